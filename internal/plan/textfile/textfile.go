@@ -1,0 +1,80 @@
+// Package textfile reads the small text files that users write, however their
+// editor saved them.
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize bounds a file. A rankfile for a million ranks takes about 40 MiB.
+const MaxSize = 256 << 20
+
+// Read returns a file's text. A byte order mark selects UTF-8 or UTF-16.
+func Read(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", cannotRead(path, err)
+	}
+	defer f.Close()
+	var text strings.Builder
+	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	if _, err := io.Copy(&text, io.LimitReader(decoded, MaxSize+1)); err != nil {
+		return "", cannotRead(path, err)
+	}
+	switch {
+	case text.Len() > MaxSize:
+		return "", fmt.Errorf("%s is larger than the limit of %d MiB; is it the right file?", path, MaxSize>>20)
+	case strings.ContainsRune(text.String(), 0):
+		return "", fmt.Errorf("%s is not plain text; save it as UTF-8", path)
+	}
+	return text.String(), nil
+}
+
+func cannotRead(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}
+
+// Line is a line that says something.
+type Line struct {
+	Number int // from 1
+	Text   string
+}
+
+// Lines splits text at any kind of line end, trims each line, and drops those
+// that are blank or start with "#".
+func Lines(text string) []Line {
+	var lines []Line
+	number := 0
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)) {
+		number++
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			lines = append(lines, Line{number, line})
+		}
+	}
+	return lines
+}
+
+// Fields returns the line's words up to any "#", with "key = value" closed up to "key=value".
+func (l Line) Fields() []string {
+	text, _, _ := strings.Cut(l.Text, "#")
+	var fields []string
+	for _, word := range strings.Fields(text) {
+		if last := len(fields) - 1; last >= 0 && (word[0] == '=' || strings.HasSuffix(fields[last], "=")) {
+			fields[last] += word
+		} else {
+			fields = append(fields, word)
+		}
+	}
+	return fields
+}

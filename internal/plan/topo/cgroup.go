@@ -1,0 +1,75 @@
+package topo
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+)
+
+// cgroupDirs returns the directories that can hold a controller's files for
+// this process: its own cgroup, then each above it up to the mount point.
+func (r Root) cgroupDirs(controller string) []string {
+	own := map[bool]string{} // by whether the hierarchy is version 1
+	for line := range strings.Lines(r.text("proc/self/cgroup")) {
+		if f := strings.SplitN(strings.TrimSpace(line), ":", 3); len(f) == 3 && f[1] == "" {
+			own[false] = f[2]
+		} else if len(f) == 3 && slices.Contains(strings.Split(f[1], ","), controller) {
+			own[true] = f[2]
+		}
+	}
+	mount, v1 := "", false
+	for line := range strings.Lines(r.text("proc/mounts")) {
+		f := strings.Fields(line)
+		switch {
+		case len(f) < 4 || v1:
+		case f[2] == controller || f[2] == "cgroup" && slices.Contains(strings.Split(f[3], ","), controller):
+			mount, v1 = f[1], true
+		case f[2] == "cgroup2" && mount == "":
+			mount = f[1]
+		}
+	}
+	if mount == "" {
+		return nil
+	}
+	// In a container the mount may start below the root, so that only the last of these exists.
+	var dirs []string
+	for dir := path.Clean("/" + cmp.Or(own[v1], r.text("proc/self/cpuset"))); ; dir = path.Dir(dir) {
+		dirs = append(dirs, strings.TrimPrefix(path.Join(mount, dir), "/"))
+		if dir == "/" {
+			return dirs
+		}
+	}
+}
+
+// cgroupCPUSet returns the CPUs and NUMA nodes that the cgroup allows; empty means no limit.
+func (r Root) cgroupCPUSet() (cpus, nodes cpuset.Set) {
+	for _, dir := range r.cgroupDirs("cpuset") {
+		// Version 2, version 1, and version 1 mounted without prefixes.
+		for _, name := range []string{"cpuset.*.effective", "cpuset.effective_*", "cpuset.*", "*"} {
+			if cpus := r.list(dir + "/" + strings.Replace(name, "*", "cpus", 1)); !cpus.Empty() {
+				return cpus, r.list(dir + "/" + strings.Replace(name, "*", "mems", 1))
+			}
+		}
+	}
+	return cpus, nodes
+}
+
+// Quota returns the tightest CPU time limit of the process's cgroups, in CPUs, or 0 for none.
+func (r Root) Quota() float64 {
+	tightest := 0.0
+	for _, dir := range r.cgroupDirs("cpu") {
+		limit := r.text(dir + "/cpu.max")
+		if limit == "" {
+			limit = r.text(dir+"/cpu.cfs_quota_us") + " " + r.text(dir+"/cpu.cfs_period_us")
+		}
+		if n := integers(limit); len(n) == 2 && n[0] > 0 && n[1] > 0 {
+			if quota := float64(n[0]) / float64(n[1]); tightest == 0 || quota < tightest {
+				tightest = quota
+			}
+		}
+	}
+	return tightest
+}

@@ -1,0 +1,31 @@
+package topo
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+)
+
+// kindsBySpeed groups CPUs by any measure of speed, fastest first. Cores of one
+// design differ by a few percent (a favoured core boosts higher), so only a
+// step of more than an eighth starts a new kind.
+func kindsBySpeed(speeds map[int]int) []cpuset.Set {
+	bySpeed := map[int][]int{}
+	for cpu, speed := range speeds {
+		bySpeed[speed] = append(bySpeed[speed], cpu)
+	}
+	var kinds []cpuset.Set
+	previous := 0
+	for _, speed := range slices.Backward(slices.Sorted(maps.Keys(bySpeed))) {
+		if kinds == nil || speed*8 < previous*7 {
+			kinds = append(kinds, cpuset.Set{})
+		}
+		kinds[len(kinds)-1] = kinds[len(kinds)-1].Union(cpuset.Of(bySpeed[speed]...))
+		previous = speed
+	}
+	if len(kinds) < 2 {
+		return nil
+	}
+	return kinds
+}

@@ -1,0 +1,75 @@
+package topo
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+)
+
+const (
+	pciDir    = "sys/bus/pci/devices"
+	nvidiaDir = "proc/driver/nvidia/gpus"
+)
+
+// Devices lists the GPUs and network adapters, with their nearby CPUs among usable.
+func (r Root) Devices(usable cpuset.Set) []Device {
+	var devices []Device
+	for _, address := range r.names(pciDir) {
+		dir := pciDir + "/" + address
+		code, _ := strconv.ParseUint(r.text(dir+"/class"), 0, 32)
+		class := uint16(code >> 8)
+		if base := class >> 8; base != 0x02 && base != 0x03 && base != 0x0c && base != 0x12 {
+			continue // neither network, display, serial bus (InfiniBand) nor accelerator
+		}
+		vendor, _ := strconv.ParseUint(r.text(dir+"/vendor"), 0, 16)
+		d := Device{
+			Vendor: Vendor(vendor),
+			Path:   r.pciPath(address),
+			CPUs:   cmp.Or(r.mask(dir+"/local_cpus"), usable).Intersect(usable),
+		}
+		driver, _ := fs.ReadLink(r.FS, dir+"/driver")
+		if isGPU(class, d.Vendor, slices.Contains([]string{"amdgpu", "xe"}, path.Base(driver))) {
+			devices = append(devices, r.describeGPU(d, dir))
+			continue
+		}
+		for _, kind := range []DeviceKind{Network, RDMA} {
+			sub := map[DeviceKind]string{Network: "/net", RDMA: "/infiniband"}[kind]
+			for _, name := range r.names(dir + sub) {
+				d.Kind, d.Names = kind, []string{name}
+				devices = append(devices, d)
+			}
+		}
+	}
+	return devices
+}
+
+func (r Root) pciPath(address string) []string {
+	target, _ := fs.ReadLink(r.FS, pciDir+"/"+address)
+	if _, below, ok := strings.Cut(target, "/devices/"); ok {
+		return strings.Split(below, "/")
+	}
+	return []string{address}
+}
+
+func (r Root) describeGPU(d Device, dir string) Device {
+	for _, name := range r.names(dir + "/drm") {
+		if strings.HasPrefix(name, "renderD") {
+			d.File = "/dev/dri/" + name
+		}
+	}
+	if id := r.text(dir + "/unique_id"); id != "" {
+		d.UUID = "GPU-" + id
+	}
+	if info := r.text(nvidiaDir + "/" + d.Address() + "/information"); info != "" {
+		d.UUID = field(info, "GPU UUID")
+		d.File = "/dev/nvidia" + field(info, "Device Minor")
+	} else if d.Vendor == NVIDIA && len(r.names(nvidiaDir)) > 0 {
+		d.File = "/" + nvidiaDir + "/" + d.Address() // absent: a container hides the GPUs that it was not given
+	}
+	return d
+}
