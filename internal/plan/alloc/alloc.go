@@ -1,0 +1,284 @@
+// Package alloc works out a job's hosts and slots from host lists, hostfiles,
+// rankfiles and the batch scheduler's allocation.
+package alloc
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/textfile"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Wish is what the command line says about hosts.
+type Wish struct {
+	Programs        []List
+	DefaultHostfile string
+	Rankfile        string
+	DefaultSlots    int // for a host without a count; 0 leaves it to placement
+	PerHost         int // Hydra's -ppn, which overrides all counts
+}
+
+// List is one program's -H and --hostfile.
+type List struct{ Names, Hostfile string }
+
+// Allocation is the hosts of a job.
+type Allocation struct {
+	Batch    Batch
+	Hosts    []Host
+	Programs []place.Program // with their hosts, but no rank counts
+	Rankfile place.Rankfile
+	Source   string // where the hosts came from, in words
+}
+
+// resolver builds an Allocation.
+type resolver struct {
+	System
+	Allocation
+	pool    []Host         // what relative names such as +n0 count in
+	granted map[string]int // index into Batch.Hosts, by key and by short name
+	index   map[string]int // index into Hosts, by key
+	sources []string
+}
+
+// Resolve reads all sources. Under a scheduler, host lists only narrow the allocation.
+func (s System) Resolve(w Wish) (*Allocation, error) {
+	r := &resolver{System: s, granted: map[string]int{}, index: map[string]int{}}
+	var err error
+	if r.Batch, err = s.DetectBatch(); err != nil {
+		return nil, err
+	}
+	if r.pool = r.Batch.Hosts; r.pool != nil {
+		r.sources = []string{fmt.Sprintf("%s (%s)", strings.TrimSpace(string(r.Batch.Scheduler)+" job "+r.Batch.ID), r.Batch.Source)}
+	}
+	for i, h := range slices.Backward(r.Batch.Hosts) {
+		r.granted[shortName(h.Name)] = i
+	}
+	for i, h := range r.Batch.Hosts {
+		r.granted[r.key(h.Name)] = i
+	}
+	if err := r.addPrograms(w); err != nil {
+		return nil, err
+	}
+	if w.Rankfile != "" {
+		if err := r.addRankfile(w.Rankfile); err != nil {
+			return nil, err
+		}
+	}
+	if r.Hosts == nil {
+		r.add(Host{Name: s.Hostname}, false)
+		r.sources = []string{"this machine, as no host list or scheduler names any"}
+	}
+	for i := range r.Hosts {
+		h := &r.Hosts[i]
+		if w.PerHost > 0 && r.Batch.Hosts != nil {
+			h.Slots = min(h.Slots, w.PerHost)
+		} else {
+			h.Slots = cmp.Or(w.PerHost, h.Slots, w.DefaultSlots)
+		}
+	}
+	r.Source = strings.Join(slices.Compact(r.sources), ", narrowed by ")
+	if r.Batch.Hosts == nil {
+		r.Source = words.List(slices.Compact(r.sources))
+	}
+	return &r.Allocation, nil
+}
+
+func shortName(name string) string {
+	if isAddress(name) {
+		return name
+	}
+	short, _, _ := strings.Cut(strings.ToLower(name), ".")
+	return short
+}
+
+// key is the same for all names of one host. This machine's is "".
+func (s System) key(name string) string {
+	name = strings.ToLower(name)
+	self := strings.ToLower(s.Hostname)
+	if name == "localhost" || name == self || name == shortName(self) || shortName(name) == self ||
+		isAddress(name) && s.IsLocal != nil && s.IsLocal(name) {
+		return ""
+	}
+	return name
+}
+
+// add enters a host into the job, or adds to its slots, and returns its index.
+func (r *resolver) add(h Host, sum bool) int {
+	key := r.key(h.Name)
+	i, known := r.index[key]
+	switch {
+	case !known:
+		h.Local = key == ""
+		i, r.index[key], r.Hosts = len(r.Hosts), len(r.Hosts), append(r.Hosts, h)
+	case sum:
+		r.Hosts[i].Slots += h.Slots
+	default:
+		r.Hosts[i].Slots = max(r.Hosts[i].Slots, h.Slots)
+	}
+	if r.Batch.Hosts != nil {
+		grant := r.Batch.Hosts[r.granted[key]]
+		r.Hosts[i].Slots, r.Hosts[i].Index = min(cmp.Or(r.Hosts[i].Slots, grant.Slots), grant.Slots), grant.Index
+	}
+	return i
+}
+
+func (r *resolver) addPrograms(w Wish) error {
+	r.Programs = make([]place.Program, len(w.Programs))
+	// The hosts of the first program are those of any other that names none.
+	if first := w.Programs[0]; first == (List{}) && r.pool != nil {
+		for _, h := range r.pool {
+			r.Programs[0].Sequence = append(r.Programs[0].Sequence, slices.Repeat([]int{r.add(h, false)}, h.Slots)...)
+		}
+	} else if first == (List{}) && w.DefaultHostfile != "" {
+		w.Programs = slices.Concat([]List{{Hostfile: w.DefaultHostfile}}, w.Programs[1:])
+	}
+	for i, list := range w.Programs {
+		if list == (List{}) {
+			r.Programs[i].Sequence = r.Programs[0].Sequence
+			continue
+		}
+		mentions, err := r.read(list)
+		if err != nil {
+			return err
+		}
+		hosts, err := merge(mentions, r.key)
+		if err != nil {
+			return err
+		}
+		p := &r.Programs[i]
+		for _, h := range hosts {
+			p.Hosts = append(p.Hosts, place.Share{Host: r.add(h, list.Names != ""), Slots: h.Slots})
+			if w.PerHost > 0 {
+				p.Hosts[len(p.Hosts)-1].Slots = 0
+			}
+		}
+		for _, m := range mentions {
+			p.Sequence = append(p.Sequence, r.index[r.key(m.Name)])
+		}
+	}
+	return nil
+}
+
+// read returns a list's mentions, with relative names, exclusions and the scheduler's spellings applied.
+func (r *resolver) read(list List) (mentions []mention, err error) {
+	pool := r.pool
+	if list.Hostfile != "" {
+		text, err := textfile.Read(list.Hostfile)
+		if err != nil {
+			return nil, fmt.Errorf("hostfile: %w", err)
+		}
+		if mentions, err = parseHostfile(list.Hostfile, text); err != nil {
+			return nil, err
+		}
+		r.sources = append(r.sources, "the hostfile "+list.Hostfile)
+		if mentions, err = r.settle(mentions, pool); err != nil || list.Names == "" {
+			return mentions, err
+		}
+		if pool, err = merge(mentions, r.key); err != nil {
+			return nil, err
+		}
+	}
+	if mentions, err = parseDashH(list.Names); err != nil {
+		return nil, err
+	}
+	r.sources = append(r.sources, "-H")
+	return r.settle(mentions, pool)
+}
+
+func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
+	excluded := map[string]bool{}
+	logins := map[string]Host{}
+	for _, h := range pool {
+		logins[r.key(h.Name)] = h
+	}
+	var kept []mention
+	for _, m := range mentions {
+		if err := r.canonical(&m, pool); err != nil {
+			return nil, err
+		}
+		login := logins[r.key(m.Name)]
+		m.User, m.Port = cmp.Or(m.User, login.User), cmp.Or(m.Port, login.Port)
+		if m.excluded {
+			excluded[r.key(m.Name)] = true
+		} else {
+			kept = append(kept, m)
+		}
+	}
+	if kept == nil { // exclusions alone apply to the whole pool
+		for _, h := range pool {
+			kept = append(kept, mention{Host: h})
+		}
+	}
+	if kept = slices.DeleteFunc(kept, func(m mention) bool { return excluded[r.key(m.Name)] }); len(kept) == 0 {
+		return nil, fmt.Errorf("%s: the exclusions leave no host", mentions[0].where)
+	}
+	return kept, nil
+}
+
+// canonical replaces a relative name, and under a scheduler takes the scheduler's spelling.
+func (r *resolver) canonical(m *mention, pool []Host) error {
+	if relative, ok := strings.CutPrefix(strings.ToLower(m.Name), "+"); ok {
+		i, err := strconv.Atoi(strings.TrimPrefix(relative, "n"))
+		if err != nil || i < 0 || i >= len(pool) {
+			return fmt.Errorf("%s: %s is no host of the allocation or host list, which has %s; the first is +n0",
+				m.where, m.Name, words.Count(len(pool), "host"))
+		}
+		m.Name = pool[i].Name
+	}
+	if r.Batch.Hosts == nil {
+		return nil
+	}
+	i, ok := r.granted[r.key(m.Name)]
+	if !ok {
+		i, ok = r.granted[shortName(m.Name)]
+	}
+	if !ok {
+		var names []string
+		for _, h := range r.Batch.Hosts {
+			names = append(names, h.Name)
+		}
+		return fmt.Errorf("%s: %s is not among this %s job's hosts, which are %.200s", m.where, m.Name, r.Batch.Scheduler, Fold(names))
+	}
+	m.Name = r.Batch.Hosts[i].Name
+	return nil
+}
+
+func (r *resolver) addRankfile(path string) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return fmt.Errorf("rankfile: %w", err)
+	}
+	lines, err := parseRankfile(path, text)
+	if err != nil {
+		return err
+	}
+	listed := r.Hosts
+	if listed == nil {
+		r.sources = append(r.sources, "the rankfile "+path)
+	}
+	r.Rankfile.Path = path
+	for _, line := range lines {
+		pool := listed
+		if pool == nil {
+			pool = []Host{{Name: r.Hostname}}
+		}
+		if err := r.canonical(&line.mention, pool); err != nil {
+			return err
+		}
+		host, known := r.index[r.key(line.Name)]
+		if listed == nil {
+			line.mention.Slots = 1
+			host = r.add(line.mention.Host, true)
+		} else if !known {
+			return fmt.Errorf("%s: %s is not in the host list; add it there, or leave the list out", line.where, line.Name)
+		}
+		line.RankfileLine.Host = host
+		r.Rankfile.Ranks = append(r.Rankfile.Ranks, line.RankfileLine)
+	}
+	return nil
+}

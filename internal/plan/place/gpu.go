@@ -1,0 +1,253 @@
+package place
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// The variables that tell a GPU runtime which devices to use.
+const (
+	cudaVariable      = "CUDA_VISIBLE_DEVICES"
+	rocmVariable      = "ROCR_VISIBLE_DEVICES"
+	hipVariable       = "HIP_VISIBLE_DEVICES" // picks among those that ROCm shows
+	levelZeroVariable = "ZE_AFFINITY_MASK"
+)
+
+// GPUVariables names the variables that Host.Visible should hold.
+func GPUVariables() []string {
+	return []string{cudaVariable, rocmVariable, hipVariable, levelZeroVariable}
+}
+
+// GPUAssignment is a rank's devices.
+type GPUAssignment struct {
+	IDs []string // as the vendor's variable takes them
+	NIC string   // the nearest network adapter; "" if the host has none
+	Env []string // NAME=VALUE entries that tell the rank
+}
+
+type gpu struct {
+	topo.Device
+	id string
+}
+
+// gpus returns the GPUs that the host's ranks may use, within any inherited list.
+func (h *Host) gpus() []gpu {
+	byVendor := map[topo.Vendor][]gpu{}
+	for _, d := range h.Topology.DevicesOf(topo.GPU) {
+		byVendor[d.Vendor] = append(byVendor[d.Vendor], gpu{d, strconv.Itoa(len(byVendor[d.Vendor]))})
+	}
+	// Beside a discrete GPU, an integrated one is of no interest.
+	for _, vendor := range []topo.Vendor{topo.NVIDIA, topo.AMD, topo.Intel, topo.UnknownVendor} {
+		if gpus := byVendor[vendor]; gpus != nil {
+			for _, variable := range variablesOf(vendor) {
+				if list, ok := h.Visible[variable]; ok {
+					gpus = pick(gpus, list)
+				}
+			}
+			return gpus
+		}
+	}
+	return nil
+}
+
+func variablesOf(vendor topo.Vendor) []string {
+	switch vendor {
+	case topo.AMD:
+		return []string{rocmVariable, hipVariable}
+	case topo.Intel:
+		return []string{levelZeroVariable}
+	default:
+		return []string{cudaVariable}
+	}
+}
+
+// pick applies a list of indexes or UUIDs. Like the runtimes, it stops at the first bad entry.
+func pick(gpus []gpu, list string) (picked []gpu) {
+	for entry := range strings.SplitSeq(list, ",") {
+		entry = strings.TrimSpace(entry)
+		index, tile, _ := strings.Cut(entry, ".") // Level Zero names a part of a device as 0.1
+		i, err := strconv.Atoi(index)
+		if err != nil {
+			i = slices.IndexFunc(gpus, func(g gpu) bool { return entry != "" && strings.HasPrefix(g.UUID, entry) })
+		}
+		if i < 0 || i >= len(gpus) {
+			break
+		}
+		g := gpus[i]
+		if err != nil || tile != "" {
+			g.id = entry
+		}
+		picked = append(picked, g)
+	}
+	return picked
+}
+
+// gpuTargets returns the CPUs near each rank's worth of GPUs.
+func (j *job) gpuTargets(h *host) (targets []cpuset.Set) {
+	gpus, each := h.gpus(), max(j.GPUsPerRank, 1)
+	for group := range slices.Chunk(gpus[:len(gpus)/each*each], each) {
+		var near cpuset.Set
+		for _, g := range group {
+			near = near.Union(g.CPUs)
+		}
+		targets = append(targets, cmp.Or(near.Intersect(h.shape.CPUs()), h.shape.CPUs()))
+	}
+	return targets
+}
+
+// mapByGPU gives every GPU of every host a rank before any GPU gets a second.
+func (j *job) mapByGPU(b *batch) error {
+	groups := 0
+	for _, h := range b.hosts {
+		groups += len(h.targets)
+		for b.left > 0 && h.room > 0 && len(h.procs) < len(h.targets) {
+			if !j.put(b, h, len(h.procs)) {
+				break
+			}
+		}
+	}
+	if groups == 0 || b.left > 0 && j.GPUsPerRank > 0 && !j.Oversubscribe {
+		return j.tooFewGPUs(b.hosts, j.size())
+	}
+	next := func(h *host) bool { return len(h.targets) > 0 && j.put(b, h, len(h.procs)%len(h.targets)) }
+	inRounds(b, func(h *host) bool { return h.room > 0 && next(h) })
+	if j.Oversubscribe {
+		inRounds(b, next)
+	}
+	return nil
+}
+
+func (j *job) tooFewGPUs(hosts []*host, ranks int) error {
+	have := 0
+	for _, h := range hosts {
+		have += len(h.gpus())
+	}
+	where := hosts[0].Name + " has"
+	if len(hosts) > 1 {
+		where = fmt.Sprintf("the %d hosts have", len(hosts))
+	}
+	hint := "`muster topo` lists the devices"
+	for _, variable := range GPUVariables() {
+		if list, ok := hosts[0].Visible[variable]; ok {
+			hint = fmt.Sprintf("%s=%s limits them", variable, list)
+		}
+	}
+	return fmt.Errorf("%s with %s each do not fit: %s %s (%s)",
+		words.Count(ranks, "rank"), words.Count(max(j.GPUsPerRank, 1), "GPU"), where, words.Count(have, "usable GPU"), hint)
+}
+
+// bindNearGPUs divides the CPUs near each GPU among the ranks that are near the same ones.
+func (j *job) bindNearGPUs(h *host) error {
+	neighbours := map[cpuset.Set][]int32{}
+	var areas []cpuset.Set
+	for _, p := range h.procs {
+		area := h.targets[j.procs[p].object]
+		if neighbours[area] == nil {
+			areas = append(areas, area)
+		}
+		neighbours[area] = append(neighbours[area], p)
+	}
+	// Small areas go first, so that a rank whose GPUs span several gets what is left of them.
+	slices.SortStableFunc(areas, func(a, b cpuset.Set) int { return a.Len() - b.Len() })
+	var used cpuset.Set
+	for _, area := range areas {
+		logical := h.shape.cpusIn(cmp.Or(area.Minus(used), area))
+		if err := j.shareOut(h, neighbours[area], logical); err != nil {
+			return err
+		}
+		used = used.Union(area)
+	}
+	return nil
+}
+
+// assignGPUs tells each rank its GPUs and its network adapter.
+func (j *job) assignGPUs(plan *Plan, order []int32) error {
+	if j.Mapping.By != ByGPU && j.GPUsPerRank == 0 {
+		return nil
+	}
+	plan.GPUs = map[int]GPUAssignment{}
+	each := max(j.GPUsPerRank, 1)
+	for i, h := range j.hosts {
+		gpus, ranks := h.gpus(), plan.Hosts[i].Ranks
+		if len(ranks) > 0 && (len(gpus) < each || len(ranks)*j.GPUsPerRank > len(gpus) && !j.Oversubscribe) {
+			return j.tooFewGPUs([]*host{h}, len(ranks))
+		}
+		users := map[string]int{} // of each GPU and adapter
+		for _, rank := range ranks {
+			p := j.procs[order[rank]]
+			var mine []gpu
+			if j.Mapping.By == ByGPU {
+				mine = gpus[int(p.object)*each:][:each]
+			} else {
+				mine = nearestGPUs(gpus, p.cpus, users)[:each]
+			}
+			plan.GPUs[rank] = h.tell(mine, users)
+		}
+	}
+	return nil
+}
+
+// nearestGPUs orders GPUs for a rank: those with the fewest users, then those near its CPUs.
+func nearestGPUs(gpus []gpu, cpus cpuset.Set, users map[string]int) []gpu {
+	return slices.SortedStableFunc(slices.Values(gpus), func(a, b gpu) int {
+		return cmp.Or(users[a.id]-users[b.id], b.CPUs.Intersect(cpus).Len()-a.CPUs.Intersect(cpus).Len())
+	})
+}
+
+func (h *host) tell(gpus []gpu, users map[string]int) GPUAssignment {
+	a := GPUAssignment{NIC: nearestNIC(h.Topology, gpus[0].Device, users)}
+	var renumbered []string
+	for i, g := range gpus {
+		users[g.id]++
+		a.IDs, renumbered = append(a.IDs, g.id), append(renumbered, strconv.Itoa(i))
+	}
+	ids := strings.Join(a.IDs, ",")
+	a.Env = []string{"MUSTER_GPUS=" + ids, variablesOf(gpus[0].Vendor)[0] + "=" + ids}
+	switch gpus[0].Vendor {
+	case topo.AMD:
+		// HIP reads both of these on top of ROCm's list, so an inherited value would hide our choice.
+		a.Env = append(a.Env, hipVariable+"="+strings.Join(renumbered, ","), cudaVariable+"="+strings.Join(renumbered, ","))
+	case topo.Intel:
+		a.Env = append(a.Env, "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE")
+	default:
+		a.Env = append(a.Env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
+	}
+	if a.NIC != "" {
+		users[a.NIC]++
+		a.Env = append(a.Env, "MUSTER_NIC="+a.NIC)
+	}
+	return a
+}
+
+// nearestNIC prefers RDMA adapters, then shared PCI switches, then shared CPUs, then few users.
+func nearestNIC(t *topo.Topology, to topo.Device, users map[string]int) string {
+	nics := t.DevicesOf(topo.RDMA)
+	if len(nics) == 0 {
+		nics = t.DevicesOf(topo.Network)
+	}
+	if len(nics) == 0 {
+		return ""
+	}
+	shared := func(d topo.Device) (n int) {
+		for n < min(len(d.Path), len(to.Path)) && d.Path[n] == to.Path[n] {
+			n++
+		}
+		return n
+	}
+	distance := func(d topo.Device) int {
+		if d.CPUs.Overlaps(to.CPUs) {
+			return 0
+		}
+		return 1 + t.Distances[t.NodesNear(to.CPUs).First()][t.NodesNear(d.CPUs).First()]
+	}
+	return slices.MinFunc(nics, func(a, b topo.Device) int {
+		return cmp.Or(shared(b)-shared(a), distance(a)-distance(b), users[a.Name()]-users[b.Name()])
+	}).Name()
+}

@@ -1,0 +1,271 @@
+package place
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// batch is one program while it is mapped.
+type batch struct {
+	Program
+	index int32
+	hosts []*host
+	left  int // ranks still to map
+}
+
+// mapRanks gives each rank a host and one of that host's targets, program by program.
+func (j *job) mapRanks() error {
+	if err := j.setTargets(); err != nil {
+		return err
+	}
+	mapper := map[Mapper]func(*batch) error{
+		BySlot: j.mapBySlot, ByLevel: j.mapBySlot, ByCPUList: j.mapBySlot, ByDistance: j.mapBySlot,
+		ByNode: j.mapByNode, ByPattern: j.mapByPattern, BySequence: j.mapBySequence,
+		ByRankfile: j.mapByRankfile, ByGPU: j.mapByGPU, ByLAMA: j.mapByLAMA,
+	}[j.Mapping.By]
+	switch {
+	case j.Mapping.Span && j.Mapping.By == ByDistance:
+		mapper = j.mapByNode
+	case j.Mapping.Span && j.Mapping.By == ByLevel && j.rules.firstFit:
+		mapper = j.mapSpanInRounds
+	case j.Mapping.Span && j.Mapping.By == ByLevel:
+		mapper = j.mapSpanEvenly
+	}
+	for i, p := range j.Programs {
+		hosts, err := j.hostsOf(p)
+		if err != nil {
+			return err
+		}
+		b := &batch{Program: p, index: int32(i), hosts: hosts, left: p.Ranks}
+		if err := j.checkSlots(b); err != nil {
+			return err
+		}
+		j.procs = slices.Grow(j.procs, p.Ranks)
+		if j.rules.firstFit {
+			j.startFirstFit(b)
+		}
+		if err := mapper(b); err != nil {
+			return err
+		}
+		if b.left > 0 {
+			return j.outOfRoom(b)
+		}
+	}
+	return nil
+}
+
+// setTargets lists the objects that each host's ranks are dealt round.
+func (j *job) setTargets() error {
+	m := j.Mapping
+	shared := map[*shape][]cpuset.Set{}
+	for _, h := range j.hosts {
+		var err error
+		switch {
+		case m.By == ByGPU:
+			h.targets = j.gpuTargets(h)
+		case shared[h.shape] != nil:
+			h.targets = shared[h.shape]
+		case m.By == ByDistance:
+			h.targets, err = j.distanceTargets(h)
+		case m.By == ByLAMA:
+			h.targets = cpusOf(h.shape.objects[topo.Thread])
+		default:
+			h.targets = cpusOf(h.shape.objects[m.Level])
+		}
+		if err != nil {
+			return err
+		}
+		shared[h.shape] = h.targets
+	}
+	return nil
+}
+
+func cpusOf(objects []topo.Object) []cpuset.Set {
+	sets := make([]cpuset.Set, len(objects))
+	for i, o := range objects {
+		sets[i] = o.CPUs
+	}
+	return sets
+}
+
+func (j *job) checkSlots(b *batch) error {
+	room := 0
+	for _, h := range b.hosts {
+		room += h.room
+	}
+	if b.left <= room || j.Oversubscribe || j.Mapping.By == ByRankfile || j.Mapping.By == BySequence {
+		return nil
+	}
+	need := fmt.Sprintf("%d ranks need %[1]d slots", j.size())
+	if h := b.hosts[0]; len(b.hosts) == 1 && !h.envelope.Empty() && h.Slots == h.shape.numCPUs() {
+		return fmt.Errorf("%d ranks need %s; %s leaves %d on %s", j.size(), words.Count(j.size(), j.cpu.Noun()), j.envelopeFlags(), h.Slots, h.Name)
+	} else if len(j.Programs) > 1 {
+		return fmt.Errorf("program %d needs %s, but its hosts have %d left", b.index+1, words.Count(b.left, "slot"), room)
+	} else if len(b.hosts) == 1 {
+		return fmt.Errorf("%s, but %s has %d", need, h.Name, room)
+	}
+	return fmt.Errorf("%s, but the %d hosts have %d", need, len(b.hosts), room)
+}
+
+func (j *job) outOfRoom(b *batch) error {
+	limit, cpus := 0, 0
+	for _, h := range b.hosts {
+		limit += h.MaxSlots
+		cpus += h.shape.numCPUs()
+	}
+	if !slices.ContainsFunc(b.hosts, func(h *host) bool { return !h.full() }) {
+		return fmt.Errorf("%d ranks are more than the %d that the hosts' max_slots allow", j.size(), limit)
+	}
+	return fmt.Errorf("only %d of %d ranks find a slot and %s with --map-by %v; the hosts have %s",
+		len(j.procs), j.size(), words.Count(max(j.Mapping.PE, 1), "free "+j.cpu.Noun()), j.Mapping, words.Count(cpus, j.cpu.Noun()))
+}
+
+// put maps one rank to a target. It fails if the host is at its limit or, under
+// first-fit binding, if the target has no CPUs left.
+func (j *job) put(b *batch, h *host, target int) bool {
+	p := proc{program: b.index, host: h.index, object: int32(target)}
+	if h.full() {
+		return false
+	}
+	if j.bindsWhileMapping(h) {
+		if p.cpus = j.bindFirstFit(h, h.targets[target]); p.cpus.Empty() {
+			return false
+		}
+	}
+	h.procs = append(h.procs, int32(len(j.procs)))
+	j.procs = append(j.procs, p)
+	h.room--
+	b.left--
+	return true
+}
+
+// deal maps one rank to the next target of a host that takes it.
+func (j *job) deal(b *batch, h *host) bool {
+	for range h.targets {
+		target := h.next
+		h.next = (h.next + 1) % len(h.targets)
+		if j.put(b, h, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// inRounds offers one rank to each host in turn, until none takes any more.
+func inRounds(b *batch, offer func(*host) bool) {
+	for open := slices.Clone(b.hosts); b.left > 0 && len(open) > 0; {
+		open = slices.DeleteFunc(open, func(h *host) bool { return b.left == 0 || !offer(h) })
+	}
+}
+
+// spill deals the ranks that found no slot, if that is allowed.
+func (j *job) spill(b *batch) {
+	if j.Oversubscribe {
+		inRounds(b, func(h *host) bool { return j.deal(b, h) })
+	}
+}
+
+func (j *job) mapBySlot(b *batch) error {
+	for _, h := range b.hosts {
+		for b.left > 0 && h.room > 0 {
+			if !j.deal(b, h) {
+				break
+			}
+		}
+	}
+	j.spill(b)
+	return nil
+}
+
+func (j *job) mapByNode(b *batch) error {
+	room := 0
+	for _, h := range b.hosts {
+		room += h.room
+	}
+	if !j.Oversubscribe || !j.rules.firstFit && b.left <= room {
+		inRounds(b, func(h *host) bool { return h.room > 0 && j.deal(b, h) })
+	}
+	j.spill(b)
+	return nil
+}
+
+// mapSpanEvenly divides the ranks over the objects of all hosts.
+func (j *job) mapSpanEvenly(b *batch) error {
+	objects := 0
+	for _, h := range b.hosts {
+		objects += len(h.targets)
+	}
+	each, extra := b.left/objects, b.left%objects
+	for _, h := range b.hosts {
+		share := each*len(h.targets) + min(extra, len(h.targets))
+		extra -= min(extra, len(h.targets))
+		if share > h.room && !j.Oversubscribe {
+			return fmt.Errorf("--map-by %v puts %d ranks on %s, which has %s", j.Mapping, share, h.Name, words.Count(h.room, "slot"))
+		}
+		for range share {
+			j.deal(b, h)
+		}
+	}
+	j.spill(b)
+	return nil
+}
+
+// mapSpanInRounds gives one rank to each object of each host, again and again.
+func (j *job) mapSpanInRounds(b *batch) error {
+	inRounds(b, func(h *host) (took bool) {
+		for target := range h.targets {
+			took = b.left > 0 && h.room > 0 && j.put(b, h, target) || took
+		}
+		return took
+	})
+	j.spill(b)
+	return nil
+}
+
+func (j *job) mapByPattern(b *batch) error {
+	m := j.Mapping
+	holds := 0
+	for _, h := range b.hosts {
+		holds += m.PerObject * len(h.targets)
+	}
+	if holds < b.left {
+		return fmt.Errorf("--map-by %v holds %s on %s, not %d", m, words.Count(holds, "rank"), words.Count(len(b.hosts), "host"), b.left)
+	}
+	for _, h := range b.hosts {
+		share := min(b.left, m.PerObject*len(h.targets))
+		if share > h.room && !j.Oversubscribe {
+			return fmt.Errorf("--map-by %v puts %d ranks on %s, which has %s; give it more with -H %[3]s:%[2]d",
+				m, share, h.Name, words.Count(h.room, "slot"))
+		}
+		for i := range share {
+			if !j.put(b, h, i/m.PerObject) {
+				return j.outOfRoom(b)
+			}
+		}
+	}
+	return nil
+}
+
+func (j *job) mapBySequence(b *batch) error {
+	lines := b.Sequence
+	if b.Hosts == nil {
+		lines = lines[min(len(j.procs), len(lines)):] // the programs share one list
+	}
+	if len(b.Sequence) == 0 {
+		return errors.New("--map-by seq needs a hostfile with a line for each rank")
+	}
+	if len(lines) < b.left {
+		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d", j.size(), len(b.Sequence))
+	}
+	for _, index := range lines[:b.left] {
+		if !j.put(b, j.hosts[index], 0) {
+			break
+		}
+	}
+	return nil
+}

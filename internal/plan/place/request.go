@@ -1,0 +1,181 @@
+package place
+
+import (
+	"strconv"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+)
+
+// MaxRanks bounds a job.
+const MaxRanks = 1 << 24
+
+// Request is what the user asked for. A zero field means that nothing was said.
+type Request struct {
+	Compat   Compat
+	Programs []Program
+	Mapping  Mapping
+	Ranking  Ranking
+	Binding  Binding
+
+	Oversubscribe bool
+	ThreadsAsCPUs bool // --use-hwthread-cpus
+	NoLocal       bool
+	Paffinity     bool // mpi_paffinity_alone
+
+	CPUSet   []int      // logical CPUs; an envelope or a list, as the release has it
+	CPUList  []int      // logical CPUs that ranks are bound to
+	OSCPUSet cpuset.Set // an envelope in the kernel's numbers
+	CPUKind  string     // "performance" or "efficiency"
+
+	Width       Width
+	GPUsPerRank int
+	Memory      MemoryPolicy
+	Device      string // what the dist mapper gathers round
+	Rankfile    Rankfile
+	LAMA        LAMA
+}
+
+// Program is one of the programs between colons.
+type Program struct {
+	Ranks    int     // 0 for as many as there are slots
+	Hosts    []Share // nil for all hosts
+	Sequence []int   // a host for each line of the host list, for the seq mapper
+}
+
+// Share is the part of a host that one program may use.
+type Share struct {
+	Host  int
+	Slots int // 0 for all
+}
+
+// Host is a machine that ranks may run on.
+type Host struct {
+	Name     string
+	Slots    int // 0 for the default
+	MaxSlots int // 0 for no limit
+	Local    bool
+	Topology *topo.Topology // hosts that are alike should share one
+	Quota    float64        // cgroup limit on CPU time, in CPUs; 0 for none
+	Busy     cpuset.Set     // CPUs that other jobs hold
+	// Visible holds the values that the host's ranks would inherit of GPUVariables.
+	Visible map[string]string
+}
+
+// Mapper is a way to deal ranks to hosts and objects.
+type Mapper int
+
+// The mappers.
+const (
+	DefaultMapper Mapper = iota
+	BySlot
+	ByNode
+	ByLevel
+	ByPattern // ppr
+	BySequence
+	ByRankfile
+	ByDistance
+	ByGPU
+	ByLAMA
+	ByCPUList
+)
+
+// Mapping is the value of --map-by.
+type Mapping struct {
+	By        Mapper
+	Level     topo.Level // for ByLevel and ByPattern
+	PerObject int        // for ByPattern
+	PE        int        // CPUs a rank
+	PEIsSlots bool       // it was spelled --cpus-per-proc
+	Span      bool
+	Threads   bool // hwtcpus
+	Ordered   bool // one listed CPU a rank
+}
+
+// String returns the mapping as --map-by takes it.
+func (m Mapping) String() string {
+	s := [...]string{"", "slot", "node", m.Level.String(), "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
+		"seq", "rankfile", "dist", "gpu", "lama", "pe-list"}[m.By]
+	if m.Span {
+		s += ":span"
+	}
+	if m.PE > 0 {
+		s += ":pe=" + strconv.Itoa(m.PE)
+	}
+	if m.Threads {
+		s += ":hwtcpus"
+	}
+	return s
+}
+
+// Order is a way to number mapped ranks.
+type Order int
+
+// The orders. The last three go over the objects of a level.
+const (
+	DefaultOrder Order = iota
+	SlotOrder          // host by host, as mapped
+	NodeOrder          // one from each host, in rounds
+	MappedOrder        // as mapped, across hosts
+	RoundOrder         // host by host, one from each object in rounds
+	FillOrder          // all of one object, then the next
+	SpanOrder          // one from each object of every host, in rounds
+)
+
+// Ranking is the value of --rank-by.
+type Ranking struct {
+	By    Order
+	Level topo.Level // Machine for the objects that ranks were mapped to
+}
+
+// String returns the ranking as --rank-by takes it.
+func (r Ranking) String() string {
+	name := [...]string{"", "slot", "node", "seq", "", "fill", "span"}[r.By]
+	switch {
+	case r.By == RoundOrder:
+		return r.Level.String()
+	case r.Level != topo.Machine:
+		return r.Level.String() + ":" + name
+	}
+	return name
+}
+
+// Binding is the value of --bind-to.
+type Binding struct {
+	Given    bool
+	Level    topo.Level // Machine for none
+	Overload bool       // more ranks than CPUs may share an object
+	List     bool       // cpu-list: to the listed CPUs
+	Ordered  bool       // cpu-list:ordered
+}
+
+// String returns the binding as --bind-to takes it.
+func (b Binding) String() string {
+	switch {
+	case b.List && b.Ordered:
+		return "cpu-list:ordered"
+	case b.List:
+		return "cpu-list"
+	case b.Level == topo.Machine:
+		return "none"
+	case b.Overload:
+		return b.Level.String() + ":overload-allowed"
+	}
+	return b.Level.String()
+}
+
+// Width is how many threads each rank will run, as the environment tells.
+type Width struct {
+	Threads  int
+	Variable string
+}
+
+// MemoryPolicy is the value of --mem-bind.
+type MemoryPolicy string
+
+// The memory policies. The zero value leaves the inherited policy alone.
+const (
+	MemoryLocal      MemoryPolicy = "local"
+	MemoryPreferred  MemoryPolicy = "preferred"
+	MemoryInterleave MemoryPolicy = "interleave"
+)

@@ -1,0 +1,79 @@
+package place
+
+import (
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// warnOfTraps reports, once each, the placements that are valid but rarely meant.
+func (p *Plan) warnOfTraps(req Request) {
+	for _, trap := range []func(Request) string{p.narrowerThanThreads, p.crowdedBesideIdle} {
+		if warning := trap(req); warning != "" {
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
+}
+
+func (p *Plan) narrowerThanThreads(req Request) string {
+	w := req.Width
+	if w.Threads < 2 {
+		return ""
+	}
+	for rank, r := range p.Ranks {
+		h := &p.Hosts[r.Host]
+		if r.CPUs.Empty() || r.CPUs.Len() >= w.Threads {
+			continue
+		}
+		fix := fmt.Sprintf("give each rank more with --map-by slot:pe=%d", w.Threads)
+		if cores := h.Topology.Overlapping(topo.Core, h.Usable).Len(); cores < len(h.Ranks)*w.Threads {
+			fix = fmt.Sprintf("%s has %s for %s, so set %s=%d", h.Name, words.Count(cores, "core"), words.Count(len(h.Ranks), "rank"),
+				w.Variable, max(cores/len(h.Ranks), 1))
+		}
+		return fmt.Sprintf("%s is %d, but rank %d is bound to %s (%v), so its threads take turns; %s",
+			w.Variable, w.Threads, rank, words.Count(r.CPUs.Len(), "CPU"), r.CPUs, fix)
+	}
+	return ""
+}
+
+func (p *Plan) crowdedBesideIdle(Request) string {
+	type area struct {
+		topology *topo.Topology
+		cpus     cpuset.Set
+	}
+	type cores struct {
+		cpus  cpuset.Set
+		count int
+	}
+	widened := map[area]cores{}
+	sharers := map[cpuset.Set]int{}
+	for _, h := range p.Hosts {
+		clear(sharers)
+		var crowded cores
+		for _, rank := range h.Ranks {
+			a := area{h.Topology, p.Ranks[rank].CPUs}
+			c, ok := widened[a]
+			if !ok {
+				c = cores{h.Topology.Widen(topo.Core, a.cpus), h.Topology.Overlapping(topo.Core, a.cpus).Len()}
+				widened[a] = c
+			}
+			if sharers[c.cpus]++; sharers[c.cpus] > c.count && crowded.count == 0 {
+				crowded = c
+			}
+		}
+		if crowded.count == 0 {
+			continue
+		}
+		idle := h.Usable
+		for cpus := range sharers {
+			idle = idle.Minus(cpus)
+		}
+		if n := h.Topology.Overlapping(topo.Core, idle).Len(); n > 0 {
+			return fmt.Sprintf("%d ranks share %s on %s (CPUs %v) while %s idle; --map-by core --bind-to core gives each its own",
+				sharers[crowded.cpus], words.Count(crowded.count, "core"), h.Name, crowded.cpus, words.Count(n, "other core")+map[bool]string{true: " is", false: " are"}[n == 1])
+		}
+	}
+	return ""
+}
