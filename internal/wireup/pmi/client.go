@@ -1,0 +1,165 @@
+package pmi
+
+import (
+	"bufio"
+	"encoding/base64"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/muster-mpi/muster/internal/wireup"
+)
+
+const (
+	// maxPiece leaves room on a put's line for the longest job name and key.
+	maxPiece = maxLine - maxName - maxKey - 64
+	// maxAbortText fits a line even if every byte has to be escaped.
+	maxAbortText = (maxLine - 64) / 3
+	// lastPiece ends a value. It is outside the alphabet of the pieces.
+	lastPiece = "."
+)
+
+type client struct {
+	rank, size int
+	job        string
+	piece      int // characters of a value that go in one put
+	conn       io.ReadWriteCloser
+
+	mu sync.Mutex // pairs each request with its reply
+	in *bufio.Reader
+}
+
+// Dial joins the job of the PMI-1 launcher that the environment describes.
+func Dial(getenv func(string) string) (wireup.Client, error) {
+	var numbers [3]int
+	for i, name := range []string{"PMI_FD", "PMI_RANK", "PMI_SIZE"} {
+		n, err := strconv.Atoi(getenv(name))
+		if err != nil || n < 0 {
+			return nil, fmt.Errorf("pmi: %s is %q, not a number from 0 up", name, getenv(name))
+		}
+		numbers[i] = n
+	}
+	fd, rank, size := numbers[0], numbers[1], numbers[2]
+	if rank >= size {
+		return nil, fmt.Errorf("pmi: PMI_RANK %d is not below PMI_SIZE %d", rank, size)
+	}
+	// A rank's child inherits the variable, but the number may then be any file.
+	if _, err := syscall.GetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil {
+		return nil, fmt.Errorf("pmi: PMI_FD %d is not the launcher's socket: %w", fd, err)
+	}
+	syscall.CloseOnExec(fd)
+	return join(os.NewFile(uintptr(fd), "PMI_FD"), rank, size)
+}
+
+func join(conn io.ReadWriteCloser, rank, size int) (wireup.Client, error) {
+	c := &client{rank: rank, size: size, piece: maxPiece, conn: conn, in: bufio.NewReader(conn)}
+	if err := c.greet(); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *client) greet() error {
+	if _, err := c.call("response_to_init", "init", "pmi_version", "1", "pmi_subversion", "1"); err != nil {
+		return err
+	}
+	maxes, err := c.call("maxes", "get_maxes")
+	if err != nil {
+		return err
+	}
+	// The server's limit counts a NUL, and the last piece carries its mark.
+	if n, _ := strconv.Atoi(maxes["vallen_max"]); n > 2 {
+		c.piece = min(c.piece, n-2)
+	}
+	name, err := c.call("my_kvsname", "get_my_kvsname")
+	c.job = name["kvsname"]
+	return err
+}
+
+// call sends a request and returns its reply, whose command must be want.
+func (c *client) call(want, cmd string, pairs ...string) (fields, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if _, err := io.WriteString(c.conn, formatLine(cmd, pairs...)); err != nil {
+		return nil, fmt.Errorf("pmi: %s: lost the launcher: %w", cmd, err)
+	}
+	line, err := readLine(c.in)
+	if err != nil {
+		return nil, fmt.Errorf("pmi: %s: lost the launcher: %w", cmd, err)
+	}
+	reply := parseLine(line)
+	if rc := reply["rc"]; reply["cmd"] != want || rc != "" && rc != "0" {
+		return nil, fmt.Errorf("pmi: %s: the launcher answered %.100q", cmd, line)
+	}
+	return reply, nil
+}
+
+func (c *client) Rank() int     { return c.rank }
+func (c *client) Size() int     { return c.size }
+func (c *client) JobID() string { return c.job }
+
+// pieceKey names part of a value. PMI's keys are short, plain and job-wide.
+func pieceKey(rank int, key string, piece int) string {
+	h := fnv.New128a()
+	h.Write([]byte(key))
+	return fmt.Sprintf("go-%d-%x-%d", rank, h.Sum(nil), piece)
+}
+
+func (c *client) Put(key string, value []byte) error {
+	text := base64.RawURLEncoding.EncodeToString(value)
+	for i := 0; ; i++ {
+		n := min(len(text), c.piece)
+		piece := text[:n]
+		if text = text[n:]; text == "" {
+			piece += lastPiece
+		}
+		_, err := c.call("put_result", "put", "kvsname", c.job, "key", pieceKey(c.rank, key, i), "value", piece)
+		if err != nil || text == "" {
+			return err
+		}
+	}
+}
+
+func (c *client) Fence() error {
+	_, err := c.call("barrier_out", "barrier_in")
+	return err
+}
+
+func (c *client) Get(rank int, key string) ([]byte, error) {
+	var text strings.Builder
+	for i := 0; ; i++ {
+		reply, err := c.call("get_result", "get", "kvsname", c.job, "key", pieceKey(rank, key, i))
+		if err != nil {
+			return nil, fmt.Errorf("key %q of rank %d: %w", key, rank, err)
+		}
+		piece, last := strings.CutSuffix(reply["value"], lastPiece)
+		text.WriteString(piece)
+		if last {
+			return base64.RawURLEncoding.DecodeString(text.String())
+		}
+	}
+}
+
+// Abort takes no lock, since it has no reply and a Fence may never return.
+func (c *client) Abort(code int, message string) error {
+	pairs := []string{"exitcode", strconv.Itoa(code)}
+	if message != "" {
+		// Other servers split a line at every space and equals sign.
+		pairs = append(pairs, "message", url.QueryEscape(message[:min(len(message), maxAbortText)]))
+	}
+	_, err := io.WriteString(c.conn, formatLine("abort", pairs...))
+	return err
+}
+
+func (c *client) Close() error {
+	defer c.conn.Close()
+	_, err := c.call("finalize_ack", "finalize")
+	return err
+}
