@@ -1,0 +1,70 @@
+package wireup
+
+import "errors"
+
+// Job is what every host knows about a job.
+type Job struct {
+	Name     string // "<random>@<number below 65536>": Open MPI names shared memory after both parts
+	Universe int
+	Hosts    []string
+	HostOf   []int32 // by rank: an index into Hosts
+	Programs []int   // how many ranks each program has, in rank order
+}
+
+// Size returns the number of ranks.
+func (j Job) Size() int { return len(j.HostOf) }
+
+// Program returns the number of the program that a rank runs.
+func (j Job) Program(rank int) int {
+	for i, n := range j.Programs {
+		if rank < n {
+			return i
+		}
+		rank -= n
+	}
+	return 0
+}
+
+// Local is what only one host knows about a job.
+type Local struct {
+	Host           int            // an index into Job.Hosts
+	Dir            string         // private; the caller makes and removes it
+	CPUs           map[int]string // by rank, as the kernel lists them; bound ranks only
+	Locality       map[int]string // by rank, in the notation of pmix.locstr; may be nil
+	Oversubscribed bool
+}
+
+// Events hears what local ranks do, before they get their answer. Its methods
+// are called from many goroutines, with no lock held.
+type Events interface {
+	Joined(rank int)
+	Finalized(rank int)
+	// Waiting says that a rank has entered a fence or a barrier.
+	Waiting(rank int)
+	Aborted(rank, code int, message string)
+	// Log gives text for standard error, without this host's duplicates.
+	Log(rank int, text string)
+	// Cleanup gives an absolute path, which need not exist, to remove when the job ends.
+	Cleanup(path string, recursive bool)
+	// Broke says that a rank was refused or broke the protocol, and may now hang.
+	Broke(rank int, err error)
+}
+
+// Why a request fails.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrExists   = errors.New("already published")
+	ErrLimit    = errors.New("too much wire-up data")
+	ErrMembers  = errors.New("the members must be ranks of the job, the caller among them")
+)
+
+// Limits, far above what any MPI needs.
+const (
+	maxRankBytes   = 64 << 20 // that one rank may put and commit
+	entryOverhead  = 1 << 10  // charged for each entry, which bounds their number too
+	maxNameBytes   = 64 << 20 // published in one job
+	maxLogsFolded  = 4096     // distinct messages remembered
+	maxCleanups    = 1 << 16  // paths on one host
+	maxBatchBytes  = 1 << 20  // of entries in one Message, unless a single entry is larger
+	firstContextID = 1<<32 - 1
+)

@@ -1,0 +1,139 @@
+package pmix
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/wireup"
+)
+
+// PMIx's scopes.
+const (
+	scopeLocal  = 1
+	scopeRemote = 2
+	scopeGlobal = 3
+)
+
+// commit serves [scope] [buffer of [kval]...], to the end.
+func (c *session) commit(r *request) error {
+	var entries []wireup.Entry
+	for r.more() {
+		scope := r.field().u8()
+		r.field().u8() // the kind of buffer
+		kvals, err := splitKvals(r.bytes())
+		if err != nil {
+			return err
+		}
+		for _, e := range kvals {
+			if scope == scopeLocal || scope == scopeGlobal {
+				e.Scope = wireup.SameHost
+				entries = append(entries, e)
+			}
+			if scope == scopeRemote || scope == scopeGlobal {
+				e.Scope = wireup.OtherHosts
+				entries = append(entries, e)
+			}
+		}
+		if len(entries) > maxList {
+			return wireup.ErrLimit
+		}
+	}
+	if r.err != nil {
+		return r.err
+	}
+	r.done(c.store.Commit(c.rank, entries))
+	return nil
+}
+
+// splitKvals makes an entry of each [kval], whose value is the whole field. A
+// value of an unknown type has no known end, so it takes the rest with it.
+func splitKvals(b []byte) ([]wireup.Entry, error) {
+	var entries []wireup.Entry
+	d := decoder{b: b}
+	for d.more() {
+		if len(entries) == maxList {
+			return nil, wireup.ErrLimit
+		}
+		start := d.b
+		key := d.field().string()
+		d.value()
+		entries = append(entries, wireup.Entry{Key: []byte(key), Value: d.since(start)})
+	}
+	if errors.Is(d.err, errMalformed) {
+		return nil, d.err
+	}
+	return entries, nil
+}
+
+// get serves [namespace] [rank] list(info), and from newer clients [key]. The
+// reply holds all of the rank's keys, and the client finds the one it wants.
+func (c *session) get(r *request) error {
+	target, directives := proc{r.field().string(), r.field().u32()}, r.infos()
+	var key string
+	if r.more() {
+		key = r.field().string()
+	}
+	if r.err != nil {
+		return r.err
+	}
+	if !c.inJob(target) {
+		return wireup.ErrNotFound
+	}
+	blob := new(encoder).field().proc(target)
+	known := len(blob.b)
+	describeRank(blob, c.store, int(target.rank))
+	answer := func(entries []wireup.Entry, err error) {
+		if err != nil {
+			r.done(err)
+			return
+		}
+		r.reply(success().field().bytes(addEntries(blob, entries).b).b)
+	}
+	// Reserved keys are the launcher's to give, so no commit is worth waiting for.
+	if strings.HasPrefix(key, "pmix.") {
+		kvals, _ := splitKvals(blob.b[known:])
+		for _, e := range kvals {
+			if string(e.Key) == key {
+				answer(nil, nil)
+				return nil
+			}
+		}
+		return wireup.ErrNotFound
+	}
+	c.store.Get(wireup.Query{
+		Rank:  int(target.rank),
+		Key:   key,
+		Fresh: directives.flag("pmix.get.refresh"),
+		Wait:  !directives.flag("pmix.immediate") && int(target.rank) != c.rank,
+	}, answer)
+	r.expire(directives, nil)
+	return nil
+}
+
+// refresh serves [namespace] [rank].
+func (c *session) refresh(r *request) error {
+	target := proc{r.field().string(), r.field().u32()}
+	if r.err != nil {
+		return r.err
+	}
+	if !c.inJob(target) {
+		return wireup.ErrNotFound
+	}
+	c.store.Get(wireup.Query{Rank: int(target.rank), Fresh: true}, func(entries []wireup.Entry, err error) {
+		r.reply(addEntries(new(encoder).field().status(statusOf(err)), entries).b)
+	})
+	return nil
+}
+
+func addEntries(e *encoder, entries []wireup.Entry) *encoder {
+	for _, entry := range entries {
+		e.raw(entry.Value)
+	}
+	return e
+}
+
+// inJob reports whether p is one rank of this job.
+func (c *session) inJob(p proc) bool {
+	job := c.store.Job()
+	return p.namespace == job.Name && uint64(p.rank) < uint64(job.Size())
+}

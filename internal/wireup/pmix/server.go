@@ -1,0 +1,192 @@
+package pmix
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"net"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/wireup"
+)
+
+const (
+	helloTimeout = 60 * time.Second // generous: a rank may be one of thousands on a swapping host
+	acceptPause  = 50 * time.Millisecond
+)
+
+// Server serves the ranks of one host, on a loopback port.
+type Server struct {
+	store    *wireup.Store
+	listener *net.TCPListener
+	uid      int           // of those who may connect
+	jobData  func() []byte // the same for all ranks, and built when the first asks
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+
+	mu        sync.Mutex
+	connected map[int]*session // by rank, from hello to finalize
+}
+
+// Listen starts a server.
+func Listen(store *wireup.Store) (*Server, error) {
+	if err := os.MkdirAll(jobDir(store), 0o700); err != nil {
+		return nil, fmt.Errorf("start the PMIx server: %w", err)
+	}
+	// Multipath TCP is Go's default for a listener, and of no use on loopback.
+	var config net.ListenConfig
+	config.SetMultipathTCP(false)
+	ctx, stop := context.WithCancel(context.Background())
+	listener, err := config.Listen(ctx, "tcp4", "127.0.0.1:0")
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("start the PMIx server: %w", err)
+	}
+	s := &Server{
+		store: store, listener: listener.(*net.TCPListener), uid: os.Geteuid(), stop: stop,
+		jobData:   sync.OnceValue(func() []byte { return jobData(store) }),
+		connected: map[int]*session{},
+	}
+	s.running.Go(func() { s.accept(ctx) })
+	return s, nil
+}
+
+// Env returns the variables that lead a rank to the server. The rank must
+// inherit no other PMIX_SERVER_URI variable, since it would prefer that one.
+func (s *Server) Env(rank int) []string {
+	job, local := s.store.Job(), s.store.Local()
+	h := fnv.New128a()
+	h.Write([]byte(job.Name))
+	key := h.Sum(nil)
+	env := []string{
+		"PMIX_NAMESPACE=" + job.Name,
+		"PMIX_RANK=" + strconv.Itoa(rank),
+		"PMIX_SERVER_URI3=muster.0;tcp4://" + s.listener.Addr().String(), // 3 selects the encoding
+		"PMIX_GDS_MODULE=hash",                                           // or libpmix 5 expects shared memory
+		"PMIX_SECURITY_MODE=native",
+		"PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC",
+		"PMIX_HOSTNAME=" + job.Hosts[local.Host],
+		"OMPI_MCA_schizo=ompi", // or Open MPI 4 silently runs each rank as a job of its own
+		"OMPI_MCA_orte_bound_at_launch=1",
+		fmt.Sprintf("OMPI_MCA_orte_precondition_transports=%x-%x", key[:8], key[8:]), // PSM2's job key
+	}
+	if local.Oversubscribed {
+		env = append(env, "OMPI_MCA_mpi_oversubscribe=1") // for Open MPI 4; 5 reads the job data
+	}
+	return env
+}
+
+// Close drops all clients, and returns when none is being served.
+func (s *Server) Close() error {
+	s.stop()
+	err := s.listener.Close()
+	s.running.Wait()
+	return err
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for ctx.Err() == nil {
+		conn, err := s.listener.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(acceptPause) // out of descriptors, most likely
+			continue
+		}
+		// Any user can reach the port. A stranger costs no goroutine, and is never read.
+		if uid, err := peerUID(conn); err != nil || uid != s.uid {
+			refuse(conn, statusBadCredential)
+			conn.Close()
+			continue
+		}
+		s.running.Go(func() {
+			defer conn.Close()
+			defer context.AfterFunc(ctx, func() { conn.Close() })()
+			s.serve(conn)
+		})
+	}
+}
+
+// refuse cannot block: it writes four bytes to a new connection.
+func refuse(conn net.Conn, why status) {
+	_, _ = conn.Write(new(encoder).status(why).b)
+}
+
+func (s *Server) serve(conn net.Conn) {
+	in := bufio.NewReader(conn)
+	c := s.greet(conn, in)
+	if c == nil {
+		return
+	}
+	defer c.leave()
+	for {
+		tag, body, err := readMessage(in, binary.BigEndian, maxBody)
+		if err == nil && tag != tagHeartbeat {
+			err = c.handle(tag, body)
+		}
+		if errors.Is(err, errMalformed) {
+			s.store.Events().Broke(c.rank, err)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// greet admits a rank, or returns nil. Only a client that knows the job's name
+// and one of this host's ranks can break the job.
+func (s *Server) greet(conn net.Conn, in *bufio.Reader) *session {
+	_ = conn.SetReadDeadline(time.Now().Add(helloTimeout))
+	_, body, err := readMessage(in, binary.NativeEndian, maxHello)
+	if err != nil {
+		return nil
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	h, err := parseHello(body)
+	if err != nil {
+		refuse(conn, statusUnsupported)
+		return nil
+	}
+	rank := int(h.proc.rank)
+	if _, here := s.store.LocalRank(rank); !here || h.proc.namespace != s.store.Job().Name {
+		refuse(conn, statusNotFound)
+		return nil
+	}
+	c := &session{server: s, store: s.store, rank: rank, version: h.version, out: conn}
+	if err = h.check(); err == nil {
+		err = c.enter()
+	}
+	if err != nil {
+		s.store.Events().Broke(rank, err) // Open MPI 5 hangs when it is refused
+		refuse(conn, statusUnsupported)
+		return nil
+	}
+	s.store.Join(rank)
+	c.write(new(encoder).status(statusOK).u32(h.proc.rank).b)
+	return c
+}
+
+func (c *session) enter() error {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	if c.server.connected[c.rank] != nil {
+		return errors.New("a second process joined PMIx as this rank; a rank can run only one MPI program at a time")
+	}
+	c.server.connected[c.rank] = c
+	return nil
+}
+
+func (c *session) leave() {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	if c.server.connected[c.rank] == c {
+		delete(c.server.connected, c.rank)
+	}
+}
