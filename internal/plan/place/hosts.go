@@ -56,7 +56,7 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		h.shape = shapeOf(view{in.Topology, usable})
 		h.limited = j.rules.native && h.Quota > 0 && h.Quota < float64(usable.Len())
 		if h.Slots == 0 {
-			h.Slots = len(h.shape.objects[j.slotLevel()])
+			h.Slots = max(len(h.shape.objects[j.slotLevel()]), 1)
 			if h.limited && int(h.Quota) < h.Slots {
 				h.Slots = max(int(h.Quota), 1)
 			}
@@ -76,6 +76,9 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 }
 
 func (j *job) slotLevel() topo.Level {
+	if j.SlotLevel != topo.Machine {
+		return j.SlotLevel
+	}
 	if j.rules.firstFit && !j.ThreadsAsCPUs {
 		return topo.Core
 	}

@@ -21,7 +21,8 @@ type Request struct {
 	Oversubscribe bool
 	ThreadsAsCPUs bool // --use-hwthread-cpus
 	NoLocal       bool
-	Paffinity     bool // mpi_paffinity_alone
+	Paffinity     bool       // mpi_paffinity_alone
+	SlotLevel     topo.Level // what a host without a count has a slot for; Machine for the default
 
 	CPUSet   []int      // logical CPUs; an envelope or a list, as the release has it
 	CPUList  []int      // logical CPUs that ranks are bound to

@@ -1,0 +1,112 @@
+// Package cmdline reads mpirun's command line, and the settings that Open MPI
+// takes from variables and parameter files. One table holds every spelling,
+// its meaning and its help.
+package cmdline
+
+import (
+	"path"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/place"
+)
+
+// Command is everything that a command line asks for.
+type Command struct {
+	Programs  []Program
+	Placement place.Request // without its programs and the rankfile's contents
+	Hosts     alloc.Wish
+	Busy      BusyPolicy
+	Exports   []Export // for all programs
+	Settings  Settings
+	Applied   Settings // those that muster itself acted on
+	Launch    Launch
+	Output    Output
+	Show      Show
+	Warnings  []string
+
+	words []word // as given, for Rewrite
+}
+
+// Program is one of the programs between colons.
+type Program struct {
+	Args    []string // empty if none was named
+	Ranks   int
+	Dir     string
+	Path    string // searched before PATH
+	Exports []Export
+}
+
+// Export is one -x: a variable, a pattern of names, or an assignment.
+type Export struct {
+	Name     string // may hold * and ?
+	Value    string
+	Assigned bool
+}
+
+// Matches reports whether the export passes on the caller's variable of that name.
+func (e Export) Matches(name string) bool {
+	matched, _ := path.Match(e.Name, name) // the parser has refused bad patterns
+	return matched && !e.Assigned
+}
+
+// BusyPolicy says what to do when a job does not fit beside the others.
+type BusyPolicy string
+
+// The values of --busy.
+const (
+	BusyShare  BusyPolicy = "share"
+	BusyWait   BusyPolicy = "wait"
+	BusyFail   BusyPolicy = "fail"
+	BusyIgnore BusyPolicy = "ignore"
+)
+
+// Launch is how the job starts, runs and ends.
+type Launch struct {
+	Starter    string   // "" to choose from the environment
+	SSH        []string // the command; nil for ssh
+	SSHArgs    []string
+	NoTree     bool
+	Concurrent int // most agents being started at once by one process
+
+	PreloadBinary bool
+	Prefix        string
+
+	Stdin       int // a rank, StdinNone or StdinAll
+	Timeout     time.Duration
+	Grace       time.Duration // from asking ranks to end until killing them
+	HostTimeout time.Duration // how long a host may stay silent
+}
+
+// The values of --stdin that are not ranks.
+const (
+	StdinNone = -1
+	StdinAll  = -2
+)
+
+// Output is what happens to the ranks' output.
+type Output struct {
+	Tag       bool
+	Timestamp bool
+	Merge     bool // stderr goes to stdout
+	Quiet     bool
+}
+
+// Show is what to print besides, or instead of, running the job.
+type Show struct {
+	Help, Version bool
+	DryRun        bool
+
+	Bindings, Map, DevelMap, Allocation, Machine, Explain bool
+
+	JSON     bool
+	SVG      string
+	Diff     []place.Compat // two, or none
+	Topology string
+}
+
+// NeedsDevices reports whether placement looks at GPUs and network adapters.
+func (c *Command) NeedsDevices() bool {
+	p := c.Placement
+	return p.Mapping.By == place.ByGPU || p.Mapping.By == place.ByDistance || p.GPUsPerRank > 0 || c.Show.Machine
+}

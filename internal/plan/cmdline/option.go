@@ -1,0 +1,157 @@
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Option is one row of the option table.
+type Option struct {
+	Spellings string // separated by spaces; each is accepted with one dash or two
+	Value     string // a word for each argument
+	Help      string
+	Settings  string // the parameters that mean the same, separated by spaces
+	Variable  string // a variable that means the same
+	Choices   string // values to offer in completion
+	Support   Support
+
+	scope scope
+	// decides names what the option settles. Two flags that settle it differently conflict.
+	decides string
+	set     func(p *parser, args []string) error
+}
+
+// Support says what muster does about an option.
+type Support int
+
+// No option is dropped silently: Help gives the reason for the last two.
+const (
+	Works Support = iota
+	NeedsNoAction
+	Refused
+)
+
+type scope int
+
+const (
+	wholeJob   scope = iota // the first program to give it decides
+	cumulative              // every use counts, wherever it stands
+	oneProgram
+	planOnly
+)
+
+// Group is a heading of the reference and its options.
+type Group struct {
+	Title   string
+	Options []Option
+}
+
+// Table returns all options.
+func Table() []Group {
+	return []Group{
+		{"Programs", programOptions()},
+		{"Hosts and slots", hostOptions()},
+		{"Mapping, ranking and binding", placementOptions()},
+		{"Older spellings", oldPlacementOptions()},
+		{"Seeing the plan", showOptions()},
+		{"Environment and settings", environmentOptions()},
+		{"Starting and ending", launchOptions()},
+		{"Input and output", outputOptions()},
+	}
+}
+
+// Names returns the option's spellings, the usual one first.
+func (o *Option) Names() []string { return strings.Fields(o.Spellings) }
+
+func (o *Option) arity() int { return len(strings.Fields(o.Value)) }
+
+// text stores the argument as it is.
+func text(field func(*parser) *string) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		if args[0] == "" {
+			return errors.New("the value is empty; is a shell variable unset?")
+		}
+		*field(p) = args[0]
+		return nil
+	}
+}
+
+// toggle turns a field on.
+func toggle(field func(*parser) *bool) func(*parser, []string) error {
+	return func(p *parser, _ []string) error {
+		*field(p) = true
+		return nil
+	}
+}
+
+// count stores a positive number.
+func count(field func(*parser) *int) func(*parser, []string) error {
+	return func(p *parser, args []string) (err error) {
+		*field(p), err = positive(args[0])
+		return err
+	}
+}
+
+func positive(text string) (int, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	switch {
+	case n > place.MaxRanks:
+		return 0, fmt.Errorf("the limit is %d", place.MaxRanks)
+	case err != nil || n < 1:
+		return 0, errors.New("needs a positive whole number")
+	}
+	return n, nil
+}
+
+// duration stores a number of seconds, or a time such as 5m.
+func duration(field func(*parser) *time.Duration) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		d, err := time.ParseDuration(args[0])
+		if seconds, plain := strconv.ParseFloat(args[0], 64); plain == nil && math.Abs(seconds) < 1e9 {
+			d, err = time.Duration(seconds*float64(time.Second)), nil
+		}
+		if err != nil || d < 0 {
+			return errors.New("needs a number of seconds, or a time such as 10m or 2h")
+		}
+		*field(p) = d
+		return nil
+	}
+}
+
+// oneOf returns the choice that value is, in any letter case.
+func oneOf(value, choices string) (string, error) {
+	list := strings.Fields(choices)
+	if lower := strings.ToLower(value); slices.Contains(list, lower) {
+		return lower, nil
+	}
+	return "", unknown(value, list)
+}
+
+func unknown(value string, choices []string) error {
+	if near := words.Nearest(value, choices); near != "" {
+		return fmt.Errorf("%q is unknown; did you mean %s?", value, near)
+	}
+	return fmt.Errorf("%q is unknown; use one of %s", value, strings.Join(choices, ", "))
+}
+
+func truth(value string) (bool, error) {
+	switch strings.ToLower(value) {
+	case "true", "t", "yes", "y", "on", "enabled":
+		return true, nil
+	case "false", "f", "no", "n", "off", "disabled", "":
+		return false, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil {
+		return false, errors.New("needs 1 or 0")
+	}
+	return n != 0, nil
+}

@@ -1,0 +1,183 @@
+package cmdline
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+)
+
+func hostOptions() []Option {
+	return []Option{
+		{Spellings: "-H --host --hosts", Value: "LIST", scope: oneProgram,
+			Help: "Hosts, separated by commas. Each mention is a slot; `host:4` is four, and `node[1-8]` is a range.",
+			set: func(p *parser, args []string) error {
+				if earlier := p.list().Names; earlier != "" {
+					args = []string{earlier + "," + args[0]}
+				}
+				return text(func(p *parser) *string { return &p.list().Names })(p, args)
+			}},
+		{Spellings: "--hostfile --machinefile -f", Value: "FILE", scope: oneProgram,
+			Help: "A file with a host on each line, as `host slots=4` or `host:4`.",
+			set:  text(func(p *parser) *string { return &p.list().Hostfile })},
+		{Spellings: "--default-hostfile", Value: "FILE", Settings: "orte_default_hostfile prte_default_hostfile", Variable: "HYDRA_HOST_FILE",
+			Help: "The hostfile to use when neither a flag nor a scheduler names hosts.",
+			set: func(p *parser, args []string) error {
+				if p.Hosts.DefaultHostfile = args[0]; args[0] == "none" {
+					p.Hosts.DefaultHostfile = ""
+				}
+				return nil
+			}},
+		{Value: "N", Settings: "orte_set_default_slots prte_set_default_slots",
+			Help: "Slots of a host that has no count: a number, `cores` or `hwthreads`.",
+			set: func(p *parser, args []string) (err error) {
+				if _, notNumber := strconv.Atoi(args[0]); notNumber == nil {
+					p.Hosts.DefaultSlots, err = positive(args[0])
+					return err
+				}
+				unit, err := oneOf(args[0], "cores hwthreads numas sockets packages")
+				p.Placement.SlotLevel, _ = levelNamed(strings.TrimSuffix(unit, "s"))
+				return err
+			}},
+		{Spellings: "-ppn --perhost", Value: "N", Help: "Give every host N slots.",
+			set: count(func(p *parser) *int { return &p.Hosts.PerHost })},
+		{Spellings: "--oversubscribe", Settings: "rmaps_base_oversubscribe", Help: "Allow more ranks than slots.",
+			set: toggle(func(p *parser) *bool { return &p.Placement.Oversubscribe })},
+		{Spellings: "--nooversubscribe", Settings: "rmaps_base_no_oversubscribe", Help: "Refuse more ranks than slots. This is the default.",
+			set: func(p *parser, _ []string) error { return p.qualifyMapping("nooversubscribe") }},
+		{Spellings: "--nolocal", Settings: "rmaps_base_no_schedule_local", Help: "Put no rank on the host where muster runs.",
+			set: toggle(func(p *parser) *bool { return &p.Placement.NoLocal })},
+		{Spellings: "--hetero-nodes", Support: NeedsNoAction, Help: "Each host is always placed on its own topology."},
+		{Settings: "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames", Support: NeedsNoAction, Help: "Host names are never shortened."},
+	}
+}
+
+func placementOptions() []Option {
+	return []Option{
+		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, decides: "mapping", set: setMapping,
+			Settings: "rmaps_base_mapping_policy rmaps_default_mapping_policy",
+			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, `dist:device=D`, `gpu` or `pe-list=LIST`. " +
+				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`."},
+		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, set: setRanking,
+			Settings: "rmaps_base_ranking_policy rmaps_default_ranking_policy",
+			Help:     "Number the ranks by `slot`, `node`, `fill`, `span`, or a level with an optional `:fill` or `:span`."},
+		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, decides: "binding", set: setBinding,
+			Settings: "hwloc_base_binding_policy hwloc_default_binding_policy",
+			Help:     "Bind each rank to a level, `none` or `cpu-list[:ordered]`. `:overload-allowed` lets ranks outnumber CPUs."},
+		{Spellings: "--use-hwthread-cpus", Settings: "hwloc_base_use_hwthreads_as_cpus", Help: "Count hardware threads, not cores, as CPUs and slots.",
+			set: toggle(func(p *parser) *bool { return &p.Placement.ThreadsAsCPUs })},
+		{Spellings: "--cpu-set", Value: "LIST", Settings: "hwloc_base_cpu_set",
+			Help: "Use only these logical cores of each host. Under `--compat 4` or `5` it is `--cpu-list`.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.CPUSet, err = cpuList(args[0])
+				return err
+			}},
+		{Spellings: "--os-cpu-set", Value: "LIST", Help: "Use only these CPUs, in the kernel's numbers.",
+			set: func(p *parser, args []string) error {
+				list, err := cpuList(args[0])
+				p.Placement.OSCPUSet = cpuset.Of(list...)
+				return err
+			}},
+		{Spellings: "--cpu-list --slot-list", Value: "LIST", Settings: "hwloc_base_cpu_list hwloc_default_cpu_list",
+			Help: "Bind every rank to all of these logical cores.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.CPUList, err = cpuList(args[0])
+				return err
+			}},
+		{Spellings: "--cpu-kind", Value: "KIND", Choices: "performance efficiency", Help: "Use only `performance` or only `efficiency` cores.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.CPUKind, err = oneOf(args[0], "performance efficiency")
+				return err
+			}},
+		{Spellings: "--mem-bind --membind", Value: "POLICY", Choices: "local preferred interleave none",
+			Help: "Take memory only from the rank's own NUMA nodes (`local`), from them first (`preferred`), or from all in turn (`interleave`).",
+			set: func(p *parser, args []string) error {
+				policy, err := oneOf(args[0], "local preferred interleave none")
+				p.Placement.Memory = place.MemoryPolicy(strings.TrimPrefix(policy, "none"))
+				return err
+			}},
+		{Spellings: "--gpus-per-rank --gpus-per-proc", Value: "N", Help: "Give each rank N GPUs of its own, and bind it near them.",
+			set: count(func(p *parser) *int { return &p.Placement.GPUsPerRank })},
+		{Spellings: "--rankfile -rf", Value: "FILE", Settings: "orte_rankfile rmaps_rank_file_path rmaps_rankfile_path",
+			Help: "A file with a line `rank R=HOST slot=CPUS` for each rank.",
+			set:  text(func(p *parser) *string { return &p.Hosts.Rankfile })},
+		{Settings: "rmaps_rank_file_physical rmaps_rankfile_physical", Help: "The rankfile's numbers are the kernel's.",
+			set: toggle(func(p *parser) *bool { return &p.Placement.Rankfile.Physical })},
+		{Value: "NAME", Settings: "rmaps_dist_device", Help: "The device for `--map-by dist`.",
+			set: text(func(p *parser) *string { return &p.Placement.Device })},
+		{Spellings: "--busy", Value: "POLICY", Choices: "share wait fail ignore", Variable: "MUSTER_BUSY",
+			Help: "When other jobs hold the cores needed: `share` them with a warning, `wait`, or `fail`. `ignore` never looks.",
+			set: func(p *parser, args []string) error {
+				policy, err := oneOf(args[0], "share wait fail ignore")
+				p.Busy = BusyPolicy(policy)
+				return err
+			}},
+		{Spellings: "--compat", Value: "RELEASE", Choices: "1.4 1.6 1.8 4 5", Variable: "MUSTER_COMPAT",
+			Help: "Place as Open MPI `1.4`, `1.6`, `1.8`, `4` or `5` does.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.Compat, err = place.ParseCompat(args[0])
+				return err
+			}},
+	}
+}
+
+// means makes an option a shorthand for another's value.
+func means(set func(*parser, []string) error, value string) func(*parser, []string) error {
+	return func(p *parser, _ []string) error { return set(p, []string{value}) }
+}
+
+func perObject(level topo.Level) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		n, err := positive(args[0])
+		p.perObject = place.Mapping{By: place.ByPattern, Level: level, PerObject: n}
+		return err
+	}
+}
+
+func oldPlacementOptions() []Option {
+	return []Option{
+		{Spellings: "-N --npernode", Value: "N", Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", set: perObject(topo.Machine)},
+		{Spellings: "--pernode", Help: "`--map-by ppr:1:node`.", set: means(perObject(topo.Machine), "1")},
+		{Spellings: "--npersocket", Value: "N", Help: "`--map-by ppr:N:package`.", set: perObject(topo.Package)},
+		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: "mapping",
+			set: func(p *parser, args []string) error { return setMapping(p, []string{"ppr:" + args[0]}) }},
+		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.", decides: "mapping", set: means(setMapping, "node")},
+		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.", decides: "mapping", set: means(setMapping, "slot")},
+		{Spellings: "--bycore", Settings: "rmaps_base_bycore", Help: "`--map-by core`.", decides: "mapping", set: means(setMapping, "core")},
+		{Spellings: "--bysocket", Help: "`--map-by package`.", decides: "mapping", set: means(setMapping, "package")},
+		{Spellings: "--bind-to-core", Settings: "hwloc_base_bind_to_core", Help: "`--bind-to core`.", decides: "binding", set: means(setBinding, "core")},
+		{Spellings: "--bind-to-socket", Settings: "hwloc_base_bind_to_socket", Help: "`--bind-to package`.", decides: "binding", set: means(setBinding, "package")},
+		{Spellings: "--bind-to-none", Help: "`--bind-to none`.", decides: "binding", set: means(setBinding, "none")},
+		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N", Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
+			Help: "`--map-by :pe=N`, and each rank uses up N slots if the job then fits.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.Mapping.PEIsSlots = true
+				p.Placement.Mapping.PE, err = positive(args[0])
+				return err
+			}},
+		{Settings: "mpi_paffinity_alone opal_paffinity_alone", Help: "`--map-by numa --bind-to core`, unless flags say otherwise.",
+			set: toggle(func(p *parser) *bool { return &p.Placement.Paffinity })},
+		{Value: "MAPPER", Settings: "rmaps", Help: "`lama` and `seq` select those mappers.",
+			set: func(p *parser, args []string) error {
+				if mapper, ok := map[string]place.Mapper{"lama": place.ByLAMA, "seq": place.BySequence}[args[0]]; ok {
+					p.Placement.Mapping.By, p.Placement.Mapping.Level = mapper, topo.Machine
+				}
+				return nil
+			}},
+		{Value: "LEVELS", Settings: "rmaps_lama_map", Help: "LAMA's nested loops over `h c L1 L2 L3 s N b n`, the leftmost innermost.", set: setLAMALoops},
+		{Value: "WIDTH", Settings: "rmaps_lama_bind", Help: "What LAMA binds a rank to, such as `1c` or `2s`.",
+			set: func(p *parser, args []string) (err error) {
+				p.Placement.LAMA.Bind, err = lamaQuantity(args[0])
+				return err
+			}},
+		{Value: "LIMITS", Settings: "rmaps_lama_mppr", Help: "LAMA's most ranks for each object, such as `1:c,8:n`.", set: setLAMALimits},
+		{Value: "ORDER", Settings: "rmaps_lama_ordering", Help: "Number ranks as LAMA maps them (`n`), or in hardware order (`s`).",
+			set: func(p *parser, args []string) error {
+				order, err := oneOf(args[0], "n natural s sequential")
+				p.Placement.LAMA.Sequential = strings.HasPrefix(order, "s")
+				return err
+			}},
+	}
+}

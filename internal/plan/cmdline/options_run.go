@@ -1,0 +1,142 @@
+package cmdline
+
+import (
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func programOptions() []Option {
+	return []Option{
+		{Spellings: "-n -np -c", Value: "N", scope: oneProgram, Help: "Start N ranks. Without it, one for each slot.",
+			set: count(func(p *parser) *int { return &p.program().Ranks })},
+		{Spellings: "--wdir --wd", Value: "DIR", scope: oneProgram, Help: "The ranks' working directory.",
+			set: text(func(p *parser) *string { return &p.program().Dir })},
+		{Spellings: "--path", Value: "DIRS", scope: oneProgram, Help: "Look for the program here before PATH.",
+			set: text(func(p *parser) *string { return &p.program().Path })},
+		{Spellings: "--app --configfile", Value: "FILE", Help: "Read the programs from a file: each line holds one's options and command."},
+	}
+}
+
+func environmentOptions() []Option {
+	return []Option{
+		{Spellings: "-x", Value: "NAME[=VALUE]", scope: cumulative,
+			Help: "Set a variable, or pass on the caller's to every host. NAME may be a pattern such as `'APP_*'`. After a `:` it holds for that program alone.",
+			set:  func(p *parser, args []string) error { return p.export(args[0], p.current == 0) }},
+		{Spellings: "-genv", Value: "NAME VALUE", scope: cumulative, Help: "Set a variable for all programs.",
+			set: func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], true) }},
+		{Spellings: "-env", Value: "NAME VALUE", scope: cumulative, Help: "Set a variable for one program.",
+			set: func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], false) }},
+		{Spellings: "-genvlist -envlist", Value: "NAMES", scope: cumulative, Help: "`-x` for each of a list.", set: exportEach(",")},
+		{Value: "LIST", Settings: "mca_base_env_list", Help: "`-x` for each of a list separated by semicolons.", set: exportEach(";")},
+		{Spellings: "-genvall -envall", Support: NeedsNoAction, Help: "Ranks always get the caller's environment."},
+		{Spellings: "--mca --gmca --omca --gomca", Value: "NAME VALUE", scope: cumulative,
+			Help: "Set a parameter. Ranks get it as `OMPI_MCA_NAME`; muster acts on those in this table."},
+		{Spellings: "--prtemca --gprtemca", Value: "NAME VALUE", scope: cumulative, Help: "The same, as `PRTE_MCA_NAME`."},
+		{Spellings: "--pmixmca --gpmixmca", Value: "NAME VALUE", scope: cumulative, Help: "The same, as `PMIX_MCA_NAME`."},
+		{Spellings: "--tune --am", Value: "FILES", scope: cumulative, Help: "Read `--mca` and `-x` flags, or `name = value` lines, from files."},
+		{Spellings: "--prefix", Value: "DIR", Help: "Put `DIR/bin` first on the ranks' PATH, and `DIR/lib` on their LD_LIBRARY_PATH.",
+			set: text(func(p *parser) *string { return &p.Launch.Prefix })},
+	}
+}
+
+func (p *parser) export(text string, toAll bool) error {
+	var e Export
+	e.Name, e.Value, e.Assigned = strings.Cut(text, "=")
+	if _, err := path.Match(e.Name, ""); e.Name == "" || err != nil && !e.Assigned {
+		return errors.New("needs a variable's name, a pattern such as 'APP_*', or NAME=VALUE")
+	}
+	if toAll {
+		p.Exports = append(p.Exports, e)
+	} else {
+		p.program().Exports = append(p.program().Exports, e)
+	}
+	return nil
+}
+
+func exportEach(separator string) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		for item := range strings.SplitSeq(strings.Trim(args[0], separator), separator) {
+			if err := p.export(item, true); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// StarterNames lists the values of --starter.
+const StarterNames = "ssh srun pbs_tmrsh pbsdsh blaunch qrsh flux local"
+
+func launchOptions() []Option {
+	return []Option{
+		{Spellings: "--timeout", Value: "TIME", Variable: "MPIEXEC_TIMEOUT", Help: "End the job after this many seconds (or `10m`, `2h`), with status 124.",
+			set: duration(func(p *parser) *time.Duration { return &p.Launch.Timeout })},
+		{Spellings: "--grace", Value: "TIME", Settings: "odls_base_sigkill_timeout", Variable: "MUSTER_GRACE",
+			Help: "How long ranks have between a signal to end and SIGKILL. The default is 3 seconds.",
+			set:  duration(func(p *parser) *time.Duration { return &p.Launch.Grace })},
+		{Spellings: "--host-timeout", Value: "TIME", Variable: "MUSTER_HOST_TIMEOUT",
+			Help: "How long a host may take to start, or stay silent, before the job ends. The default is 20 seconds; 0 is for ever.",
+			set:  duration(func(p *parser) *time.Duration { return &p.Launch.HostTimeout })},
+		{Spellings: "--starter --launcher", Value: "NAME", Choices: StarterNames, Variable: "MUSTER_STARTER", set: setStarter,
+			Help: "How to reach other hosts: `ssh`, `srun`, `pbs_tmrsh`, `pbsdsh`, `blaunch`, `qrsh` or `flux`. The default is the scheduler's own, else ssh."},
+		{Value: "NAME", Settings: "plm", Help: "`--starter`, under Open MPI's names.",
+			set: func(p *parser, args []string) error {
+				if strings.ContainsAny(args[0], "^,") || args[0] == "tm" || p.Launch.Starter != "" {
+					return nil // a list, or PBS's own: the environment decides
+				}
+				return setStarter(p, args)
+			}},
+		{Spellings: "--ssh --launcher-exec", Value: "COMMAND", Settings: "plm_rsh_agent plm_ssh_agent orte_rsh_agent",
+			Help: "The command to use for ssh. It gets a host, then a shell command.",
+			set: func(p *parser, args []string) (err error) {
+				first, _, _ := strings.Cut(args[0], " : ") // Open MPI's default is "ssh : rsh"
+				p.Launch.SSH, err = splitQuoted(first)
+				return err
+			}},
+		{Spellings: "--ssh-args", Value: "ARGS", Settings: "plm_rsh_args plm_ssh_args", Help: "More arguments for ssh.",
+			set: func(p *parser, args []string) (err error) {
+				p.Launch.SSHArgs, err = splitQuoted(args[0])
+				return err
+			}},
+		{Settings: "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", Help: "Start every agent from the launcher, never from another agent.",
+			set: toggle(func(p *parser) *bool { return &p.Launch.NoTree })},
+		{Value: "N", Settings: "plm_rsh_num_concurrent plm_ssh_num_concurrent", Help: "How many agents one process starts at once. The default is 64.",
+			set: count(func(p *parser) *int { return &p.Launch.Concurrent })},
+		{Spellings: "--preload-binary -s", Help: "Send the program to the other hosts.",
+			set: toggle(func(p *parser) *bool { return &p.Launch.PreloadBinary })},
+		{Spellings: "--allow-run-as-root", Support: NeedsNoAction, Help: "muster runs as any user."},
+	}
+}
+
+func setStarter(p *parser, args []string) (err error) {
+	alias := map[string]string{"rsh": "ssh", "slurm": "srun", "lsf": "blaunch", "sge": "qrsh", "isolated": "local", "fork": "local"}
+	if p.Launch.Starter = alias[args[0]]; p.Launch.Starter == "" {
+		p.Launch.Starter, err = oneOf(args[0], StarterNames)
+	}
+	return err
+}
+
+func outputOptions() []Option {
+	return []Option{
+		{Spellings: "--stdin", Value: "RANK", Choices: "none all", Help: "Who gets standard input: a rank (0 by default), `all` or `none`.",
+			set: func(p *parser, args []string) (err error) {
+				if special, ok := map[string]int{"none": StdinNone, "all": StdinAll}[strings.ToLower(args[0])]; ok {
+					p.Launch.Stdin = special
+				} else if p.Launch.Stdin, err = strconv.Atoi(args[0]); err != nil || p.Launch.Stdin < 0 {
+					return errors.New("needs a rank, all or none")
+				}
+				return nil
+			}},
+		{Spellings: "--tag-output --prepend-rank -l", Settings: "orte_tag_output", Help: "Start each line with `[1,RANK]<stdout>:` or `<stderr>:`.",
+			set: toggle(func(p *parser) *bool { return &p.Output.Tag })},
+		{Spellings: "--timestamp-output", Settings: "orte_timestamp_output", Help: "Start each line with the time.",
+			set: toggle(func(p *parser) *bool { return &p.Output.Timestamp })},
+		{Spellings: "--merge-stderr-to-stdout", Settings: "iof_base_redirect_app_stderr_to_stdout", Help: "Send the ranks' standard error to standard output.",
+			set: toggle(func(p *parser) *bool { return &p.Output.Merge })},
+		{Spellings: "--quiet -q", Settings: "orte_execute_quiet prte_execute_quiet", Help: "Print no warnings and no progress. Failures are still reported.",
+			set: toggle(func(p *parser) *bool { return &p.Output.Quiet })},
+	}
+}

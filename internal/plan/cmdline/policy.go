@@ -1,0 +1,250 @@
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+)
+
+const (
+	levelNames = "package socket numa l3cache l2cache l1cache core hwthread"
+	mapNames   = "slot node " + levelNames + " ppr seq rankfile dist gpu pe-list"
+	rankNames  = "slot node fill span " + levelNames
+	bindNames  = "none " + levelNames + " cpu-list"
+)
+
+func levelNamed(name string) (topo.Level, bool) {
+	level, ok := map[string]topo.Level{
+		"node": topo.Machine, "board": topo.Machine, "package": topo.Package, "socket": topo.Package, "skt": topo.Package,
+		"numa": topo.NUMA, "l3cache": topo.L3, "l2cache": topo.L2, "l1cache": topo.L1, "l3": topo.L3, "l2": topo.L2, "l1": topo.L1,
+		"core": topo.Core, "hwthread": topo.Thread, "hwt": topo.Thread, "thread": topo.Thread,
+	}[strings.ToLower(name)]
+	return level, ok
+}
+
+// policyParts splits at colons (5.0) and at commas (4.1), but not inside a list of numbers.
+func policyParts(text string) (parts []string) {
+	for section := range strings.SplitSeq(text, ":") {
+		for i, part := range strings.Split(section, ",") {
+			if last := len(parts) - 1; i > 0 && (part != "" && part[0] >= '0' && part[0] <= '9' || strings.HasPrefix(strings.ToLower(parts[last]), "file=")) {
+				parts[last] += "," + part
+			} else {
+				parts = append(parts, strings.TrimSpace(part))
+			}
+		}
+	}
+	return parts
+}
+
+func setMapping(p *parser, args []string) error {
+	parts := policyParts(args[0])
+	m := &p.Placement.Mapping
+	name := strings.ToLower(parts[0])
+	mapper, isMapper := map[string]place.Mapper{
+		"slot": place.BySlot, "node": place.ByNode, "board": place.BySlot, "ppr": place.ByPattern, "seq": place.BySequence,
+		"rankfile": place.ByRankfile, "dist": place.ByDistance, "gpu": place.ByGPU,
+	}[name]
+	level, isLevel := levelNamed(name)
+	switch {
+	case args[0] == "":
+		return errors.New("the value is empty; is a shell variable unset?")
+	case isMapper || isLevel:
+		if !isMapper {
+			mapper = place.ByLevel
+		}
+		if !m.PEIsSlots {
+			m.PE = 0
+		}
+		m.By, m.Level, m.Span, m.PerObject, parts = mapper, level, false, 0, parts[1:]
+	case name != "" && !strings.Contains(name, "="):
+		return unknown(parts[0], strings.Fields(mapNames))
+	}
+	if mapper == place.ByPattern {
+		if len(parts) < 2 {
+			return errors.New("ppr needs a count and a level, as in ppr:2:package")
+		}
+		var err error
+		if m.PerObject, err = positive(parts[0]); err != nil {
+			return fmt.Errorf("the count after ppr %w", err)
+		}
+		if m.Level, isLevel = levelNamed(parts[1]); !isLevel {
+			return unknown(parts[1], strings.Fields("node "+levelNames))
+		}
+		parts = parts[2:]
+	}
+	for _, qualifier := range parts {
+		if err := p.qualifyMapping(qualifier); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) qualifyMapping(qualifier string) (err error) {
+	r := &p.Placement
+	name, value, _ := strings.Cut(qualifier, "=")
+	switch strings.ToLower(name) {
+	case "", "inherit", "noinherit":
+	case "pe":
+		r.Mapping.PEIsSlots = false
+		if r.Mapping.PE, err = positive(value); err != nil {
+			return errors.New("pe needs a positive number, as in pe=4")
+		}
+	case "pe-list":
+		r.Mapping.By, r.Mapping.Level = place.ByCPUList, topo.Machine
+		r.CPUList, err = cpuList(value)
+	case "file":
+		if r.Mapping.By == place.BySequence {
+			return text(func(p *parser) *string { return &p.list().Hostfile })(p, []string{value})
+		}
+		p.Hosts.Rankfile = value
+	case "device":
+		r.Device = value
+	case "span":
+		r.Mapping.Span = true
+	case "ordered":
+		r.Mapping.Ordered = true
+	case "oversubscribe", "nooversubscribe":
+		r.Oversubscribe = strings.EqualFold(name, "oversubscribe")
+	case "hwtcpus", "corecpus":
+		r.Mapping.Threads = strings.EqualFold(name, "hwtcpus")
+	case "nolocal":
+		r.NoLocal = true
+	case "display":
+		p.Show.Map = true
+	case "displayalloc":
+		p.Show.Allocation = true
+	case "donotlaunch":
+		p.Show.DryRun = true
+	default:
+		return unknown(name, strings.Fields("pe span oversubscribe nooversubscribe nolocal hwtcpus corecpus ordered file device pe-list"))
+	}
+	return err
+}
+
+func cpuList(text string) ([]int, error) {
+	list, err := cpuset.ParseList(text)
+	if err == nil && list == nil {
+		err = errors.New("the list is empty; write one such as 0-3,8")
+	}
+	return list, err
+}
+
+func setRanking(p *parser, args []string) error {
+	parts := policyParts(args[0])
+	orders := map[string]place.Order{"slot": place.SlotOrder, "board": place.SlotOrder, "node": place.NodeOrder, "fill": place.FillOrder, "span": place.SpanOrder}
+	r := place.Ranking{By: orders[strings.ToLower(parts[0])]}
+	if r.By == place.DefaultOrder {
+		level, ok := levelNamed(parts[0])
+		if !ok {
+			return unknown(parts[0], strings.Fields(rankNames))
+		}
+		r = place.Ranking{By: place.RoundOrder, Level: level}
+	}
+	for _, qualifier := range parts[1:] {
+		name, err := oneOf(qualifier, "fill span")
+		if err != nil {
+			return err
+		}
+		if r.Level != topo.Machine {
+			r.By = orders[name]
+		}
+	}
+	p.Placement.Ranking = r
+	return nil
+}
+
+func setBinding(p *parser, args []string) error {
+	parts := policyParts(args[0])
+	b := &p.Placement.Binding
+	level, isLevel := levelNamed(parts[0])
+	switch name := strings.ToLower(parts[0]); {
+	case isLevel || name == "none":
+		*b = place.Binding{Given: true, Level: level}
+	case name == "slot":
+		*b = place.Binding{Given: true, Level: topo.Core}
+	case name == "cpu-list" || name == "cpulist" || name == "cpu-set":
+		*b = place.Binding{Given: true, List: true}
+	case name != "" || len(parts) == 1:
+		return unknown(parts[0], strings.Fields(bindNames))
+	}
+	for _, qualifier := range parts[1:] {
+		name, err := oneOf(qualifier, "overload-allowed overload no-overload if-supported ordered report")
+		if err != nil {
+			return err
+		}
+		switch name {
+		case "overload-allowed", "overload", "no-overload":
+			b.Overload = name != "no-overload"
+		case "ordered":
+			b.Ordered = true
+		case "report":
+			p.Show.Bindings = true
+		}
+	}
+	return nil
+}
+
+// cutLAMALevel takes one of LAMA's level letters off the front of text.
+func cutLAMALevel(text string) (level topo.Level, rest string, err error) {
+	for i, letter := range []string{"n", "s", "N", "L3", "L2", "L1", "c", "h", "b"} {
+		if rest, ok := strings.CutPrefix(text, letter); ok {
+			return topo.Level(i) % topo.NumLevels, rest, nil // a board is the whole host
+		}
+	}
+	return 0, "", fmt.Errorf("cannot read %q; the levels are h, c, L1, L2, L3, s, N, b and n", text)
+}
+
+func setLAMALoops(p *parser, args []string) error {
+	var loops []topo.Level
+	var seen [topo.NumLevels]bool
+	for rest := args[0]; rest != ""; {
+		if after, isBoard := strings.CutPrefix(rest, "b"); isBoard {
+			rest = after // a host has one board, so its loop runs once
+			continue
+		}
+		level, after, err := cutLAMALevel(rest)
+		if err != nil {
+			return err
+		} else if seen[level] {
+			return fmt.Errorf("%s stands twice; name each level once", strings.TrimSuffix(rest, after))
+		}
+		seen[level], loops, rest = true, append(loops, level), after
+	}
+	for _, level := range []topo.Level{topo.Core, topo.Machine, topo.Thread} {
+		if !seen[level] {
+			loops = append(loops, level)
+		}
+	}
+	p.Placement.LAMA.Loops = loops
+	return nil
+}
+
+// lamaQuantity reads "2c" or "2:c".
+func lamaQuantity(text string) (q place.Quantity, err error) {
+	letters := strings.TrimLeft(text, "0123456789")
+	var rest string
+	if q.Count, err = positive(strings.TrimSuffix(text, letters)); err == nil {
+		q.Level, rest, err = cutLAMALevel(strings.TrimPrefix(letters, ":"))
+	}
+	if err != nil || rest != "" {
+		return q, fmt.Errorf("%q should be a count and one of h, c, L1, L2, L3, s, N, b or n, as in 1c or 1:c", text)
+	}
+	return q, nil
+}
+
+func setLAMALimits(p *parser, args []string) error {
+	p.Placement.LAMA.Limits = nil
+	for item := range strings.SplitSeq(args[0], ",") {
+		q, err := lamaQuantity(item)
+		if err != nil {
+			return err
+		}
+		p.Placement.LAMA.Limits = append(p.Placement.LAMA.Limits, q)
+	}
+	return nil
+}

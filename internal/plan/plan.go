@@ -1,0 +1,148 @@
+// Package plan turns a command line and a set of machines into a placement. It starts nothing.
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Job is a command line with its hosts worked out.
+type Job struct {
+	*cmdline.Command
+	Allocation *alloc.Allocation
+	Context    cmdline.Context
+	Name       []string // how the user called muster, for suggesting commands
+}
+
+// Machine is what a host reports of itself.
+type Machine struct {
+	Topology *topo.Topology
+	Quota    float64
+	Busy     cpuset.Set
+	Visible  map[string]string // its own values of place.GPUVariables
+}
+
+// Read parses a command line and resolves its hosts.
+func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, error) {
+	command, err := cmdline.Parse(args, ctx)
+	if err != nil {
+		return nil, err
+	}
+	job := &Job{Command: command, Context: ctx, Name: name}
+	if command.Show.Help || command.Show.Version {
+		return job, nil
+	}
+	job.Allocation, err = system.Resolve(command.Hosts)
+	return job, err
+}
+
+// Place plans the job on one machine for each host of its allocation.
+// A refusal ends with a command that works, where one is near.
+func (j *Job) Place(machines []Machine) (*place.Plan, error) {
+	p, err := j.place(j.Command, machines)
+	if err != nil {
+		if args := j.mend(machines); args != nil {
+			err = fmt.Errorf("%w\ntry: %s", err, words.Shell(slices.Concat(j.Name, args)...))
+		}
+		return nil, err
+	}
+	slots := 0
+	for _, h := range p.Hosts {
+		slots += h.Slots
+	}
+	hosts := fmt.Sprintf("%s with %s, from %s", words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)
+	p.Reasons = slices.Concat([]place.Reason{{Topic: "hosts", Text: hosts}}, j.settingReasons(), p.Reasons)
+	return p, nil
+}
+
+// settingReasons names the settings that the user may not know to be in force.
+func (j *Job) settingReasons() (reasons []place.Reason) {
+	for _, s := range j.Applied {
+		if s.Origin != cmdline.FromCommand {
+			reasons = append(reasons, place.Reason{Topic: "setting", Text: fmt.Sprintf("%s = %s, from %s", s.Name, s.Value, s.Source)})
+		}
+	}
+	return reasons
+}
+
+func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error) {
+	req := c.Placement
+	req.Rankfile.Path, req.Rankfile.Ranks = j.Allocation.Rankfile.Path, j.Allocation.Rankfile.Ranks
+	req.Programs = slices.Clone(j.Allocation.Programs)
+	for i, p := range c.Programs {
+		req.Programs[i].Ranks = p.Ranks
+	}
+	exported := map[string]string{}
+	for _, name := range place.GPUVariables() {
+		if value, ok := c.Exported(name, j.Context); ok {
+			exported[name] = value
+		}
+	}
+	hosts := make([]place.Host, len(machines))
+	for i, m := range machines {
+		h := j.Allocation.Hosts[i]
+		if len(exported) > 0 {
+			m.Visible = exported
+		}
+		hosts[i] = place.Host{
+			Name: h.Name, Slots: h.Slots, MaxSlots: h.MaxSlots, Local: h.Local,
+			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible,
+		}
+	}
+	return place.Place(req, hosts)
+}
+
+// with plans the job with some flags changed. It returns nil if that is refused.
+func (j *Job) with(machines []Machine, flags ...string) *place.Plan {
+	c, err := cmdline.Parse(j.Rewrite(flags...), j.Context)
+	if err != nil {
+		return nil
+	}
+	p, _ := j.place(c, machines)
+	return p
+}
+
+// mend looks for a small change to a refused command that makes it work.
+func (j *Job) mend(machines []Machine) []string {
+	req := j.Placement
+	works := func(flags []string) bool { return j.with(machines, flags...) != nil }
+	var candidates [][]string
+	if pe := req.Mapping.PE; pe > 0 && req.Mapping.By != place.ByPattern {
+		candidates = append(candidates, []string{"--map-by", "slot:pe=" + strconv.Itoa(pe)})
+	}
+	if req.Mapping.PE == 0 && req.GPUsPerRank == 0 {
+		overload := req.Binding
+		overload.Overload = true
+		candidates = append(candidates, []string{"--oversubscribe"})
+		if req.Binding.Given {
+			candidates = append(candidates, []string{"--bind-to", overload.String()}, []string{"--oversubscribe", "--bind-to", overload.String()})
+		}
+	}
+	if i := slices.IndexFunc(candidates, works); i >= 0 {
+		return j.Rewrite(candidates[i]...)
+	}
+	// Else the most ranks that fit.
+	low, high := 0, min(j.Programs[0].Ranks, 1<<16)
+	for high-low > 1 && len(j.Programs) == 1 {
+		if middle := (low + high) / 2; works([]string{"-n", strconv.Itoa(middle)}) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	if low > 0 {
+		return j.Rewrite("-n", strconv.Itoa(low))
+	}
+	if req.Compat != place.Native && works([]string{"--compat", "default"}) {
+		return j.Rewrite("--compat", "default")
+	}
+	return nil
+}
