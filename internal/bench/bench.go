@@ -1,0 +1,144 @@
+// Package bench measures package mpi in the manner of the OSU micro-benchmarks.
+package bench
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/mpi"
+)
+
+// ErrUsage is wrapped by the error for a wrong name, flag or number of ranks.
+var ErrUsage = errors.New("wrong benchmark call")
+
+type usageError struct{ error }
+
+func (usageError) Is(target error) bool { return target == ErrUsage }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// benchmark measures one figure for each message size.
+type benchmark struct {
+	name, title, column, unit string
+	small, large              int // default iterations, up to and above largeSize
+	// measure's result counts on rank 0 only.
+	measure func(c *mpi.Comm, size, iterations int) (float64, error)
+}
+
+const largeSize = 8 << 10
+
+var benchmarks = []benchmark{
+	{"latency", "Latency", "Latency (us)", "us", 10000, 200, latency},
+	{"bw", "Bandwidth", "Bandwidth (MB/s)", "MB/s", 200, 10, bandwidth},
+}
+
+// Names lists the benchmarks.
+func Names() []string {
+	var names []string
+	for _, b := range benchmarks {
+		names = append(names, b.name)
+	}
+	return names
+}
+
+type options struct {
+	json                 bool
+	min, max, iterations int
+}
+
+const flagHelp = "the flags are --json, --min-size BYTES, --max-size BYTES and --iterations N"
+
+func parse(args []string) (options, error) {
+	var o options
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.BoolVar(&o.json, "json", false, "")
+	flags.IntVar(&o.min, "min-size", 1, "")
+	flags.IntVar(&o.max, "max-size", 4<<20, "")
+	flags.IntVar(&o.iterations, "iterations", 0, "")
+	switch err := flags.Parse(args); {
+	case err != nil:
+		return o, usagef("%w; %s", err, flagHelp)
+	case flags.NArg() > 0:
+		return o, usagef("unexpected argument %q; %s", flags.Arg(0), flagHelp)
+	case o.min < 0 || o.min > o.max || o.max > 1<<30:
+		return o, usagef("--min-size %d and --max-size %d must be in order, between 0 and %d", o.min, o.max, 1<<30)
+	case o.iterations < 0:
+		return o, usagef("--iterations %d is negative", o.iterations)
+	}
+	return o, nil
+}
+
+// Run runs a benchmark as one rank of a job. Rank 0 writes the results to out.
+func Run(name string, args []string, out io.Writer) error {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return usagef("there is no benchmark %q; choose from %s", name, strings.Join(Names(), ", "))
+	}
+	o, err := parse(args)
+	if err != nil {
+		return err
+	}
+	world, err := mpi.Init()
+	if err != nil {
+		return err
+	}
+	if world.Size() != 2 {
+		if err := mpi.Finalize(world); err != nil || world.Rank() != 0 {
+			return err // one complaint is enough
+		}
+		return usagef("%s needs 2 ranks, not %d: muster run -n 2 muster bench %[1]s", name, world.Size())
+	}
+	if err := benchmarks[i].run(world, o, out); err != nil {
+		return err // without Finalize, which would wait for a peer that waits for us
+	}
+	return mpi.Finalize(world)
+}
+
+type report struct {
+	Benchmark string `json:"benchmark"`
+	Unit      string `json:"unit"`
+	Rows      []row  `json:"rows"`
+}
+
+type row struct {
+	Size  int     `json:"size"`
+	Value float64 `json:"value"`
+}
+
+func (b benchmark) run(c *mpi.Comm, o options, out io.Writer) error {
+	if c.Rank() != 0 {
+		out = io.Discard
+	}
+	table := out
+	if o.json {
+		table = io.Discard
+	}
+	fmt.Fprintf(table, "# muster MPI %s Test\n%-10s%20s\n", b.title, "# Size", b.column)
+	r := report{Benchmark: b.name, Unit: b.unit}
+	for size := o.min; size <= o.max; size = max(1, 2*size) {
+		iterations := o.iterations
+		if iterations == 0 {
+			if iterations = b.small; size > largeSize {
+				iterations = b.large
+			}
+		}
+		value, err := b.measure(c, size, iterations)
+		if err != nil {
+			return err
+		}
+		r.Rows = append(r.Rows, row{size, value})
+		if _, err := fmt.Fprintf(table, "%-10d%20.2f\n", size, value); err != nil {
+			return err
+		}
+	}
+	if o.json {
+		return json.NewEncoder(out).Encode(r)
+	}
+	return nil
+}

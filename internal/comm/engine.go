@@ -1,0 +1,131 @@
+package comm
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/wireup"
+)
+
+// Engine is one rank's messaging state. Its methods are safe for concurrent use.
+type Engine struct {
+	config  Config
+	client  wireup.Client
+	world   *Group
+	window  int  // the credit that each pair of ranks starts with
+	crowded bool // polling would keep a peer off the CPU
+
+	kick    chan struct{} // asks the background goroutine for a pass
+	stop    chan struct{}
+	stopped chan struct{}
+
+	mu         sync.Mutex
+	err        error // why the engine no longer works
+	closed     bool
+	routes     *routes
+	peers      []*peer // by world rank; nil until used
+	backlogged []*peer
+	scratch    [controlSize]byte // a control payload on its way to a link
+
+	posted     match.Receives[*op]
+	unexpected match.Messages[*message]
+	pool       messagePool
+	ops        []*op // by ref
+	freeOps    []*op
+	exposed    [][]byte // buffers that a peer may still touch after a failure
+
+	freeWaiters []*waiter
+	watchers    []*waiter // signalled by any unexpected message or drained backlog
+	asleep      int
+	polling     bool // a waiter is driving progress
+	woke        bool // a sleeper has been made runnable
+	active      bool // the program has waited since the last tick
+}
+
+// Start joins the job that c or the environment describes.
+func Start(c Config) (*Engine, error) {
+	client, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	size := client.Size()
+	e := &Engine{
+		config:  c,
+		client:  client,
+		window:  creditWindow(size),
+		kick:    make(chan struct{}, 1),
+		stop:    make(chan struct{}),
+		stopped: make(chan struct{}),
+		peers:   make([]*peer, size),
+	}
+	e.world = newWorld(e, client.Rank(), size)
+	// After a failure the client stays open: closing it would tell the launcher that all went well.
+	if e.routes, err = openRoutes(c, client, (*receiver)(e)); err != nil {
+		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
+	}
+	if e.crowded, err = e.routes.crowded(c); err != nil {
+		e.routes.close()
+		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
+	}
+	go e.background()
+	return e, nil
+}
+
+// World returns the group of all ranks.
+func (e *Engine) World() *Group { return e.world }
+
+// Abort asks the launcher to end the job, and ends this rank.
+func (e *Engine) Abort(code int, message string) {
+	_ = e.client.Abort(code, message) // if the launcher is gone, leaving is all that is left to do
+	e.config.Exit(code)
+}
+
+// Close leaves the job. Every rank calls it, after a barrier, for a rank that has
+// entered it no longer answers its peers.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	e.watch(func() bool { return len(e.backlogged) == 0 })
+	err := e.err
+	e.fail(ErrClosed)
+	// Without the fence below, the background goroutine stays, to hold exposed buffers.
+	keep := e.closed || err != nil && len(e.exposed) > 0
+	e.closed = true
+	e.mu.Unlock()
+	if keep {
+		return err
+	}
+	if err == nil {
+		// After this no peer will open our segment or touch our buffers.
+		if err = e.client.Fence(); err == nil {
+			err = e.client.Close()
+		}
+		if err != nil {
+			err = errors.Join(transport.ErrPeerLost, err)
+		}
+	}
+	close(e.stop)
+	<-e.stopped
+	e.routes.close()
+	return err
+}
+
+// fail stops the engine for good, and completes all that is pending with err.
+func (e *Engine) fail(err error) {
+	if e.err != nil {
+		return
+	}
+	e.err = err
+	for _, o := range e.ops {
+		if o.state == transferring && o.exposed {
+			e.exposed = append(e.exposed, o.buf.Bytes)
+		}
+		if o.state == posted || o.state == transferring {
+			o.err = err
+			e.complete(o)
+		}
+	}
+	e.signalWatchers()
+}

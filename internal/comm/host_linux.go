@@ -1,0 +1,32 @@
+package comm
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/big"
+	"os"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func thisHost() hostID {
+	// What cannot be read counts as empty, as it will for this host's other ranks.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	name, _ := os.Hostname()
+	pids, _ := os.Readlink("/proc/self/ns/pid")
+	network, _ := os.Readlink("/proc/self/ns/net")
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", boot, name, pids, network))
+	return hostID(sum[:len(hostID{})])
+}
+
+// affinity returns the CPUs that this process may use, or none if it cannot tell.
+func affinity() *big.Int {
+	mask := make([]big.Word, 1024) // several times the kernel's greatest NR_CPUS
+	size := uintptr(len(mask)) * unsafe.Sizeof(mask[0])
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, 0, size, uintptr(unsafe.Pointer(&mask[0])))
+	return new(big.Int).SetBits(mask)
+}
+
+// yieldCPU lets another process run on this CPU.
+func yieldCPU() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }

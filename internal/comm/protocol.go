@@ -1,0 +1,191 @@
+package comm
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// splitLimit is the least length for which sharing a copy repays two more packets.
+const splitLimit = 32 << 10
+
+// send starts a send to a world rank. It returns nil if that is already complete.
+func (e *Engine) send(b Buffer, to int, key match.Key, synchronous bool) *op {
+	p := e.peer(to)
+	if !e.connect(p) {
+		return e.finished(Status{}, e.err)
+	}
+	h := transport.Header{Kind: kindEager, Key: key, TypeID: b.Type.ID, TypeSize: b.Type.Size}
+	eager := !synchronous && len(b.Bytes) <= eagerLimit && e.spend(p, eagerCost(len(b.Bytes)))
+	if e.err != nil {
+		return e.finished(Status{}, e.err)
+	}
+	if eager && len(p.backlog) == 0 && p.link.Send(h, b.Bytes) {
+		return nil
+	}
+	o := e.newOp(transferring, b)
+	if eager {
+		e.transmit(p, outgoing{header: h, send: o, bytes: b.Bytes})
+		return o
+	}
+	h.Kind, h.Ref = kindOffer, o.ref
+	o.pending = 1 // the release
+	e.transmit(p, outgoing{header: h, control: control{size: len(b.Bytes), addr: o.expose(p)}})
+	return o
+}
+
+// spend takes credit for an eager message, if there is enough.
+func (e *Engine) spend(p *peer, cost int) bool {
+	if p.credit < cost {
+		e.drain() // a rank that only sends has not seen what came back
+	}
+	if p.credit < cost {
+		return false
+	}
+	p.credit -= cost
+	return true
+}
+
+// expose returns the address at which p may reach o's buffer, or 0.
+func (o *op) expose(p *peer) uint64 {
+	if p.copier == nil {
+		return 0
+	}
+	o.exposed = true
+	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(o.buf.Bytes))))
+}
+
+// receive starts a receive.
+func (e *Engine) receive(b Buffer, pattern match.Key) *op {
+	if e.err != nil {
+		return e.finished(Status{}, e.err)
+	}
+	o := e.newOp(posted, b)
+	if found := e.unexpected.Find(pattern); found != nil {
+		e.unexpected.Remove(found)
+		e.accept(o, &found.Value.arrival)
+		e.pool.put(found.Value)
+	} else {
+		o.entry.Key = pattern
+		e.posted.Push(&o.entry)
+	}
+	return o
+}
+
+// receiver is the face that an Engine shows its transports.
+type receiver Engine
+
+func (r *receiver) Wake() {
+	select {
+	case r.kick <- struct{}{}:
+	default:
+	}
+}
+
+func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) {
+	e := (*Engine)(r)
+	if e.err != nil {
+		return
+	}
+	p := e.peer(from)
+	switch h.Kind {
+	case kindEager, kindOffer:
+		e.arrive(&arrival{p, *h, payload})
+	case kindCredit:
+		p.credit += decodeControl(payload).size
+	case kindAsk:
+		e.answer(p, e.ops[h.Ref], decodeControl(payload))
+	case kindWrote:
+		e.advance(e.ops[h.Ref], decodeControl(payload).size)
+	case kindData:
+		o := e.ops[h.Ref]
+		e.advance(o, copy(o.buf.Bytes[o.cursor:], payload))
+	case kindRelease:
+		e.settle(e.ops[h.Ref], 1)
+	}
+}
+
+func (e *Engine) arrive(a *arrival) {
+	if found := e.posted.Find(a.header.Key); found != nil {
+		e.posted.Remove(found)
+		e.accept(found.Value, a)
+		return
+	}
+	e.unexpected.Push(&e.pool.keep(a).entry)
+	e.signalWatchers()
+}
+
+// accept gives a message to the receive that matched it.
+func (e *Engine) accept(o *op, a *arrival) {
+	o.state, o.status = transferring, a.status()
+	n := a.size()
+	switch room := len(o.buf.Bytes); {
+	case n > 0 && a.typ() != o.buf.Type:
+		n, o.err = 0, fmt.Errorf("%w: rank %d sent %v, and the buffer holds %v", ErrType, o.status.Source, a.typ(), o.buf.Type)
+	case n > room:
+		n, o.err = room, fmt.Errorf("%w: rank %d sent %d elements, and the buffer holds %d",
+			ErrTruncated, o.status.Source, o.status.Count, o.buf.Type.count(room))
+	}
+	o.buf.Bytes = o.buf.Bytes[:n]
+	p := a.from
+	if a.header.Kind == kindOffer {
+		e.fetch(p, o, a.header.Ref, decodeControl(a.payload).addr)
+		return
+	}
+	copy(o.buf.Bytes, a.payload)
+	e.complete(o)
+	if p.owed += eagerCost(len(a.payload)); p.owed >= e.window/8 {
+		e.sendControl(p, kindCredit, 0, control{size: p.owed})
+		p.owed = 0
+	}
+}
+
+// fetch fills o's buffer from an offer, whose bytes are at addr in p.
+func (e *Engine) fetch(p *peer, o *op, send uint32, addr uint64) {
+	if !e.connect(p) {
+		return
+	}
+	n := len(o.buf.Bytes)
+	own := 0 // how much of the front this rank reads itself
+	if p.copier != nil && addr != 0 {
+		if own = n; n >= splitLimit {
+			own = n / 2 &^ 63
+		}
+	}
+	o.pending, o.cursor = n, own
+	if own < n {
+		e.sendControl(p, kindAsk, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})
+	} else {
+		o.cursor = 0
+	}
+	if own > 0 && p.copier.Read(o.buf.Bytes[:own], addr) != nil {
+		p.copier = nil
+		e.sendControl(p, kindAsk, send, control{size: own, ref: o.ref})
+		own = 0
+	}
+	e.sendControl(p, kindRelease, send, control{})
+	e.settle(o, own)
+}
+
+// answer delivers the part of a send that its receiver asked for.
+func (e *Engine) answer(p *peer, o *op, ask control) {
+	part := o.buf.Bytes[ask.offset:][:ask.size]
+	if p.copier != nil && ask.addr != 0 {
+		if p.copier.Write(ask.addr+uint64(ask.offset), part) == nil {
+			e.sendControl(p, kindWrote, ask.ref, control{size: ask.size})
+			return
+		}
+		p.copier = nil
+	}
+	e.transmit(p, outgoing{header: transport.Header{Kind: kindData, Ref: ask.ref}, send: o, bytes: part})
+}
+
+// advance records that the sender has delivered n more bytes of a receive.
+func (e *Engine) advance(o *op, n int) {
+	if o.cursor += n; o.cursor == len(o.buf.Bytes) {
+		o.cursor = 0 // if more is to come, it is the front
+	}
+	e.settle(o, n)
+}

@@ -1,0 +1,207 @@
+package comm
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+)
+
+// Status describes a message. Count is in the sender's elements.
+type Status struct{ Source, Tag, Count int }
+
+type state uint8
+
+const (
+	unused       state = iota
+	posted             // a receive that has no message yet
+	transferring       // a send, or a receive that has matched
+	done               // its result has not been collected yet
+)
+
+// op is a send or a receive. An engine reuses them.
+type op struct {
+	ref        uint32 // its place in Engine.ops, by which peers name it
+	generation uint64 // counts uses, to tell a stale Request
+	state      state
+	exposed    bool // a peer has been given buf's address
+	buf        Buffer
+	pending    int // a receive's missing bytes; a send's unsent parts and release
+	cursor     int // where the sender's next bytes go
+	status     Status
+	err        error
+	waiter     *waiter
+	entry      match.Entry[*op]
+}
+
+func (e *Engine) newOp(s state, b Buffer) *op {
+	var o *op
+	if last := len(e.freeOps) - 1; last >= 0 {
+		o, e.freeOps = e.freeOps[last], e.freeOps[:last]
+	} else {
+		o = &op{ref: uint32(len(e.ops))}
+		o.entry.Value = o
+		e.ops = append(e.ops, o)
+	}
+	o.state, o.buf = s, b
+	return o
+}
+
+func (e *Engine) finished(s Status, err error) *op {
+	o := e.newOp(done, Buffer{})
+	o.status, o.err = s, err
+	return o
+}
+
+// settle takes n off what o is waiting for.
+func (e *Engine) settle(o *op, n int) {
+	if o.pending -= n; o.pending == 0 {
+		e.complete(o)
+	}
+}
+
+func (e *Engine) complete(o *op) {
+	o.state = done
+	if o.waiter != nil {
+		e.signal(o.waiter)
+	}
+}
+
+// collect returns a complete op's result, and recycles it.
+func (e *Engine) collect(o *op) (Status, error) {
+	s, err := o.status, o.err
+	o.generation++
+	o.state, o.exposed, o.pending = unused, false, 0
+	o.buf.Bytes, o.status, o.err = nil, Status{}, nil
+	e.freeOps = append(e.freeOps, o)
+	return s, err
+}
+
+// await waits for o, which may be nil, and collects it. If ctx ends first, o stays pending.
+func (e *Engine) await(ctx context.Context, o *op) (Status, error) {
+	if o == nil {
+		return Status{}, nil
+	}
+	if o.state != done {
+		w := e.newWaiter()
+		o.waiter = w
+		e.wait(ctx, w)
+		o.waiter = nil
+		e.freeWaiter(w)
+		if o.state != done {
+			return Status{}, ctx.Err()
+		}
+	}
+	return e.collect(o)
+}
+
+// Request names an operation until its result is collected.
+type Request struct {
+	op         *op
+	generation uint64
+}
+
+func (o *op) request() Request { return Request{o, o.generation} }
+
+var (
+	errFinished = fmt.Errorf("%w: it has already been waited for", ErrRequest)
+	errClaimed  = fmt.Errorf("%w: another call is waiting for it", ErrRequest)
+)
+
+func (r Request) check() error {
+	switch {
+	case r.generation != r.op.generation:
+		return errFinished
+	case r.op.waiter != nil:
+		return errClaimed
+	}
+	return nil
+}
+
+// Finished returns a request that is already complete, with this result.
+func (e *Engine) Finished(s Status, err error) Request {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.finished(s, err).request()
+}
+
+// Wait returns r's result, or ctx's error, after which r is still pending.
+func (e *Engine) Wait(ctx context.Context, r Request) (Status, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := r.check(); err != nil {
+		return Status{}, err
+	}
+	return e.await(ctx, r.op)
+}
+
+// Test makes progress, and returns r's result if r is complete or stale.
+func (e *Engine) Test(r Request) (Status, bool, error) {
+	e.mu.Lock()
+	if err := r.check(); err != nil {
+		e.mu.Unlock()
+		return Status{}, true, err
+	}
+	e.active = true
+	for range pollBatch {
+		if r.op.state == done || !e.poll() {
+			break
+		}
+	}
+	if r.op.state != done {
+		e.mu.Unlock()
+		e.yield() // the caller may well be testing in a loop
+		return Status{}, false, nil
+	}
+	s, err := e.collect(r.op)
+	e.mu.Unlock()
+	return s, true, err
+}
+
+// Cancel withdraws a receive that has not matched, which then completes with ErrCanceled.
+func (e *Engine) Cancel(r Request) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	o := r.op
+	if r.generation != o.generation || o.state != posted {
+		return false
+	}
+	e.posted.Remove(&o.entry)
+	o.err = ErrCanceled
+	e.complete(o)
+	return true
+}
+
+// WaitAny collects one of at(0) to at(n-1), and returns its index. Zero requests
+// are skipped, and there must be another.
+func (e *Engine) WaitAny(n int, at func(int) Request) (int, Status, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	attach := func(w *waiter) {
+		for i := range n {
+			if o := at(i).op; o != nil {
+				o.waiter = w
+			}
+		}
+	}
+	for {
+		for i := range n {
+			r := at(i)
+			if r.op == nil {
+				continue
+			}
+			if err := r.check(); err != nil {
+				return i, Status{}, err
+			}
+			if r.op.state == done {
+				s, err := e.collect(r.op)
+				return i, s, err
+			}
+		}
+		w := e.newWaiter()
+		attach(w)
+		e.wait(context.Background(), w)
+		attach(nil)
+		e.freeWaiter(w)
+	}
+}

@@ -1,0 +1,128 @@
+//go:build linux
+
+package shm
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+const (
+	lineSize   = 64
+	inlineSize = 32
+	maxPayload = 32 << 10 // a length must fit in 16 bits
+)
+
+// cell is one packet in one cache line, so that a small message costs its reader one miss.
+type cell struct {
+	// flag is the low half of the packet's number, from 1, above the payload's
+	// length. Storing it publishes the rest of the cell and the payload.
+	flag   atomic.Uint32
+	header transport.Header
+	inline [inlineSize]byte
+}
+
+var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
+
+// control is how a ring's reader gives room back. It fills two lines, since
+// processors fetch them in pairs.
+type control struct {
+	cells, bytes atomic.Uint32 // consumed so far
+	refused      atomic.Uint32 // 1 if the writer wants its bell rung when these move
+	_            [2*lineSize - 12]byte
+}
+
+// geometry is the size of a ring. Both numbers are powers of two.
+type geometry struct{ cells, bytes int }
+
+func (g geometry) size() int { return int(unsafe.Sizeof(control{})) + g.cells*lineSize + g.bytes }
+
+// ring is the writer's or the reader's view of a queue of packets. Payloads too
+// long for their cell lie in data, where both ends work out the same places.
+// Flags have an array of their own so that an old payload is never taken for one.
+type ring struct {
+	shared *control
+	cells  []cell
+	data   []byte
+
+	cellPos, bytePos   uint32 // this end's progress; both wrap
+	cellSeen, byteSeen uint32 // the writer's last reading of shared
+}
+
+func newRing(mem []byte, g geometry) ring {
+	cells := mem[unsafe.Sizeof(control{}):]
+	return ring{
+		shared: (*control)(unsafe.Pointer(&mem[0])),
+		cells:  unsafe.Slice((*cell)(unsafe.Pointer(&cells[0])), g.cells),
+		data:   cells[g.cells*lineSize:][:g.bytes],
+	}
+}
+
+func (r *ring) maxPayload() int { return min(maxPayload, len(r.data)/2) }
+
+func (r *ring) cell() *cell { return &r.cells[r.cellPos&uint32(len(r.cells)-1)] }
+
+// place returns the room for the next payload, and bytePos after it. A payload
+// never wraps: it skips the end of data instead.
+func (r *ring) place(c *cell, n uint32) (room []byte, next uint32) {
+	if n <= inlineSize {
+		return c.inline[:n], r.bytePos
+	}
+	size, next := uint32(len(r.data)), r.bytePos
+	at := next & (size - 1)
+	if at+n > size {
+		next, at = next+size-at, 0
+	}
+	return r.data[at : at+n], next + (n+lineSize-1)&^(lineSize-1)
+}
+
+func (r *ring) fits(next uint32) bool {
+	return r.cellPos-r.cellSeen < uint32(len(r.cells)) && next-r.byteSeen <= uint32(len(r.data))
+}
+
+func (r *ring) fitsNow(next uint32) bool {
+	r.cellSeen, r.byteSeen = r.shared.cells.Load(), r.shared.bytes.Load()
+	return r.fits(next)
+}
+
+// put appends a packet, or reports that the ring is full.
+func (r *ring) put(h *transport.Header, payload []byte) bool {
+	c, n := r.cell(), uint32(len(payload))
+	room, next := r.place(c, n)
+	if !r.fits(next) && !r.fitsNow(next) {
+		if r.shared.refused.Load() == 0 {
+			r.shared.refused.Store(1)
+		}
+		// The reader may have made room just before it could see the request.
+		if !r.fitsNow(next) {
+			return false
+		}
+	}
+	r.cellPos++
+	r.bytePos = next
+	copy(room, payload)
+	c.header = *h
+	c.flag.Store(r.cellPos<<16 | n)
+	return true
+}
+
+// ready reports whether a packet has arrived.
+func (r *ring) ready() bool { return uint16(r.cell().flag.Load()>>16) == uint16(r.cellPos+1) }
+
+// take delivers the packet that is ready, and reports whether the writer waits for room.
+func (r *ring) take(from int, to transport.Receiver) (wake bool) {
+	c := r.cell()
+	payload, next := r.place(c, c.flag.Load()&0xffff)
+	to.Deliver(from, &c.header, payload)
+	r.cellPos++
+	if next != r.bytePos {
+		r.bytePos = next
+		r.shared.bytes.Store(next)
+	} else if r.cellPos&uint32(len(r.cells)/4-1) != 0 {
+		return false // cells go back in batches, which keeps a fence off most small messages
+	}
+	r.shared.cells.Store(r.cellPos)
+	return r.shared.refused.Load() != 0 && r.shared.refused.Swap(0) != 0
+}

@@ -1,0 +1,21 @@
+//go:build !linux
+
+package shm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// Transport exists only on Linux.
+type Transport struct{ transport.Transport }
+
+// Open fails.
+func Open(Config, transport.Receiver) (*Transport, error) {
+	return nil, fmt.Errorf("%w: a job of several processes needs Linux", errors.ErrUnsupported)
+}
+
+// Address returns the zero Address.
+func (*Transport) Address() Address { return Address{} }

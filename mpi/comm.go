@@ -1,0 +1,88 @@
+package mpi
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"sync"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm"
+)
+
+// Values that stand in for a rank or a tag.
+const (
+	AnySource = -1 // receive from whichever rank sends first
+	AnyTag    = -1 // receive a message whatever its tag
+	ProcNull  = -2 // a peer with which every exchange succeeds at once, and moves nothing
+	Undefined = -3 // no rank, or no index
+)
+
+// Comm is a communicator: ranks numbered from 0, whose messages are kept apart from
+// those of any other communicator.
+type Comm struct {
+	engine *comm.Engine
+	group  *comm.Group
+
+	collective sync.Mutex // guards team
+	team       *comm.Team
+}
+
+func newComm(e *comm.Engine, g *comm.Group) *Comm {
+	return &Comm{engine: e, group: g, team: comm.NewTeam(g)}
+}
+
+// Rank returns the caller's number, from 0 to Size()-1.
+func (c *Comm) Rank() int { return c.group.Rank() }
+
+// Size returns the number of ranks.
+func (c *Comm) Size() int { return c.group.Size() }
+
+// Abort ends the whole job, with code as its exit status. It does not return.
+func (c *Comm) Abort(code int) { c.engine.Abort(code, "") }
+
+func (c *Comm) checkRank(rank int) error {
+	if rank < 0 || rank >= c.Size() {
+		return fmt.Errorf("%w: there is no rank %d, only 0 to %d", ErrArgument, rank, c.Size()-1)
+	}
+	return nil
+}
+
+func (c *Comm) checkDestination(to, tag int) error {
+	if tag < 0 || tag > math.MaxInt32 {
+		return fmt.Errorf("%w: tag %d is not between 0 and %d", ErrArgument, tag, math.MaxInt32)
+	}
+	if to == ProcNull {
+		return nil
+	}
+	return c.checkRank(to)
+}
+
+func (c *Comm) checkSource(from, tag int) error {
+	if from == AnySource {
+		from = 0
+	}
+	if tag == AnyTag {
+		tag = 0
+	}
+	return c.checkDestination(from, tag)
+}
+
+// view returns s as the engine sees it.
+func view[T any](s []T) (comm.Buffer, error) {
+	t := reflect.TypeFor[T]()
+	typ, err := comm.TypeOf(t)
+	if err != nil {
+		return comm.Buffer{}, err
+	}
+	if typ.Size == 0 && len(s) > 0 {
+		return comm.Buffer{}, fmt.Errorf("%w: %v has no size, so it cannot be counted; use an empty slice", ErrType, t)
+	}
+	data := (*byte)(unsafe.Pointer(unsafe.SliceData(s)))
+	return comm.Buffer{Bytes: unsafe.Slice(data, len(s)*int(typ.Size)), Type: typ}, nil
+}
+
+func overlap(a, b []byte) bool {
+	x, y := uintptr(unsafe.Pointer(unsafe.SliceData(a))), uintptr(unsafe.Pointer(unsafe.SliceData(b)))
+	return len(a) > 0 && len(b) > 0 && x < y+uintptr(len(b)) && y < x+uintptr(len(a))
+}

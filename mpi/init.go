@@ -1,0 +1,70 @@
+package mpi
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/comm"
+)
+
+// Option changes how a rank starts.
+type Option func(*comm.Config)
+
+// Main runs f as one rank of a job, between [Init] and [Finalize]. If f returns an
+// error or panics, Main prints that and ends the whole job with status 1.
+func Main(f func(world *Comm) error, options ...Option) {
+	world, err := Init(options...)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			fmt.Fprintf(os.Stderr, "mpi: rank %d: panic: %v\n\n%s", world.Rank(), p, debug.Stack())
+			world.Abort(1)
+		}
+	}()
+	if err = f(world); err == nil {
+		err = Finalize(world)
+	}
+	if err == nil {
+		return
+	}
+	if errors.Is(err, ErrPeerLost) {
+		// The launcher is probably about to end the job, for a better reason than ours.
+		time.Sleep(time.Second)
+	}
+	if _, named := errors.AsType[*Error](err); !named {
+		err = fmt.Errorf("mpi: rank %d: %w", world.Rank(), err)
+	}
+	fmt.Fprintln(os.Stderr, err)
+	world.Abort(1)
+}
+
+// Init joins the job and returns the communicator of all its ranks. A process calls
+// it once. Without a launcher the job has one rank; under a launcher that it cannot
+// join, Init fails.
+func Init(options ...Option) (*Comm, error) {
+	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit}
+	for _, o := range options {
+		o(&config)
+	}
+	engine, err := comm.Start(config)
+	if err != nil {
+		return nil, &Error{Call: "Init", Rank: Undefined, Peer: Undefined, Err: err}
+	}
+	return newComm(engine, engine.World()), nil
+}
+
+// Finalize waits for all ranks to call it, and leaves the job. Requests that are
+// still pending fail with [ErrClosed].
+func Finalize(world *Comm) error {
+	err := world.barrier()
+	if closeErr := world.engine.Close(); err == nil {
+		err = closeErr
+	}
+	return world.wrap("Finalize", Undefined, err)
+}

@@ -1,0 +1,125 @@
+// Package mpitest runs the ranks of a job inside a test, with no launcher.
+package mpitest
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/mpi"
+)
+
+// Run calls f in n goroutines, each a rank of one job, and waits for them all.
+// The race detector sees the order that their messages impose.
+//
+// Each rank gets its own t, which names the rank in what it prints. If a rank panics,
+// aborts, or calls Fatal or Skip, the calls that other ranks are blocked in fail, what
+// those ranks report from then on is dropped, and Run ends the test in the same way.
+func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
+	t.Helper()
+	if n < 1 {
+		t.Fatalf("mpitest: a job cannot have %d ranks", n)
+	}
+	j := &job{Job: inproc.NewJob(n)}
+	var ranks sync.WaitGroup
+	for i := range n {
+		ranks.Go(func() { (&rank{TB: t, job: j, number: i}).run(f) })
+	}
+	ranks.Wait()
+	switch {
+	case !j.stopped.Load():
+	case t.Failed():
+		t.FailNow()
+	default:
+		t.SkipNow()
+	}
+}
+
+type job struct {
+	*inproc.Job
+	network inproc.Network
+	stopped atomic.Bool // a rank has ended early
+}
+
+func (j *job) stop() {
+	j.stopped.Store(true)
+	j.Abort()
+}
+
+// rank is one rank's testing.TB. The real FailNow and SkipNow belong to the test's own goroutine.
+type rank struct {
+	testing.TB
+	job    *job
+	number int
+}
+
+func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
+	world, err := mpi.Init(func(c *comm.Config) {
+		c.Client, c.Network, c.Aborted = client{r.job.Client(r.number), r}, &r.job.network, r.job.Aborted()
+		c.Exit = func(int) { runtime.Goexit() }
+	})
+	if err != nil {
+		r.Fatal(err)
+	}
+	returned := false
+	defer func() {
+		if p := recover(); p != nil {
+			r.Errorf("panic: %v\n\n%s", p, debug.Stack())
+		} else if !returned {
+			r.Error("ended without returning")
+		}
+		if !returned {
+			r.job.stop()
+		}
+		if err := mpi.Finalize(world); err != nil {
+			r.Error(err)
+		}
+	}()
+	f(r, world)
+	returned = true
+}
+
+// client reports an abort as its rank's failure.
+type client struct {
+	wireup.Client
+	rank *rank
+}
+
+func (c client) Abort(code int, _ string) error {
+	c.rank.Errorf("Abort(%d)", code)
+	c.rank.job.stop()
+	return nil
+}
+
+func (r *rank) Log(args ...any) {
+	r.Helper()
+	if !r.job.stopped.Load() {
+		r.TB.Log(append([]any{fmt.Sprintf("rank %d:", r.number)}, args...)...)
+	}
+}
+
+func (r *rank) Fail() {
+	if !r.job.stopped.Load() {
+		r.TB.Fail()
+	}
+}
+
+func (r *rank) SkipNow() {
+	r.job.stop()
+	runtime.Goexit()
+}
+
+func (r *rank) FailNow()                     { r.Fail(); r.SkipNow() }
+func (r *rank) Error(args ...any)            { r.Helper(); r.Log(args...); r.Fail() }
+func (r *rank) Fatal(args ...any)            { r.Helper(); r.Log(args...); r.FailNow() }
+func (r *rank) Skip(args ...any)             { r.Helper(); r.Log(args...); r.SkipNow() }
+func (r *rank) Logf(f string, args ...any)   { r.Helper(); r.Log(fmt.Sprintf(f, args...)) }
+func (r *rank) Errorf(f string, args ...any) { r.Helper(); r.Error(fmt.Sprintf(f, args...)) }
+func (r *rank) Fatalf(f string, args ...any) { r.Helper(); r.Fatal(fmt.Sprintf(f, args...)) }
+func (r *rank) Skipf(f string, args ...any)  { r.Helper(); r.Skip(fmt.Sprintf(f, args...)) }

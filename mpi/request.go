@@ -1,0 +1,78 @@
+package mpi
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/comm"
+)
+
+// Request is an operation in progress. It finishes when a call returns its result,
+// which includes any error in starting it; to ask again, through any copy, is
+// [ErrRequest]. The zero Request is always complete.
+type Request struct {
+	comm *Comm
+	op   comm.Request
+	call string
+	peer int
+}
+
+// Wait waits for the operation and returns its result. A send's Status is zero.
+func (r Request) Wait() (Status, error) { return r.WaitContext(context.Background()) }
+
+// WaitContext is like Wait, but gives up when ctx ends. The operation then goes on,
+// and still owns its buffer: wait for it again, after Cancel if it is not wanted.
+func (r Request) WaitContext(ctx context.Context) (Status, error) {
+	if r.comm == nil {
+		return Status{}, nil
+	}
+	s, err := r.comm.engine.Wait(ctx, r.op)
+	return Status(s), r.comm.wrap(r.call, r.peer, err)
+}
+
+// Test reports, without waiting, whether the operation is complete. If so, it
+// returns the result as Wait would.
+func (r Request) Test() (Status, bool, error) {
+	if r.comm == nil {
+		return Status{}, true, nil
+	}
+	s, done, err := r.comm.engine.Test(r.op)
+	return Status(s), done, r.comm.wrap(r.call, r.peer, err)
+}
+
+// Cancel withdraws a receive that no message has matched yet, and reports whether it
+// did. The request is then complete, with the result [ErrCanceled]. A send cannot be canceled.
+func (r Request) Cancel() bool { return r.comm != nil && r.comm.engine.Cancel(r.op) }
+
+// WaitAll waits for all requests, even if some fail, and returns the first one's error.
+func WaitAll(requests []Request) error {
+	var first error
+	for _, r := range requests {
+		if _, err := r.Wait(); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// WaitAny waits for one of the requests that are not zero, sets it to zero, and returns
+// its index and result. If all are zero, the index is [Undefined].
+func WaitAny(requests []Request) (int, Status, error) {
+	var c *Comm
+	for _, r := range requests {
+		switch {
+		case r.comm == nil:
+		case c == nil:
+			c = r.comm
+		case c.engine != r.comm.engine:
+			return Undefined, Status{}, c.wrap("WaitAny", Undefined, fmt.Errorf("%w: the requests belong to different ranks", ErrArgument))
+		}
+	}
+	if c == nil {
+		return Undefined, Status{}, nil
+	}
+	i, s, err := c.engine.WaitAny(len(requests), func(i int) comm.Request { return requests[i].op })
+	r := requests[i]
+	requests[i] = Request{}
+	return i, Status(s), r.comm.wrap(r.call, r.peer, err)
+}
