@@ -9,6 +9,9 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
+// threadKey names the field by which a client matches a reply to one of its threads.
+const threadKey = "thrid" //nolint:misspell // short for thread id
+
 // response formats the reply to a PMI-2 request. The pairs go only with success.
 func response(request fields, err error, pairs ...string) string {
 	if err != nil {
@@ -16,8 +19,8 @@ func response(request fields, err error, pairs ...string) string {
 	} else {
 		pairs = append(pairs, "rc", "0")
 	}
-	if thread, ok := request["thrid"]; ok {
-		pairs = append([]string{"thrid", thread}, pairs...)
+	if thread, ok := request[threadKey]; ok {
+		pairs = append([]string{threadKey, thread}, pairs...)
 	}
 	return formatFrame(request["cmd"]+"-response", pairs...)
 }

@@ -171,6 +171,9 @@ func (c *session) abort(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
+	if message == "N/A" { // Open MPI 4's word for no message
+		message = ""
+	}
 	c.store.Events().Aborted(c.rank, int(code), message)
 	r.done(nil)
 	return nil
