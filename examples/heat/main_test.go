@@ -1,0 +1,25 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/muster-mpi/muster/mpi"
+	"github.com/muster-mpi/muster/mpi/mpitest"
+)
+
+func TestResultIgnoresRankCount(t *testing.T) {
+	var want result
+	for _, ranks := range []int{1, 2, 5, 17} {
+		mpitest.Run(t, ranks, func(t testing.TB, world *mpi.Comm) {
+			got, err := solve(world, 17, 40)
+			switch {
+			case err != nil:
+				t.Fatal(err)
+			case ranks == 1:
+				want = got
+			case got != want:
+				t.Errorf("%d ranks got %+v, and one got %+v", ranks, got, want)
+			}
+		})
+	}
+}

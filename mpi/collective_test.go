@@ -1,0 +1,104 @@
+package mpi_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/muster-mpi/muster/mpi"
+	"github.com/muster-mpi/muster/mpi/mpitest"
+)
+
+// affine is x -> A*x + B. Composing them is associative but does not commute.
+type affine struct{ A, B uint32 }
+
+func compose(dst, src []affine) {
+	for i, g := range src {
+		dst[i] = affine{g.A * dst[i].A, g.A*dst[i].B + g.B}
+	}
+}
+
+// allreduce compares Allreduce, in place and not, with a serial fold.
+func allreduce[T comparable](t testing.TB, c *mpi.Comm, n int, op mpi.Op[T], fold func(dst, src []T), value func(rank, i int) T) {
+	input := func(rank int) []T {
+		s := make([]T, n)
+		for i := range s {
+			s[i] = value(rank, i)
+		}
+		return s
+	}
+	want := input(0)
+	for rank := 1; rank < c.Size(); rank++ {
+		fold(want, input(rank))
+	}
+	dst, src := make([]T, n), input(c.Rank())
+	check(t, mpi.Allreduce(c, dst, src, op))
+	check(t, mpi.Allreduce(c, src, src, op))
+	if !slices.Equal(dst, want) || !slices.Equal(src, want) {
+		t.Fatalf("Allreduce of %d %T is wrong", n, want)
+	}
+}
+
+func each[T any](f func(a, b T) T) func(dst, src []T) {
+	return func(dst, src []T) {
+		for i := range dst {
+			dst[i] = f(dst[i], src[i])
+		}
+	}
+}
+
+func collectives(t testing.TB, c *mpi.Comm) {
+	for _, n := range []int{0, 1, 7, 5003} {
+		allreduce(t, c, n, mpi.Sum, each(func(a, b int) int { return a + b }), func(rank, i int) int { return i << rank })
+		allreduce(t, c, n, mpi.NewOp(compose, false), compose, func(rank, i int) affine { return affine{uint32(2*rank + 3), uint32(i + 1)} })
+		for root := range c.Size() {
+			buf := noise(c.Rank(), 8*n)
+			if check(t, mpi.Bcast(c, buf, root)); !bytes.Equal(buf, noise(root, 8*n)) {
+				t.Fatalf("Bcast of %d bytes from %d is wrong", len(buf), root)
+			}
+		}
+	}
+}
+
+func TestCollectives(t *testing.T) {
+	for n := 1; n <= 9; n++ {
+		t.Run(fmt.Sprint(n), func(t *testing.T) { run(t, n, collectives) })
+	}
+}
+
+func TestBarrier(t *testing.T) {
+	var entered atomic.Int64
+	mpitest.Run(t, 64, func(t testing.TB, c *mpi.Comm) {
+		for round := int64(1); round <= 5; round++ {
+			entered.Add(1)
+			if check(t, c.Barrier()); entered.Load() < 64*round {
+				t.Fatal("left a barrier before all had entered")
+			}
+		}
+	})
+}
+
+func TestOps(t *testing.T) {
+	mpitest.Run(t, 3, func(t testing.TB, c *mpi.Comm) {
+		number := func(rank, i int) int { return (rank*5+i*3)%7 - 2 }
+		allreduce(t, c, 9, mpi.Prod, each(func(a, b int) int { return a * b }), number)
+		allreduce(t, c, 9, mpi.Min, each(func(a, b int) int { return min(a, b) }), number)
+		allreduce(t, c, 9, mpi.Max, each(func(a, b int) int { return max(a, b) }), number)
+		allreduce(t, c, 9, mpi.And, each(func(a, b int) int { return a & b }), number)
+		allreduce(t, c, 9, mpi.Or, each(func(a, b int) int { return a | b }), number)
+		allreduce(t, c, 9, mpi.Xor, each(func(a, b int) int { return a ^ b }), number)
+		bit := func(rank, i int) bool { return i>>rank&1 == 1 }
+		allreduce(t, c, 8, mpi.All, each(func(a, b bool) bool { return a && b }), bit)
+		allreduce(t, c, 8, mpi.Any, each(func(a, b bool) bool { return a || b }), bit)
+
+		type loc = mpi.Loc[float32]
+		src, least, most := []loc{{Value: float32(c.Rank() % 2), Index: c.Rank()}}, []loc{{}}, []loc{{}}
+		check(t, mpi.Allreduce(c, least, src, mpi.MinLoc))
+		check(t, mpi.Allreduce(c, most, src, mpi.MaxLoc))
+		if least[0] != (loc{}) || most[0] != (loc{Value: 1, Index: 1}) {
+			t.Errorf("MinLoc gave %v and MaxLoc %v", least, most)
+		}
+	})
+}
