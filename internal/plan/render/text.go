@@ -11,8 +11,9 @@ import (
 
 // Terminal describes where text goes.
 type Terminal struct {
-	Width  int
-	Colour bool
+	Width       int
+	Interactive bool // it is a terminal
+	Colour      bool
 }
 
 func (t Terminal) styled(code, text string) string {

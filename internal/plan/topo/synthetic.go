@@ -116,3 +116,13 @@ func syntheticIndexes(text string, total int) ([]int, error) {
 	}
 	return cpus, nil
 }
+
+// Flat returns a machine of which nothing is known but its CPUs, which must not be empty.
+func Flat(cpus cpuset.Set) *Topology {
+	t := &Topology{}
+	for cpu := range cpus.All() {
+		t.Levels[Thread] = append(t.Levels[Thread], Object{OS: cpu, CPUs: cpuset.Of(cpu)})
+	}
+	_ = t.finish() // threads alone cannot contradict each other
+	return t
+}

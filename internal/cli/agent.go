@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"flag"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/run/agent"
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/starter"
+)
+
+// serveAgent is `muster agent`, which only a launcher calls. Without --scratch
+// it is the keeper, which starts the agent proper and cleans up after it.
+func serveAgent(args []string) error {
+	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
+	build := flags.String("build", "", "the launcher's build, which must be ours")
+	sent := flags.String("sent", "", "the hash of this binary, which the launcher has just sent")
+	call := flags.String("call", "", "call the launcher back under this name, instead of using the standard streams")
+	invitation := flags.String("invitation", "", "the file that says how to call back")
+	scratch := flags.String("scratch", "", "the name of the temporary directory")
+	child := flags.Bool("child", false, "the launcher is the parent, and needs no greeting")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	if *scratch == "" {
+		return internal(keep(args, *build, *sent))
+	}
+	conn, err := connect(*call, *invitation, !*child)
+	if err != nil {
+		return internal(err)
+	}
+	return internal(agent.Serve(conn, agent.Scratch(*scratch)))
+}
+
+func keep(args []string, build, sent string) error {
+	check, want := starter.CheckBuild, build
+	if sent != "" {
+		check, want = starter.AcceptSent, sent
+	}
+	if err := check(want); err != nil {
+		return err
+	}
+	scratch := agent.NewScratch()
+	return agent.Keep(scratch, slices.Concat([]string{"agent", "--scratch", string(scratch)}, args))
+}
+
+func connect(call, invitation string, greet bool) (io.ReadWriteCloser, error) {
+	if call == starter.SlurmName {
+		call = os.Getenv("SLURMD_NODENAME")
+	}
+	if call != "" {
+		return starter.Call(call, invitation)
+	}
+	if greet {
+		if _, err := os.Stdout.WriteString(starter.Greeting); err != nil {
+			return nil, &link.Failure{Status: link.StatusInternal}
+		}
+	}
+	return starter.Stdio()
+}

@@ -1,0 +1,50 @@
+package cmdline
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Usage returns the option's spellings with its value, or for a mere setting how to give it.
+func (o *Option) Usage() string {
+	if o.Spellings == "" {
+		return "--mca " + strings.Fields(o.Settings)[0] + " " + map[bool]string{true: "1", false: o.Value}[o.Value == ""]
+	}
+	return strings.TrimSpace(strings.Join(o.Names(), ", ") + " " + o.Value)
+}
+
+// Description returns the help, led by what muster does about an option that it does not act on.
+func (o *Option) Description() string {
+	return [...]string{Works: "", NeedsNoAction: "Accepted; needs no action. ", Refused: "Refused. "}[o.Support] + o.Help
+}
+
+// WriteHelp prints the options that do something, for a terminal of some width.
+func WriteHelp(w io.Writer, command string, width int) error {
+	const indent = "      "
+	var out strings.Builder
+	fmt.Fprintf(&out, "Usage: %s [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n\n", command)
+	out.WriteString("Each option takes one dash or two. `muster plan` with the same arguments shows where\nthe ranks would run. The levels are " +
+		strings.Join(strings.Fields(levelNames), ", ") + ".\n")
+	for _, group := range Table() {
+		title := "\n" + group.Title + ":\n"
+		for _, o := range group.Options {
+			if o.Support != Works || o.Spellings == "" {
+				continue
+			}
+			fmt.Fprintf(&out, "%s  %s\n", title, o.Usage())
+			title = ""
+			line := indent
+			for word := range strings.FieldsSeq(strings.ReplaceAll(o.Help, "`", "")) {
+				if len(line)+len(word) > min(width, 100) {
+					out.WriteString(strings.TrimRight(line, " ") + "\n")
+					line = indent
+				}
+				line += word + " "
+			}
+			out.WriteString(strings.TrimRight(line, " ") + "\n")
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}

@@ -1,0 +1,176 @@
+// Package agent is muster's process on each host of a job. It reports the
+// machine, claims cores, starts the ranks already bound, serves their wire-up,
+// relays their input, output and signals, and reaps every descendant. When its
+// link drops it ends them all and cleans up.
+package agent
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/run/ledger"
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/starter"
+)
+
+type agent struct {
+	link    *link.ToLauncher
+	scratch Scratch
+	ledger  *ledger.Ledger
+	usable  cpuset.Set
+	reaper  *reaper
+	relay   *starter.Relay
+	streams map[link.Stream]chan net.Conn
+	job     *job
+	ending  sync.Mutex // held by whoever cleans up
+}
+
+// Serve does the launcher's bidding until the link drops. It must be all that
+// the process does, since it reaps and in the end kills every child.
+func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
+	// Ranks are started from this thread. It must outlive them, or their parent-death signal fires.
+	runtime.LockOSThread()
+	if err := proc.Adopt(); err != nil {
+		return fmt.Errorf("cannot become a subreaper: %w", err)
+	}
+	a := &agent{
+		scratch: scratch, ledger: ledger.Open(os.Getenv("MUSTER_LEDGER")), reaper: newReaper(), relay: &starter.Relay{},
+		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
+	}
+	var err error
+	if a.link, err = link.Answer(conn); err != nil {
+		return nil // the launcher gave up before it had anything to say
+	}
+	go a.acceptStreams()
+	go outliveSignals()
+	defer a.cleanUp()
+	for {
+		order, err := a.link.Receive()
+		if err != nil {
+			return nil
+		}
+		if err := a.obey(order); err != nil {
+			a.fail(err)
+		}
+	}
+}
+
+// outliveSignals keeps the agent alive when a scheduler signals every process of
+// a job: the ranks get the signal too, and what they still print must be relayed.
+func outliveSignals() {
+	signals := make(chan os.Signal, 1)
+	for _, s := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE} {
+		if !signal.Ignored(s) { // under nohup, ranks should inherit that
+			signal.Notify(signals, s)
+		}
+	}
+}
+
+func (a *agent) acceptStreams() {
+	for {
+		kind, stream, err := a.link.Accept()
+		if err != nil {
+			for _, waiting := range a.streams {
+				close(waiting)
+			}
+			return
+		}
+		if kind == link.Relay {
+			go a.relay.Serve(stream)
+		} else if waiting := a.streams[kind]; waiting != nil {
+			waiting <- stream
+		}
+	}
+}
+
+func (a *agent) fail(err error) {
+	a.link.Send(link.Report{Failure: link.AsFailure(err, link.StatusInternal)})
+}
+
+func (a *agent) obey(o link.Order) (err error) {
+	switch {
+	case o.Survey != nil:
+		go a.link.Watch(o.Survey.Silence, false)
+		return a.survey(*o.Survey)
+	case o.Claim != nil:
+		a.claim(*o.Claim)
+	case o.Prepare != nil:
+		if a.job, err = a.prepare(o.Prepare); err == nil {
+			a.link.Send(link.Report{Prepared: true})
+		}
+	case o.Finish != nil:
+		go a.finish(a.job, o.Finish.Linger)
+	case o.Suspend || o.Resume:
+		a.link.Pause(o.Suspend)
+		a.reaper.signal(map[bool]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[o.Suspend], false)
+	case o.Signal != 0:
+		a.reaper.signal(o.Signal, false)
+	case o.End != 0:
+		a.reaper.signal(o.End, true)
+	case a.job == nil: // it could not be prepared
+	case o.Start:
+		return a.job.start()
+	case o.Wireup != nil:
+		a.job.store.Receive(*o.Wireup)
+	}
+	return err
+}
+
+func (a *agent) survey(s link.Survey) error {
+	machine, err := Survey(s.Devices)
+	if err != nil {
+		return err
+	}
+	a.usable = machine.Topology.CPUs()
+	report := link.Machine{Quota: machine.Quota, Visible: machine.Visible}
+	if report.Topology, err = link.EncodeTopology(machine.Topology); err != nil {
+		return err
+	}
+	if s.Ledger {
+		report.Busy = a.ledger.Busy(a.usable)
+	}
+	a.link.Send(link.Report{Machine: &report})
+	return nil
+}
+
+func (a *agent) claim(c link.Claim) {
+	taken := a.ledger.Claim(c.CPUs)
+	answer := link.Claimed{OK: taken.Empty()}
+	if !answer.OK || c.CPUs.Empty() {
+		answer.Busy = a.ledger.Busy(a.usable).Union(taken)
+	}
+	if !c.Shared.Empty() {
+		answer.Holder = a.ledger.HolderOf(c.Shared, a.usable)
+	}
+	a.link.Send(link.Report{Claimed: &answer})
+}
+
+// finish ends the job in good order: all output is delivered before Done.
+func (a *agent) finish(j *job, linger time.Duration) {
+	if j != nil {
+		j.output.linger(linger)
+	}
+	a.cleanUp()
+	if j != nil {
+		j.output.flush()
+	}
+	a.link.Send(link.Report{Done: true})
+}
+
+func (a *agent) cleanUp() {
+	a.ending.Lock()
+	defer a.ending.Unlock()
+	a.reaper.signal(syscall.SIGKILL, true)
+	proc.Sweep(a.relay.PIDs())
+	a.ledger.Release()
+	a.scratch.Remove()
+}

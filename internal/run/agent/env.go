@@ -1,0 +1,92 @@
+package agent
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// HostVariables lists, as patterns, the variables that describe a host or a
+// login. A rank gets its own host's value of these, and the caller's of all others.
+func HostVariables() []string {
+	return strings.Fields(`
+		HOSTNAME HOST DISPLAY XAUTHORITY WAYLAND_DISPLAY TMPDIR TMP TEMP HOME USER LOGNAME KRB5CCNAME
+		SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS
+		CUDA_VISIBLE_DEVICES NVIDIA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
+		SLURMD_NODENAME SLURM_NODEID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_TOPOLOGY_ADDR
+		PBS_NODENUM PBS_TASKNUM PBS_VNODENUM FLUX_URI`)
+}
+
+// wireupVariables are those of an outer launcher, which would send ranks to the wrong server.
+func wireupVariables() []string {
+	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess* OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
+		MUSTER_CALLBACK MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC`)
+}
+
+func named(patterns []string) func(entry string) bool {
+	return func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			if pattern[0] != (name + " ")[0] {
+				return false // nearly all, and much faster than matching
+			}
+			matched, _ := path.Match(pattern, name)
+			return matched
+		})
+	}
+}
+
+// Portable returns the part of the caller's environment that goes to every host.
+func Portable(environ []string) []string {
+	return slices.DeleteFunc(slices.Clone(environ), named(slices.Concat(HostVariables(), wireupVariables())))
+}
+
+// ownVariables returns this host's values of the HostVariables.
+func ownVariables(environ []string) []string {
+	isOwn := named(HostVariables())
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return !isOwn(entry) })
+}
+
+// overlay joins lists of NAME=VALUE; a later value replaces an earlier one.
+func overlay(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	joined := make([]string, 0, len(all))
+	index := make(map[string]int, len(all))
+	for _, entry := range all {
+		name, _, _ := strings.Cut(entry, "=")
+		if i, ok := index[name]; ok {
+			joined[i] = entry
+		} else {
+			index[name], joined = len(joined), append(joined, entry)
+		}
+	}
+	return joined
+}
+
+func lookup(env []string, name string) string {
+	for _, entry := range env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// identity tells a rank who it is, under Open MPI's names and our own.
+func (j *job) identity(local int) []string {
+	rank, size := strconv.Itoa(j.Ranks[local].Rank), strconv.Itoa(len(j.Wireup.HostOf))
+	env := []string{
+		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(local),
+		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
+		"MUSTER_JOB=" + j.Wireup.Name,
+	}
+	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
+		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,
+			prefix+"LOCAL_RANK="+strconv.Itoa(local), prefix+"LOCAL_SIZE="+strconv.Itoa(len(j.Ranks)))
+	}
+	if j.Oversubscribed {
+		env = append(env, "MUSTER_OVERSUBSCRIBED=1")
+	}
+	return env
+}

@@ -1,0 +1,196 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/pmi"
+	"github.com/muster-mpi/muster/internal/wireup/pmix"
+)
+
+// job is this host's ranks.
+type job struct {
+	*agent
+	*link.Job
+	dir      string
+	programs map[int]*program
+	store    *wireup.Store
+	pmix     *pmix.Server
+	output   *relay
+	stdins   []*os.File
+
+	mu       sync.Mutex
+	progress map[int]progress
+	waiting  sync.Once
+}
+
+// progress is how far a rank has come with MPI.
+type progress struct{ joined, finalized bool }
+
+// prepare does all that can fail before a rank starts, so that a job starts whole or not at all.
+func (a *agent) prepare(spec *link.Job) (*job, error) {
+	j := &job{agent: a, Job: spec, programs: map[int]*program{}, progress: map[int]progress{}}
+	var err error
+	if j.dir, err = a.scratch.create(slices.ContainsFunc(spec.Programs, func(p link.Program) bool { return p.Size > 0 })); err != nil {
+		return nil, err
+	}
+	base := slices.Concat(spec.Env, ownVariables(os.Environ()))
+	local := wireup.Local{Host: spec.Host, Dir: j.dir, CPUs: map[int]string{}, Oversubscribed: spec.Oversubscribed}
+	for _, r := range spec.Ranks {
+		if j.programs[r.Program] == nil {
+			if j.programs[r.Program], err = j.resolve(r.Program, base); err != nil {
+				return nil, err
+			}
+		}
+		if !r.CPUs.Empty() {
+			local.CPUs[r.Rank] = r.CPUs.String()
+		}
+	}
+	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { a.link.Send(link.Report{Wireup: &m}) })
+	if j.pmix, err = pmix.Listen(j.store); err != nil {
+		return nil, fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
+	}
+	stream, ok := <-a.streams[link.Output]
+	if !ok {
+		return nil, io.ErrUnexpectedEOF
+	}
+	j.output = newRelay(stream)
+	return j, nil
+}
+
+func (j *job) start() error {
+	own, err := proc.Affinity(0)
+	if err != nil {
+		return err
+	}
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer null.Close()
+	var started []link.Started
+	defer func() {
+		_ = proc.SetAffinity(own) // if not, the agent merely stays on the last rank's CPUs
+		if started != nil {
+			j.link.Send(link.Report{Started: started})
+		}
+		go j.feedStdin()
+	}()
+	mask := own
+	for local, r := range j.Ranks {
+		// A child inherits its parent thread's mask and memory policy, so it is born bound.
+		if want := cmp.Or(r.CPUs, own); want != mask {
+			if err := proc.SetAffinity(want); err != nil {
+				return fmt.Errorf("cannot bind rank %d to CPUs %v: %w; --bind-to none runs it unbound", r.Rank, want, err)
+			}
+			if mask, err = proc.Affinity(0); err != nil {
+				return err
+			}
+		}
+		if j.Memory != "" {
+			if err := proc.SetMemoryPolicy(j.Memory, r.Nodes); err != nil {
+				return fmt.Errorf("cannot bind the memory of rank %d to NUMA nodes %v: %w; leave out --mem-bind", r.Rank, r.Nodes, err)
+			}
+		}
+		pid, err := j.startRank(local, int(null.Fd()))
+		if err != nil {
+			return err
+		}
+		started = append(started, link.Started{Rank: r.Rank, PID: pid, CPUs: mask})
+	}
+	return nil
+}
+
+func (j *job) startRank(local, null int) (int, error) {
+	r := j.Ranks[local]
+	p := j.programs[r.Program]
+	ends, err := openEnds(p.terminal, j.MergeStderr, r.Stdin, null)
+	if err != nil {
+		return 0, fmt.Errorf("cannot start rank %d: %w; each rank takes three files here, so raise `ulimit -Hn`", r.Rank, err)
+	}
+	defer ends.closeChild()
+	const pmiFD = 3
+	attr := &syscall.ProcAttr{
+		Dir: p.dir, Files: ends.child[:],
+		Env: overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(local), r.Env),
+		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	served := make(chan struct{})
+	pid, err := j.reaper.start(
+		func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) },
+		func(pid int, status syscall.WaitStatus, asked bool) { go j.exited(r.Rank, pid, status, asked, served) })
+	if err != nil {
+		return 0, cannotRun(p.args[0], err)
+	}
+	go func() {
+		defer close(served)
+		defer ends.pmi.Close()
+		pmi.Serve(ends.pmi, j.store, r.Rank)
+	}()
+	j.output.follow(r.Rank, false, ends.stdout)
+	if ends.stderr != nil {
+		j.output.follow(r.Rank, true, ends.stderr)
+	}
+	if ends.stdin != nil {
+		j.stdins = append(j.stdins, ends.stdin)
+	}
+	return pid, nil
+}
+
+func cannotRun(name string, err error) error {
+	status, hint := link.StatusCannotExecute, ""
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		status, hint = link.StatusNotFound, "; its interpreter is missing, or its first line ends in a carriage return"
+	case errors.Is(err, syscall.ENOEXEC):
+		hint = "; it is built for another machine, or is a script without a #! line"
+	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM):
+		status, hint = link.StatusInternal, "; check `ulimit -u` and the free memory"
+	}
+	return &link.Failure{Status: status, Message: fmt.Sprintf("cannot run %s: %v%s", name, err, hint)}
+}
+
+func (j *job) exited(rank, pid int, status syscall.WaitStatus, asked bool, served <-chan struct{}) {
+	// PMI's abort has no reply, so it may still be unread. A child of the rank can keep the socket open, though.
+	if status != 0 || j.progressOf(rank) == (progress{joined: true}) {
+		waitAtMost(served, abortDelay)
+	}
+	j.store.Exited(rank)
+	p := j.progressOf(rank)
+	exit := link.Exit{Rank: rank, PID: pid, Joined: p.joined, Finalized: p.finalized, Asked: asked}
+	if status.Signaled() {
+		exit.Signal = status.Signal()
+	} else {
+		exit.Code = status.ExitStatus()
+	}
+	j.link.Send(link.Report{Exit: &exit})
+}
+
+// feedStdin copies the launcher's input to the ranks that read it, as fast as the slowest does.
+func (j *job) feedStdin() {
+	readers := j.stdins
+	if len(readers) == 0 {
+		return
+	}
+	stream, ok := <-j.streams[link.Stdin]
+	for buffer := make([]byte, 64<<10); ok; {
+		n, err := stream.Read(buffer)
+		readers = slices.DeleteFunc(readers, func(f *os.File) bool {
+			_, err := f.Write(buffer[:n])
+			return err != nil && f.Close() == nil
+		})
+		ok = err == nil && (len(readers) > 0 || len(j.Wireup.Hosts) > 1) // other hosts may still be reading
+	}
+	for _, f := range readers {
+		f.Close()
+	}
+}

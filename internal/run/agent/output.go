@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+)
+
+const (
+	readSize = 64 << 10
+	// promptDelay is how long the rest of a line is waited for before its start is shown.
+	promptDelay = 50 * time.Millisecond
+)
+
+// relay sends the ranks' output to the launcher in whole lines. When the
+// launcher is slow it stops reading, so the ranks wait and memory stays flat.
+type relay struct {
+	buffers sync.Pool
+	turns   chan struct{} // bounds the buffers in use
+	readers sync.WaitGroup
+	ending  atomic.Bool
+	files   []*os.File
+
+	mu     sync.Mutex
+	stream io.WriteCloser
+	frame  []byte
+}
+
+func newRelay(stream io.WriteCloser) *relay {
+	return &relay{stream: stream, turns: make(chan struct{}, 8), buffers: sync.Pool{New: func() any { return new([readSize]byte) }}}
+}
+
+func (r *relay) send(f link.Frame) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.frame = f.Append(r.frame[:0])
+	_, _ = r.stream.Write(r.frame) // a broken link ends the agent anyway
+}
+
+// follow relays one of a rank's streams until it ends.
+func (r *relay) follow(rank int, stderr bool, file *os.File) {
+	r.files = append(r.files, file)
+	r.readers.Go(func() {
+		defer file.Close()
+		s := &source{relay: r, file: file, Frame: link.Frame{Rank: rank, Stderr: stderr}}
+		s.run()
+	})
+}
+
+// linger gives the ranks' children some time to finish writing.
+func (r *relay) linger(limit time.Duration) {
+	done := make(chan struct{})
+	go func() {
+		r.readers.Wait()
+		close(done)
+	}()
+	waitAtMost(done, limit)
+}
+
+// flush sends what has been written, even if some stranger still holds a pipe, and ends the stream.
+func (r *relay) flush() {
+	r.ending.Store(true)
+	for _, file := range r.files {
+		_ = file.SetReadDeadline(time.Now()) // most are closed by now
+	}
+	r.readers.Wait()
+	r.stream.Close()
+}
+
+// source is one stream of one rank.
+type source struct {
+	*relay
+	link.Frame
+	file    *os.File
+	partial []byte // the start of a line
+	open    bool   // the start of a line has been sent
+	timed   bool   // a deadline is set
+	ended   bool
+}
+
+func (s *source) run() {
+	raw, err := s.file.SyscallConn()
+	for err == nil && !s.ended {
+		if s.ending.Load() {
+			err = raw.Control(func(fd uintptr) { s.ended = !s.read(fd) || s.ended })
+		} else if err = raw.Read(s.read); errors.Is(err, os.ErrDeadlineExceeded) {
+			s.emit(nil, false)
+			err = nil
+		}
+	}
+	if len(s.partial) > 0 || s.open {
+		s.emit(nil, true)
+	}
+}
+
+// read takes what is there, and reports false if that was nothing.
+func (s *source) read(fd uintptr) bool {
+	s.turns <- struct{}{}
+	buffer := s.buffers.Get().(*[readSize]byte)
+	defer func() {
+		s.buffers.Put(buffer)
+		<-s.turns
+	}()
+	n, err := syscall.Read(int(fd), buffer[:])
+	if errors.Is(err, syscall.EAGAIN) {
+		return false
+	} else if n <= 0 {
+		s.ended = !errors.Is(err, syscall.EINTR) // a terminal ends with EIO
+		return true
+	}
+	whole := bytes.LastIndexByte(buffer[:n], '\n') + 1
+	if whole == 0 && len(s.partial)+n >= link.MaxLine {
+		whole = n
+	}
+	if whole > 0 {
+		s.emit(buffer[:whole], false)
+	}
+	s.partial = append(s.partial, buffer[whole:n]...)
+	// A line cut off by a full stdio buffer is held until it is complete,
+	// however long that takes. A short write without a line end was meant to be seen.
+	cutByBuffer := (n%1024 == 0 || n >= 4095) && bytes.IndexByte(buffer[whole:n], '\r') < 0
+	s.setTimer(len(s.partial) > 0 && !cutByBuffer)
+	return true
+}
+
+func (s *source) setTimer(on bool) {
+	if on == s.timed {
+		return
+	}
+	var deadline time.Time
+	if s.timed = on; on {
+		deadline = time.Now().Add(promptDelay)
+	}
+	_ = s.file.SetReadDeadline(deadline) // without one, a prompt waits for its line end
+}
+
+// emit sends the held start of a line, followed by more.
+func (s *source) emit(more []byte, last bool) {
+	if s.Data, s.Last = more, last; len(s.partial) > 0 {
+		s.Data = append(s.partial, more...)
+		s.partial = s.Data[:0]
+	}
+	if len(s.Data) > 0 || last {
+		s.open = !bytes.HasSuffix(s.Data, []byte("\n"))
+		s.send(s.Frame)
+	}
+	s.setTimer(false)
+}

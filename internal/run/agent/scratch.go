@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Scratch names an agent's private directory. The process above the agent
+// chooses the name, so that it can clean up if the agent is killed.
+type Scratch string
+
+// NewScratch returns a name that nobody can guess.
+func NewScratch() Scratch { return Scratch("muster." + strings.ToLower(rand.Text()[:14])) }
+
+// leftovers lists what ranks asked to have removed: a letter, a path, a NUL.
+const leftovers = "leftovers"
+
+func (s Scratch) places() (dirs []string) {
+	for _, base := range []string{os.Getenv("TMPDIR"), "/tmp", os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/var/tmp", os.Getenv("HOME")} {
+		if dir := filepath.Join(base, string(s)); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// create makes the directory in the first place that will do.
+func (s Scratch) create(executable bool) (string, error) {
+	var errs []error
+	for _, dir := range s.places() {
+		var fs unix.Statfs_t
+		if executable && unix.Statfs(filepath.Dir(dir), &fs) == nil && fs.Flags&unix.ST_NOEXEC != 0 {
+			errs = append(errs, fmt.Errorf("%s is mounted noexec", filepath.Dir(dir)))
+		} else if err := os.Mkdir(dir, 0o700); err != nil {
+			errs = append(errs, err)
+		} else {
+			return dir, nil
+		}
+	}
+	return "", fmt.Errorf("found no place for the job's temporary directory; set TMPDIR to one:\n%w", errors.Join(errs...))
+}
+
+// remember notes a path to remove at the end. It is on disk so that it survives the agent.
+func remember(dir, path string, recursive bool) error {
+	f, err := os.OpenFile(filepath.Join(dir, leftovers), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(map[bool]string{true: "r", false: "f"}[recursive] + path + "\x00")
+	return errors.Join(err, f.Close())
+}
+
+// Remove deletes the directory and what ranks have left elsewhere. Nobody is
+// left to hear of a failure, and the ranks have usually removed most themselves.
+func (s Scratch) Remove() {
+	for _, dir := range s.places() {
+		var stat unix.Stat_t
+		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
+			continue // another user who has seen the name must not direct what we delete
+		}
+		list, _ := os.ReadFile(filepath.Join(dir, leftovers))
+		for entry := range strings.SplitSeq(string(list), "\x00") {
+			if path, ok := strings.CutPrefix(entry, "r"); ok {
+				_ = os.RemoveAll(path)
+			} else if path, ok := strings.CutPrefix(entry, "f"); ok {
+				_ = os.Remove(path)
+			}
+		}
+		_ = os.RemoveAll(dir)
+	}
+}

@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/proc"
+)
+
+// Survey describes this machine, as far as this process may use it.
+func Survey(devices bool) (plan.Machine, error) {
+	root := topo.Root{FS: os.DirFS("/")}
+	mask, err := proc.Affinity(os.Getpid())
+	if err != nil {
+		return plan.Machine{}, fmt.Errorf("cannot read the affinity mask: %w", err)
+	}
+	t, err := root.Topology()
+	if err != nil || !t.CPUs().Overlaps(mask) {
+		// Some sandboxes hide sysfs, or make it up. The mask is still true.
+		t = topo.Flat(mask)
+	}
+	t = t.Restrict(mask)
+	if devices {
+		// A scheduler hides the GPUs of other jobs by denying their device files, and runtimes do not count those.
+		t.Devices = slices.DeleteFunc(root.Devices(t.CPUs()), func(d topo.Device) bool {
+			return d.File != "" && unix.Access(d.File, unix.R_OK) != nil
+		})
+	}
+	return plan.Machine{Topology: t, Quota: root.Quota(), Visible: VisibleGPUs(os.LookupEnv)}, nil
+}
+
+// VisibleGPUs returns the variables that limit which GPUs a process sees.
+func VisibleGPUs(lookup func(string) (string, bool)) map[string]string {
+	visible := map[string]string{}
+	for _, name := range place.GPUVariables() {
+		if value, ok := lookup(name); ok {
+			visible[name] = value
+		}
+	}
+	return visible
+}

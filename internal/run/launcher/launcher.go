@@ -1,0 +1,266 @@
+// Package launcher runs a job: it starts an agent on each host, plans on the
+// topologies that they report, has them start the ranks, and gathers the
+// output and the exit status.
+package launcher
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/run/agent"
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/output"
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/starter"
+)
+
+// Streams is the launcher's standard files.
+type Streams struct {
+	Stdin, Stdout, Stderr *os.File
+	Terminal              render.Terminal // what Stdout is
+}
+
+// launch is one run of the launcher. All its fields belong to the goroutine that called Run.
+type launch struct {
+	*plan.Job
+	Streams
+	out     *output.Writer
+	notes   chan string // muster's own messages, so that a slow reader cannot stall the launcher
+	noted   chan struct{}
+	warned  map[string]bool
+	starter *starter.Starter
+	scratch agent.Scratch
+	spare   []int // children that we had before, such as a shell's process substitution
+
+	hosts   []*host
+	events  chan event
+	signals chan os.Signal
+	timeout <-chan time.Time
+	ctx     context.Context
+	cancel  context.CancelFunc
+
+	plan *place.Plan
+}
+
+// host is one agent, as the launcher sees it.
+type host struct {
+	alloc.Host
+	index int
+	link  *link.ToAgent
+	lost  bool
+}
+
+// event is a new link, a report, or the loss of a host.
+type event struct {
+	host   *host
+	link   *link.ToAgent
+	report link.Report
+	err    error
+}
+
+func newLaunch(job *plan.Job, streams Streams) *launch {
+	l := &launch{
+		Job: job, Streams: streams, out: output.New(streams.Stdout, streams.Stderr, job.Output),
+		notes: make(chan string, 256), noted: make(chan struct{}), warned: map[string]bool{}, scratch: agent.NewScratch(),
+		events: make(chan event, 64), signals: make(chan os.Signal, 8), spare: proc.Children(),
+	}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	for i, h := range job.Allocation.Hosts {
+		l.hosts = append(l.hosts, &host{Host: h, index: i})
+	}
+	if job.Launch.Timeout > 0 {
+		l.timeout = time.After(job.Launch.Timeout)
+	}
+	go func() {
+		for note := range l.notes {
+			l.out.Say(note)
+		}
+		l.out.Flush()
+		close(l.noted)
+	}()
+	return l
+}
+
+// catchSignals leaves out those that the caller had ignored, as nohup does.
+func (l *launch) catchSignals() {
+	for _, s := range slices.Concat(endingSignals(), forwardedSignals(), []syscall.Signal{syscall.SIGTSTP, syscall.SIGCONT}) {
+		if !signal.Ignored(s) {
+			signal.Notify(l.signals, s)
+		}
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a write fails instead
+}
+
+func (l *launch) say(text string) {
+	select {
+	case l.notes <- "muster: " + text:
+	default: // nobody is reading them
+	}
+}
+
+// warn says something once.
+func (l *launch) warn(text string) {
+	if !l.warned[text] && !l.Output.Quiet {
+		l.warned[text] = true
+		l.say("warning: " + text)
+	}
+}
+
+// Run runs a job and returns its exit status. It has reported any failure.
+func Run(job *plan.Job, streams Streams) int {
+	l := newLaunch(job, streams)
+	for _, warning := range job.Warnings {
+		l.warn(warning)
+	}
+	end := l.run()
+	l.close()
+	if end.Message != "" {
+		l.say(end.Message)
+	}
+	l.flushNotes(end.impatient)
+	select {
+	case err := <-l.out.Failed():
+		if end.Status == 0 {
+			return lostOutput(err).Status
+		}
+	default:
+	}
+	return end.Status
+}
+
+func (l *launch) run() outcome {
+	images, err := l.loadImages()
+	if err != nil {
+		return failed(err)
+	}
+	machines, err := l.connect()
+	if err == nil {
+		err = l.placeAndClaim(machines)
+	}
+	if err == nil {
+		for _, warning := range l.plan.Warnings {
+			l.warn(warning)
+		}
+		l.Show.Map = l.Show.Map || l.Show.DryRun && !l.Show.DevelMap
+		err = render.WriteReports(l.Stdout, l.Job, l.plan, l.Terminal)
+	}
+	if err != nil || l.Show.DryRun {
+		return failed(err)
+	}
+	r, err := l.prepare(images)
+	if err != nil {
+		return failed(err)
+	}
+	return r.supervise()
+}
+
+// Survey asks each host of a job what it is like, and starts no rank.
+func Survey(job *plan.Job, streams Streams) ([]plan.Machine, error) {
+	l := newLaunch(job, streams)
+	defer l.flushNotes(false)
+	defer l.close()
+	return l.connect()
+}
+
+// close ends all agents. If the one on this host was killed, its orphans are now ours to end.
+func (l *launch) close() {
+	l.cancel()
+	for _, h := range slices.Backward(l.hosts) {
+		if h.link != nil {
+			h.link.Close()
+		}
+	}
+	if l.starter == nil {
+		return
+	}
+	l.starter.Close()
+	if slices.ContainsFunc(l.hosts, func(h *host) bool { return h.lost && l.starter.IsDirect(h.Host) }) {
+		proc.Sweep(slices.Concat(l.spare, l.starter.PIDs()))
+		l.scratch.Remove()
+	}
+}
+
+func (l *launch) flushNotes(impatient bool) {
+	close(l.notes)
+	var limit <-chan time.Time
+	if impatient {
+		limit = time.After(time.Second)
+	}
+	for {
+		select {
+		case <-l.noted:
+			return
+		case <-limit:
+			return
+		case s := <-l.signals:
+			if isEnding(s) {
+				return
+			}
+		}
+	}
+}
+
+// gather waits until accept has taken a report from each of some hosts.
+func (l *launch) gather(hosts []*host, accept func(*host, link.Report) bool) error {
+	for waiting := len(hosts); waiting > 0; {
+		e, err := l.next(nil)
+		if err != nil {
+			return err
+		}
+		if e.host != nil && accept(e.host, e.report) {
+			waiting--
+		}
+	}
+	return nil
+}
+
+// next returns the next event before any rank runs, or an empty one when wake fires.
+func (l *launch) next(wake <-chan time.Time) (event, error) {
+	for {
+		select {
+		case <-wake:
+			return event{}, nil
+		case <-l.timeout:
+			return event{}, l.timedOut().Failure
+		case s := <-l.signals:
+			if isEnding(s) {
+				return event{}, interrupted(s).Failure
+			} else if s == syscall.SIGTSTP || s == syscall.SIGCONT {
+				l.suspend(s == syscall.SIGTSTP)
+			}
+		case e := <-l.events:
+			switch f := e.report.Failure; {
+			case e.err != nil:
+				e.host.lost = true
+				return e, e.err
+			case f != nil:
+				return e, l.onHost(e.host, f)
+			case e.report.Warning != "":
+				l.warn(e.report.Warning)
+			default:
+				return e, nil
+			}
+		}
+	}
+}
+
+// onHost names the host in a failure, unless it is the only one and this one.
+func (l *launch) onHost(h *host, f *link.Failure) *link.Failure {
+	if len(l.hosts) == 1 && h.Local {
+		return f
+	}
+	message := fmt.Sprintf("on %s: %s", h.Name, f.Message)
+	if f.Status == link.StatusNotFound && !h.Local {
+		message += "; --preload-binary sends it from here"
+	}
+	return &link.Failure{Status: f.Status, Message: message}
+}

@@ -1,0 +1,245 @@
+// Package link is the connection between the launcher and one agent: typed
+// messages on a control stream, and streams of their own for bulk data, so that
+// an order to kill never waits behind output.
+package link
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/hashicorp/yamux"
+)
+
+// MaxMessage bounds a control message. The largest hold a job's wire-up data.
+const MaxMessage = 1 << 30
+
+// Stream is what a stream carries. The launcher opens all of them.
+type Stream byte
+
+// The kinds of stream.
+const (
+	control Stream = iota
+	Output         // frames from the ranks
+	Stdin
+	File  // one executable
+	Relay // a starter request, then the link to a further agent
+)
+
+// Both ends are the same build, and users' text need not be UTF-8.
+func encoding() cbor.EncMode {
+	mode, _ := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, String: cbor.StringToByteString}.EncMode() // the options are valid
+	return mode
+}
+
+func decoding() cbor.DecMode {
+	mode, _ := cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 26, MaxMapPairs: 1 << 26,
+	}.DecMode() // the options are valid
+	return mode
+}
+
+// WriteMessage writes a value with its length.
+func WriteMessage[T any](w io.Writer, message T) error {
+	body, err := encoding().Marshal(message)
+	if err == nil {
+		_, err = w.Write(append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(body)), uint32(len(body))), body...))
+	}
+	return err
+}
+
+// ReadMessage reads what WriteMessage wrote, and nothing more.
+func ReadMessage[T any](r io.Reader) (message T, err error) {
+	var header [4]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return message, err
+	}
+	size := binary.BigEndian.Uint32(header[:])
+	if size > MaxMessage {
+		return message, fmt.Errorf("a message of %d bytes is over the limit of %d", size, MaxMessage)
+	}
+	body, err := io.ReadAll(io.LimitReader(r, int64(size))) // memory follows the bytes, not the claim
+	if err != nil {
+		return message, err
+	}
+	return message, decoding().Unmarshal(body, &message)
+}
+
+// Link sends messages of one type and receives those of another.
+type Link[Out, In any] struct {
+	session *yamux.Session
+	control net.Conn
+	reader  *bufio.Reader
+	wire    *wire
+	silent  atomic.Bool
+	paused  atomic.Bool
+
+	mu      sync.Mutex
+	queue   []Out
+	writing bool
+	idle    *sync.Cond
+}
+
+// ToAgent is the launcher's end, and ToLauncher the agent's.
+type (
+	ToAgent    = Link[Order, Report]
+	ToLauncher = Link[Report, Order]
+)
+
+// wire notes any sign of life.
+type wire struct {
+	io.ReadWriteCloser
+	heard atomic.Bool
+}
+
+func (w *wire) Read(p []byte) (int, error) {
+	n, err := w.ReadWriteCloser.Read(p)
+	w.heard.Store(true)
+	return n, err
+}
+
+func config() *yamux.Config {
+	c := yamux.DefaultConfig()
+	// A suspended job may be silent for days; Watch tells that from a lost host.
+	c.EnableKeepAlive, c.ConnectionWriteTimeout, c.StreamOpenTimeout, c.StreamCloseTimeout = false, math.MaxInt64/2, 0, 0
+	c.LogOutput = io.Discard
+	return c
+}
+
+// Dial makes the launcher's end.
+func Dial(conn io.ReadWriteCloser) (*ToAgent, error) {
+	l := &ToAgent{wire: &wire{ReadWriteCloser: conn}}
+	var err error
+	if l.session, err = yamux.Client(l.wire, config()); err != nil {
+		return nil, err
+	}
+	l.control, err = l.Open(control)
+	l.reader, l.idle = bufio.NewReader(l.control), sync.NewCond(&l.mu)
+	return l, err
+}
+
+// Answer makes the agent's end.
+func Answer(conn io.ReadWriteCloser) (*ToLauncher, error) {
+	l := &ToLauncher{wire: &wire{ReadWriteCloser: conn}}
+	var err error
+	if l.session, err = yamux.Server(l.wire, config()); err != nil {
+		return nil, err
+	}
+	_, l.control, err = l.Accept()
+	l.reader, l.idle = bufio.NewReader(l.control), sync.NewCond(&l.mu)
+	return l, err
+}
+
+// Open starts a stream.
+func (l *Link[Out, In]) Open(kind Stream) (net.Conn, error) {
+	stream, err := l.session.Open()
+	if err == nil {
+		_, err = stream.Write([]byte{byte(kind)})
+	}
+	return stream, err
+}
+
+// Accept returns the next stream that the other end opened.
+func (l *Link[Out, In]) Accept() (Stream, net.Conn, error) {
+	var kind [1]byte
+	stream, err := l.session.Accept()
+	if err == nil {
+		_, err = io.ReadFull(stream, kind[:])
+	}
+	return Stream(kind[0]), stream, err
+}
+
+// Send queues a message and never blocks. Receive reports a broken link.
+func (l *Link[Out, In]) Send(message Out) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.queue = append(l.queue, message); !l.writing {
+		l.writing = true
+		go l.drain()
+	}
+}
+
+func (l *Link[Out, In]) drain() {
+	out := bufio.NewWriter(l.control)
+	l.mu.Lock()
+	for len(l.queue) > 0 {
+		batch := l.queue
+		l.queue = nil
+		l.mu.Unlock()
+		var err error
+		for _, message := range batch {
+			err = errors.Join(err, WriteMessage(out, message))
+		}
+		if errors.Join(err, out.Flush()) != nil {
+			l.Close()
+		}
+		l.mu.Lock()
+	}
+	l.writing = false
+	l.idle.Broadcast()
+	l.mu.Unlock()
+}
+
+// Flush waits until all queued messages are written, or the link is broken.
+func (l *Link[Out, In]) Flush() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.writing {
+		l.idle.Wait()
+	}
+}
+
+// ErrSilent is the error of a link that Watch has closed.
+var ErrSilent = errors.New("no answer")
+
+// Receive returns the next message.
+func (l *Link[Out, In]) Receive() (In, error) {
+	message, err := ReadMessage[In](l.reader)
+	if err != nil && l.silent.Load() {
+		err = ErrSilent
+	}
+	return message, err
+}
+
+// Watch closes the link once nothing has come for so long. It counts its own
+// ticks and not the clock, so time that this process spends stopped is not held
+// against the other end. One end must ping.
+func (l *Link[Out, In]) Watch(silence time.Duration, ping bool) {
+	const ticks = 10
+	if silence <= 0 {
+		return
+	}
+	var pinging atomic.Bool
+	for missed := 0; missed < ticks; missed++ {
+		select {
+		case <-l.session.CloseChan():
+			return
+		case <-time.After(silence / ticks):
+		}
+		if l.wire.heard.Swap(false) || l.paused.Load() {
+			missed = -1
+		}
+		if ping && !pinging.Swap(true) {
+			go func() {
+				_, _ = l.session.Ping() // only the traffic matters
+				pinging.Store(false)
+			}()
+		}
+	}
+	l.silent.Store(true)
+	l.Close()
+}
+
+// Pause tells Watch whether silence is expected.
+func (l *Link[Out, In]) Pause(paused bool) { l.paused.Store(paused) }
+
+// Close drops the link and all its streams.
+func (l *Link[Out, In]) Close() { l.session.Close() }

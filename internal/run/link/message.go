@@ -1,0 +1,182 @@
+package link
+
+import (
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/wireup"
+)
+
+// The conversation on the control stream. The launcher may send Finish at any
+// point, and an agent whose link drops acts as if it had, without any grace.
+//
+//	launcher                         agent
+//	Survey                    ->
+//	                          <-     Machine
+//	Claim                     ->               again from here on a conflict
+//	                          <-     Claimed
+//	Prepare                   ->
+//	                          <-     Prepared, or Failure
+//	Start                     ->
+//	                          <-     Started
+//	Wireup, Signal, Suspend   <->    Wireup, Waiting, Abort, Exit, Failure
+//	Finish                    ->
+//	                          <-     end of the output stream, Done
+
+// Order is a message from the launcher. One field is set.
+type Order struct {
+	Survey  *Survey         `cbor:",omitempty"`
+	Claim   *Claim          `cbor:",omitempty"`
+	Prepare *Job            `cbor:",omitempty"`
+	Start   bool            `cbor:",omitempty"`
+	Wireup  *wireup.Message `cbor:",omitempty"`
+	Signal  syscall.Signal  `cbor:",omitempty"` // for the ranks, which may go on
+	End     syscall.Signal  `cbor:",omitempty"` // for the ranks, which should end
+	Suspend bool            `cbor:",omitempty"`
+	Resume  bool            `cbor:",omitempty"`
+	Finish  *Finish         `cbor:",omitempty"`
+}
+
+// Report is a message from an agent. One field is set.
+type Report struct {
+	Machine  *Machine        `cbor:",omitempty"`
+	Claimed  *Claimed        `cbor:",omitempty"`
+	Prepared bool            `cbor:",omitempty"`
+	Started  []Started       `cbor:",omitempty"`
+	Wireup   *wireup.Message `cbor:",omitempty"`
+	Waiting  bool            `cbor:",omitempty"` // a rank waits for the others to join
+	Abort    *Abort          `cbor:",omitempty"`
+	Exit     *Exit           `cbor:",omitempty"`
+	Failure  *Failure        `cbor:",omitempty"`
+	Warning  string          `cbor:",omitempty"`
+	Done     bool            `cbor:",omitempty"`
+}
+
+// Survey asks for a Machine.
+type Survey struct {
+	Devices bool
+	Ledger  bool
+	Silence time.Duration // after which the agent takes the launcher for lost; 0 for never
+}
+
+// Machine describes an agent's host.
+type Machine struct {
+	Topology []byte // an encoded topo.Topology, so that equal ones are decoded once
+	Quota    float64
+	Visible  map[string]string
+	Busy     cpuset.Set
+}
+
+// EncodeTopology gives equal topologies equal bytes.
+func EncodeTopology(t *topo.Topology) ([]byte, error) { return encoding().Marshal(t) }
+
+// DecodeTopology is the inverse of EncodeTopology.
+func DecodeTopology(data []byte) (*topo.Topology, error) {
+	t := &topo.Topology{}
+	if err := decoding().Unmarshal(data, t); err != nil {
+		return nil, err
+	}
+	return t, t.Check()
+}
+
+// Claim replaces the agent's claims. It gets all of CPUs or none.
+type Claim struct {
+	CPUs   cpuset.Set
+	Shared cpuset.Set // held by others: say by whom
+}
+
+// Claimed answers a Claim.
+type Claimed struct {
+	OK     bool
+	Busy   cpuset.Set // as it is now, if the claim failed or was for nothing
+	Holder string
+}
+
+// Job is one host's part of a job.
+type Job struct {
+	Wireup         wireup.Job
+	Host           int
+	Oversubscribed bool
+	Env            []string // the caller's, without what describes its host
+	Programs       []Program
+	Ranks          []Rank
+	Memory         place.MemoryPolicy
+	Terminal       bool // the output goes to one
+	MergeStderr    bool
+}
+
+// Program is what some ranks run.
+type Program struct {
+	Args        []string
+	Dir         string
+	DirIsCaller bool // not asked for, so a host that lacks it may use another
+	CallerDir   string
+	Path        string
+	Env         []string // overrides
+	Size        int64    // of the executable if it is sent on a File stream, else 0
+	Sum         [32]byte // its SHA-256
+}
+
+// Rank is one process to start.
+type Rank struct {
+	Rank, Program int
+	CPUs, Nodes   cpuset.Set
+	Env           []string
+	Stdin         bool
+}
+
+// Started says that a rank runs, with the mask that the kernel gave it.
+type Started struct {
+	Rank, PID int
+	CPUs      cpuset.Set
+}
+
+// Abort is a rank's call of MPI_Abort.
+type Abort struct {
+	Rank, Code int
+	Message    string
+}
+
+// Exit says how a rank ended.
+type Exit struct {
+	Rank, PID int
+	Code      int
+	Signal    syscall.Signal
+	Joined    bool // it initialized MPI
+	Finalized bool
+	Asked     bool // it had been told to end
+}
+
+// Failure ends the job with a status.
+type Failure struct {
+	Status  int
+	Message string
+}
+
+// Finish ends whatever still runs, flushes the output and cleans up.
+type Finish struct {
+	Linger time.Duration // for children of ranks that still hold the output open
+}
+
+// Exit statuses that are muster's own.
+const (
+	StatusUsage         = 2
+	StatusTimeout       = 124
+	StatusInternal      = 125
+	StatusCannotExecute = 126
+	StatusNotFound      = 127
+)
+
+func (f *Failure) Error() string { return f.Message }
+
+// AsFailure returns err with its own status, if it has one, or else with the given one.
+func AsFailure(err error, status int) *Failure {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		status = f.Status
+	}
+	return &Failure{status, err.Error()}
+}

@@ -1,0 +1,139 @@
+package starter
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Greeting is what an agent prints when its link begins. All before it is a login script's.
+const Greeting = "\nMUSTER-READY\n"
+
+const (
+	needsBinary = "MUSTER-NEEDS-BINARY"
+	maxBanner   = 1 << 20
+)
+
+// bootstrap runs on the other host under /bin/sh. It uses the muster at the
+// launcher's own path ($1) if that is the same build ($2) and, where $3 says
+// so, the user's own file. Otherwise it asks for the binary, which deletes
+// itself once it runs. It is one line without ' or !, so that csh passes it on.
+const bootstrap = `[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" && exit; ` +
+	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); read size sum || exit 1; umask=$(umask); umask 077; ` +
+	`for base in "$XDG_RUNTIME_DIR" "$TMPDIR" /tmp /dev/shm /var/tmp "$HOME"; do ` +
+	`[ -n "$base" ] && dir=$(mktemp -d "$base/muster.XXXXXXXX" 2>/dev/null) || continue; file=$dir/muster; ` +
+	`if : >"$file" && chmod 700 "$file" && [ -x "$file" ]; then trap "rm -rf \"\$dir\"" EXIT HUP PIPE TERM; ` +
+	`head -c "$size" >"$file" && [ $(wc -c <"$file") -eq "$size" ] && umask $umask && "$file" agent --sent "$sum"; exit; fi; ` +
+	`rm -rf "$dir"; done; echo "found no folder that muster can be copied to and run from" >&2; exit 1`
+
+// login is all that it takes to start an agent over ssh. Agents get it too, to start further ones.
+type login struct {
+	Command []string // up to and including the host
+	Path    string   // of the launcher's binary
+	Build   string
+	Owned   bool // the launcher's binary is the user's own file, so the remote one must be
+}
+
+func sshCommand(command, args []string, h alloc.Host) ([]string, error) {
+	if command == nil {
+		command = []string{"ssh"}
+	}
+	command = slices.Concat(command, args)
+	if filepath.Base(command[0]) != "ssh" {
+		// Nothing is known of its options, so it gets just what Open MPI would give it.
+		if strings.HasPrefix(cmp.Or(h.User, h.Name), "-") {
+			return nil, fmt.Errorf("%s would take the host name for an option", command[0])
+		}
+		return append(command, strings.TrimPrefix(h.User+"@"+h.Name, "@")), nil
+	}
+	command = append(command, "-T", "-x")
+	if h.User != "" {
+		command = append(command, "-l", h.User)
+	}
+	if h.Port != 0 {
+		command = append(command, "-p", strconv.Itoa(h.Port))
+	}
+	return append(command, "--", h.Name), nil
+}
+
+// connect logs in and waits for the agent. image supplies the binary if the host lacks it.
+func (l login) connect(ctx context.Context, image func() (image, error), started func(*process)) (*Conn, error) {
+	if _, err := exec.LookPath(l.Command[0]); err != nil {
+		return nil, fmt.Errorf("cannot find %s; install it, or name another command with --ssh", l.Command[0])
+	}
+	owner := map[bool]string{true: "own", false: "any"}[l.Owned]
+	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner)
+	// ssh stays in our process group, so that it can ask for a password, but the
+	// terminal's signals are for the ranks and must not cut the link to them.
+	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `trap '' INT QUIT TERM HUP TSTP USR1 USR2; exec "$@"`, "sh"}, l.Command, []string{remote})...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	c, err := piped(cmd)
+	if err != nil {
+		return nil, err
+	}
+	started(c.process)
+	stop := context.AfterFunc(ctx, func() {
+		c.Close()
+		c.process.stop(0, syscall.SIGKILL)
+	})
+	defer stop()
+	if err := c.awaitGreeting(image); err != nil {
+		c.Close()
+		if said := c.Words(); said != "" && !errors.Is(err, errArchitecture) {
+			err = fmt.Errorf("%s said: %s", filepath.Base(l.Command[0]), said)
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+var errArchitecture = errors.New("muster cannot run there")
+
+func (c *Conn) awaitGreeting(image func() (image, error)) error {
+	in := bufio.NewReader(c.Reader)
+	c.Reader = in
+	for read := 0; read < maxBanner; {
+		raw, err := in.ReadSlice('\n')
+		if read += len(raw); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return errors.New("the connection closed before the agent started; a command used for ssh must pass standard input on, as `kubectl exec -i` does")
+		}
+		line := string(raw)
+		if line == Greeting[1:] {
+			return nil
+		}
+		if system, ok := strings.CutPrefix(line, needsBinary+" "); ok {
+			if err := sendBinary(c, strings.TrimSpace(system), image); err != nil {
+				return err
+			}
+		}
+	}
+	return fmt.Errorf("the login printed more than %d bytes before the agent started", maxBanner)
+}
+
+func sendBinary(w io.Writer, system string, image func() (image, error)) error {
+	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "i686"}[runtime.GOARCH], runtime.GOARCH)
+	if system != "Linux "+machine {
+		return fmt.Errorf("%w: the host is %s, and this binary is for Linux %s; a job's hosts must share one architecture", errArchitecture, system, machine)
+	}
+	img, err := image()
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%d %s\n", len(img.bytes), img.sum)
+	}
+	if err == nil {
+		_, err = w.Write(img.bytes)
+	}
+	return err
+}
