@@ -26,7 +26,7 @@ func (c *Comm) barrier() error {
 
 // Bcast copies root's buf into that of every other rank. All must have the same length.
 func Bcast[T any](c *Comm, buf []T, root int) error {
-	b, err := view(buf)
+	b, err := comm.View(buf)
 	if err == nil {
 		err = c.checkRank(root)
 	}
@@ -54,13 +54,13 @@ func Allreduce[T any](c *Comm, dst, src []T, op Op[T]) error {
 
 // operands checks the arguments of a reduction.
 func operands[T any](dst, src []T, op Op[T]) (d, s comm.Buffer, r Reducer[T], err error) {
-	if d, err = view(dst); err != nil {
+	if d, err = comm.View(dst); err != nil {
 		return d, s, r, err
 	}
 	if op != nil {
 		r = op()
 	}
-	switch s, err = view(src); {
+	switch s, err = comm.View(src); {
 	case err != nil:
 	case r.op.Kernel == nil:
 		err = fmt.Errorf("%w: op is nil", ErrArgument)

@@ -3,7 +3,6 @@ package mpi
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"sync"
 	"unsafe"
 
@@ -66,20 +65,6 @@ func (c *Comm) checkSource(from, tag int) error {
 		tag = 0
 	}
 	return c.checkDestination(from, tag)
-}
-
-// view returns s as the engine sees it.
-func view[T any](s []T) (comm.Buffer, error) {
-	t := reflect.TypeFor[T]()
-	typ, err := comm.TypeOf(t)
-	if err != nil {
-		return comm.Buffer{}, err
-	}
-	if typ.Size == 0 && len(s) > 0 {
-		return comm.Buffer{}, fmt.Errorf("%w: %v has no size, so it cannot be counted; use an empty slice", ErrType, t)
-	}
-	data := (*byte)(unsafe.Pointer(unsafe.SliceData(s)))
-	return comm.Buffer{Bytes: unsafe.Slice(data, len(s)*int(typ.Size)), Type: typ}, nil
 }
 
 func overlap(a, b []byte) bool {

@@ -19,14 +19,14 @@ func outgoing[T any](c *Comm, buf []T, to, tag int) (comm.Buffer, error) {
 	if err := c.checkDestination(to, tag); err != nil {
 		return comm.Buffer{}, err
 	}
-	return view(buf)
+	return comm.View(buf)
 }
 
 func incoming[T any](c *Comm, buf []T, from, tag int) (comm.Buffer, error) {
 	if err := c.checkSource(from, tag); err != nil {
 		return comm.Buffer{}, err
 	}
-	return view(buf)
+	return comm.View(buf)
 }
 
 // Send sends buf to a rank, and returns when buf may be reused. That may or may not

@@ -27,8 +27,15 @@ func ring(t testing.TB, c *mpi.Comm) {
 	}
 }
 
-func TestRing(t *testing.T) { run(t, 3, ring) }
-func TestSelf(t *testing.T) { mpitest.Run(t, 1, ring) }
+func TestRing(t *testing.T)      { run(t, 3, ring) }
+func TestRingOfOne(t *testing.T) { mpitest.Run(t, 1, ring) }
+
+func TestSelfSendWakesASleeper(t *testing.T) {
+	run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		time.AfterFunc(10*time.Millisecond, func() { mpi.Isend(c, []int{1}, c.Rank(), 0) })
+		recv(t, c, []int{0}, c.Rank(), 0)
+	})
+}
 
 // With this many senders, some get short rings.
 func TestRandomTrafficKeepsOrder(t *testing.T) {

@@ -28,7 +28,8 @@ type Engine struct {
 	routes     *routes
 	peers      []*peer // by world rank; nil until used
 	backlogged []*peer
-	scratch    [controlSize]byte // a control payload on its way to a link
+	header     transport.Header // with scratch, a packet on its way to a link; a local would escape
+	scratch    [controlSize]byte
 
 	posted     match.Receives[*op]
 	unexpected match.Messages[*message]

@@ -109,13 +109,14 @@ func (e *Engine) transmit(p *peer, out outgoing) {
 
 // push gives p's link as much of out as it takes.
 func (e *Engine) push(p *peer, out *outgoing) (done, moved bool) {
+	e.header = out.header
 	if out.send == nil {
-		done = p.link.Send(out.header, out.control.encode(&e.scratch))
+		done = p.link.Send(&e.header, out.control.encode(&e.scratch))
 		return done, done
 	}
 	for {
 		n := min(len(out.bytes), p.link.MaxPayload())
-		if !p.link.Send(out.header, out.bytes[:n]) {
+		if !p.link.Send(&e.header, out.bytes[:n]) {
 			return false, moved
 		}
 		if out.bytes, moved = out.bytes[n:], true; len(out.bytes) == 0 {

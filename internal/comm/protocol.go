@@ -17,14 +17,15 @@ func (e *Engine) send(b Buffer, to int, key match.Key, synchronous bool) *op {
 	if !e.connect(p) {
 		return e.finished(Status{}, e.err)
 	}
-	h := transport.Header{Kind: kindEager, Key: key, TypeID: b.Type.ID, TypeSize: b.Type.Size}
 	eager := !synchronous && len(b.Bytes) <= eagerLimit && e.spend(p, eagerCost(len(b.Bytes)))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
-	if eager && len(p.backlog) == 0 && p.link.Send(h, b.Bytes) {
+	e.header.Kind, e.header.Key, e.header.TypeID, e.header.TypeSize = kindEager, key, b.Type.ID, b.Type.Size
+	if eager && len(p.backlog) == 0 && p.link.Send(&e.header, b.Bytes) {
 		return nil
 	}
+	h := e.header
 	o := e.newOp(transferring, b)
 	if eager {
 		e.transmit(p, outgoing{header: h, send: o, bytes: b.Bytes})

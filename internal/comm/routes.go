@@ -36,7 +36,7 @@ type card struct {
 type routes struct {
 	client wireup.Client
 	cards  map[int]card
-	all    []transport.Transport
+	all    []transport.Transport // those in use
 	local  transport.Transport
 	shared *shm.Transport // nil if all ranks are in this process
 }
@@ -47,10 +47,11 @@ func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes,
 		network = new(inproc.Network)
 	}
 	r := &routes{client: client, cards: map[int]card{}, local: network.Join(client.Rank(), to)}
-	r.all = append(r.all, r.local)
 	var err error
 	if c.Network == nil && client.Size() > 1 {
 		err = r.openShared(c, to)
+	} else {
+		r.all = append(r.all, r.local)
 	}
 	if err == nil {
 		err = client.Fence()
@@ -104,7 +105,14 @@ func (r *routes) card(rank int) (card, error) {
 }
 
 func (r *routes) connect(rank int) (transport.Link, error) {
-	if r.shared == nil || rank == r.client.Rank() {
+	if r.shared == nil {
+		return r.local.Connect(rank)
+	}
+	if rank == r.client.Rank() {
+		// Few ranks send to themselves, and the others should not pay for polling.
+		// Those already asleep need it armed, as the other transports are.
+		r.all = append(r.all, r.local)
+		r.local.Arm()
 		return r.local.Connect(rank)
 	}
 	theirs, err := r.card(rank)

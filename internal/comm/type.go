@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+	"math/bits"
 	"reflect"
 	"sync"
+	"unsafe"
 )
 
 // Type identifies an element type by its layout, not its name, so that different
@@ -27,19 +29,30 @@ func (t Type) String() string {
 
 // count returns how many elements fill n bytes.
 func (t Type) count(n int) int {
-	if t.Size == 0 {
-		return 0
+	if t.Size&(t.Size-1) == 0 {
+		return n >> bits.TrailingZeros32(t.Size) // a division is a tenth of a small message's work
 	}
 	return n / int(t.Size)
 }
 
-var composites sync.Map // memo of TypeOf: reflect.Type to Type
+var composites sync.Map // memo of compositeType: reflect.Type to Type
 
-// TypeOf describes t, and fails if t holds pointers.
-func TypeOf(t reflect.Type) (Type, error) {
+// View returns s as bytes, and fails if its elements cannot be sent.
+func View[T any](s []T) (b Buffer, err error) {
+	t, size := reflect.TypeFor[T](), unsafe.Sizeof(s[0])
 	if k := t.Kind(); scalar(k) {
-		return Type{uint32(k), uint32(t.Size())}, nil
+		b.Type = Type{uint32(k), uint32(size)}
+	} else if b.Type, err = compositeType(t); err != nil {
+		return Buffer{}, err
 	}
+	if size == 0 && len(s) > 0 {
+		return Buffer{}, fmt.Errorf("%w: %v has no size, so it cannot be counted; use an empty slice", ErrType, t)
+	}
+	b.Bytes = unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(size))
+	return b, nil
+}
+
+func compositeType(t reflect.Type) (Type, error) {
 	if known, ok := composites.Load(t); ok {
 		return known.(Type), nil
 	}

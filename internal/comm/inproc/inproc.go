@@ -96,7 +96,7 @@ type link struct{ from, to *port }
 
 func (l *link) MaxPayload() int { return maxPayload }
 
-func (l *link) Send(h transport.Header, payload []byte) bool {
+func (l *link) Send(h *transport.Header, payload []byte) bool {
 	p := l.to
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -108,7 +108,7 @@ func (l *link) Send(h transport.Header, payload []byte) bool {
 		p.refused[l.from] = true
 		return false
 	}
-	b.packets = append(b.packets, packet{l.from.rank, h, len(b.bytes), len(b.bytes) + len(payload)})
+	b.packets = append(b.packets, packet{l.from.rank, *h, len(b.bytes), len(b.bytes) + len(payload)})
 	b.bytes = append(b.bytes, payload...)
 	p.filled.Store(true)
 	p.ring()

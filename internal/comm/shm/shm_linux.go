@@ -223,8 +223,8 @@ type link struct {
 
 func (l *link) MaxPayload() int { return l.maxPayload() }
 
-func (l *link) Send(h transport.Header, payload []byte) bool {
-	if !l.put(&h, payload) {
+func (l *link) Send(h *transport.Header, payload []byte) bool {
+	if !l.put(h, payload) {
 		return false
 	}
 	l.to.wake()

@@ -53,7 +53,7 @@ type Transport interface {
 // Link carries packets to one peer.
 type Link interface {
 	// Send copies a packet out, or reports false if there is no room now.
-	Send(h Header, payload []byte) bool
+	Send(h *Header, payload []byte) bool
 	// MaxPayload is at least MinPayload.
 	MaxPayload() int
 }
