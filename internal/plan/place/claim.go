@@ -63,14 +63,11 @@ func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
 		return plan
 	}
 	// Fewer CPUs must not mean fewer ranks or slots.
-	hosts, req.Programs = slices.Clone(hosts), slices.Clone(req.Programs)
+	hosts, req.Programs = slices.Clone(hosts), plan.programs
 	for i := range hosts {
 		hosts[i].Slots = plan.Hosts[i].Slots
 	}
 	req.Mapping.PEIsSlots = false
-	if len(req.Programs) == 1 {
-		req.Programs[0].Ranks = len(plan.Ranks)
-	}
 	moved, err := placeByRelease(req, hosts, avoid)
 	if err != nil || !slices.EqualFunc(plan.Ranks, moved.Ranks, func(a, b Rank) bool {
 		return a.Host == b.Host && a.CPUs.Empty() == b.CPUs.Empty()

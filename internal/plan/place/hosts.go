@@ -175,7 +175,7 @@ func (j *job) countRanks() error {
 		}
 		var reason string
 		j.counted = true
-		p.Ranks, reason = j.defaultRanks(*p, hosts)
+		p.Ranks, reason = j.defaultRanks(p, hosts)
 		if p.Ranks == 0 {
 			p.Ranks = 1 // so that the mapper says what stands in the way
 		}
@@ -212,7 +212,7 @@ func (j *job) chargeSlotsForPE() {
 	}
 }
 
-func (j *job) defaultRanks(p Program, hosts []*host) (n int, reason string) {
+func (j *job) defaultRanks(p *Program, hosts []*host) (n int, reason string) {
 	switch j.Mapping.By {
 	case ByRankfile:
 		return len(j.Rankfile.Ranks), "as the rankfile has them"
@@ -220,6 +220,7 @@ func (j *job) defaultRanks(p Program, hosts []*host) (n int, reason string) {
 		return len(p.Sequence), "one for each line of the host list"
 	}
 	reason = "one for each slot"
+	var shares []Share
 	for _, h := range hosts {
 		if j.Mapping.By == ByPattern {
 			n += j.Mapping.PerObject * len(h.shape.objects[j.Mapping.Level])
@@ -236,10 +237,12 @@ func (j *job) defaultRanks(p Program, hosts []*host) (n int, reason string) {
 		if j.Mapping.By == ByCPUList && j.rules.firstFit {
 			fit = min(fit, len(j.cpuList))
 		}
-		if len(j.Programs) == 1 && fit < h.room && fit > 0 {
-			h.Slots = fit // or the first hosts would take the others' ranks too
+		if n += fit; fit > 0 {
+			shares = append(shares, Share{int(h.index), fit})
 		}
-		n += fit
+	}
+	if shares != nil {
+		p.Hosts = shares // or the first hosts would take the others' ranks too
 	}
 	return n, reason
 }

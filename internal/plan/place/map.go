@@ -194,7 +194,8 @@ func (j *job) mapByNode(b *batch) error {
 	return nil
 }
 
-// mapSpanEvenly divides the ranks over the objects of all hosts.
+// mapSpanEvenly divides the ranks over the objects of all hosts. As in 4.1,
+// only the sum of the slots counts, not each host's own.
 func (j *job) mapSpanEvenly(b *batch) error {
 	objects := 0
 	for _, h := range b.hosts {
@@ -204,9 +205,6 @@ func (j *job) mapSpanEvenly(b *batch) error {
 	for _, h := range b.hosts {
 		share := each*len(h.targets) + min(extra, len(h.targets))
 		extra -= min(extra, len(h.targets))
-		if share > h.room && !j.Oversubscribe {
-			return fmt.Errorf("--map-by %v puts %d ranks on %s, which has %s", j.Mapping, share, h.Name, words.Count(h.room, "slot"))
-		}
 		for range share {
 			j.deal(b, h)
 		}

@@ -26,9 +26,10 @@ type Plan struct {
 	Reasons  []Reason
 	Warnings []string
 
-	width   int  // cores a rank is expected to keep busy
-	threads bool // width counts hardware threads
-	exact   bool // ranks claim all that they are bound to
+	programs []Program // with their rank counts settled
+	width    int       // cores a rank is expected to keep busy
+	threads  bool      // width counts hardware threads
+	exact    bool      // ranks claim all that they are bound to
 }
 
 // PlacedHost is a host and its part of the job. Its Slots are never 0.
@@ -149,7 +150,7 @@ func (j *job) plan(order []int32) *Plan {
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
 		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, Reasons: j.reasons,
-		width: cmp.Or(j.Mapping.PE, j.Width.Threads, 1), threads: j.cpu == topo.Thread, exact: j.explicit,
+		programs: j.Programs, width: cmp.Or(j.Mapping.PE, j.Width.Threads, 1), threads: j.cpu == topo.Thread, exact: j.explicit,
 	}
 	for i, h := range j.hosts {
 		plan.Hosts[i] = PlacedHost{Host: h.Host, Ranks: make([]int, 0, len(h.procs)), Usable: h.shape.CPUs()}

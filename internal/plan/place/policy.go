@@ -98,9 +98,9 @@ func (j *job) chooseMapping() {
 	wide := m.PE > 1
 	switch {
 	case j.byWidth && j.Width.Threads > 1:
-		m.By, j.mappingReason = BySlot, "the threads of each rank decide where it goes"
+		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "the threads of each rank decide where it goes"
 	case j.rules.firstFit && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
-		m.By, j.mappingReason = BySlot, fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
+		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
 	case j.rules.firstFit && j.Binding.Given:
 		m.Level, j.mappingReason = j.Binding.Level, fmt.Sprintf("%v maps by the binding level", j.rules.name)
 	case wide:

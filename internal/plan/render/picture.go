@@ -55,6 +55,8 @@ type bar struct {
 func (b bar) label(width int) string {
 	if full := numbers(b.ranks) + b.suffix; len(full) <= width || len(b.ranks) == 1 {
 		return full
+	} else if short := brief(b.ranks) + b.suffix; len(short) <= width {
+		return short
 	}
 	return fmt.Sprintf("%d+%d", b.ranks[0], len(b.ranks)-1) + b.suffix
 }
