@@ -18,6 +18,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    staticcheck:
+      checks: [all, -QF1008] # naming an embedded field is often clearer
     depguard:
       # Dependencies point one way; docs/architecture.md draws them.
       rules:

@@ -1,0 +1,102 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// peer is an MPI that programs are built against.
+type peer struct {
+	name, compiler, launcher string
+	prefix                   string // of one from conda-forge
+}
+
+// eachPeer runs a test for every installed MPI. MUSTER_PEERS names the folder that .ci/install fills.
+func eachPeer(t *testing.T, test func(*sandbox, peer)) {
+	peers := []peer{{"openmpi4", "mpicc.openmpi", "mpirun.openmpi", ""}, {"mpich4", "mpicc.mpich", "mpiexec.hydra", ""}}
+	for _, name := range []string{"openmpi5", "mpich5"} {
+		prefix := filepath.Join(os.Getenv("MUSTER_PEERS"), name)
+		peers = append(peers, peer{name, prefix + "/bin/mpicc", prefix + "/bin/mpiexec", prefix})
+	}
+	for _, p := range peers {
+		t.Run(p.name, func(t *testing.T) {
+			if _, err := exec.LookPath(p.compiler); err != nil && p.prefix != "" {
+				t.Skipf("needs conda-forge's %s under $MUSTER_PEERS; see .ci/install", p.name)
+			}
+			needCommand(t, p.compiler, "libopenmpi-dev or libmpich-dev")
+			s := newSandbox(t)
+			s.env = append(s.env, "OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=^ofi,openib,uct") // no fabric to probe for
+			test(s, p)
+		})
+	}
+}
+
+// compile builds a program of testdata/c, once, and returns its path.
+func (p peer) compile(s *sandbox, name string, flags ...string) string {
+	s.Helper()
+	path := filepath.Join(binDir, name+"."+p.name)
+	if _, err := os.Stat(path); err == nil {
+		return path
+	}
+	if p.prefix != "" {
+		flags = append(flags, "-Wl,-rpath,"+p.prefix+"/lib")
+	}
+	cmd := exec.Command(p.compiler, slices.Concat([]string{"-o", path, "testdata/c/" + name + ".c"}, flags)...)
+	cmd.Env = append(os.Environ(), "OMPI_CC=gcc", "MPICH_CC=gcc")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		s.Fatalf("%v\n%s", err, out)
+	}
+	return path
+}
+
+// helloLines is what hello.c prints with so many ranks on each host.
+func helloLines(perHost ...int) (lines []string) {
+	size := 0
+	for _, n := range perHost {
+		size += n
+	}
+	for _, n := range perHost {
+		for range n {
+			lines = append(lines, fmt.Sprintf("rank %d of %d, %d local ok", len(lines), size, n))
+		}
+	}
+	return lines
+}
+
+func TestCPrograms(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		hello := p.compile(s, "hello")
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")
+		s.run("mpirun -n 2 " + hello).succeeds().prints(helloLines(2)...)
+		s.run("mpirun -n 1 " + hello + " : -n 3 " + hello).succeeds().prints(helloLines(4)...)
+		s.run("mpirun -n 2 " + hello + " publish").succeeds()
+		s.run("mpirun -n 2 " + hello + " abort").exits(42).says(`muster: rank 1 on \S+ aborted the job with code 42\n$`)
+		s.run("mpirun -n 2 " + hello + " leave").exits(1).says(`muster: rank 1 .* exited without calling MPI_Finalize\n$`)
+		s.leavesNothing()
+	})
+}
+
+func TestAKilledCProgramLeavesNoSharedMemory(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		r := s.start("mpirun -n 2 " + p.compile(s, "idle"))
+		var segments []string
+		for _, pid := range r.lines(2) { // unflushed, under Open MPI
+			maps, _ := os.ReadFile("/proc/" + pid + "/maps")
+			segments = append(segments, slices.DeleteFunc(strings.Fields(string(maps)), func(f string) bool { return !strings.HasPrefix(f, "/dev/shm/") })...)
+		}
+		r.signal(syscall.SIGKILL)
+		r.wait()
+		s.leavesNothing()
+		for _, path := range segments {
+			if _, err := os.Stat(path); err == nil {
+				s.Errorf("%s is left", path)
+			}
+		}
+	})
+}
