@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/wireup/launcher"
 )
 
 // Option changes how a rank starts.
@@ -45,18 +47,32 @@ func Main(f func(world *Comm) error, options ...Option) {
 }
 
 // Init joins the job and returns the communicator of all its ranks. A process calls
-// it once. Without a launcher the job has one rank; under a launcher that it cannot
-// join, Init fails.
+// it once. The launcher may be muster, srun with --mpi=pmix or --mpi=pmi2, MPICH's
+// mpiexec or Open MPI's mpirun. Without a launcher the job has one rank; under one
+// that it cannot join, Init fails.
 func Init(options ...Option) (*Comm, error) {
 	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit}
 	for _, o := range options {
 		o(&config)
 	}
-	engine, err := comm.Start(config)
+	engine, err := start(config)
 	if err != nil {
 		return nil, &Error{Call: "Init", Rank: Undefined, Peer: Undefined, Err: err}
 	}
 	return newComm(engine, engine.World()), nil
+}
+
+func start(config comm.Config) (*comm.Engine, error) {
+	if config.Client == nil {
+		client, err := launcher.Join(config.Getenv)
+		if errors.Is(err, launcher.ErrNone) {
+			client = inproc.NewJob(1).Client(0)
+		} else if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrLaunch, err)
+		}
+		config.Client = client
+	}
+	return comm.Start(config)
 }
 
 // Finalize waits for all ranks to call it, and leaves the job. Requests that are

@@ -3,6 +3,7 @@ package pmi
 import (
 	"bufio"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"io"
@@ -24,6 +25,9 @@ const (
 	// lastPiece ends a value. It is outside the alphabet of the pieces.
 	lastPiece = "."
 )
+
+// ErrNoSocket says that PMI_FD was inherited without its descriptor.
+var ErrNoSocket = errors.New("not the launcher's socket")
 
 type client struct {
 	rank, size int
@@ -51,7 +55,7 @@ func Dial(getenv func(string) string) (wireup.Client, error) {
 	}
 	// A rank's child inherits the variable, but the number may then be any file.
 	if _, err := syscall.GetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil {
-		return nil, fmt.Errorf("pmi: PMI_FD %d is not the launcher's socket: %w", fd, err)
+		return nil, fmt.Errorf("pmi: PMI_FD %d is %w: %w", fd, ErrNoSocket, err)
 	}
 	syscall.CloseOnExec(fd)
 	return join(os.NewFile(uintptr(fd), "PMI_FD"), rank, size)

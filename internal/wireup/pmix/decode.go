@@ -2,15 +2,17 @@ package pmix
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 )
 
 // decoder reads a body. After the first error it returns zeros, so a caller
 // reads all that it expects and then checks err once.
 type decoder struct {
-	b     []byte
-	depth int
-	err   error
+	b       []byte
+	compact bool // see sniff
+	depth   int
+	err     error
 }
 
 // value is a typed value. Only integers and strings are taken apart.
@@ -70,7 +72,24 @@ func (d *decoder) take(n uint64) []byte {
 // since returns what was read since the decoder's bytes were start.
 func (d *decoder) since(start []byte) []byte { return start[:len(start)-len(d.b)] }
 
+// sniff sees which encoding the next field has, and chains. A libpmix 5 server
+// relays another host's data in its own, whatever the client asked for. That
+// differs from v3 in its integers, which are varints, and a count is never 0.
+func (d *decoder) sniff() *decoder {
+	d.compact = d.more() && d.b[0] != 0
+	return d
+}
+
 func (d *decoder) uint(width int) (n uint64) {
+	if d.compact && width > 1 {
+		n, length := binary.Uvarint(d.b)
+		if length <= 0 {
+			d.fail(errMalformed, "a number has no end")
+			return 0
+		}
+		d.take(uint64(length))
+		return n
+	}
 	for _, b := range d.take(uint64(width)) {
 		n = n<<8 | uint64(b)
 	}
@@ -80,9 +99,23 @@ func (d *decoder) uint(width int) (n uint64) {
 func (d *decoder) u8() uint8     { return uint8(d.uint(1)) }
 func (d *decoder) u32() uint32   { return uint32(d.uint(4)) }
 func (d *decoder) typ() dataType { return dataType(d.uint(2)) }
-func (d *decoder) size() uint64  { return d.uint(d.realType().width()) }
 func (d *decoder) bytes() []byte { return d.take(d.size()) }
 func (d *decoder) proc() proc    { return proc{d.string(), d.u32()} }
+
+func (d *decoder) size() uint64 {
+	if d.compact {
+		return d.uint(8)
+	}
+	return d.uint(d.realType().width())
+}
+
+// length reads an int32 that is never negative. A compact one has its sign in the lowest bit.
+func (d *decoder) length() uint32 {
+	if d.compact {
+		return d.u32() >> 1
+	}
+	return d.u32()
+}
 
 // realType reads the type that stands for a native one.
 func (d *decoder) realType() dataType {
@@ -94,7 +127,7 @@ func (d *decoder) realType() dataType {
 }
 
 func (d *decoder) string() string {
-	return string(bytes.TrimSuffix(d.take(uint64(d.u32())), []byte{0}))
+	return string(bytes.TrimSuffix(d.take(uint64(d.length())), []byte{0}))
 }
 
 // cString reads up to a NUL, as only the handshake does.
@@ -113,7 +146,7 @@ func (d *decoder) field() *decoder {
 }
 
 func (d *decoder) expectCount(want int) {
-	if n := d.u32(); uint64(n) != uint64(want) {
+	if n := d.length(); uint64(n) != uint64(want) {
 		d.fail(errMalformed, "a field has %d elements, not %d", n, want)
 	}
 }

@@ -43,3 +43,9 @@ func (e *encoder) procs(list []proc) *encoder {
 
 // kval starts a [kval], which a value of type t must follow.
 func (e *encoder) kval(key string, t dataType) *encoder { return e.field().string(key).typ(t) }
+
+// info starts an element of a list(info), which a value of type t must follow.
+func (e *encoder) info(key string, t dataType) *encoder { return e.string(key).u32(0).typ(t) }
+
+// cString adds a string with no length, as only the handshake has.
+func (e *encoder) cString(s string) *encoder { return e.raw([]byte(s)).u8(0) }

@@ -12,10 +12,6 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/wireuptest"
 )
 
-func ask(cmd command) *encoder { return new(encoder).field().u8(uint8(cmd)) }
-
-func (e *encoder) info(key string, t dataType) *encoder { return e.string(key).u32(0).typ(t) }
-
 func rankOf(rank uint32) proc { return proc{wireuptest.JobName, rank} }
 
 func get(rank uint32) *encoder {
