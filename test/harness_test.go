@@ -23,7 +23,7 @@ import (
 )
 
 // patience bounds every wait. It only turns a hang into a failure; no test asserts on speed.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // binDir holds muster, mpirun, heat and whatever else the tests build.
 var binDir string
@@ -125,7 +125,7 @@ type running struct {
 // start runs a bash script, in which a last simple command replaces the shell.
 func (s *sandbox) start(script string, wrapper ...string) *running {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience*time.Duration(1+len(wrapper)))
+	ctx, cancel := context.WithTimeout(s.Context(), patience*time.Duration(1+2*min(len(wrapper), 1)))
 	s.Cleanup(cancel)
 	args := append(wrapper, "bash", "-o", "pipefail", "-c", script)
 	r := &running{sandbox: s, cmd: exec.CommandContext(ctx, args[0], args[1:]...)}

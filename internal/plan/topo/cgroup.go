@@ -47,8 +47,9 @@ func (r Root) cgroupDirs(controller string) []string {
 // cgroupCPUSet returns the CPUs and NUMA nodes that the cgroup allows; empty means no limit.
 func (r Root) cgroupCPUSet() (cpus, nodes cpuset.Set) {
 	for _, dir := range r.cgroupDirs("cpuset") {
-		// Version 2, version 1, and version 1 mounted without prefixes.
-		for _, name := range []string{"cpuset.*.effective", "cpuset.effective_*", "cpuset.*", "*"} {
+		// Version 2, version 1, and version 1 mounted without prefixes. As for hwloc,
+		// version 1's effective_cpus does not count; the affinity mask shows its effect.
+		for _, name := range []string{"cpuset.*.effective", "cpuset.*", "*"} {
 			if cpus := r.list(dir + "/" + strings.Replace(name, "*", "cpus", 1)); !cpus.Empty() {
 				return cpus, r.list(dir + "/" + strings.Replace(name, "*", "mems", 1))
 			}

@@ -50,6 +50,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	if a.link, err = link.Answer(conn); err != nil {
 		return nil // the launcher gave up before it had anything to say
 	}
+	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
 	go a.acceptStreams()
 	go outliveSignals()
 	defer a.cleanUp()
