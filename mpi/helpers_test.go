@@ -15,32 +15,55 @@ import (
 
 type rankFunc = func(t testing.TB, c *mpi.Comm)
 
-// run runs f on n ranks over every transport.
+// layout gives a rank the host that it pretends to be on, and its environment.
+type layout func(rank int, env map[string]string) (host string)
+
+// run runs f on n ranks over every transport. To pick one: go test -run '/^tcp$'.
 func run(t *testing.T, n int, f rankFunc) {
 	t.Run("inproc", func(t *testing.T) { mpitest.Run(t, n, f) })
+	t.Run("tcp", func(t *testing.T) { over(t, n, f, forcedTCP) })
 	if runtime.GOOS != "linux" {
 		return
 	}
-	t.Run("shm", func(t *testing.T) { overShm(t, n, f, func(int) bool { return true }) })
-	t.Run("shm-pipelined", func(t *testing.T) { overShm(t, n, f, func(int) bool { return false }) })
-	t.Run("shm-mixed", func(t *testing.T) { overShm(t, n, f, func(rank int) bool { return rank%2 == 0 }) })
+	t.Run("shm", func(t *testing.T) { over(t, n, f, pipelined(func(int) bool { return false })) })
+	t.Run("shm-pipelined", func(t *testing.T) { over(t, n, f, pipelined(func(int) bool { return true })) })
+	t.Run("shm-mixed", func(t *testing.T) { over(t, n, f, pipelined(func(rank int) bool { return rank%2 == 1 })) })
+	t.Run("hosts", func(t *testing.T) { over(t, n, f, twoHosts) })
 }
 
-func overShm(t *testing.T, n int, f rankFunc, singleCopy func(rank int) bool) {
+func forcedTCP(_ int, env map[string]string) string {
+	env["OMPI_MCA_btl"] = "tcp,self"
+	return ""
+}
+
+// twoHosts mixes shared memory with TCP, which stays on loopback.
+func twoHosts(rank int, _ map[string]string) string { return []string{"even", "odd"}[rank%2] }
+
+func pipelined(which func(rank int) bool) layout {
+	return func(rank int, env map[string]string) string {
+		if which(rank) {
+			env["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none"
+		}
+		return ""
+	}
+}
+
+// over runs f on n ranks of this process that talk as separate processes would.
+func over(t *testing.T, n int, f rankFunc, place layout) {
 	job := inproc.NewJob(n)
 	var ranks sync.WaitGroup
 	for rank := range n {
 		env := map[string]string{"MUSTER_OVERSUBSCRIBED": "1"}
-		if !singleCopy(rank) {
-			env["OMPI_MCA_btl_vader_single_copy_mechanism"] = "none"
-		}
+		host := place(rank, env)
 		ranks.Go(func() {
 			defer func() {
 				if t.Failed() {
 					job.Abort()
 				}
 			}()
-			world, err := mpi.Init(withEnv(env), func(c *comm.Config) { c.Client, c.Aborted = job.Client(rank), job.Aborted() })
+			world, err := mpi.Init(withEnv(env), func(c *comm.Config) {
+				c.Client, c.Aborted, c.Host = job.Client(rank), job.Aborted(), host
+			})
 			check(t, err)
 			f(t, world)
 			check(t, mpi.Finalize(world))

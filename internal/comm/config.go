@@ -19,6 +19,7 @@ type Config struct {
 	Client  wireup.Client   // if nil, the environment names the launcher
 	Network *inproc.Network // if not nil, it carries all messages
 	Aborted <-chan struct{} // closing it fails the engine with ErrAborted
+	Host    string          // if not empty, the host to pretend to be on; TCP then stays on loopback
 }
 
 // connect finds the launcher, or makes a job of one rank if there is none.
@@ -54,11 +55,4 @@ func (c Config) foreignLauncher() string {
 		}
 	}
 	return ""
-}
-
-// singleCopy obeys Open MPI's switch, under its names in versions 4 and 5.
-func (c Config) singleCopy() bool {
-	return c.Getenv("OMPI_MCA_btl_vader_single_copy_mechanism") != "none" &&
-		c.Getenv("OMPI_MCA_btl_sm_single_copy_mechanism") != "none" &&
-		c.Getenv("OMPI_MCA_smsc") != "^cma"
 }

@@ -99,7 +99,7 @@ func (e *Engine) Close() error {
 		return err
 	}
 	if err == nil {
-		// After this no peer will open our segment or touch our buffers.
+		// After this no peer will open our segment, touch our buffers or miss our sockets.
 		if err = e.client.Fence(); err == nil {
 			err = e.client.Close()
 		}

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const hasSharedMemory = true
+
 func thisHost() hostID {
 	// What cannot be read counts as empty, as it will for this host's other ranks.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")

@@ -2,10 +2,19 @@
 
 package comm
 
-import "math/big"
+import (
+	"crypto/sha256"
+	"math/big"
+	"os"
+)
 
-// Elsewhere all ranks share one process, so there is no host to describe or to share.
+const hasSharedMemory = false
 
-func thisHost() hostID   { return hostID{} }
+func thisHost() hostID {
+	name, _ := os.Hostname() // if it fails, it does for this host's other ranks too
+	sum := sha256.Sum256([]byte(name))
+	return hostID(sum[:len(hostID{})])
+}
+
 func affinity() *big.Int { return new(big.Int) }
 func yieldCPU()          {}

@@ -85,6 +85,17 @@ func (r *receiver) Wake() {
 	}
 }
 
+func (r *receiver) Place(h *transport.Header, size int) []byte {
+	if r.err != nil || h.Kind != kindData || uint64(h.Ref) >= uint64(len(r.ops)) {
+		return nil
+	}
+	o := r.ops[h.Ref]
+	if o.state != transferring || size > len(o.buf.Bytes)-o.cursor {
+		return nil
+	}
+	return o.buf.Bytes[o.cursor:][:size]
+}
+
 func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) {
 	e := (*Engine)(r)
 	if e.err != nil {
@@ -102,7 +113,10 @@ func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) {
 		e.advance(e.ops[h.Ref], decodeControl(payload).size)
 	case kindData:
 		o := e.ops[h.Ref]
-		e.advance(o, copy(o.buf.Bytes[o.cursor:], payload))
+		if rest := o.buf.Bytes[o.cursor:]; unsafe.SliceData(rest) != unsafe.SliceData(payload) {
+			copy(rest, payload)
+		}
+		e.advance(o, len(payload))
 	case kindRelease:
 		e.settle(e.ops[h.Ref], 1)
 	}

@@ -1,28 +1,35 @@
 package comm
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/big"
 	"math/bits"
+	"strconv"
 
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/comm/shm"
+	"github.com/muster-mpi/muster/internal/comm/tcp"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
-// cardKey carries a version, so that ranks with different protocols do not meet.
-const cardKey = "muster.card.1"
+// The keys carry a version, so that ranks with different protocols do not meet.
+const (
+	cardKey = "muster.card.2"
+	tcpKey  = "muster.tcp.1"
+)
 
 // hostID is equal for processes that can share memory and name each other by pid.
 type hostID [16]byte
 
 // contact says where a rank is.
 type contact struct {
-	Host hostID
-	Shm  shm.Address
+	Host   hostID
+	HasShm bool
+	Shm    shm.Address
 }
 
 // card is what a rank publishes at wire-up.
@@ -34,11 +41,13 @@ type card struct {
 // routes holds a rank's transports, and picks the one for each peer. Cards are
 // fetched on first use, so that starting a job does not cost its size squared.
 type routes struct {
-	client wireup.Client
-	cards  map[int]card
-	all    []transport.Transport // those in use
-	local  transport.Transport
-	shared *shm.Transport // nil if all ranks are in this process
+	client  wireup.Client
+	cards   map[int]card
+	all     []transport.Transport // those in use
+	local   transport.Transport
+	alone   bool           // local reaches all ranks
+	shared  *shm.Transport // nil if not in use
+	network *tcp.Transport // likewise
 }
 
 func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes, error) {
@@ -48,19 +57,71 @@ func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes,
 	}
 	r := &routes{client: client, cards: map[int]card{}, local: network.Join(client.Rank(), to)}
 	var err error
-	if c.Network == nil && client.Size() > 1 {
-		err = r.openShared(c, to)
-	} else {
+	if r.alone = c.Network != nil || client.Size() == 1; r.alone {
 		r.all = append(r.all, r.local)
-	}
-	if err == nil {
 		err = client.Fence()
+	} else {
+		err = r.open(c, to)
 	}
 	if err != nil {
 		r.close()
 		return nil, err
 	}
 	return r, nil
+}
+
+// open starts the transports between processes. A port is opened only if the job needs
+// it, and where the launcher does not tell, finding that out takes a fence of its own.
+func (r *routes) open(c Config, to transport.Receiver) error {
+	own := card{contact{Host: thisHost()}, affinity()}
+	if c.Host != "" {
+		sum := sha256.Sum256([]byte(c.Host))
+		own.Host = hostID(sum[:len(hostID{})])
+	}
+	if own.HasShm = hasSharedMemory && c.allows("vader", "sm"); own.HasShm {
+		if err := r.openShared(c, to); err != nil {
+			return err
+		}
+		own.Shm = r.shared.Address()
+	}
+	r.cards[r.client.Rank()] = own
+	value, err := binary.Append(nil, binary.LittleEndian, own.contact)
+	if err == nil {
+		err = r.client.Put(cardKey, append(value, own.cpus.Bytes()...))
+	}
+	if err != nil {
+		return err
+	}
+	size, local := strconv.Itoa(r.client.Size()), c.Getenv("MUSTER_LOCAL_SIZE")
+	spread, allShm := local != size, own.HasShm
+	if local == "" || c.Getenv("MUSTER_SIZE") != size {
+		if spread, allShm, err = r.survey(); err != nil || !spread && allShm {
+			return err
+		}
+	}
+	if spread || !allShm {
+		if err := r.openTCP(c, to, spread); err != nil {
+			return err
+		}
+	}
+	return r.client.Fence()
+}
+
+// survey fences, and reports whether the job has several hosts and, if not, whether
+// all its ranks use shared memory.
+func (r *routes) survey() (spread, allShm bool, err error) {
+	if err := r.client.Fence(); err != nil {
+		return false, false, err
+	}
+	allShm = true
+	for rank := range r.client.Size() {
+		theirs, err := r.card(rank)
+		if err != nil || theirs.Host != r.cards[r.client.Rank()].Host {
+			return true, false, err
+		}
+		allShm = allShm && theirs.HasShm
+	}
+	return false, allShm, nil
 }
 
 func (r *routes) openShared(c Config, to transport.Receiver) error {
@@ -73,17 +134,41 @@ func (r *routes) openShared(c Config, to transport.Receiver) error {
 			return theirs.Shm, err
 		},
 	}, to)
+	if err == nil {
+		r.shared, r.all = shared, append(r.all, shared)
+	}
+	return err
+}
+
+func (r *routes) openTCP(c Config, to transport.Receiver, spread bool) error {
+	if !c.allows("tcp") {
+		return fmt.Errorf("btl=%s leaves out tcp, and shared memory does not reach all ranks of this job", c.setting("btl"))
+	}
+	network, err := tcp.Open(tcp.Config{
+		Rank:    r.client.Rank(),
+		Size:    r.client.Size(),
+		Machine: r.cards[r.client.Rank()].Host,
+		Spread:  spread && c.Host == "",
+		Include: c.setting("btl_tcp_if_include"),
+		Exclude: c.setting("btl_tcp_if_exclude"),
+		Lookup: func(rank int) (a tcp.Address, err error) {
+			value, err := r.client.Get(rank, tcpKey)
+			if err != nil {
+				return a, fmt.Errorf("%w: rank %d gave no TCP address; all ranks need the same btl setting: %w", transport.ErrPeerLost, rank, err)
+			}
+			err = a.UnmarshalBinary(value)
+			return a, err
+		},
+	}, to)
 	if err != nil {
 		return err
 	}
-	r.shared, r.all = shared, append(r.all, shared)
-	own := card{contact{thisHost(), shared.Address()}, affinity()}
-	r.cards[r.client.Rank()] = own
-	value, err := binary.Append(nil, binary.LittleEndian, own.contact)
+	r.network, r.all = network, append(r.all, network)
+	value, err := network.Address().MarshalBinary()
 	if err != nil {
 		return err
 	}
-	return r.client.Put(cardKey, append(value, own.cpus.Bytes()...))
+	return r.client.Put(tcpKey, value)
 }
 
 func (r *routes) card(rank int) (card, error) {
@@ -105,7 +190,7 @@ func (r *routes) card(rank int) (card, error) {
 }
 
 func (r *routes) connect(rank int) (transport.Link, error) {
-	if r.shared == nil {
+	if r.alone {
 		return r.local.Connect(rank)
 	}
 	if rank == r.client.Rank() {
@@ -119,16 +204,21 @@ func (r *routes) connect(rank int) (transport.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if theirs.Host != r.cards[r.client.Rank()].Host {
-		return nil, fmt.Errorf("%w: it is on another host or in another container, beyond shared memory", errors.ErrUnsupported)
+	if own := r.cards[r.client.Rank()]; own.HasShm && theirs.HasShm && theirs.Host == own.Host {
+		return r.shared.Connect(rank)
 	}
-	return r.shared.Connect(rank)
+	if r.network == nil {
+		return nil, fmt.Errorf("%w: it is in another container or has shared memory off; try --mca btl tcp,self", errors.ErrUnsupported)
+	}
+	return r.network.Connect(rank)
 }
 
 // crowded reports whether the ranks that may run on this one's CPUs outnumber their CPUs.
 func (r *routes) crowded(c Config) (bool, error) {
-	switch {
-	case r.shared == nil || c.Getenv("MUSTER_OVERSUBSCRIBED") == "1":
+	switch yield, set := c.yieldWhenIdle(); {
+	case set && !r.alone:
+		return yield, nil
+	case r.alone || c.Getenv("MUSTER_OVERSUBSCRIBED") == "1":
 		return true, nil
 	case c.Getenv("MUSTER_RANK") != "":
 		return false, nil // our launcher would have said so

@@ -122,7 +122,7 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 // yield gives a turn to other goroutines and, if CPUs are short, to other ranks.
 func (e *Engine) yield() {
 	runtime.Gosched()
-	if e.crowded && e.routes.shared != nil {
+	if e.crowded && !e.routes.alone {
 		yieldCPU()
 	}
 }

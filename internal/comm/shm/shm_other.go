@@ -14,7 +14,7 @@ type Transport struct{ transport.Transport }
 
 // Open fails.
 func Open(Config, transport.Receiver) (*Transport, error) {
-	return nil, fmt.Errorf("%w: a job of several processes needs Linux", errors.ErrUnsupported)
+	return nil, fmt.Errorf("%w: shared memory needs Linux", errors.ErrUnsupported)
 }
 
 // Address returns the zero Address.

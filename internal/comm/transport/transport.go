@@ -34,6 +34,9 @@ type Receiver interface {
 	// Deliver hands over a packet during Poll. Both h and payload are only lent.
 	// It may send.
 	Deliver(from int, h *Header, payload []byte)
+	// Place returns the memory where a payload longer than MinPayload belongs, or nil
+	// if none was asked for. A transport may fill it, and then Deliver it.
+	Place(h *Header, size int) []byte
 	// Wake asks for a Poll soon. It never blocks, and any goroutine may call it.
 	Wake()
 }
@@ -52,7 +55,8 @@ type Transport interface {
 
 // Link carries packets to one peer.
 type Link interface {
-	// Send copies a packet out, or reports false if there is no room now.
+	// Send copies a packet out, or reports false if there is no room now. Part of it
+	// may have gone even so: the next Send must be of the same packet.
 	Send(h *Header, payload []byte) bool
 	// MaxPayload is at least MinPayload.
 	MaxPayload() int

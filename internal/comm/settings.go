@@ -1,0 +1,42 @@
+package comm
+
+import (
+	"slices"
+	"strings"
+)
+
+// setting returns one of Open MPI's parameters. The launcher passes on what it found
+// in parameter files under its own prefix, which ranks below the user's variables.
+func (c Config) setting(names ...string) string {
+	for _, prefix := range []string{"OMPI_MCA_", "MUSTER_MCA_"} {
+		for _, name := range names {
+			if value := strings.TrimSpace(c.Getenv(prefix + name)); value != "" {
+				return value
+			}
+		}
+	}
+	return ""
+}
+
+// allows reports whether the btl setting admits the transport with these names.
+func (c Config) allows(names ...string) bool {
+	list, negated := strings.CutPrefix(c.setting("btl"), "^")
+	if list == "" {
+		return true
+	}
+	return negated != slices.ContainsFunc(strings.Split(list, ","), func(item string) bool {
+		return slices.Contains(names, strings.TrimSpace(item))
+	})
+}
+
+// singleCopy obeys Open MPI's switch, under its names in versions 4 and 5.
+func (c Config) singleCopy() bool {
+	return c.setting("btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism") != "none" &&
+		c.setting("smsc") != "^cma"
+}
+
+// yieldWhenIdle returns the user's word on whether waiting ranks give up the CPU, if any.
+func (c Config) yieldWhenIdle() (yield, set bool) {
+	value := strings.ToLower(c.setting("mpi_yield_when_idle"))
+	return !slices.Contains([]string{"0", "f", "false", "n", "no", "disabled"}, value), value != ""
+}

@@ -1,0 +1,52 @@
+package tcp
+
+import (
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// These calls never block, so the scheduler need not hear of them.
+
+func result(n, _ uintptr, errno unix.Errno) (int, error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
+
+func read(fd int, b []byte) (int, error) {
+	return result(unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)), 0, 0, 0))
+}
+
+// write sends what fits of head, which is not empty, and then of tail.
+func write(fd int, head, tail []byte) (int, error) {
+	if len(tail) == 0 {
+		return result(unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&head[0])), uintptr(len(head)), unix.MSG_NOSIGNAL, 0, 0))
+	}
+	parts := [2]unix.Iovec{{Base: &head[0]}, {Base: &tail[0]}}
+	parts[0].SetLen(len(head))
+	parts[1].SetLen(len(tail))
+	message := unix.Msghdr{Iov: &parts[0], Iovlen: 2}
+	return result(unix.RawSyscall(unix.SYS_SENDMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL))
+}
+
+// limitHandshake bounds the wait for an acknowledgment, where the kernel can.
+func limitHandshake(fd int) {
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(silenceTime/time.Millisecond))
+}
+
+// limitStream lifts that bound, for it would also cut off a stopped peer whose
+// buffers are full. From here on silent does its job.
+func limitStream(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, 0) }
+
+// silent reports whether the other host owes an acknowledgment, and has long sent none.
+func silent(fd int) bool {
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return false
+	}
+	owes := info.Unacked > 0 && info.Last_data_sent <= info.Last_ack_recv || info.Probes > 1
+	return owes && time.Duration(info.Last_ack_recv)*time.Millisecond > silenceTime
+}

@@ -1,0 +1,34 @@
+//go:build !linux
+
+package tcp
+
+import (
+	"runtime"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func read(fd int, b []byte) (int, error) { return unix.Read(fd, b) }
+
+// write sends what fits of head, which is not empty, and then of tail.
+func write(fd int, head, tail []byte) (int, error) {
+	n, err := unix.Write(fd, head)
+	if n < len(head) || len(tail) == 0 {
+		return max(n, 0), err
+	}
+	m, err := unix.Write(fd, tail)
+	return n + max(m, 0), err
+}
+
+func limitHandshake(fd int) { limitStream(fd) }
+
+// limitStream bounds how long macOS retransmits, which leaves silent nothing to do.
+func limitStream(fd int) {
+	const retransmitDropTime = 0x80 // TCP_RXT_CONNDROPTIME
+	if runtime.GOOS == "darwin" {
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, retransmitDropTime, int(silenceTime/time.Second))
+	}
+}
+
+func silent(int) bool { return false }

@@ -1,0 +1,250 @@
+package tcp
+
+import (
+	"container/list"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// spareGreetings is how many callers may be unproven at once, beyond two for each
+// rank. The oldest then makes way, so silent strangers cannot keep a rank out.
+const spareGreetings = 64
+
+// switchboard makes connections, in goroutines of its own, and leaves them for Poll.
+type switchboard struct {
+	config  Config
+	address Address
+	nics    []nic
+	wake    func()
+
+	ctx     context.Context // ends at close
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+	hasNews atomic.Bool
+
+	mu        sync.Mutex
+	news      []news
+	pairs     map[int]*pair
+	greetings list.List // of net.Conn, oldest first
+}
+
+// news is a connection to a rank, or a failure.
+type news struct {
+	rank, fd int
+	remote   string
+	err      error
+}
+
+// pair is the search for a connection to one rank.
+type pair struct {
+	ctx    context.Context // ends when the search does
+	cancel context.CancelFunc
+}
+
+func (s *switchboard) open(c Config, wake func()) (err error) {
+	s.config, s.wake, s.pairs = c, wake, map[int]*pair{}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.address.machine = c.Machine
+	s.address.host, _ = os.Hostname()     // only for messages
+	_, _ = rand.Read(s.address.secret[:]) // it never fails
+	if c.Spread || c.Include != "" || c.Exclude != "" {
+		if s.nics, err = interfaces(); err != nil {
+			return err
+		}
+	}
+	offered, err := c.offered(s.nics)
+	if err != nil {
+		return err
+	}
+	if err = s.listen(netip.AddrFrom4([4]byte{127, 0, 0, 1})); err != nil && s.listen(netip.IPv6Loopback()) == nil {
+		err = nil
+	}
+	if len(offered) == 0 {
+		return err
+	}
+	// One that is still tentative, say, cannot be bound, and the others may do.
+	loopbacks := len(s.address.endpoints)
+	for _, n := range offered {
+		if len(s.address.endpoints) < maxEndpoints {
+			err = s.listen(n.prefix.Addr())
+		}
+	}
+	if len(s.address.endpoints) == loopbacks {
+		return err
+	}
+	return nil
+}
+
+func keepAlive() net.KeepAliveConfig {
+	return net.KeepAliveConfig{Enable: true, Idle: silenceTime - probeCount*probeEvery, Interval: probeEvery, Count: probeCount}
+}
+
+func (s *switchboard) listen(ip netip.Addr) error {
+	config := net.ListenConfig{KeepAliveConfig: keepAlive()}
+	config.SetMultipathTCP(false)
+	l, err := config.Listen(s.ctx, "tcp", netip.AddrPortFrom(ip, 0).String())
+	if err != nil {
+		return err
+	}
+	s.address.endpoints = append(s.address.endpoints, netip.AddrPortFrom(ip, uint16(l.Addr().(*net.TCPAddr).Port)))
+	s.workers.Go(func() {
+		<-s.ctx.Done()
+		l.Close()
+	})
+	s.workers.Go(func() { s.serve(l) })
+	return nil
+}
+
+func (s *switchboard) serve(l net.Listener) {
+	// A shortage that outlasts every stranger's turn is the rank's own.
+	const patience = int((greetTime + dialTime) / dialPause)
+	for failures := 0; s.ctx.Err() == nil; {
+		c, err := l.Accept()
+		if err != nil {
+			if failures++; failures == patience {
+				s.post(news{err: fmt.Errorf("%w: %w", transport.ErrResource, err)})
+			}
+			pause(s.ctx, dialPause)
+			continue
+		}
+		failures = 0
+		s.mu.Lock()
+		if s.greetings.Len() >= spareGreetings+2*s.config.Size {
+			s.greetings.Remove(s.greetings.Front()).(net.Conn).Close()
+		}
+		place := s.greetings.PushBack(c)
+		s.mu.Unlock()
+		s.workers.Go(func() { s.greet(c.(*net.TCPConn), place) })
+	}
+}
+
+func (s *switchboard) greet(c *net.TCPConn, place *list.Element) {
+	defer c.Close()
+	defer context.AfterFunc(s.ctx, func() { c.Close() })()
+	_ = c.SetDeadline(time.Now().Add(greetTime)) // fails only if c is closed
+	rank, err := challenge(c, &s.address.secret, s.config.Rank, s.config.Size)
+	s.mu.Lock()
+	s.greetings.Remove(place)
+	s.mu.Unlock()
+	if err == nil && c.SetDeadline(time.Time{}) == nil {
+		_ = s.agree(c, rank) // a failure is for the dialer to report
+	}
+}
+
+func (s *switchboard) pair(rank int) *pair {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := s.pairs[rank]
+	if p == nil {
+		p = new(pair)
+		p.ctx, p.cancel = context.WithCancel(s.ctx)
+		s.pairs[rank] = p
+	}
+	return p
+}
+
+// settle ends the search for a rank, and reports whether it was still going on.
+func (s *switchboard) settle(rank int) bool {
+	p := s.pair(rank)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	first := p.ctx.Err() == nil
+	p.cancel()
+	return first
+}
+
+var errNotChosen = errors.New("another connection was chosen")
+
+// agree finds out whether c, which is proven, is the pair's one connection, and if so posts it.
+func (s *switchboard) agree(c *net.TCPConn, rank int) error {
+	lower := s.config.Rank < rank
+	if lower {
+		if err := expect(c, stepReady); err != nil {
+			return err
+		}
+	} else {
+		if _, err := c.Write([]byte{stepReady}); err != nil {
+			return err
+		}
+		if err := expect(c, stepChosen); err != nil {
+			return err
+		}
+	}
+	// Settling closes the connections that are being dialed, perhaps c too.
+	fd, err := detach(c)
+	if !s.settle(rank) {
+		if err == nil {
+			unix.Close(fd)
+		}
+		return errNotChosen
+	}
+	if err != nil {
+		s.post(news{err: fmt.Errorf("%w: keeping the connection to rank %d: %w", transport.ErrResource, rank, err)})
+		return err
+	}
+	if lower {
+		_, _ = write(fd, []byte{stepChosen}, nil) // there is room, and Poll will see a break
+	}
+	s.post(news{rank: rank, fd: fd, remote: c.RemoteAddr().String()})
+	return nil
+}
+
+// detach returns a descriptor for c's socket that Go's poller does not watch.
+func detach(c *net.TCPConn) (fd int, err error) {
+	raw, err := c.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	if closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) }); closed != nil {
+		return 0, closed
+	}
+	return fd, err
+}
+
+func (s *switchboard) post(n news) {
+	s.mu.Lock()
+	s.news = append(s.news, n)
+	s.hasNews.Store(true)
+	s.mu.Unlock()
+	s.wake()
+}
+
+func (s *switchboard) take() []news {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	taken := s.news
+	s.news = nil
+	s.hasNews.Store(false)
+	return taken
+}
+
+func (s *switchboard) close() {
+	s.cancel()
+	s.workers.Wait()
+	for _, n := range s.take() {
+		if n.err == nil {
+			unix.Close(n.fd)
+		}
+	}
+}
+
+// pause waits for d, and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
