@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -24,6 +25,8 @@ const (
 	maxAbortText = (maxLine - 64) / 3
 	// lastPiece ends a value. It is outside the alphabet of the pieces.
 	lastPiece = "."
+	// greetTimeout is generous: a rank may be one of thousands on a swapping host.
+	greetTimeout = time.Minute
 )
 
 // ErrNoSocket says that PMI_FD was inherited without its descriptor.
@@ -63,7 +66,16 @@ func Dial(getenv func(string) string) (wireup.Client, error) {
 
 func join(conn io.ReadWriteCloser, rank, size int) (wireup.Client, error) {
 	c := &client{rank: rank, size: size, piece: maxPiece, conn: conn, in: bufio.NewReader(conn)}
-	if err := c.greet(); err != nil {
+	// A stale PMI_FD may name a socket that never answers, and an inherited one takes no deadline.
+	greeted := make(chan error, 1)
+	go func() { greeted <- c.greet() }()
+	var err error
+	select {
+	case err = <-greeted:
+	case <-time.After(greetTimeout):
+		err = fmt.Errorf("pmi: no launcher answered on PMI_FD within %v", greetTimeout)
+	}
+	if err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -89,6 +89,16 @@ func TestDialNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
+func TestASilentSocketIsNoLauncher(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := net.Pipe()
+		defer theirs.Close()
+		if _, err := join(ours, 0, 2); err == nil || !strings.Contains(err.Error(), "no launcher answered") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 // dialogue is requests and their replies, in both versions.
 var dialogue = [][2]string{
 	{"cmd=init pmi_version=2 pmi_subversion=0\n", "cmd=response_to_init pmi_version=2 pmi_subversion=0 rc=0\n"},
