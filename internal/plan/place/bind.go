@@ -93,6 +93,9 @@ func (j *job) bindLeastUsed(h *host) error {
 	objects := s.objects[level]
 	ranks := make([]int, len(objects))
 	hasRoom := func(i int) bool { return ranks[i] < len(s.cpusIn(objects[i].CPUs)) }
+	// In 4.1, --oversubscribe also lifts the limit of a binding that --bind-to did not set.
+	// That must not squeeze a job into the few CPUs that other jobs leave.
+	overload := j.Binding.Overload || j.rules.name == V4 && j.Oversubscribe && !j.Binding.Given && !j.byWidth && !j.avoiding
 	inPlace := level == j.Mapping.Level && pe == 1
 	for _, index := range h.procs {
 		p := &j.procs[index]
@@ -110,7 +113,7 @@ func (j *job) bindLeastUsed(h *host) error {
 			return j.tooFewCPUs(h)
 		}
 		for i := chosen; i < chosen+pe; i++ {
-			if !j.Binding.Overload && !hasRoom(i) {
+			if !overload && !hasRoom(i) {
 				return j.tooFewCPUs(h)
 			}
 			ranks[i]++

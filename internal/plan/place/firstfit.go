@@ -34,6 +34,12 @@ func (j *job) bindsWhileMapping(h *host) bool {
 	}
 }
 
+// mayStayUnbound uses up a CPU for a rank that the default binding has no place for,
+// though its host has: some CPUs are in no NUMA node.
+func (j *job) mayStayUnbound(h *host) bool {
+	return !j.explicit && j.Mapping.Level == topo.Machine && !h.take(h.shape.all(), 1).Empty()
+}
+
 // bindFirstFit uses up CPUs of a target for one rank and returns its binding,
 // which is empty if the target has too few left.
 func (j *job) bindFirstFit(h *host, target cpuset.Set) cpuset.Set {

@@ -46,6 +46,9 @@ func (j *job) mapRanks() error {
 			return err
 		}
 		j.procs = slices.Grow(j.procs, p.Ranks)
+		if i > 0 {
+			j.resume(b)
+		}
 		if j.rules.firstFit {
 			j.startFirstFit(b)
 		}
@@ -57,6 +60,30 @@ func (j *job) mapRanks() error {
 		}
 	}
 	return nil
+}
+
+// resume orders the hosts for a later program. Full hosts are left out, or under
+// oversubscription the list is turned to start at one with a slot, else the least overfull.
+func (j *job) resume(b *batch) {
+	if j.Mapping.By == ByRankfile || j.Mapping.By == BySequence || j.Mapping.By == ByLAMA {
+		return
+	}
+	if !j.Oversubscribe {
+		b.hosts = slices.DeleteFunc(b.hosts, func(h *host) bool { return h.room == 0 })
+	}
+	start := max(slices.Index(b.hosts, j.bookmark), 0)
+	excess := func(i int) int { return len(b.hosts[i].procs) - b.hosts[i].Slots }
+	best := start
+	for step := 1; step < len(b.hosts) && excess(best) >= 0; step++ {
+		if i := (start + step) % len(b.hosts); excess(i) <= excess(best) {
+			best = i
+		}
+	}
+	if excess(best) < excess(start) {
+		start = best
+	}
+	b.hosts = slices.Concat(b.hosts[start:], b.hosts[:start])
+	j.bookmark = b.hosts[0]
 }
 
 // setTargets lists the objects that each host's ranks are dealt round.
@@ -133,7 +160,7 @@ func (j *job) put(b *batch, h *host, target int) bool {
 		return false
 	}
 	if j.bindsWhileMapping(h) {
-		if p.cpus = j.bindFirstFit(h, h.targets[target]); p.cpus.Empty() {
+		if p.cpus = j.bindFirstFit(h, h.targets[target]); p.cpus.Empty() && !j.mayStayUnbound(h) {
 			return false
 		}
 	}
@@ -187,11 +214,39 @@ func (j *job) mapByNode(b *batch) error {
 	for _, h := range b.hosts {
 		room += h.room
 	}
-	if !j.Oversubscribe || !j.rules.firstFit && b.left <= room {
+	if !j.rules.firstFit && b.left <= room {
+		j.mapInShares(b)
+	} else if !j.Oversubscribe {
 		inRounds(b, func(h *host) bool { return h.room > 0 && j.deal(b, h) })
 	}
 	j.spill(b)
 	return nil
+}
+
+// mapInShares offers each host an even share, the first hosts taking the remainder,
+// and divides again what did not fit. As in 4.1, a host that a pass has just filled
+// still counts in the next division, so early hosts may get more than rounds would give.
+func (j *job) mapInShares(b *batch) {
+	for open := len(b.hosts); b.left > 0 && open > 0; {
+		each, extra := max(b.left/open, 1), 0
+		if b.left > open {
+			extra = b.left % open
+		}
+		open = 0
+		for _, h := range b.hosts {
+			if h.room <= 0 {
+				continue
+			}
+			share, before := each+min(extra, 1), b.left
+			extra = max(extra-1, 0)
+			for range min(share, h.room, b.left) {
+				j.deal(b, h)
+			}
+			if b.left < before {
+				open++
+			}
+		}
+	}
 }
 
 // mapSpanEvenly divides the ranks over the objects of all hosts. As in 4.1,
@@ -207,6 +262,7 @@ func (j *job) mapSpanEvenly(b *batch) error {
 		extra -= min(extra, len(h.targets))
 		for range share {
 			j.deal(b, h)
+			j.bookmark = h
 		}
 	}
 	j.spill(b)
@@ -214,14 +270,14 @@ func (j *job) mapSpanEvenly(b *batch) error {
 }
 
 // mapSpanInRounds gives one rank to each object of each host, again and again.
+// As in 5.0, slots do not count once oversubscription is allowed.
 func (j *job) mapSpanInRounds(b *batch) error {
 	inRounds(b, func(h *host) (took bool) {
 		for target := range h.targets {
-			took = b.left > 0 && h.room > 0 && j.put(b, h, target) || took
+			took = b.left > 0 && (h.room > 0 || j.Oversubscribe) && j.put(b, h, target) || took
 		}
 		return took
 	})
-	j.spill(b)
 	return nil
 }
 
@@ -236,6 +292,9 @@ func (j *job) mapByPattern(b *batch) error {
 	}
 	for _, h := range b.hosts {
 		share := min(b.left, m.PerObject*len(h.targets))
+		if j.rules.firstFit && !j.Oversubscribe {
+			share = min(share, h.room) // 5.0 goes on to the next host
+		}
 		if share > h.room && !j.Oversubscribe {
 			return fmt.Errorf("--map-by %v puts %d ranks on %s, which has %s; give it more with -H %[3]s:%[2]d",
 				m, share, h.Name, words.Count(h.room, "slot"))

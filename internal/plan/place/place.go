@@ -108,6 +108,9 @@ type job struct {
 	counted       bool // -n was not given
 	mappingReason string
 
+	avoiding bool  // other jobs' CPUs are left out
+	bookmark *host // where the next program starts to look for slots
+
 	hosts   []*host
 	procs   []proc // in mapping order
 	reasons []Reason
@@ -130,6 +133,7 @@ func (j *job) because(topic, format string, args ...any) {
 }
 
 func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
+	j.avoiding = avoid != nil
 	if err := j.normalize(); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (j *job) normalize() error {
 	case j.cpuList != nil:
 		m.By = ByCPUList
 	case b.List:
-		return errors.New("--bind-to cpu-list needs the list; add --cpu-list 0,1,...")
+		return errors.New("--bind-to cpu-list needs the list; add one such as --cpu-list 0-3")
 	case j.GPUsPerRank > 0 && m.By == DefaultMapper:
 		m.By, j.mappingReason = ByGPU, "--gpus-per-rank is given"
 	}
@@ -35,6 +35,9 @@ func (j *job) normalize() error {
 	}
 	if m.PE > 1 && b.Given && b.Level != j.cpu && !b.List && (b.Level != topo.Machine || j.rules.firstFit) {
 		return fmt.Errorf("pe=%d binds each rank to %[1]d %ss, so it cannot go with --bind-to %v", m.PE, j.cpu.Noun(), *b)
+	}
+	if j.rules.firstFit && j.Oversubscribe && m.PE == 1 && !b.Given {
+		m.PE = 0 // 5.0 does not take pe=1 as a wish to be bound
 	}
 	j.explicit = b.Given && b.Level != topo.Machine || !b.Given && m.PE > 0 || b.List ||
 		slices.Contains([]Mapper{ByRankfile, ByCPUList, ByLAMA}, m.By)
@@ -146,6 +149,8 @@ func (j *job) chooseBinding(asked Mapper) error {
 	m, b := j.Mapping, &j.Binding
 	reason := j.byDefault()
 	switch {
+	case m.By == ByRankfile && j.rules.firstFit && !j.rules.native && b.Level == topo.Machine && (b.Given || j.Oversubscribe):
+		reason = fmt.Sprintf("%v takes only the hosts from a rankfile under --bind-to none or oversubscription", j.rules.name)
 	case m.By == ByRankfile || m.By == ByCPUList || m.By == ByLAMA:
 		j.because("binding", "to the CPUs that %s gives", map[Mapper]string{
 			ByRankfile: "the rankfile", ByCPUList: "the CPU list", ByLAMA: "rmaps_lama_bind"}[m.By])
@@ -190,7 +195,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 	m, r := j.Mapping, &j.Ranking
 	reason := "the default for this mapping"
 	switch {
-	case m.By == ByRankfile:
+	case m.By == ByRankfile, m.By == BySequence && j.rules.firstFit:
 		*r = Ranking{By: MappedOrder}
 		return nil
 	case r.By != DefaultOrder:
@@ -210,7 +215,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 	default:
 		r.By = SlotOrder
 	}
-	if r.By > RoundOrder && r.Level == topo.Machine && (m.By == BySlot || m.By == ByNode) {
+	if r.By > RoundOrder && r.Level == topo.Machine && (m.By == BySlot || m.By == ByNode || m.By == ByPattern && m.Level == topo.Machine) {
 		return fmt.Errorf("--rank-by %v goes over the objects that ranks are mapped to, and --map-by %v has none; map by a level such as package", *r, m)
 	}
 	if h := j.lacking(r.Level); h != nil {

@@ -35,15 +35,19 @@ func (j *job) mapByRankfile(b *batch) error {
 	}
 	for _, line := range file.Ranks[len(j.procs):][:b.left] {
 		h, source := j.hosts[line.Host], fmt.Sprintf("%s:%d", file.Path, line.Line)
+		slots := line.Slots
+		if j.Binding.Level == topo.Machine {
+			slots = nil
+		}
 		var cpus cpuset.Set
-		for _, slot := range line.Slots {
+		for _, slot := range slots {
 			more, err := j.slotCPUs(h, slot, source)
 			if err != nil {
 				return err
 			}
 			cpus = cpus.Union(more)
 		}
-		if j.rules.firstFit && !j.Binding.Overload {
+		if j.rules.firstFit && !j.Binding.Overload && slots != nil {
 			if logical := h.shape.cpusIn(cpus); h.take(logical, len(logical)).Empty() {
 				return fmt.Errorf("%s uses a CPU of %s a second time, which %v refuses", source, h.Name, j.rules.name)
 			}
@@ -59,8 +63,9 @@ func (j *job) mapByRankfile(b *batch) error {
 func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 	s := h.shape
 	physical := j.Rankfile.Physical && !j.rules.firstFit
-	within, where := s.CPUs(), h.Name
+	within, where, level := s.CPUs(), h.Name, j.cpu
 	if slot.Package >= 0 {
+		level = topo.Core // even where threads count as CPUs
 		within, where = cpuset.Set{}, fmt.Sprintf("package %d of %s", slot.Package, h.Name)
 		for i, p := range s.objects[topo.Package] {
 			if physical && p.OS == slot.Package || !physical && i == slot.Package {
@@ -75,20 +80,20 @@ func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 		return within, nil
 	}
 	var cpus cpuset.Set
-	inside := s.cpusIn(within)
+	inside := s.overlapping(level, within)
 	for _, n := range slot.CPUs {
 		var found cpuset.Set
 		switch {
 		case !physical && n < len(inside):
-			found = s.objects[j.cpu][inside[n]].CPUs
+			found = s.objects[level][inside[n]].CPUs
 		case !physical:
 			return found, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, as `muster topo` shows them",
-				source, j.cpu.Noun(), n, where, len(inside), cpuset.Range(0, len(inside)-1))
+				source, level.Noun(), n, where, len(inside), cpuset.Range(0, len(inside)-1))
 		case slot.Package < 0:
 			found = s.Widen(j.cpu, cpuset.Of(n))
 		default:
 			for _, i := range inside {
-				if o := s.objects[j.cpu][i]; o.OS == n {
+				if o := s.objects[level][i]; o.OS == n {
 					found = o.CPUs
 				}
 			}
