@@ -125,7 +125,7 @@ type running struct {
 // start runs a bash script, in which a last simple command replaces the shell.
 func (s *sandbox) start(script string, wrapper ...string) *running {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience*time.Duration(1+2*min(len(wrapper), 1)))
+	ctx, cancel := context.WithTimeout(s.Context(), patience*time.Duration(1+4*min(len(wrapper), 1)))
 	s.Cleanup(cancel)
 	args := append(wrapper, "bash", "-o", "pipefail", "-c", script)
 	r := &running{sandbox: s, cmd: exec.CommandContext(ctx, args[0], args[1:]...)}

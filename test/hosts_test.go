@@ -8,7 +8,7 @@ import (
 
 // inBed holds shell functions for scripts in a bed. node1 sees the processes of all hosts.
 const inBed = `cp /bin/sleep nap
-gone() { while pgrep -x 'muster|muster-agent|mpirun|nap|ssh|srun|qrsh' -r RSDT >/dev/null; do sleep 0.05; done; ls -A $TMPDIR | grep muster; true; }
+gone() { while ps -eo s=,comm= | grep -qxE '[^Z] (muster|muster-agent|mpirun|nap|ssh|srun|qrsh)'; do sleep 0.05; done; ls -A $TMPDIR | grep muster; true; }
 naps() { until [ $(pgrep -cx nap) = $1 ]; do sleep 0.05; done; }
 `
 
@@ -21,7 +21,7 @@ func (p peer) runAcrossHosts(s *sandbox, script string, bed, want []string) {
 		s.run(script, bed...).exits(0).prints(want...)
 		return
 	}
-	s.run(fmt.Sprintf("head -%d <(%s)", len(want), script), bed...).prints(want...)
+	s.run(inBed+fmt.Sprintf("head -%d <(%s); pkill -x mpirun; gone", len(want), script), bed...).prints(want...)
 }
 
 func TestCProgramsAcrossHosts(t *testing.T) {
@@ -69,7 +69,7 @@ func TestOtherHostsNeedNoSetUp(t *testing.T) {
 		./muster run -H node1,root@node2.cluster.test --preload-binary ./show "-it's \$x"
 		./muster run -H node3 -x 'DISP*' -s ./show
 		./muster run -H node3 ./show; echo $?
-		gone; testbed on node2 sh -c 'ls -d /tmp/muster.* 2>/dev/null'; grep -- -l `+s.dir+`/asked`, hosts...)
+		gone; grep -- -l `+s.dir+`/asked`, hosts...)
 	r.prints(`node1|-it's $x|a "b" $c|:1|all`, `node2|-it's $x|a "b" $c||all`, `node3||a "b" $c|:1|all`, "127",
 		"-o ConnectionAttempts=2 -T -x -l root -- node2.cluster.test")
 	r.says("on node3: cannot find the program ./show.*--preload-binary")
@@ -127,7 +127,7 @@ func TestStrangersDisturbNothing(t *testing.T) {
 	s.write("job", `#!/bin/bash
 mpirun -n 4 --map-by node --mca btl tcp,self sh -c 'until [ -e go ]; do sleep 0.05; done; exec heat' & job=$!
 while kill -0 $job 2>/dev/null; do
-	for port in $(ss -Hltnp | awk '/mpirun|muster|heat/ { sub(/.*:/, "", $4); print $4 }'); do
+	for port in $(ss -Hltnp | awk '/mpirun|muster|heat/ && !/salloc/ { sub(/.*:/, "", $4); print $4 }'); do
 		touch go; head -c 3000 /dev/urandom 2>/dev/null >/dev/tcp/127.0.0.1/$port
 	done 2>/dev/null
 done

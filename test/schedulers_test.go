@@ -9,6 +9,7 @@ import (
 func TestSlurm(t *testing.T) {
 	s := newSandbox(t)
 	s.write("batch", `#!/bin/sh
+export OMP_NUM_THREADS=1 # the bed's nodes claim more CPUs than they have
 mpirun hostname
 mpirun -H node2 sh -c 'cat /proc/$(ps -o ppid= $(ps -o ppid= $PPID) | tr -d " ")/comm'
 mpirun heat | grep -c 'ok$'

@@ -4,6 +4,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"strconv"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -129,17 +130,12 @@ func (j *Job) mend(machines []Machine) []string {
 	if i := slices.IndexFunc(candidates, works); i >= 0 {
 		return j.Rewrite(candidates[i]...)
 	}
-	// Else the most ranks that fit.
-	low, high := 0, min(j.Programs[0].Ranks, 1<<16)
-	for high-low > 1 && len(j.Programs) == 1 {
-		if middle := (low + high) / 2; works([]string{"-n", strconv.Itoa(middle)}) {
-			low = middle
-		} else {
-			high = middle
+	// Else the most ranks that fit, with the same mapping if that can work at all.
+	for _, flags := range slices.Concat([][]string{nil}, candidates) {
+		withRanks := func(n int) []string { return slices.Concat(flags, []string{"-n", strconv.Itoa(n)}) }
+		if len(j.Programs) == 1 && j.Programs[0].Ranks > 1 && works(withRanks(1)) {
+			return j.Rewrite(withRanks(sort.Search(min(j.Programs[0].Ranks, 1<<16), func(n int) bool { return !works(withRanks(n + 1)) }))...)
 		}
-	}
-	if low > 0 {
-		return j.Rewrite("-n", strconv.Itoa(low))
 	}
 	if req.Compat != place.Native && works([]string{"--compat", "default"}) {
 		return j.Rewrite("--compat", "default")

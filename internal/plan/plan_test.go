@@ -164,13 +164,15 @@ func TestClaims(t *testing.T) {
 func TestRefusalsEndInACommandThatWorks(t *testing.T) {
 	m := plan.Machine{Topology: withGPUs(t, topo.NVIDIA)}
 	for args, want := range map[string]string{
-		"-n 5 --cpu-set 0-3 --bind-to core ./a": "5 ranks need 5 cores; --cpu-set 0-3 leaves 4 on n0",
-		"-n 17 ./a":                             "17 ranks need 17 slots, but n0 has 16",
-		"-n 5 --map-by slot:pe=4 ./a":           "5 ranks on n0 need 20 cores, but it has 16",
-		"-n 2 --map-by core:pe=2 ./a":           "pe=2 needs 2 cores",
-		"-n 5 --map-by ppr:2:package ./a":       "holds 4 ranks",
-		"-n 3 --gpus-per-rank 2 ./a":            "n0 has 4 usable GPUs",
-		"-n 9 ./a : -n 9 ./b":                   "program 2 needs 9 slots",
+		"-n 5 --cpu-set 0-3 --bind-to core ./a":     "5 ranks need 5 cores; --cpu-set 0-3 leaves 4 on n0",
+		"-n 17 ./a":                                 "17 ranks need 17 slots, but n0 has 16",
+		"-n 5 --map-by slot:pe=4 ./a":               "5 ranks on n0 need 20 cores, but it has 16",
+		"-n 5 --map-by numa:pe=4:oversubscribe ./a": "pe=4 needs 4 cores",
+		"-n 9 --map-by slot:pe=2:oversubscribe ./a": "9 ranks on n0 need 18 cores",
+		"-n 2 --map-by core:pe=2 ./a":               "pe=2 needs 2 cores",
+		"-n 5 --map-by ppr:2:package ./a":           "holds 4 ranks",
+		"-n 3 --gpus-per-rank 2 ./a":                "n0 has 4 usable GPUs",
+		"-n 9 ./a : -n 9 ./b":                       "program 2 needs 9 slots",
 	} {
 		_, err := placeOn(m, nil, strings.Fields(args)...)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -44,7 +44,10 @@ func hostOptions() []Option {
 		{Spellings: "-ppn --perhost", Value: "N", Help: "Give every host N slots.",
 			set: count(func(p *parser) *int { return &p.Hosts.PerHost })},
 		{Spellings: "--oversubscribe", Settings: "rmaps_base_oversubscribe", Help: "Allow more ranks than slots.",
-			set: toggle(func(p *parser) *bool { return &p.Placement.Oversubscribe })},
+			set: func(p *parser, _ []string) error {
+				p.Placement.Oversubscribe, p.Placement.OnlySlots = true, false
+				return nil
+			}},
 		{Spellings: "--nooversubscribe", Settings: "rmaps_base_no_oversubscribe", Help: "Refuse more ranks than slots. This is the default.",
 			set: func(p *parser, _ []string) error { return p.qualifyMapping("nooversubscribe") }},
 		{Spellings: "--nolocal", Settings: "rmaps_base_no_schedule_local", Help: "Put no rank on the host where muster runs.",

@@ -109,6 +109,7 @@ func (p *parser) qualifyMapping(qualifier string) (err error) {
 	case "ordered":
 		r.Mapping.Ordered = true
 	case "oversubscribe", "nooversubscribe":
+		r.OnlySlots = r.OnlySlots || !r.Oversubscribe
 		r.Oversubscribe = strings.EqualFold(name, "oversubscribe")
 	case "hwtcpus", "corecpus":
 		r.Mapping.Threads = strings.EqualFold(name, "hwtcpus")

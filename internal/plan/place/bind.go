@@ -95,7 +95,7 @@ func (j *job) bindLeastUsed(h *host) error {
 	hasRoom := func(i int) bool { return ranks[i] < len(s.cpusIn(objects[i].CPUs)) }
 	// In 4.1, --oversubscribe also lifts the limit of a binding that --bind-to did not set.
 	// That must not squeeze a job into the few CPUs that other jobs leave.
-	overload := j.Binding.Overload || j.rules.name == V4 && j.Oversubscribe && !j.Binding.Given && !j.byWidth && !j.avoiding
+	overload := j.Binding.Overload || j.rules.name == V4 && j.Oversubscribe && !j.OnlySlots && !j.Binding.Given && !j.byWidth && !j.avoiding
 	inPlace := level == j.Mapping.Level && pe == 1
 	for _, index := range h.procs {
 		p := &j.procs[index]

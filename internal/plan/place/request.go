@@ -19,6 +19,7 @@ type Request struct {
 	Binding  Binding
 
 	Oversubscribe bool
+	OnlySlots     bool // it was the qualifier :oversubscribe, which unlike 4.1's flag does not let bindings overlap
 	ThreadsAsCPUs bool // --use-hwthread-cpus
 	NoLocal       bool
 	Paffinity     bool       // mpi_paffinity_alone

@@ -2,6 +2,7 @@ package place
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
@@ -30,7 +31,7 @@ func (p *Plan) narrowerThanThreads(req Request) string {
 		fix := fmt.Sprintf("give each rank more with --map-by slot:pe=%d", w.Threads)
 		if cores := h.Topology.Overlapping(topo.Core, h.Usable).Len(); cores < len(h.Ranks)*w.Threads {
 			fix = fmt.Sprintf("%s has %s for %s, so set %s=%d", h.Name, words.Count(cores, "core"), words.Count(len(h.Ranks), "rank"),
-				w.Variable, max(cores/len(h.Ranks), 1))
+				strings.Replace(w.Variable, "SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS", 1), max(cores/len(h.Ranks), 1))
 		}
 		return fmt.Sprintf("%s is %d, but rank %d is bound to %s (%v), so its threads take turns; %s",
 			w.Variable, w.Threads, rank, words.Count(r.CPUs.Len(), "CPU"), r.CPUs, fix)

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// launchSuite times whole jobs on this host.
+func launchSuite(o options, contenders []contender) (rows []row, err error) {
+	const lines = 200_000
+	line := strings.Repeat("x", 60)
+	for _, job := range []struct {
+		name          string
+		ranks, repeat int
+		program       []string
+		output        string
+	}{
+		{"launch of `true`, 2 ranks", 2, 8, []string{"true"}, ""},
+		{"launch of `true`, 256 ranks", 256, 1, []string{"true"}, ""},
+		{"800,000 output lines", 4, 1, []string{"sh", "-c", fmt.Sprintf("yes %s | head -n %d", line, lines)}, strings.Repeat(line+"\n", 4*lines)},
+	} {
+		if !o.only.MatchString(job.name) {
+			continue
+		}
+		r, err := measure(newRow(job.name, "ms", len(contenders)), o.rounds*job.repeat, func(i int) (float64, error) {
+			out := bytes.NewBuffer(make([]byte, 0, len(job.output)+4096))
+			took, err := execute(contenders[i].launch(job.ranks, job.ranks == 2, job.program...), nil, out)
+			// The peers tear lines; only their byte count is held against them.
+			if err == nil && (out.Len() != len(job.output) || i == 0 && out.String() != job.output) {
+				err = fmt.Errorf("%s: %s lost or tore output", job.name, contenders[i].name)
+			}
+			return milliseconds(took), err
+		})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, r)
+	}
+	return rows, nil
+}
+
+// hostsSuite times `hostname` over ssh. It runs inside test/beds/with-hosts 128.
+func hostsSuite(o options, contenders []contender) (rows []row, err error) {
+	for _, n := range []int{32, 128} {
+		var hosts []string
+		for i := range n {
+			hosts = append(hosts, fmt.Sprint("node", i+1))
+		}
+		name := fmt.Sprintf("`hostname` on %d hosts", n)
+		if !o.only.MatchString(name) {
+			continue
+		}
+		r, err := measure(newRow(name, "ms", len(contenders)), o.rounds, func(i int) (float64, error) {
+			flag := map[bool]string{true: "-hosts", false: "-H"}[contenders[i].family == hydra]
+			var out bytes.Buffer
+			took, err := execute(slices.Concat(contenders[i].launcher, []string{flag, strings.Join(hosts, ","), "hostname"}), nil, &out)
+			if got := len(strings.Fields(out.String())); err == nil && got != n {
+				err = fmt.Errorf("%s: %s printed %d names", name, contenders[i].name, got)
+			}
+			return milliseconds(took), err
+		})
+		if err != nil {
+			return nil, err
+		}
+		cpu, memory, err := launcherCost(contenders[0], hosts)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, r, newRow("the launcher's own CPU time for each", "ms", len(contenders)), newRow("the launcher's peak memory", "MiB", len(contenders)))
+		rows[len(rows)-2].samples[0], rows[len(rows)-1].samples[0] = []float64{milliseconds(cpu) / float64(n)}, []float64{memory}
+	}
+	return rows, nil
+}
+
+// launcherCost has the local rank read the launcher's own counters, which leave out ssh and the agents.
+func launcherCost(c contender, hosts []string) (cpu time.Duration, mib float64, err error) {
+	const probe = `[ $MUSTER_RANK = 0 ] || exit 0; sleep 1; set -- $(ps -o ppid= $PPID)
+		cat /proc/$1/task/*/schedstat | awk '{ ns += $1 } END { printf "%.0f\n", ns }'; awk '/VmHWM/ { print $2 }' /proc/$1/status`
+	var out bytes.Buffer
+	if _, err = execute(slices.Concat(c.launcher, []string{"-H", strings.Join(hosts, ","), "sh", "-c", probe}), nil, &out); err == nil {
+		_, err = fmt.Sscan(out.String(), &cpu, &mib)
+	}
+	return cpu, mib / 1024, err
+}

@@ -1,0 +1,58 @@
+// Command bench measures muster beside the MPIs that are installed. It runs the
+// contenders in turn, round after round, so that noise falls on all alike, and
+// prints medians and our ratio to the best peer.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+)
+
+type options struct {
+	muster string // the binary
+	work   string // a folder for what gets built
+	rounds int
+	only   *regexp.Regexp
+}
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	var o options
+	flag.StringVar(&o.muster, "muster", "bin/muster", "the binary to measure")
+	flag.IntVar(&o.rounds, "rounds", 5, "how often to run each contender")
+	only := flag.String("only", "", "measure only the rows that match this `pattern`")
+	flag.Parse()
+	if o.only, err = regexp.Compile(*only); err != nil {
+		return err
+	}
+	if o.muster, err = filepath.Abs(o.muster); err != nil {
+		return err
+	}
+	if o.work, err = os.MkdirTemp("", "muster-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(o.work)
+	suites := map[string]func(options, []contender) ([]row, error){"launch": launchSuite, "hosts": hostsSuite}
+	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
+	for _, name := range flag.Args() {
+		if suites[name] == nil {
+			return fmt.Errorf("unknown suite %q", name)
+		}
+		rows, err := suites[name](o, contenders)
+		if err != nil {
+			return err
+		}
+		printTable(contenders, rows)
+	}
+	return nil
+}
