@@ -1,4 +1,6 @@
-.PHONY: build test lint race cross
+.PHONY: build test lint race cross bench bench-hosts
+
+export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
 build: ## a static binary in bin/
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/muster ./cmd/muster
@@ -18,3 +20,12 @@ race:
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./mpi/... ./examples/...
+
+# Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
+bench: build
+	go build -o bin/bench ./bench
+	bin/bench $(BENCH) launch
+
+bench-hosts: build
+	go build -o bin/bench ./bench
+	test/beds/with-hosts 128 bin/bench $(BENCH) hosts

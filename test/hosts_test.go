@@ -87,12 +87,13 @@ func TestAgentsStartAgents(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
+	// A crashed host cannot remove its files, so that case does.
 	const job = `mpirun --host-timeout 4 -H node1,node2,node3 sh -c '(setsid ./nap 999 &); exec ./nap 999'`
 	for name, c := range map[string]struct{ before, during, message string }{
 		"an unreachable host": {before: "testbed cut node2", message: "cannot start on node2: no answer through ssh for 4s"},
 		"a failing ssh":       {before: "export PRTE_MCA_plm_ssh_args='-p 1'", message: "cannot start on node[23]: ssh said: .*Connection refused"},
 		"a killed agent":      {during: "testbed on node2 pkill -KILL -x muster-agent", message: "lost node2: its agent is gone"},
-		"a crashed host":      {during: "testbed crash node2", message: "lost node2: no answer for 4s"},
+		"a crashed host":      {during: "testbed crash node2; rm -r $TMPDIR/muster.*", message: "lost node2: no answer for 4s"},
 		"a partition":         {during: "testbed cut node2", message: "lost node2: no answer for 4s"},
 	} {
 		t.Run(name, func(t *testing.T) {
