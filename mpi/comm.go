@@ -3,7 +3,6 @@ package mpi
 import (
 	"fmt"
 	"math"
-	"sync"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -22,13 +21,11 @@ const (
 type Comm struct {
 	engine *comm.Engine
 	group  *comm.Group
-
-	collective sync.Mutex // guards team
-	team       *comm.Team
+	coll   *collectives
 }
 
 func newComm(e *comm.Engine, g *comm.Group) *Comm {
-	return &Comm{engine: e, group: g, team: comm.NewTeam(g)}
+	return &Comm{engine: e, group: g, coll: newCollectives(g)}
 }
 
 // Rank returns the caller's number, from 0 to Size()-1.

@@ -39,7 +39,7 @@ func NewOp[T any](f func(dst, src []T), commutative bool) Op[T] {
 }
 
 func builtin[T any](k reduce.Kernel) Reducer[T] {
-	return Reducer[T]{reduce.Op{Kernel: k, Commutative: true}}
+	return Reducer[T]{reduce.Op{Kernel: k, Commutative: true, Builtin: true}}
 }
 
 // Sum adds.
@@ -74,3 +74,8 @@ func MinLoc[T Real]() Reducer[Loc[T]] { return builtin[Loc[T]](reduce.MinLoc[T]{
 
 // MaxLoc keeps the greatest Value, and among equals the lowest Index.
 func MaxLoc[T Real]() Reducer[Loc[T]] { return builtin[Loc[T]](reduce.MaxLoc[T]{}) }
+
+// Replace keeps the new value. It is only for windows; collectives refuse it.
+func Replace[T any]() Reducer[T] {
+	return Reducer[T]{reduce.Op{Kernel: reduce.Replace{}, Builtin: true}}
+}

@@ -13,6 +13,19 @@ type Kernel interface{ Combine(dst, src []byte) }
 type Op struct {
 	Kernel
 	Commutative bool
+	Builtin     bool // not a user's function
+}
+
+// Replace keeps the second operand.
+type Replace struct{}
+
+// Combine implements Kernel.
+func (Replace) Combine(dst, src []byte) { copy(dst, src) }
+
+// IsReplace reports whether op is Replace.
+func IsReplace(op Op) bool {
+	_, is := op.Kernel.(Replace)
+	return is
 }
 
 // Integer is any integer type.
