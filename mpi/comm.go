@@ -3,6 +3,7 @@ package mpi
 import (
 	"fmt"
 	"math"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -22,6 +23,7 @@ type Comm struct {
 	engine *comm.Engine
 	group  *comm.Group
 	coll   *collectives
+	closed atomic.Bool
 }
 
 func newComm(e *comm.Engine, g *comm.Group) *Comm {
@@ -37,6 +39,30 @@ func (c *Comm) Size() int { return c.group.Size() }
 // Abort ends the whole job, with code as its exit status. It does not return.
 func (c *Comm) Abort(code int) { c.engine.Abort(code, "") }
 
+// WorldRank returns the number that one of c's ranks has in the world, or
+// [Undefined] if c has no such rank.
+func (c *Comm) WorldRank(rank int) int {
+	if c.checkRank(rank) != nil {
+		return Undefined
+	}
+	return c.group.WorldRank(rank)
+}
+
+var errCommClosed = fmt.Errorf("%w: the communicator has been closed", ErrClosed)
+
+// Close frees a communicator, once the caller has no more use for it. Messages
+// that are under way still arrive. The world is ended by [Finalize] instead.
+func (c *Comm) Close() error {
+	if c.group == c.engine.World() {
+		return c.wrap("Close", Undefined, fmt.Errorf("%w: the world cannot be closed; call Finalize", ErrArgument))
+	}
+	if c.closed.Swap(true) {
+		return c.wrap("Close", Undefined, errCommClosed)
+	}
+	c.closeCollectives()
+	return nil
+}
+
 func (c *Comm) checkRank(rank int) error {
 	if rank < 0 || rank >= c.Size() {
 		return fmt.Errorf("%w: there is no rank %d, only 0 to %d", ErrArgument, rank, c.Size()-1)
@@ -45,6 +71,9 @@ func (c *Comm) checkRank(rank int) error {
 }
 
 func (c *Comm) checkDestination(to, tag int) error {
+	if c.closed.Load() {
+		return errCommClosed
+	}
 	if tag < 0 || tag > math.MaxInt32 {
 		return fmt.Errorf("%w: tag %d is not between 0 and %d", ErrArgument, tag, math.MaxInt32)
 	}

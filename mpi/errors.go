@@ -19,7 +19,7 @@ var (
 	ErrRequest = comm.ErrRequest
 	// ErrCanceled is the result of a request that was canceled.
 	ErrCanceled = comm.ErrCanceled
-	// ErrClosed is a call after [Finalize].
+	// ErrClosed is a call after [Finalize], or on what has been closed.
 	ErrClosed = comm.ErrClosed
 	// ErrLaunch is a failure to join the job.
 	ErrLaunch = comm.ErrLaunch

@@ -55,24 +55,47 @@ func WaitAll(requests []Request) error {
 	return first
 }
 
-// WaitAny waits for one of the requests that are not zero, sets it to zero, and returns
-// its index and result. If all are zero, the index is [Undefined].
-func WaitAny(requests []Request) (int, Status, error) {
-	var c *Comm
+// owner returns a communicator of the requests, or nil if all are zero.
+func owner(call string, requests []Request) (c *Comm, err error) {
 	for _, r := range requests {
 		switch {
 		case r.comm == nil:
 		case c == nil:
 			c = r.comm
 		case c.engine != r.comm.engine:
-			return Undefined, Status{}, c.wrap("WaitAny", Undefined, fmt.Errorf("%w: the requests belong to different ranks", ErrArgument))
+			return nil, c.wrap(call, Undefined, fmt.Errorf("%w: the requests belong to different ranks", ErrArgument))
 		}
 	}
+	return c, nil
+}
+
+// WaitAny waits for one of the requests that are not zero, sets it to zero, and returns
+// its index and result. If all are zero, the index is [Undefined].
+func WaitAny(requests []Request) (int, Status, error) {
+	c, err := owner("WaitAny", requests)
 	if c == nil {
-		return Undefined, Status{}, nil
+		return Undefined, Status{}, err
 	}
 	i, s, err := c.engine.WaitAny(len(requests), func(i int) comm.Request { return requests[i].op })
 	r := requests[i]
 	requests[i] = Request{}
 	return i, Status(s), r.comm.wrap(r.call, r.peer, err)
+}
+
+// TestAll is [WaitAll] if that would not have to wait. Otherwise it reports false, and finishes no request.
+func TestAll(requests []Request) (bool, error) {
+	c, err := owner("TestAll", requests)
+	if err != nil || c != nil && !c.engine.Complete(len(requests), func(i int) comm.Request { return requests[i].op }, true) {
+		return false, err
+	}
+	return true, WaitAll(requests)
+}
+
+// TestAny is [WaitAny] if that would not have to wait. Otherwise the index is [Undefined].
+func TestAny(requests []Request) (int, Status, error) {
+	c, err := owner("TestAny", requests)
+	if c == nil || !c.engine.Complete(len(requests), func(i int) comm.Request { return requests[i].op }, false) {
+		return Undefined, Status{}, err
+	}
+	return WaitAny(requests)
 }

@@ -93,6 +93,15 @@ func Isend[T any](c *Comm, buf []T, to, tag int) Request {
 	return Request{c, c.group.Isend(b, to, tag), "Isend", to}
 }
 
+// Issend starts an [Ssend].
+func Issend[T any](c *Comm, buf []T, to, tag int) Request {
+	b, err := outgoing(c, buf, to, tag)
+	if err != nil || to == ProcNull {
+		return Request{c, c.engine.Finished(comm.Status{}, err), "Issend", to}
+	}
+	return Request{c, c.group.Issend(b, to, tag), "Issend", to}
+}
+
 // Irecv starts a [Recv]. The caller must not touch buf until the request has finished.
 func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
 	b, err := incoming(c, buf, from, tag)
@@ -100,14 +109,4 @@ func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
 		return Request{c, c.engine.Finished(fromNobody, err), "Irecv", from}
 	}
 	return Request{c, c.group.Irecv(b, from, tag), "Irecv", from}
-}
-
-// Probe waits for a message that [Recv] would accept, and describes it without receiving it.
-func (c *Comm) Probe(from, tag int) (Status, error) {
-	s := fromNobody
-	err := c.checkSource(from, tag)
-	if err == nil && from != ProcNull {
-		s, err = c.group.Probe(from, tag)
-	}
-	return Status(s), c.wrap("Probe", from, err)
 }

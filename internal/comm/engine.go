@@ -8,6 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // Engine is one rank's messaging state. Its methods are safe for concurrent use.
@@ -38,8 +39,14 @@ type Engine struct {
 	freeOps    []*op
 	exposed    [][]byte // buffers that a peer may still touch after a failure
 
+	lastContext    uint32
+	tasks          int    // started by Go, and not finished
+	sent, received uint64 // packets, to tell whether any is on its way
+
+	waiters     []*waiter // all, in use or not
+	answered    sync.Cond // a sleeper has noted where it was called
 	freeWaiters []*waiter
-	watchers    []*waiter // signalled by any unexpected message or drained backlog
+	watchers    []*waiter // signalled by any unexpected message, nudge or drained backlog
 	asleep      int
 	polling     bool // a waiter is driving progress
 	woke        bool // a sleeper has been made runnable
@@ -48,11 +55,7 @@ type Engine struct {
 
 // Start joins the job that c or the environment describes.
 func Start(c Config) (*Engine, error) {
-	client, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
-	size := client.Size()
+	client, size := c.Client, c.Client.Size()
 	e := &Engine{
 		config:  c,
 		client:  client,
@@ -62,7 +65,8 @@ func Start(c Config) (*Engine, error) {
 		stopped: make(chan struct{}),
 		peers:   make([]*peer, size),
 	}
-	e.world = newWorld(e, client.Rank(), size)
+	e.world, e.answered.L = newWorld(e, client.Rank(), size), &e.mu
+	var err error
 	// After a failure the client stays open: closing it would tell the launcher that all went well.
 	if e.routes, err = openRoutes(c, client, (*receiver)(e)); err != nil {
 		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
@@ -72,6 +76,9 @@ func Start(c Config) (*Engine, error) {
 		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
 	}
 	go e.background()
+	if socket := c.Getenv(stall.Variable); socket != "" {
+		go stall.Answer(socket, client.Rank(), e.State)
+	}
 	return e, nil
 }
 
@@ -88,7 +95,7 @@ func (e *Engine) Abort(code int, message string) {
 // entered it no longer answers its peers.
 func (e *Engine) Close() error {
 	e.mu.Lock()
-	e.watch(func() bool { return len(e.backlogged) == 0 })
+	e.watch(e.world.target(Any, Any, waitsInside), func() bool { return len(e.backlogged) == 0 })
 	err := e.err
 	e.fail(ErrClosed)
 	// Without the fence below, the background goroutine stays, to hold exposed buffers.

@@ -9,7 +9,7 @@ var (
 	ErrTruncated = errors.New("message truncated")
 	ErrRequest   = errors.New("stale request")
 	ErrCanceled  = errors.New("request canceled")
-	ErrClosed    = errors.New("used after Finalize")
+	ErrClosed    = errors.New("closed")
 	ErrAborted   = errors.New("job aborted")
 	ErrLaunch    = errors.New("cannot join the job")
 )

@@ -12,10 +12,11 @@ const Any = match.Any
 // Group is a communicator: ranks in an order, and a context that keeps their
 // messages apart from those of other groups. Its methods trust their arguments.
 type Group struct {
-	engine  *Engine
-	context uint32 // even; collectives use the next
-	rank    int
-	members []int32 // their world ranks
+	engine   *Engine
+	context  uint32
+	contexts []uint32 // each member's own choice of context; nil in the world
+	rank     int
+	members  []int32 // their world ranks
 }
 
 func newWorld(e *Engine, rank, size int) *Group {
@@ -25,6 +26,47 @@ func newWorld(e *Engine, rank, size int) *Group {
 	}
 	return g
 }
+
+// A group has a context for the program's messages, and one each for Tagged, Aside and Halo.
+const contextsPerGroup = 4
+
+// NewContext returns a context that this rank has not used. Each member of a new
+// group chooses its own and tells the others, so no two creations can collide.
+func (e *Engine) NewContext() uint32 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lastContext += contextsPerGroup
+	return e.lastContext
+}
+
+// Derive returns a group of some of g's ranks, this one among them, with each one's context.
+func (g *Group) Derive(ranks []int, contexts []uint32) *Group {
+	d := &Group{engine: g.engine, contexts: contexts, members: make([]int32, len(ranks))}
+	for i, rank := range ranks {
+		if d.members[i] = g.members[rank]; rank == g.rank {
+			d.rank, d.context = i, contexts[i]
+		}
+	}
+	return d
+}
+
+// Tagged returns the same ranks in the context for collectives.
+func (g *Group) Tagged() *Group { return g.beside(1) }
+
+// Aside returns the same ranks in the context for making new groups.
+func (g *Group) Aside() *Group { return g.beside(2) }
+
+// Halo returns the same ranks in the context for exchanges between neighbours.
+func (g *Group) Halo() *Group { return g.beside(3) }
+
+func (g *Group) beside(offset uint32) *Group {
+	other := *g
+	other.context += offset
+	return &other
+}
+
+// WorldRank returns a member's rank in the world.
+func (g *Group) WorldRank(rank int) int { return int(g.members[rank]) }
 
 // Rank returns this rank's place in the group.
 func (g *Group) Rank() int { return g.rank }
@@ -37,7 +79,21 @@ func (g *Group) key(source, tag int) match.Key {
 }
 
 func (g *Group) send(b Buffer, to, tag int, synchronous bool) *op {
-	return g.engine.send(b, int(g.members[to]), g.key(g.rank, tag), synchronous)
+	key := g.key(g.rank, tag)
+	if g.contexts != nil {
+		key.Context = g.contexts[to] + g.context%contextsPerGroup
+	}
+	o := g.engine.send(b, int(g.members[to]), key, synchronous)
+	if o != nil {
+		o.target = g.target(to, tag, waitsToSend)
+	}
+	return o
+}
+
+func (g *Group) receive(b Buffer, from, tag int) *op {
+	o := g.engine.receive(b, g.key(from, tag))
+	o.target = g.target(from, tag, waitsToReceive)
+	return o
 }
 
 // Send returns when b may be reused and, if synchronous, a receive has matched it.
@@ -54,7 +110,7 @@ func (g *Group) Recv(b Buffer, from, tag int) (Status, error) {
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.await(context.Background(), e.receive(b, g.key(from, tag)))
+	return e.await(context.Background(), g.receive(b, from, tag))
 }
 
 // Sendrecv sends and receives at once.
@@ -63,7 +119,7 @@ func (g *Group) Sendrecv(dst Buffer, from, recvTag int, src Buffer, to, sendTag 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	send := g.send(src, to, sendTag, false)
-	s, err := e.await(context.Background(), e.receive(dst, g.key(from, recvTag)))
+	s, err := e.await(context.Background(), g.receive(dst, from, recvTag))
 	if _, sendErr := e.await(context.Background(), send); err == nil {
 		err = sendErr
 	}
@@ -71,11 +127,16 @@ func (g *Group) Sendrecv(dst Buffer, from, recvTag int, src Buffer, to, sendTag 
 }
 
 // Isend starts a send.
-func (g *Group) Isend(b Buffer, to, tag int) Request {
+func (g *Group) Isend(b Buffer, to, tag int) Request { return g.start(b, to, tag, false) }
+
+// Issend starts a synchronous send.
+func (g *Group) Issend(b Buffer, to, tag int) Request { return g.start(b, to, tag, true) }
+
+func (g *Group) start(b Buffer, to, tag int, synchronous bool) Request {
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	o := g.send(b, to, tag, false)
+	o := g.send(b, to, tag, synchronous)
 	if o == nil {
 		o = e.finished(Status{}, nil)
 	}
@@ -87,21 +148,5 @@ func (g *Group) Irecv(b Buffer, from, tag int) Request {
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.receive(b, g.key(from, tag)).request()
-}
-
-// Probe waits for a message, and leaves it to be received.
-func (g *Group) Probe(from, tag int) (Status, error) {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var found *match.Entry[*message]
-	e.watch(func() bool {
-		found = e.unexpected.Find(g.key(from, tag))
-		return found != nil
-	})
-	if found == nil {
-		return Status{}, e.err
-	}
-	return found.Value.status(), nil
+	return g.receive(b, from, tag).request()
 }

@@ -17,6 +17,7 @@ const (
 	kindWrote                 // the receive; control{size}
 	kindData                  // the receive; the next bytes asked for
 	kindRelease               // the send; nothing
+	kindNudge                 // -; nothing
 )
 
 // control is the payload of the packets that steer a transfer.
@@ -107,16 +108,25 @@ func (e *Engine) transmit(p *peer, out outgoing) {
 	p.backlog = append(p.backlog, out)
 }
 
+// emit offers e.header and a payload to p's link.
+func (e *Engine) emit(p *peer, payload []byte) bool {
+	if !p.link.Send(&e.header, payload) {
+		return false
+	}
+	e.sent++
+	return true
+}
+
 // push gives p's link as much of out as it takes.
 func (e *Engine) push(p *peer, out *outgoing) (done, moved bool) {
 	e.header = out.header
 	if out.send == nil {
-		done = p.link.Send(&e.header, out.control.encode(&e.scratch))
+		done = e.emit(p, out.control.encode(&e.scratch))
 		return done, done
 	}
 	for {
 		n := min(len(out.bytes), p.link.MaxPayload())
-		if !p.link.Send(&e.header, out.bytes[:n]) {
+		if !e.emit(p, out.bytes[:n]) {
 			return false, moved
 		}
 		if out.bytes, moved = out.bytes[n:], true; len(out.bytes) == 0 {

@@ -22,7 +22,7 @@ func (e *Engine) send(b Buffer, to int, key match.Key, synchronous bool) *op {
 		return e.finished(Status{}, e.err)
 	}
 	e.header.Kind, e.header.Key, e.header.TypeID, e.header.TypeSize = kindEager, key, b.Type.ID, b.Type.Size
-	if eager && len(p.backlog) == 0 && p.link.Send(&e.header, b.Bytes) {
+	if eager && len(p.backlog) == 0 && e.emit(p, b.Bytes) {
 		return nil
 	}
 	h := e.header
@@ -102,7 +102,10 @@ func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) {
 		return
 	}
 	p := e.peer(from)
+	e.received++
 	switch h.Kind {
+	case kindNudge:
+		e.signalWatchers()
 	case kindEager, kindOffer:
 		e.arrive(&arrival{p, *h, payload})
 	case kindCredit:

@@ -16,6 +16,7 @@ const (
 	unused       state = iota
 	posted             // a receive that has no message yet
 	transferring       // a send, or a receive that has matched
+	running            // a task
 	done               // its result has not been collected yet
 )
 
@@ -31,6 +32,8 @@ type op struct {
 	status     Status
 	err        error
 	waiter     *waiter
+	target     target
+	then       func(filled []byte, settled bool) // runs when its result is collected
 	entry      match.Entry[*op]
 }
 
@@ -70,6 +73,10 @@ func (e *Engine) complete(o *op) {
 // collect returns a complete op's result, and recycles it.
 func (e *Engine) collect(o *op) (Status, error) {
 	s, err := o.status, o.err
+	if o.then != nil {
+		o.then(o.buf.Bytes[:min(len(o.buf.Bytes), s.Count*int(o.buf.Type.Size))], e.err == nil)
+		o.then = nil
+	}
 	o.generation++
 	o.state, o.exposed, o.pending = unused, false, 0
 	o.buf.Bytes, o.status, o.err = nil, Status{}, nil
@@ -142,13 +149,7 @@ func (e *Engine) Test(r Request) (Status, bool, error) {
 		e.mu.Unlock()
 		return Status{}, true, err
 	}
-	e.active = true
-	for range pollBatch {
-		if r.op.state == done || !e.poll() {
-			break
-		}
-	}
-	if r.op.state != done {
+	if !e.pollFor(func() bool { return r.op.state == done }) {
 		e.mu.Unlock()
 		e.yield() // the caller may well be testing in a loop
 		return Status{}, false, nil
@@ -156,6 +157,44 @@ func (e *Engine) Test(r Request) (Status, bool, error) {
 	s, err := e.collect(r.op)
 	e.mu.Unlock()
 	return s, true, err
+}
+
+// pollFor makes what progress there is to make, until ready.
+func (e *Engine) pollFor(ready func() bool) bool {
+	e.active = true
+	for range pollBatch {
+		if ready() || !e.poll() {
+			break
+		}
+	}
+	return ready()
+}
+
+// Complete makes progress, and reports whether all of at(0) to at(n-1), or any, could be
+// collected without waiting. Zero requests are skipped.
+func (e *Engine) Complete(n int, at func(int) Request, all bool) bool {
+	e.mu.Lock()
+	complete := e.pollFor(func() bool {
+		for i := range n {
+			if r := at(i); r.op != nil && (r.check() != nil || r.op.state == done) != all {
+				return !all
+			}
+		}
+		return all
+	})
+	e.mu.Unlock()
+	if !complete {
+		e.yield() // the caller may well be testing in a loop
+	}
+	return complete
+}
+
+// Then has f called with the part of r's buffer that was filled, when r's
+// result is collected. Unless settled, a peer may still touch the buffer.
+func (e *Engine) Then(r Request, f func(filled []byte, settled bool)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	r.op.then = f
 }
 
 // Cancel withdraws a receive that has not matched, which then completes with ErrCanceled.

@@ -45,6 +45,9 @@ type routes struct {
 	cards   map[int]card
 	all     []transport.Transport // those in use
 	local   transport.Transport
+	inproc  *inproc.Network
+	hosts   map[hostID]int // numbers them as they are met
+	oneHost bool           // all ranks share memory
 	alone   bool           // local reaches all ranks
 	shared  *shm.Transport // nil if not in use
 	network *tcp.Transport // likewise
@@ -55,7 +58,7 @@ func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes,
 	if network == nil {
 		network = new(inproc.Network)
 	}
-	r := &routes{client: client, cards: map[int]card{}, local: network.Join(client.Rank(), to)}
+	r := &routes{client: client, cards: map[int]card{}, inproc: network, hosts: map[hostID]int{}, local: network.Join(client.Rank(), to)}
 	var err error
 	if r.alone = c.Network != nil || client.Size() == 1; r.alone {
 		r.all = append(r.all, r.local)
@@ -96,10 +99,11 @@ func (r *routes) open(c Config, to transport.Receiver) error {
 	spread, allShm := local != size, own.HasShm
 	if local == "" || c.Getenv("MUSTER_SIZE") != size {
 		if spread, allShm, err = r.survey(); err != nil || !spread && allShm {
+			r.oneHost = true
 			return err
 		}
 	}
-	if spread || !allShm {
+	if r.oneHost = !spread && allShm; !r.oneHost {
 		if err := r.openTCP(c, to, spread); err != nil {
 			return err
 		}
@@ -187,6 +191,21 @@ func (r *routes) card(rank int) (card, error) {
 	c.cpus = new(big.Int).SetBytes(value[n:])
 	r.cards[rank] = c
 	return c, nil
+}
+
+// host numbers the sets of ranks that share memory. A rank that shares none has a negative number of its own.
+func (r *routes) host(rank int) (int, error) {
+	if r.alone || r.oneHost {
+		return 0, nil
+	}
+	c, err := r.card(rank)
+	if err != nil || !c.HasShm {
+		return -1 - rank, err
+	}
+	if _, met := r.hosts[c.Host]; !met {
+		r.hosts[c.Host] = len(r.hosts)
+	}
+	return r.hosts[c.Host], nil
 }
 
 func (r *routes) connect(rank int) (transport.Link, error) {

@@ -24,13 +24,21 @@ const (
 type waiter struct {
 	signalled bool
 	asleep    bool
+	service   bool // it serves peers; the program is not waiting for it
 	wake      chan struct{}
+
+	// For State.
+	target    target // if it waits for no op
+	mayGiveUp bool
+	asked     bool // wake has been sent to, to have it note its callers
+	callers   []uintptr
 }
 
 func (e *Engine) newWaiter() *waiter {
 	last := len(e.freeWaiters) - 1
 	if last < 0 {
-		return &waiter{wake: make(chan struct{}, 1)}
+		e.waiters = append(e.waiters, &waiter{wake: make(chan struct{}, 1)})
+		return e.waiters[len(e.waiters)-1]
 	}
 	w := e.freeWaiters[last]
 	e.freeWaiters = e.freeWaiters[:last]
@@ -44,11 +52,27 @@ func (e *Engine) freeWaiter(w *waiter) {
 
 func (e *Engine) signal(w *waiter) {
 	w.signalled = true
-	if w.asleep {
-		w.asleep, e.woke, e.active = false, true, true
-		e.asleep--
+	if !w.asleep {
+		return
+	}
+	if w.asleep, e.woke = false, true; !w.service {
+		e.asleep, e.active = e.asleep-1, true
+	}
+	if !w.asked {
 		w.wake <- struct{}{}
 	}
+}
+
+func (e *Engine) newWatcher(t target) *waiter {
+	w := e.newWaiter()
+	w.target, e.watchers = t, append(e.watchers, w)
+	return w
+}
+
+func (e *Engine) freeWatcher(w *waiter) {
+	i := slices.Index(e.watchers, w)
+	e.watchers = slices.Delete(e.watchers, i, i+1)
+	e.freeWaiter(w)
 }
 
 func (e *Engine) signalWatchers() {
@@ -59,14 +83,11 @@ func (e *Engine) signalWatchers() {
 
 // watch waits until ready, which must depend only on unexpected messages and the
 // backlogs, or until the engine fails.
-func (e *Engine) watch(ready func() bool) {
+func (e *Engine) watch(t target, ready func() bool) {
 	for e.err == nil && !ready() {
-		w := e.newWaiter()
-		e.watchers = append(e.watchers, w)
+		w := e.newWatcher(t)
 		e.wait(context.Background(), w)
-		i := slices.Index(e.watchers, w)
-		e.watchers = slices.Delete(e.watchers, i, i+1)
-		e.freeWaiter(w)
+		e.freeWatcher(w)
 	}
 }
 
@@ -129,16 +150,24 @@ func (e *Engine) yield() {
 
 // sleep is the one place where a call blocks.
 func (e *Engine) sleep(ctx context.Context, w *waiter) {
-	w.asleep = true
-	e.asleep++
-	e.mu.Unlock()
-	select {
-	case <-w.wake:
-		e.mu.Lock()
-	case <-ctx.Done():
-		e.mu.Lock()
-		e.signal(w)
-		<-w.wake
+	if w.asleep, w.mayGiveUp, w.callers = true, ctx.Done() != nil, nil; !w.service {
+		e.asleep++
+	}
+	for w.asleep {
+		e.mu.Unlock()
+		select {
+		case <-w.wake:
+			e.mu.Lock()
+		case <-ctx.Done():
+			e.mu.Lock()
+			e.signal(w)
+			<-w.wake
+		}
+		if w.asked {
+			callers := make([]uintptr, 48)
+			w.asked, w.callers = false, callers[:runtime.Callers(1, callers)]
+			e.answered.Broadcast()
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ package inproc
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
 )
@@ -18,7 +19,9 @@ const (
 
 // Network is a set of ranks that can reach each other. The zero value is empty.
 type Network struct {
-	ports sync.Map // world rank to *port
+	ports      sync.Map // world rank to *port
+	regions    sync.Map // id to []byte
+	lastRegion atomic.Uint64
 }
 
 // Join adds a rank. It must come before any other rank connects to it.
@@ -113,4 +116,23 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 	p.filled.Store(true)
 	p.ring()
 	return true
+}
+
+// NewRegion returns zeroed memory, aligned to a cache line, that other ranks find by id until release is called.
+func (n *Network) NewRegion(size int) (mem []byte, id uint64, release func()) {
+	const line = 64
+	mem = make([]byte, size+2*line)
+	mem = mem[line-uintptr(unsafe.Pointer(&mem[0]))%line:][:size]
+	id = n.lastRegion.Add(1)
+	n.regions.Store(id, mem)
+	return mem, id, func() { n.regions.Delete(id) }
+}
+
+// Region returns the memory of an id.
+func (n *Network) Region(id uint64) ([]byte, error) {
+	mem, ok := n.regions.Load(id)
+	if !ok {
+		return nil, transport.ErrPeerLost
+	}
+	return mem.([]byte), nil
 }

@@ -49,8 +49,17 @@ func wholePages(n int) int {
 	return (n + page - 1) / page * page
 }
 
-// mapRange allocates part of a segment, if that is still to do, and maps it until Close.
+// mapRange maps part of a segment until Close.
 func (t *Transport) mapRange(fd, offset, size int) ([]byte, error) {
+	mem, err := mapRange(fd, offset, size)
+	if err == nil {
+		t.mapped = append(t.mapped, mem)
+	}
+	return mem, err
+}
+
+// mapRange allocates part of a file, if that is still to do, and maps it.
+func mapRange(fd, offset, size int) ([]byte, error) {
 	size = wholePages(size)
 	err := unix.Fallocate(fd, 0, int64(offset), int64(size))
 	for err == unix.EINTR {
@@ -63,7 +72,6 @@ func (t *Transport) mapRange(fd, offset, size int) ([]byte, error) {
 	if err != nil {
 		return nil, shortage(offset, size, err)
 	}
-	t.mapped = append(t.mapped, mem)
 	return mem, nil
 }
 

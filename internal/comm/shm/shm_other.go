@@ -19,3 +19,13 @@ func Open(Config, transport.Receiver) (*Transport, error) {
 
 // Address returns the zero Address.
 func (*Transport) Address() Address { return Address{} }
+
+// NewRegion fails.
+func NewRegion(int) (mem []byte, a Address, release func(), err error) {
+	return nil, a, nil, errors.ErrUnsupported
+}
+
+// OpenRegion fails.
+func OpenRegion(Address, int) (mem []byte, release func(), err error) {
+	return nil, nil, errors.ErrUnsupported
+}

@@ -1,0 +1,30 @@
+package stall
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"net"
+)
+
+// Variable names the socket where a launcher asks its ranks. A rank connects and
+// writes its number on a line. For each byte that it reads, it writes its State as a line of JSON.
+const Variable = "MUSTER_WATCH"
+
+// Answer serves a launcher's questions until it goes away. A rank runs just as well without.
+func Answer(socket string, rank int, state func() State) {
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	_, err = fmt.Fprintln(conn, rank)
+
+	for in, out := bufio.NewReaderSize(conn, 16), json.NewEncoder(conn); err == nil; {
+		if _, err = in.ReadByte(); err == nil {
+			s := state()
+			s.Stuck = s.Stuck && ProcessIsIdle()
+			err = out.Encode(s)
+		}
+	}
+}

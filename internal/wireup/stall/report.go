@@ -1,0 +1,115 @@
+package stall
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// maxRows keeps the report of a large job readable.
+const maxRows = 40
+
+// What describes a wait, as in "Recv from rank 1, tag 7".
+func (w Wait) What() string {
+	if w.Kind == Inside {
+		return w.Call
+	}
+	peer, tag := "rank "+strconv.Itoa(w.Peer), "tag "+strconv.Itoa(w.Tag)
+	if w.Peer < 0 {
+		peer = "any rank"
+	}
+	if w.Tag < 0 {
+		tag = "any tag"
+	}
+	return fmt.Sprintf("%s %s %s, %s", w.Call, map[Kind]string{Receive: "from", Send: "to"}[w.Kind], peer, tag)
+}
+
+// Where returns the file and line of the call.
+func (w Wait) Where() string { return filepath.Base(w.File) + ":" + strconv.Itoa(w.Line) }
+
+// Report returns a table of who waits for whom, in which ranks that do the same share a row.
+func Report(states []State) string {
+	states = slices.SortedFunc(slices.Values(states), func(a, b State) int { return a.Rank - b.Rank })
+	var rows []string
+	ranks := map[string][]int{}
+	add := func(rank int, row string) {
+		if ranks[row] == nil {
+			rows = append(rows, row)
+		}
+		ranks[row] = slices.Compact(append(ranks[row], rank))
+	}
+	for _, s := range states {
+		waits := slices.DeleteFunc(slices.Clone(s.Waits), func(w Wait) bool { return w.File == "" })
+		for _, w := range waits {
+			add(s.Rank, w.What()+"\t"+w.Where())
+		}
+		if len(waits) == 0 {
+			add(s.Rank, "is not waiting in MPI\t")
+		}
+	}
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, row := range rows[:min(len(rows), maxRows)] {
+		fmt.Fprintf(table, "  %s\t%s\n", named(ranks[row]), row)
+	}
+	_ = table.Flush() // a Builder cannot fail
+	if len(rows) > maxRows {
+		fmt.Fprintf(&out, "  and %d more rows\n", len(rows)-maxRows)
+	}
+	if c := cycle(states); c != nil {
+		if len(c) > 12 {
+			c = slices.Concat(c[:8], []string{"..."}, c[len(c)-2:])
+		}
+		fmt.Fprintf(&out, "  cycle: %s\n", strings.Join(c, " -> "))
+	}
+	return strings.TrimRight(out.String(), " \n")
+}
+
+func named(ranks []int) string {
+	if len(ranks) == 1 {
+		return "rank " + strconv.Itoa(ranks[0])
+	}
+	var runs []string
+	for i := 0; i < len(ranks) && len(runs) < 8; i++ {
+		first := ranks[i]
+		for i+1 < len(ranks) && ranks[i+1] == ranks[i]+1 {
+			i++
+		}
+		if runs = append(runs, strconv.Itoa(first)); ranks[i] != first {
+			runs[len(runs)-1] += "-" + strconv.Itoa(ranks[i])
+		}
+		if len(runs) == 8 && i+1 < len(ranks) {
+			runs = append(runs, "...")
+		}
+	}
+	return "ranks " + strings.Join(runs, ",")
+}
+
+// cycle follows each rank's first named peer until it comes round.
+func cycle(states []State) []string {
+	next := map[int]int{}
+	for _, s := range states {
+		if i := slices.IndexFunc(s.Waits, func(w Wait) bool { return w.Peer >= 0 }); i >= 0 {
+			next[s.Rank] = s.Waits[i].Peer
+		}
+	}
+	walk := map[int]int{} // on which walk each rank was met
+	for i, s := range states {
+		rank, ok := s.Rank, true
+		for ok && walk[rank] == 0 {
+			walk[rank] = i + 1
+			rank, ok = next[rank]
+		}
+		if ok && walk[rank] == i+1 {
+			names := []string{strconv.Itoa(rank)}
+			for r := next[rank]; r != rank; r = next[r] {
+				names = append(names, strconv.Itoa(r))
+			}
+			return append(names, names[0])
+		}
+	}
+	return nil
+}
