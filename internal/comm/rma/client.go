@@ -1,0 +1,180 @@
+package rma
+
+import (
+	"context"
+	"encoding/binary"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// The tags of a window's messages.
+const (
+	tagRequest = iota // a header, and the operand if it fits
+	tagOperand        // one that does not
+	tagReply
+	tagPost
+	tagComplete
+)
+
+// The kinds of request, with the reply to each.
+const (
+	kindPut    uint8 = iota // none
+	kindGet                 // the bytes
+	kindUpdate              // none
+	kindFetch               // the earlier bytes
+	kindFlush               // empty
+	kindLock                // empty, once the lock is held
+	kindUnlock              // empty
+	kindRetry               // none; a neighbour has released the lock
+	kindStop                // empty
+)
+
+const (
+	headerSize  = 24 // keeps the operand aligned
+	requestSize = transport.MinPayload
+	maxPending  = 1024 // replies that an origin may be owed by one target
+)
+
+type header struct {
+	kind         uint8
+	code         Code
+	exclusive    bool
+	detached     bool // the operand is a message of its own
+	offset, size int  // in bytes
+}
+
+func flag(b bool) byte {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (h header) append(b []byte) []byte {
+	b = append(b, h.kind, byte(h.code), flag(h.exclusive), flag(h.detached), 0, 0, 0, 0)
+	b = binary.LittleEndian.AppendUint64(b, uint64(h.offset))
+	return binary.LittleEndian.AppendUint64(b, uint64(h.size))
+}
+
+func decodeHeader(b []byte) header {
+	return header{
+		kind: b[0], code: Code(b[1]), exclusive: b[2] != 0, detached: b[3] != 0,
+		offset: int(binary.LittleEndian.Uint64(b[8:])), size: int(binary.LittleEndian.Uint64(b[16:])),
+	}
+}
+
+func raw(b []byte) comm.Buffer {
+	return comm.Buffer{Bytes: b, Type: comm.Type{ID: uint32(reflect.Uint8), Size: 1}}
+}
+
+// client is an origin's side of the talk with one target's service.
+type client struct {
+	busy atomic.Bool // dirty, or with replies pending
+
+	// mu keeps requests and the receives of their replies in the same order. It is held
+	// in waits, but only for the service, which needs nothing from either program.
+	mu      sync.Mutex
+	dirty   bool // the last request has no reply
+	pending []comm.Request
+	request []byte
+}
+
+func (w *Window) send(t *target, h header, operand []byte) error {
+	t.busy.Store(true)
+	h.detached = headerSize+len(operand) > requestSize
+	if t.request = h.append(t.request[:0]); !h.detached {
+		t.request = append(t.request, operand...)
+	}
+	err := w.group.Send(raw(t.request), t.rank, tagRequest, false)
+	if err == nil && h.detached {
+		err = w.group.Send(raw(operand), t.rank, tagOperand, false)
+	}
+	return err
+}
+
+// sendExpecting posts the reply's receive first, so that the service never waits for one.
+func (w *Window) sendExpecting(t *target, h header, operand, reply []byte) error {
+	t.dirty, t.pending = false, append(t.pending, w.group.Irecv(raw(reply), t.rank, tagReply))
+	return w.send(t, h, operand)
+}
+
+// collect waits for the pending replies.
+func (w *Window) collect(t *target) error {
+	err := w.waitAll(t.pending)
+	t.pending = t.pending[:0]
+	t.busy.Store(t.dirty)
+	return err
+}
+
+func (w *Window) waitAll(requests []comm.Request) (first error) {
+	for _, r := range requests {
+		if _, err := w.engine.Wait(context.Background(), r); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// tell sends a request that has no reply.
+func (w *Window) tell(t *target, h header, operand []byte) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dirty = true
+	return w.send(t, h, operand)
+}
+
+// ask sends a request whose reply a later flush waits for.
+func (w *Window) ask(t *target, h header, operand, reply []byte) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := w.sendExpecting(t, h, operand, reply); err != nil || len(t.pending) < maxPending {
+		return err
+	}
+	return w.collect(t)
+}
+
+// call sends a request and waits for its reply.
+func (w *Window) call(t *target, h header, operand, reply []byte) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := w.sendExpecting(t, h, operand, reply); err != nil {
+		return err
+	}
+	return w.collect(t)
+}
+
+// flush makes sure that a reply will follow all requests to t and, if wait, waits for it.
+func (w *Window) flush(t *target, wait bool) (err error) {
+	if !t.busy.Load() {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.dirty {
+		err = w.sendExpecting(t, header{kind: kindFlush}, nil, nil)
+	}
+	if err == nil && wait {
+		err = w.collect(t)
+	}
+	return err
+}
+
+// flushAll completes all accesses, in the time of one round trip.
+func (w *Window) flushAll() error {
+	if !w.served {
+		return nil
+	}
+	for _, wait := range [...]bool{false, true} {
+		for i := range w.targets {
+			if err := w.flush(&w.targets[i], wait); err != nil {
+				return err
+			}
+		}
+	}
+	w.orderMemory()
+	return nil
+}

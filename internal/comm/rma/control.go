@@ -1,0 +1,177 @@
+package rma
+
+import (
+	"math"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm"
+)
+
+const (
+	line        = 128 // processors fetch cache lines in pairs
+	controlSize = int(unsafe.Sizeof(control{}))
+
+	// glances is how often a wait looks before it turns to the engine, which costs
+	// more than a neighbour takes to answer.
+	glances = 1024
+)
+
+// control is the head of a rank's region.
+type control struct {
+	step atomic.Uint64 // how many rounds of barriers the rank has begun
+	_    [line - 8]byte
+
+	sleepers atomic.Int32 // the rank's goroutines that need a Nudge
+	_        [line - 4]byte
+
+	// The window lock is Mellor-Crummey and Scott's fair reader-writer lock. Its two
+	// counters have writers in the low half, and readers in the high.
+	releases gate
+	requests atomic.Uint64
+	queued   atomic.Bool // the service holds tickets, and must be told of releases
+	_        [line - 28]byte
+
+	latch    gate         // 1 during an update
+	lockFree atomic.Int32 // origins that update without the latch
+	_        [line - 20]byte
+}
+
+// gate is a word on which any rank of the host may wait.
+type gate struct {
+	atomic.Uint64
+	waiters atomic.Int32
+}
+
+// goal is what a wait is for: that the masked bits of a word are between two values.
+type goal struct {
+	word              *atomic.Uint64
+	mask, least, most uint64
+}
+
+func (g *goal) reached() bool {
+	v := g.word.Load() & g.mask
+	return g.least <= v && v <= g.most
+}
+
+// condition is a goal as a function, kept so that waiting does not allocate.
+type condition struct {
+	goal
+	ready func() bool
+}
+
+// await waits for g. If waiters is not nil, it counts this wait.
+func (w *Window) await(g goal, peer int, waiters *atomic.Int32) error {
+	if g.reached() {
+		return nil
+	}
+	if !w.group.Crowded() {
+		for range glances {
+			if g.reached() {
+				return nil
+			}
+		}
+	}
+	c := w.spare.Swap(nil)
+	if c == nil {
+		c = new(condition)
+		c.ready = c.reached
+	}
+	defer w.spare.Store(c)
+	if waiters != nil {
+		waiters.Add(1)
+		defer waiters.Add(-1)
+	}
+	c.goal = g
+	return w.group.Until(c.ready, peer, &w.own.control.sleepers)
+}
+
+func (w *Window) wake(t *target) {
+	if t.control.sleepers.Load() != 0 {
+		w.group.Nudge(t.rank)
+	}
+}
+
+// opened follows each change to g.
+func (w *Window) opened(g *gate) {
+	if g.waiters.Load() != 0 {
+		for _, t := range w.neighbours {
+			w.wake(t)
+		}
+	}
+}
+
+// orderMemory keeps earlier loads and stores before later ones, on arm64 too. It also
+// shows the race detector, which ignores shared memory, the order between the program
+// and the service. It returns a count of its calls.
+func (w *Window) orderMemory() uint32 {
+	w.order.Add(1)
+	return w.order.Load()
+}
+
+func (w *Window) latch(t *target) error {
+	g := &t.control.latch
+	for !g.CompareAndSwap(0, 1) {
+		if err := w.await(goal{word: &g.Uint64, mask: 1}, comm.Any, &g.waiters); err != nil {
+			return err
+		}
+	}
+	if w.borrowed {
+		w.orderMemory()
+	}
+	return nil
+}
+
+func (w *Window) unlatch(t *target) {
+	if w.borrowed {
+		w.orderMemory()
+	}
+	t.control.latch.Store(0)
+	w.opened(&t.control.latch)
+}
+
+func weight(exclusive bool) uint64 {
+	if exclusive {
+		return 1
+	}
+	return 1 << 32
+}
+
+// ticket joins the queue for the window lock, which is held once the goal is reached:
+// when all earlier writers have left and, for a writer, all earlier readers too.
+func (c *control) ticket(exclusive bool) goal {
+	before, mask := c.requests.Add(weight(exclusive))-weight(exclusive), uint64(math.MaxUint32)
+	if exclusive {
+		mask = math.MaxUint64
+	}
+	return goal{&c.releases.Uint64, mask, before & mask, before & mask}
+}
+
+// leave gives up the window lock of a part on this host.
+func (w *Window) leave(t *target, exclusive bool) {
+	t.control.releases.Add(weight(exclusive))
+	w.opened(&t.control.releases)
+}
+
+// barrier is the dissemination algorithm, in shared memory if that reaches all ranks.
+func (w *Window) barrier() error {
+	n, rank := len(w.targets), w.own.rank
+	if len(w.neighbours) < n {
+		return w.team.Barrier()
+	}
+	for distance := 1; distance < n; distance *= 2 {
+		to, from := rank+distance, rank-distance
+		if to >= n {
+			to -= n
+		}
+		if from < 0 {
+			from += n
+		}
+		step := w.own.control.step.Add(1)
+		w.wake(&w.targets[to])
+		if err := w.await(goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}

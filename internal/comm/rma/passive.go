@@ -1,0 +1,152 @@
+package rma
+
+import (
+	"fmt"
+	"runtime"
+)
+
+// yieldEvery is how often a program that polls a window lets the service, or other
+// ranks in its process, have the CPU.
+const yieldEvery = 256
+
+// Lock waits for a target's lock.
+func (w *Window) Lock(rank int, alone bool) error {
+	t := &w.targets[rank]
+	if err := w.beginLock(t); err != nil {
+		return err
+	}
+	return w.acquire(t, alone)
+}
+
+func (w *Window) beginLock(t *target) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.locks == 0 {
+		if err := w.idle(); err != nil {
+			return err
+		}
+	}
+	if !t.epoch.CompareAndSwap(none, changing) {
+		return fmt.Errorf("%w: this rank has locked it already", ErrEpoch)
+	}
+	w.locks++
+	w.setFenced(false)
+	return nil
+}
+
+// Unlock completes the accesses to a target, and releases its lock.
+func (w *Window) Unlock(rank int) error {
+	t := &w.targets[rank]
+	w.mu.Lock()
+	held := t.epoch.Load()
+	locked := w.locks > 0 && held >= shared
+	if locked {
+		t.epoch.Store(changing)
+	}
+	w.mu.Unlock()
+	if !locked {
+		return w.unopened("Lock or RLock of that rank")
+	}
+	err := w.release(t, held == exclusive)
+	w.mu.Lock()
+	w.locks--
+	w.mu.Unlock()
+	w.pause()
+	return err
+}
+
+// LockAll takes every lock, shared. It goes in order, since the locks are fair: two
+// ranks that went in different orders could each queue behind a writer that waits for the other.
+func (w *Window) LockAll() error {
+	w.mu.Lock()
+	err := w.idle()
+	if err == nil {
+		w.lockedAll = true
+		w.setFenced(false)
+	}
+	w.mu.Unlock()
+	for i := 0; err == nil && i < len(w.targets); i++ {
+		err = w.acquire(&w.targets[i], false)
+	}
+	return err
+}
+
+// UnlockAll completes all accesses, and releases the locks of LockAll.
+func (w *Window) UnlockAll() error {
+	w.mu.Lock()
+	locked := w.lockedAll && w.targets[len(w.targets)-1].epoch.CompareAndSwap(shared, changing)
+	w.mu.Unlock()
+	if !locked {
+		return w.unopened("LockAll")
+	}
+	var err error
+	for i := 0; err == nil && i < len(w.targets); i++ {
+		if t := &w.targets[i]; t.control != nil {
+			err = w.release(t, false)
+		} else { // without waiting, so that all take one round trip
+			t.epoch.Store(none)
+			err = w.ask(t, header{kind: kindUnlock}, nil, nil)
+		}
+	}
+	if err == nil {
+		err = w.flushAll()
+	}
+	w.mu.Lock()
+	w.lockedAll = false
+	w.mu.Unlock()
+	w.pause()
+	return err
+}
+
+func (w *Window) acquire(t *target, alone bool) (err error) {
+	if c := t.control; c != nil {
+		err = w.await(c.ticket(alone), t.rank, &c.releases.waiters)
+	} else {
+		err = w.call(t, header{kind: kindLock, exclusive: alone}, nil, nil)
+	}
+	if w.served {
+		w.orderMemory()
+	}
+	if err == nil {
+		t.epoch.Store(shared + uint32(flag(alone)))
+	}
+	return err
+}
+
+func (w *Window) release(t *target, alone bool) error {
+	defer t.epoch.Store(none)
+	if t.control == nil {
+		return w.call(t, header{kind: kindUnlock, exclusive: alone}, nil, nil)
+	}
+	if t.registered.Load() {
+		t.registered.Store(false)
+		t.control.lockFree.Add(-1)
+	}
+	if err := w.flush(t, true); err != nil {
+		return err
+	}
+	if w.served {
+		w.orderMemory()
+	}
+	if w.leave(t, alone); t.control.queued.Load() {
+		return w.tell(t, header{kind: kindRetry}, nil)
+	}
+	return nil
+}
+
+// Flush completes the accesses to a target.
+func (w *Window) Flush(rank int) error {
+	t, err := w.reach(rank)
+	if err == nil && t.busy.Load() {
+		err = w.flush(t, true)
+	}
+	w.pause()
+	return err
+}
+
+// pause orders memory, and now and then yields.
+func (w *Window) pause() {
+	if w.orderMemory()%yieldEvery == 0 && (w.served || w.group.Crowded()) {
+		runtime.Gosched()
+	}
+}
