@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 }
 
 func buildBinaries() error {
-	build := exec.Command("go", "build", "-o", binDir, "../cmd/muster", "../examples/...")
+	build := exec.Command("go", "build", "-o", binDir, "../cmd/muster", "../examples/...", "./testdata/hang")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)

@@ -2,8 +2,8 @@
 //
 //	muster run -n 4 ./examples/heat
 //
-// Each rank owns a band of rows, and swaps its outermost rows with its neighbours
-// at every step. The plate starts as one sine wave, which the scheme shrinks by a
+// The ranks form a grid. Each owns a tile, and swaps its outermost points with its
+// neighbours at every step. The plate starts as one sine wave, which the scheme shrinks by a
 // known factor a step, so the result can be checked at every point.
 package main
 
@@ -35,63 +35,87 @@ func main() {
 	})
 }
 
-// band is a rank's rows of the plate, framed by its neighbours' rows and the cold edge.
-type band struct {
-	first, rows, n int
-	now, next      []float64
+// tile is a rank's part of the plate, framed by its neighbours' points and the cold edge.
+type tile struct {
+	grid                  *mpi.Cart
+	n                     int
+	top, left, rows, cols int
+	now, next             []float64
 }
 
-func newBand(c *mpi.Comm, n int) *band {
-	b := &band{first: n * c.Rank() / c.Size(), n: n}
-	b.rows = n*(c.Rank()+1)/c.Size() - b.first
-	b.now = make([]float64, (b.rows+2)*(n+2))
-	b.next = make([]float64, len(b.now))
-	for i := 1; i <= b.rows; i++ {
-		for j := 1; j <= n; j++ {
-			b.row(b.now, i)[j] = b.initial(i, j)
+func newTile(world *mpi.Comm, n int) (*tile, error) {
+	dims := []int{0, 0}
+	if err := mpi.Dims(world.Size(), dims); err != nil {
+		return nil, err
+	}
+	grid, err := world.Cart(dims, nil)
+	if err != nil {
+		return nil, err
+	}
+	at, err := grid.Coords(grid.Rank())
+	if err != nil {
+		return nil, err
+	}
+	t := &tile{grid: grid, n: n, top: n * at[0] / dims[0], left: n * at[1] / dims[1]}
+	t.rows, t.cols = n*(at[0]+1)/dims[0]-t.top, n*(at[1]+1)/dims[1]-t.left
+	t.now, t.next = make([]float64, (t.rows+2)*(t.cols+2)), make([]float64, (t.rows+2)*(t.cols+2))
+	for i := 1; i <= t.rows; i++ {
+		for j := 1; j <= t.cols; j++ {
+			t.row(t.now, i)[j] = t.initial(i, j)
 		}
 	}
-	return b
+	return t, nil
 }
 
-func (b *band) row(grid []float64, i int) []float64 { return grid[i*(b.n+2):][:b.n+2] }
+func (t *tile) row(points []float64, i int) []float64 { return points[i*(t.cols+2):][:t.cols+2] }
 
-func (b *band) initial(i, j int) float64 {
-	angle := math.Pi / float64(b.n+1)
-	return math.Sin(angle*float64(b.first+i)) * math.Sin(angle*float64(j))
+func (t *tile) column(j int) mpi.Strided[float64] {
+	return mpi.Strided[float64]{Data: t.now[t.cols+2+j:], Count: t.rows, Block: 1, Stride: t.cols + 2}
 }
 
-func (b *band) update(i int) {
-	above, here, below, out := b.row(b.now, i-1), b.row(b.now, i), b.row(b.now, i+1), b.row(b.next, i)
-	for j := 1; j <= b.n; j++ {
+func (t *tile) initial(i, j int) float64 {
+	angle := math.Pi / float64(t.n+1)
+	return math.Sin(angle*float64(t.top+i)) * math.Sin(angle*float64(t.left+j))
+}
+
+// update computes the points of row i from column first to last.
+func (t *tile) update(i, first, last int) {
+	above, here, below, out := t.row(t.now, i-1), t.row(t.now, i), t.row(t.now, i+1), t.row(t.next, i)
+	for j := first; j <= last; j++ {
 		out[j] = here[j] + rate*(above[j]+below[j]+here[j-1]+here[j+1]-4*here[j])
 	}
 }
 
-// step advances the band, computing its inner rows while the outer ones travel.
-func (b *band) step(c *mpi.Comm) error {
-	up, down := c.Rank()-1, c.Rank()+1
-	if up < 0 {
-		up = mpi.ProcNull
+// step advances the tile, computing its inner points while the outer ones travel.
+func (t *tile) step() error {
+	c := t.grid.Comm
+	up, down, err := t.grid.Shift(0, 1)
+	if err != nil {
+		return err
 	}
-	if down == c.Size() {
-		down = mpi.ProcNull
+	left, right, err := t.grid.Shift(1, 1)
+	if err != nil {
+		return err
 	}
 	halo := []mpi.Request{
-		mpi.Irecv(c, b.row(b.now, 0), up, 0),
-		mpi.Irecv(c, b.row(b.now, b.rows+1), down, 0),
-		mpi.Isend(c, b.row(b.now, 1), up, 0),
-		mpi.Isend(c, b.row(b.now, b.rows), down, 0),
+		mpi.Irecv(c, t.row(t.now, 0)[1:], up, 0), mpi.Irecv(c, t.row(t.now, t.rows+1)[1:], down, 0),
+		mpi.Isend(c, t.row(t.now, 1)[1:t.cols+1], up, 0), mpi.Isend(c, t.row(t.now, t.rows)[1:t.cols+1], down, 0),
+		mpi.IrecvStrided(c, t.column(0), left, 0), mpi.IrecvStrided(c, t.column(t.cols+1), right, 0),
+		mpi.IsendStrided(c, t.column(1), left, 0), mpi.IsendStrided(c, t.column(t.cols), right, 0),
 	}
-	for i := 2; i < b.rows; i++ {
-		b.update(i)
+	for i := 2; i < t.rows; i++ {
+		t.update(i, 2, t.cols-1)
 	}
 	if err := mpi.WaitAll(halo); err != nil {
 		return err
 	}
-	b.update(1)
-	b.update(b.rows)
-	b.now, b.next = b.next, b.now
+	t.update(1, 1, t.cols)
+	t.update(t.rows, 1, t.cols)
+	for i := 2; i < t.rows; i++ {
+		t.update(i, 1, 1)
+		t.update(i, t.cols, t.cols)
+	}
+	t.now, t.next = t.next, t.now
 	return nil
 }
 
@@ -103,9 +127,12 @@ type result struct {
 }
 
 func solve(c *mpi.Comm, n, steps int) (result, error) {
-	b := newBand(c, n)
+	own, err := newTile(c, n)
+	if err != nil {
+		return result{}, err
+	}
 	for range steps {
-		if err := b.step(c); err != nil {
+		if err := own.step(); err != nil {
 			return result{}, err
 		}
 	}
@@ -113,10 +140,10 @@ func solve(c *mpi.Comm, n, steps int) (result, error) {
 	decay := math.Pow(1-4*rate*(1-math.Cos(math.Pi/float64(n+1))), float64(steps))
 	var peak, deviation float64
 	checksum := []uint64{0}
-	for i := 1; i <= b.rows; i++ {
-		for j := 1; j <= n; j++ {
-			t := b.row(b.now, i)[j]
-			peak, deviation = max(peak, t), max(deviation, math.Abs(t-decay*b.initial(i, j)))
+	for i := 1; i <= own.rows; i++ {
+		for j := 1; j <= own.cols; j++ {
+			t := own.row(own.now, i)[j]
+			peak, deviation = max(peak, t), max(deviation, math.Abs(t-decay*own.initial(i, j)))
 			checksum[0] += math.Float64bits(t)
 		}
 	}

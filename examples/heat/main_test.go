@@ -9,7 +9,7 @@ import (
 
 func TestResultIgnoresRankCount(t *testing.T) {
 	var want result
-	for _, ranks := range []int{1, 2, 5, 17} {
+	for _, ranks := range []int{1, 2, 4, 5, 12, 17} {
 		mpitest.Run(t, ranks, func(t testing.TB, world *mpi.Comm) {
 			got, err := solve(world, 17, 40)
 			switch {

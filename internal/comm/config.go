@@ -3,6 +3,7 @@ package comm
 import (
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // Config is all that an engine takes from its surroundings.
@@ -13,7 +14,8 @@ type Config struct {
 
 	// The rest is for ranks that share a process.
 
-	Network *inproc.Network // if not nil, it carries all messages
-	Aborted <-chan struct{} // closing it fails the engine with ErrAborted
-	Host    string          // if not empty, the host to pretend to be on; TCP then stays on loopback
+	Network *inproc.Network                // if not nil, it carries all messages
+	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
+	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
+	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
 }

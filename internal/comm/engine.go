@@ -76,7 +76,9 @@ func Start(c Config) (*Engine, error) {
 		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
 	}
 	go e.background()
-	if socket := c.Getenv(stall.Variable); socket != "" {
+	if c.Watch != nil {
+		c.Watch(e.State)
+	} else if socket := c.Getenv(stall.Variable); socket != "" {
 		go stall.Answer(socket, client.Rank(), e.State)
 	}
 	return e, nil

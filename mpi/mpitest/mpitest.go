@@ -2,9 +2,12 @@
 package mpitest
 
 import (
+	"context"
+	"crypto/rand"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -12,6 +15,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 	"github.com/muster-mpi/muster/mpi"
 )
 
@@ -21,17 +25,26 @@ import (
 // Each rank gets its own t, which names the rank in what it prints. If a rank panics,
 // aborts, or calls Fatal or Skip, the calls that other ranks are blocked in fail, what
 // those ranks report from then on is dropped, and Run ends the test in the same way.
+// A deadlock fails the test, with a table of who waits for whom.
 func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 	t.Helper()
 	if n < 1 {
 		t.Fatalf("mpitest: a job cannot have %d ranks", n)
 	}
-	j := &job{Job: inproc.NewJob(n)}
-	var ranks sync.WaitGroup
-	for i := range n {
-		ranks.Go(func() { (&rank{TB: t, job: j, number: i}).run(f) })
-	}
+	j := &job{Job: inproc.NewJob(n), id: rand.Text(), states: make([]atomic.Pointer[func() stall.State], n)}
+	var ranks, watcher sync.WaitGroup
+	pprof.Do(context.Background(), pprof.Labels(label, j.id), func(context.Context) {
+		for i := range n {
+			ranks.Go(func() { (&rank{TB: t, job: j, number: i}).run(f) })
+		}
+	})
+	done := make(chan struct{})
+	watcher.Go(func() {
+		j.watch(done, func(report string) { t.Errorf("deadlock: every rank waits, and no message is on its way\n%s", report) })
+	})
 	ranks.Wait()
+	close(done)
+	watcher.Wait()
 	switch {
 	case !j.stopped.Load():
 	case t.Failed():
@@ -43,6 +56,8 @@ func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 
 type job struct {
 	*inproc.Job
+	id      string
+	states  []atomic.Pointer[func() stall.State] // by rank, once it has started
 	network inproc.Network
 	stopped atomic.Bool // a rank has ended early
 }
@@ -62,6 +77,7 @@ type rank struct {
 func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
 	world, err := mpi.Init(func(c *comm.Config) {
 		c.Client, c.Network, c.Aborted = client{r.job.Client(r.number), r}, &r.job.network, r.job.Aborted()
+		c.Watch = func(state func() stall.State) { r.job.states[r.number].Store(&state) }
 		c.Exit = func(int) { runtime.Goexit() }
 	})
 	if err != nil {

@@ -1,9 +1,12 @@
 package mpitest_test
 
 import (
+	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/muster-mpi/muster/mpi"
 	"github.com/muster-mpi/muster/mpi/mpitest"
@@ -39,5 +42,55 @@ func TestOneFailureEndsAllRanks(t *testing.T) {
 		if !r.stopped || len(r.log) != 1 || !strings.HasPrefix(r.log[0], want) {
 			t.Errorf("got %q and stopped=%t, want only %q", r.log, r.stopped, want)
 		}
+	}
+}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.Log(fmt.Sprintf(format, args...))
+	r.Fail()
+}
+
+func TestADeadlockFailsTheTest(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	mpitest.Run(r, 3, func(t testing.TB, c *mpi.Comm) {
+		if c.Rank() == 2 {
+			return
+		}
+		if _, err := mpi.Irecv(c, []int{0}, 1-c.Rank(), 5).Wait(); err != nil {
+			t.Fatal(err)
+		}
+	})
+	want := regexp.MustCompile(`(?s)^deadlock.*rank 0 +Wait from rank 1, tag 5 +mpitest_test.go:\d+.*rank 2 +Finalize.*cycle: 0 -> 1 -> 0`)
+	if !r.stopped || len(r.log) != 1 || !want.MatchString(r.log[0]) {
+		t.Errorf("got %q and stopped=%t", r.log, r.stopped)
+	}
+}
+
+func TestWhatMayStillMoveIsNoDeadlock(t *testing.T) {
+	const longerThanDetection = 1500 * time.Millisecond
+	for name, late := range map[string]func(c *mpi.Comm, send func()){
+		"a goroutine that sleeps": func(_ *mpi.Comm, send func()) {
+			go func() {
+				time.Sleep(longerThanDetection)
+				send()
+			}()
+		},
+		"a wait with a deadline": func(c *mpi.Comm, send func()) {
+			ctx, cancel := context.WithTimeout(context.Background(), longerThanDetection)
+			defer cancel()
+			_, _ = mpi.Irecv(c, []int{0}, 0, 99).WaitContext(ctx)
+			send()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			mpitest.Run(t, 1, func(t testing.TB, c *mpi.Comm) {
+				late(c, func() { _ = mpi.Send(c, []int{0}, 0, 0) })
+				if _, err := mpi.Recv(c, []int{0}, 0, 0); err != nil {
+					t.Error(err)
+				}
+			})
+		})
 	}
 }

@@ -72,10 +72,11 @@ type Launch struct {
 	PreloadBinary bool
 	Prefix        string
 
-	Stdin       int // a rank, StdinNone or StdinAll
-	Timeout     time.Duration
-	Grace       time.Duration // from asking ranks to end until killing them
-	HostTimeout time.Duration // how long a host may stay silent
+	Stdin           int // a rank, StdinNone or StdinAll
+	Timeout         time.Duration
+	Grace           time.Duration // from asking ranks to end until killing them
+	AbortOnDeadlock bool
+	HostTimeout     time.Duration // how long a host may stay silent
 }
 
 // The values of --stdin that are not ranks.

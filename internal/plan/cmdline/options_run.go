@@ -74,6 +74,9 @@ func launchOptions() []Option {
 	return []Option{
 		{Spellings: "--timeout", Value: "TIME", Variable: "MPIEXEC_TIMEOUT", Help: "End the job after this many seconds (or `10m`, `2h`), with status 124.",
 			set: duration(func(p *parser) *time.Duration { return &p.Launch.Timeout })},
+		{Spellings: "--abort-on-deadlock", Variable: "MUSTER_ABORT_ON_DEADLOCK",
+			Help: "End a job of Go ranks, with status 124, when all wait and no message is on its way. Without it they are only reported.",
+			set:  toggle(func(p *parser) *bool { return &p.Launch.AbortOnDeadlock })},
 		{Spellings: "--grace", Value: "TIME", Settings: "odls_base_sigkill_timeout", Variable: "MUSTER_GRACE",
 			Help: "How long ranks have between a signal to end and SIGKILL. The default is 3 seconds.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.Grace })},

@@ -120,6 +120,10 @@ func (a *agent) obey(o link.Order) (err error) {
 	case a.job == nil: // it could not be prepared
 	case o.Start:
 		return a.job.start()
+	case o.Inspect != nil:
+		go func(j *job) {
+			a.link.Send(link.Report{States: &link.States{Round: o.Inspect.Round, States: j.asker.Survey(o.Inspect.All)}})
+		}(a.job)
 	case o.Wireup != nil:
 		a.job.store.Receive(*o.Wireup)
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // HostVariables lists, as patterns, the variables that describe a host or a
@@ -80,6 +82,7 @@ func (j *job) identity(local int) []string {
 		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(local),
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		"MUSTER_JOB=" + j.Wireup.Name,
+		stall.Variable + "=" + j.asker.Socket,
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,

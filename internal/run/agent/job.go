@@ -15,6 +15,7 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/pmi"
 	"github.com/muster-mpi/muster/internal/wireup/pmix"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // job is this host's ranks.
@@ -25,6 +26,7 @@ type job struct {
 	programs map[int]*program
 	store    *wireup.Store
 	pmix     *pmix.Server
+	asker    *stall.Asker
 	output   *relay
 	stdins   []*os.File
 
@@ -58,6 +60,9 @@ func (a *agent) prepare(spec *link.Job) (*job, error) {
 	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { a.link.Send(link.Report{Wireup: &m}) })
 	if j.pmix, err = pmix.Listen(j.store); err != nil {
 		return nil, fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
+	}
+	if j.asker, err = stall.Listen(func() { a.link.Send(link.Report{Watched: true}) }); err != nil {
+		return nil, err
 	}
 	stream, ok := <-a.streams[link.Output]
 	if !ok {

@@ -24,6 +24,7 @@ type running struct {
 	states  map[*host]*hostState
 	hub     *wireup.Hub
 	copiers sync.WaitGroup
+	hang    hangWatch
 
 	cause     *outcome
 	causeAt   time.Time
@@ -69,7 +70,9 @@ func (r *running) supervise() outcome {
 		case s := <-r.signals:
 			r.onSignal(s)
 		case <-r.timeout:
-			r.end(r.timedOut(), syscall.SIGTERM)
+			r.onTimeout()
+		case <-r.hang.next:
+			r.onSurveyDue()
 		case err := <-r.out.Failed():
 			r.end(lostOutput(err), syscall.SIGKILL)
 		case <-r.deadline:
@@ -78,7 +81,9 @@ func (r *running) supervise() outcome {
 			}
 			r.finish(0)
 		case <-drained:
-			if r.cause == nil {
+			if r.cause == nil && r.hang.overdue {
+				return r.timedOut()
+			} else if r.cause == nil {
 				return failed(nil)
 			}
 			return *r.cause
@@ -137,6 +142,10 @@ func (r *running) handle(e event) bool {
 		}
 	case report.Warning != "":
 		r.warn(report.Warning)
+	case report.Watched:
+		r.watchHost(e.host)
+	case report.States != nil:
+		r.onStates(report.States)
 	case report.Done:
 		s.done = true
 	}

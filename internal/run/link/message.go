@@ -9,6 +9,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // The conversation on the control stream. The launcher may send Finish at any
@@ -24,6 +25,7 @@ import (
 //	Start                     ->
 //	                          <-     Started
 //	Wireup, Signal, Suspend   <->    Wireup, Waiting, Abort, Exit, Failure
+//	Inspect                   <->    Watched, States
 //	Finish                    ->
 //	                          <-     end of the output stream, Done
 
@@ -38,6 +40,7 @@ type Order struct {
 	End     syscall.Signal  `cbor:",omitempty"` // for the ranks, which should end
 	Suspend bool            `cbor:",omitempty"`
 	Resume  bool            `cbor:",omitempty"`
+	Inspect *Inspect        `cbor:",omitempty"`
 	Finish  *Finish         `cbor:",omitempty"`
 }
 
@@ -53,6 +56,8 @@ type Report struct {
 	Exit     *Exit           `cbor:",omitempty"`
 	Failure  *Failure        `cbor:",omitempty"`
 	Warning  string          `cbor:",omitempty"`
+	Watched  bool            `cbor:",omitempty"` // a Go rank can be inspected
+	States   *States         `cbor:",omitempty"`
 	Done     bool            `cbor:",omitempty"`
 }
 
@@ -155,6 +160,18 @@ type Exit struct {
 type Failure struct {
 	Status  int
 	Message string
+}
+
+// Inspect asks what the Go ranks wait for: all of them, or until one is not stuck.
+type Inspect struct {
+	Round int
+	All   bool
+}
+
+// States answers an Inspect.
+type States struct {
+	Round  int
+	States []stall.State
 }
 
 // Finish ends whatever still runs, flushes the output and cleans up.

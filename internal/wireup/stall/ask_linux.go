@@ -1,0 +1,151 @@
+package stall
+
+import (
+	"bufio"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// answerTime is generous: a rank that computes on its only thread answers at its next preemption.
+	answerTime = 500 * time.Millisecond
+	maxAnswer  = 1 << 20
+)
+
+// Asker questions the Go ranks of one host.
+type Asker struct {
+	Socket string // the value for Variable
+	joined func()
+
+	mu    sync.Mutex
+	ranks map[int]*asked
+}
+
+type asked struct {
+	conn    net.Conn
+	answers chan State
+	owed    int // questions that it has not answered yet
+}
+
+// Listen waits for ranks, and calls joined for the first.
+func Listen(joined func()) (*Asker, error) {
+	a := &Asker{Socket: "@muster-watch/" + rand.Text(), joined: sync.OnceFunc(joined), ranks: map[int]*asked{}}
+	listener, err := net.Listen("unix", a.Socket)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		for {
+			if conn, err := listener.Accept(); err == nil {
+				go a.serve(conn.(*net.UnixConn))
+			} else if errors.Is(err, net.ErrClosed) {
+				return
+			} else {
+				time.Sleep(100 * time.Millisecond) // out of files
+			}
+		}
+	}()
+	return a, nil
+}
+
+// OwnUser reports whether the other end of a connection is this user. Anyone can reach an abstract socket.
+func OwnUser(conn *net.UnixConn) (own bool) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // if it fails, the answer is no
+			peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+			own = err == nil && int(peer.Uid) == os.Geteuid()
+		})
+	}
+	return own
+}
+
+func (a *Asker) serve(conn *net.UnixConn) {
+	defer conn.Close()
+	lines := bufio.NewScanner(conn)
+	lines.Buffer(make([]byte, 256), maxAnswer)
+	if !OwnUser(conn) || !lines.Scan() {
+		return
+	}
+	rank, err := strconv.Atoi(lines.Text())
+	if err != nil {
+		return
+	}
+	r := &asked{conn: conn, answers: make(chan State, 1)}
+	defer close(r.answers)
+	a.mu.Lock()
+	a.ranks[rank] = r
+	a.mu.Unlock()
+	for a.joined(); lines.Scan(); {
+		s := State{}
+		if json.Unmarshal(lines.Bytes(), &s) != nil {
+			return
+		}
+		s.Rank = rank
+		r.answers <- s
+	}
+}
+
+// Survey returns the states of the ranks that answer. Unless all are wanted it
+// ends at the first that is not stuck, so a healthy job has one rank disturbed.
+func (a *Asker) Survey(all bool) (states []State) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	ranks := slices.Collect(maps.Values(a.ranks)) // in no order, so it is not always the same one
+	for len(ranks) > 0 {
+		batch := ranks
+		if !all {
+			batch = ranks[:min(len(ranks), len(states)+1)]
+		}
+		answers := ask(batch)
+		states, ranks = append(states, answers...), ranks[len(batch):]
+		if len(answers) < len(batch) || slices.ContainsFunc(answers, func(s State) bool { return !s.Stuck }) {
+			break
+		}
+	}
+	return states
+}
+
+func ask(ranks []*asked) (states []State) {
+	for _, r := range ranks {
+		if r.owed < 2 { // a stopped rank must not fill its socket
+			if _, err := r.conn.Write([]byte{'?'}); err == nil {
+				r.owed++
+			}
+		}
+	}
+	late := make(chan struct{})
+	defer time.AfterFunc(answerTime+time.Duration(len(ranks))*time.Millisecond, func() { close(late) }).Stop()
+	for _, r := range ranks {
+		if s, ok := r.answer(late); ok {
+			states = append(states, s)
+		}
+	}
+	return states
+}
+
+// answer skips those to earlier questions.
+func (r *asked) answer(late <-chan struct{}) (s State, ok bool) {
+	for ; r.owed > 0; r.owed-- {
+		select {
+		case s, ok = <-r.answers:
+			continue
+		default:
+		}
+		select {
+		case s, ok = <-r.answers:
+		case <-late:
+			return s, false
+		}
+	}
+	return s, ok
+}

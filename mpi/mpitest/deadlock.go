@@ -1,0 +1,71 @@
+package mpitest
+
+import (
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/wireup/stall"
+)
+
+// label marks a job's goroutines. Those that a rank starts inherit it.
+const label = "mpitest"
+
+// watch fails the test if the job deadlocks before done is closed.
+func (j *job) watch(done <-chan struct{}, fail func(report string)) {
+	var detector stall.Detector
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+		}
+		states := j.survey()
+		if states != nil && !j.idle() {
+			states = nil
+		}
+		if detector.Deadlocked(states, len(j.states)) && !j.stopped.Load() {
+			fail(stall.Report(states))
+			j.stop()
+			return
+		}
+	}
+}
+
+// survey returns all ranks' states, or nil if one is not stuck.
+func (j *job) survey() (states []stall.State) {
+	for rank := range j.states {
+		state := j.states[rank].Load()
+		if state == nil {
+			return nil
+		}
+		s := (*state)()
+		if s.Rank = rank; !s.Stuck {
+			return nil
+		}
+		states = append(states, s)
+	}
+	return states
+}
+
+// idle reports whether none of the job's goroutines can move by itself.
+func (j *job) idle() bool {
+	var profile strings.Builder
+	if pprof.Lookup("goroutine").WriteTo(&profile, 1) != nil {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(profile.String(), "\n\n"), func(record string) bool {
+		var stack []string
+		for line := range strings.Lines(record) {
+			// A frame is "#", an address, the function with an offset, and a file.
+			if fields := strings.Fields(line); len(fields) > 2 && strings.HasPrefix(line, "#\t") {
+				function, _, _ := strings.Cut(fields[2], "+0x")
+				stack = append(stack, function)
+			}
+		}
+		return strings.Contains(record, j.id) && !stall.Harmless(stack)
+	})
+}
