@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -37,8 +36,6 @@ type agent struct {
 // Serve does the launcher's bidding until the link drops. It must be all that
 // the process does, since it reaps and in the end kills every child.
 func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
-	// Ranks are started from this thread. It must outlive them, or their parent-death signal fires.
-	runtime.LockOSThread()
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -73,6 +74,11 @@ func (a *agent) prepare(spec *link.Job) (*job, error) {
 }
 
 func (j *job) start() error {
+	// The thread must outlive the ranks, or their parent-death signal fires. Go ends
+	// a thread only with a goroutine locked to it, and this one lasts as long as the agent.
+	if runtime.LockOSThread(); j.Memory == "" {
+		defer runtime.UnlockOSThread() // once its mask is restored, it is as good as any
+	}
 	own, err := proc.Affinity(0)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 
 // Survey describes this machine, as far as this process may use it.
 func Survey(devices bool) (plan.Machine, error) {
-	root := topo.Root{FS: os.DirFS("/")}
+	root := topo.Root{FS: proc.Root()}
 	mask, err := proc.Affinity(os.Getpid())
 	if err != nil {
 		return plan.Machine{}, fmt.Errorf("cannot read the affinity mask: %w", err)

@@ -42,7 +42,7 @@ func (l *Ledger) foreign(usable, claimed cpuset.Set) map[int]Holder {
 	const settled = 30 * time.Millisecond
 	found := map[int]Holder{}
 	var agents map[int]bool
-	for _, pid := range proc.All() {
+	for _, pid := range proc.UserProcesses() {
 		// The mask is far cheaper to get than the state, and few processes are pinned.
 		mask, err := proc.Affinity(pid)
 		if err != nil || mask.Contains(usable) && mask.Len() > 1 || !mask.Overlaps(usable) && mask.Len() > 1 || pid == os.Getpid() || pid == os.Getppid() {

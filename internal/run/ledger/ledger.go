@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
 // Ledger is one process's view of the claims, and its own.
@@ -63,7 +64,7 @@ func (l *Ledger) lock() (unlock func()) {
 // Claimed returns the CPUs that jobs have claimed.
 func (l *Ledger) Claimed() cpuset.Set {
 	defer l.lock()()
-	table, _ := os.ReadFile("/proc/net/unix") // without it, conflicts still show when claiming
+	table, _ := proc.ReadFile("/proc/net/unix") // without it, conflicts still show when claiming
 	var cpus []int
 	for line := range strings.Lines(string(table)) {
 		if _, number, ok := strings.Cut(line, " "+l.prefix+"cpu/"); ok {

@@ -27,7 +27,7 @@ type Stat struct {
 // ReadStat reads a process, or with "PID/task/TID" one thread.
 func ReadStat(path string) (Stat, error) {
 	const kernelThread, tick = 0x200000, 10 * time.Millisecond
-	text, err := os.ReadFile("/proc/" + path + "/stat")
+	text, err := ReadFile("/proc/" + path + "/stat")
 	if err != nil {
 		return Stat{}, err
 	}
@@ -68,6 +68,16 @@ func All() []int { return numbered("/proc") }
 // Threads lists a process's threads.
 func Threads(pid int) []int { return numbered("/proc/" + strconv.Itoa(pid) + "/task") }
 
+// childrenOf lists the children of "PID/task/TID", if the kernel tells.
+func childrenOf(thread string) (pids []int) {
+	list, _ := ReadFile("/proc/" + thread + "/children")
+	for word := range strings.FieldsSeq(string(list)) {
+		pid, _ := strconv.Atoi(word)
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
 // Children lists this process's children, ended ones too until they are reaped.
 func Children() (children []int) {
 	var info unix.Siginfo
@@ -75,7 +85,7 @@ func Children() (children []int) {
 		return nil
 	}
 	self := os.Getpid()
-	for _, pid := range All() {
+	for _, pid := range UserProcesses() {
 		if stat, err := ReadStat(strconv.Itoa(pid)); err == nil && stat.Parent == self {
 			children = append(children, pid)
 		}
