@@ -1,108 +1,54 @@
 package mpi
 
 import (
-	"fmt"
-	"sync"
-
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
-	"github.com/muster-mpi/muster/internal/comm/reduce"
 )
 
-// collectives is a communicator's state for its collectives.
+// collectives is a communicator's state for its collectives. They come one at a time.
 type collectives struct {
-	mu   sync.Mutex
-	team *comm.Team
+	runner  *coll.Runner
+	in, out []int  // the offsets of a blocking call's parts
+	value   []byte // for AllreduceValue, whose argument would otherwise escape
 }
 
-func newCollectives(g *comm.Group) *collectives { return &collectives{team: comm.NewTeam(g)} }
+func newCollectives(g *comm.Group) *collectives { return &collectives{runner: coll.NewRunner(g)} }
 
-func (c *Comm) closeCollectives() {}
-
-// Allgather puts every rank's src into every rank's dst, in rank order.
-func Allgather[T any](c *Comm, dst, src []T) error {
-	d, err := comm.View(dst)
-	if err == nil && len(dst) != len(src)*c.Size() {
-		err = fmt.Errorf("%w: dst has %d elements and src has %d", ErrArgument, len(dst), len(src))
-	}
-	if err != nil {
-		return c.wrap("Allgather", Undefined, err)
-	}
-	c.begin(d.Type)
-	defer c.end()
-	rank, size := c.Rank(), c.Size()
-	copy(dst[rank*len(src):], src)
-	n := len(d.Bytes) / size
-	for i := 0; i < size-1 && err == nil; i++ {
-		out, in := (rank-i+size)%size, (rank-i-1+size)%size
-		err = c.coll.team.Exchange(d.Bytes[in*n:][:n], (rank-1+size)%size, d.Bytes[out*n:][:n], (rank+1)%size)
-	}
-	return c.wrap("Allgather", Undefined, err)
-}
-
-// begin starts a collective, which lasts until end.
-func (c *Comm) begin(t comm.Type) {
-	c.coll.mu.Lock()
-	c.coll.team.Begin(t)
-}
-
-func (c *Comm) end() { c.coll.mu.Unlock() }
+func (c *Comm) closeCollectives() { c.coll.runner.Close() }
 
 // Barrier returns when all ranks have called it.
 func (c *Comm) Barrier() error { return c.wrap("Barrier", Undefined, c.barrier()) }
 
-func (c *Comm) barrier() error {
-	c.begin(comm.Type{})
-	defer c.end()
-	return coll.Barrier(c.coll.team)
-}
+func (c *Comm) barrier() error { return c.coll.runner.Run(new(coll.Call)) }
+
+// Ibarrier starts a barrier, which is complete when all ranks have started it.
+func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).start() }
 
 // Bcast copies root's buf into that of every other rank. All must have the same length.
-func Bcast[T any](c *Comm, buf []T, root int) error {
-	b, err := comm.View(buf)
-	if err == nil {
-		err = c.checkRank(root)
-	}
-	if err == nil {
-		c.begin(b.Type)
-		defer c.end()
-		err = coll.Bcast(c.coll.team, b.Bytes, root)
-	}
-	return c.wrap("Bcast", root, err)
-}
-
-// Allreduce combines all ranks' src, element by element, into every rank's dst. All
-// must have the same length. To work in place, pass the same slice twice.
 //
-// All ranks get the same bits, and so does every run with as many ranks.
-func Allreduce[T any](c *Comm, dst, src []T, op Op[T]) error {
-	d, s, r, err := operands(dst, src, op)
-	if err == nil {
-		c.begin(d.Type)
-		defer c.end()
-		err = coll.Allreduce(c.coll.team, d.Bytes, s.Bytes, int(d.Type.Size), r.op)
-	}
-	return c.wrap("Allreduce", Undefined, err)
+// Like every collective, it must be called by all ranks of c, in the same order among
+// c's other collectives, and it may wait for all of them. If the ranks differ in the
+// call, root, op, length or element type, at least one gets [ErrArgument] or [ErrType],
+// or all end up blocked. No rank gets data that was meant for another call.
+func Bcast[T any](c *Comm, buf []T, root int) error {
+	var k collective
+	return bcastCall(&k, c, buf, root).run()
 }
 
-// operands checks the arguments of a reduction.
-func operands[T any](dst, src []T, op Op[T]) (d, s comm.Buffer, r Reducer[T], err error) {
-	if d, err = comm.View(dst); err != nil {
-		return d, s, r, err
-	}
-	if op != nil {
-		r = op()
-	}
-	switch s, err = comm.View(src); {
-	case err != nil:
-	case r.op.Kernel == nil:
-		err = fmt.Errorf("%w: op is nil", ErrArgument)
-	case reduce.IsReplace(r.op):
-		err = fmt.Errorf("%w: Replace is only for windows", ErrArgument)
-	case len(dst) != len(src):
-		err = fmt.Errorf("%w: dst has %d elements and src has %d", ErrArgument, len(dst), len(src))
-	case overlap(d.Bytes, s.Bytes) && &dst[0] != &src[0]:
-		err = fmt.Errorf("%w: dst and src overlap, but are not the same slice", ErrArgument)
-	}
-	return d, s, r, err
+// Ibcast starts a [Bcast].
+//
+// Like every nonblocking collective, it takes its place in c's order when it is
+// called, matches only the same nonblocking call on other ranks, and owns its buffers
+// until the request finishes. Any number may be pending, and they hold up no later
+// collective. It cannot be canceled, and its Status is zero.
+func Ibcast[T any](c *Comm, buf []T, root int) Request {
+	var k collective
+	return bcastCall(&k, c, buf, root).start()
+}
+
+func bcastCall[T any](k *collective, c *Comm, buf []T, root int) *collective {
+	prepare(k, c, comm.Bcast, buf, nil)
+	k.rootedAt(root)
+	k.Length = int64(len(buf))
+	return k
 }

@@ -1,8 +1,6 @@
 package mpi_test
 
 import (
-	"bytes"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -49,25 +47,6 @@ func each[T any](f func(a, b T) T) func(dst, src []T) {
 	}
 }
 
-func collectives(t testing.TB, c *mpi.Comm) {
-	for _, n := range []int{0, 1, 7, 5003} {
-		allreduce(t, c, n, mpi.Sum, each(func(a, b int) int { return a + b }), func(rank, i int) int { return i << rank })
-		allreduce(t, c, n, mpi.NewOp(compose, false), compose, func(rank, i int) affine { return affine{uint32(2*rank + 3), uint32(i + 1)} })
-		for root := range c.Size() {
-			buf := noise(c.Rank(), 8*n)
-			if check(t, mpi.Bcast(c, buf, root)); !bytes.Equal(buf, noise(root, 8*n)) {
-				t.Fatalf("Bcast of %d bytes from %d is wrong", len(buf), root)
-			}
-		}
-	}
-}
-
-func TestCollectives(t *testing.T) {
-	for n := 1; n <= 9; n++ {
-		t.Run(fmt.Sprint(n), func(t *testing.T) { run(t, n, collectives) })
-	}
-}
-
 func TestBarrier(t *testing.T) {
 	var entered atomic.Int64
 	mpitest.Run(t, 64, func(t testing.TB, c *mpi.Comm) {
@@ -102,3 +81,6 @@ func TestOps(t *testing.T) {
 		}
 	})
 }
+
+// collectives is a short run of every collective, for tests of whole jobs.
+func collectives(t testing.TB, c *mpi.Comm) { againstModel(4, 2, 20_000)(t, c) }

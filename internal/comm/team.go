@@ -1,28 +1,56 @@
 package comm
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
+	"unsafe"
 )
 
-// Team carries the messages of a group's collectives, one collective at a time. It
-// is the coll.Team of a real job.
+// Team carries the messages of one collective at a time. Each comes in an envelope
+// with the sender's Signature, so no rank takes data that was meant for another call.
+// Teams of one group may work at once, on collectives with different numbers.
 type Team struct {
-	group   Group
-	tag     int // numbers the collectives, so that one cannot take another's messages
-	typ     Type
-	scratch []byte
+	group     *Group
+	signature Signature
+	out, in   *letter
+	scratch   []byte
+	needed    int // scratch that this collective has asked for
 }
 
-// NewTeam returns the team for g's collectives. A group has only one.
-func NewTeam(g *Group) *Team {
-	t := &Team{group: *g}
-	t.group.context++
-	return t
+type envelope struct {
+	signature Signature
+	size      int64
 }
 
-// Begin starts the next collective, on elements of the given type.
-func (t *Team) Begin(typ Type) { t.tag, t.typ = (t.tag+1)&math.MaxInt32, typ }
+const (
+	envelopeSize = int(unsafe.Sizeof(envelope{}))
+	enclosed     = eagerLimit - envelopeSize // anything longer follows as a message of its own
+)
+
+type letter struct {
+	envelope
+	body [enclosed]byte
+}
+
+func raw(b []byte) Buffer { return Buffer{b, Type{Size: 1}} }
+
+// buffer returns the envelope and n bytes of the body.
+func (l *letter) buffer(n int) Buffer {
+	return raw(unsafe.Slice((*byte)(unsafe.Pointer(l)), envelopeSize+n))
+}
+
+// NewTeam returns a team for g's collectives.
+func NewTeam(g *Group) *Team { return &Team{group: g.Tagged(), out: new(letter), in: new(letter)} }
+
+// Begin starts a collective, and takes back the scratch memory of the last.
+func (t *Team) Begin(s *Signature) {
+	if t.needed > len(t.scratch) {
+		t.scratch = make([]byte, t.needed)
+	}
+	t.signature, t.needed = *s, 0
+}
 
 // Rank returns this rank's place in the team.
 func (t *Team) Rank() int { return t.group.Rank() }
@@ -30,35 +58,74 @@ func (t *Team) Rank() int { return t.group.Rank() }
 // Size returns the number of ranks.
 func (t *Team) Size() int { return t.group.Size() }
 
-// Scratch returns n bytes, aligned for any element, that last until the next call.
+// Scratch returns n bytes, aligned for any element, that last until Begin.
 func (t *Team) Scratch(n int) []byte {
-	if cap(t.scratch) < n {
-		t.scratch = make([]byte, (n+63)&^63)
+	start, room := t.needed, (n+63)&^63
+	if t.needed += room; t.needed > len(t.scratch) {
+		return make([]byte, n, room)
 	}
-	return t.scratch[:n]
+	return t.scratch[start:][:n]
+}
+
+func (t *Team) tag() int { return int(t.signature.Number & math.MaxInt32) }
+
+// seal returns the first, and perhaps only, message that carries src.
+func (t *Team) seal(src []byte) Buffer {
+	t.out.envelope = envelope{t.signature, int64(len(src))}
+	if len(src) > enclosed {
+		return t.out.buffer(0)
+	}
+	return t.out.buffer(copy(t.out.body[:], src))
+}
+
+// open checks the letter that has come, and fills dst.
+func (t *Team) open(dst []byte, from int) error {
+	err := t.signature.Check(&t.in.signature, from)
+	if size := int(t.in.size); err == nil && size != len(dst) {
+		err = fmt.Errorf("%w: rank %d sent %d elements where %d were due",
+			ErrArgument, from, t.signature.Type.count(size), t.signature.Type.count(len(dst)))
+	}
+	if err != nil {
+		dst = nil // a long message is still received, to free its sender
+	}
+	if t.in.size <= int64(enclosed) {
+		copy(dst, t.in.body[:])
+	} else if _, recvErr := t.group.Recv(raw(dst), from, t.tag()); err == nil {
+		err = recvErr
+	}
+	return err
 }
 
 // Send sends src.
 func (t *Team) Send(src []byte, to int) error {
-	return t.group.Send(Buffer{src, t.typ}, to, t.tag, false)
+	if err := t.group.Send(t.seal(src), to, t.tag(), false); err != nil || len(src) <= enclosed {
+		return err
+	}
+	return t.group.Send(raw(src), to, t.tag(), false)
 }
 
 // Recv fills dst.
 func (t *Team) Recv(dst []byte, from int) error {
-	s, err := t.group.Recv(Buffer{dst, t.typ}, from, t.tag)
-	return t.filled(dst, s, err)
+	if _, err := t.group.Recv(t.in.buffer(enclosed), from, t.tag()); err != nil {
+		return err
+	}
+	return t.open(dst, from)
 }
 
 // Exchange fills dst and sends src at once.
 func (t *Team) Exchange(dst []byte, from int, src []byte, to int) error {
-	s, err := t.group.Sendrecv(Buffer{dst, t.typ}, from, t.tag, Buffer{src, t.typ}, to, t.tag)
-	return t.filled(dst, s, err)
-}
-
-func (t *Team) filled(dst []byte, s Status, err error) error {
-	if err == nil && s.Count*int(t.typ.Size) != len(dst) {
-		return fmt.Errorf("%w: rank %d sent %d elements where %d were due; all ranks must pass the same length",
-			ErrArgument, s.Source, s.Count, t.typ.count(len(dst)))
+	g, tag := t.group, t.tag()
+	if len(src) <= enclosed {
+		if _, err := g.Sendrecv(t.in.buffer(enclosed), from, tag, t.seal(src), to, tag); err != nil {
+			return err
+		}
+		return t.open(dst, from)
+	}
+	sends := [...]Request{g.Isend(t.seal(src), to, tag), g.Isend(raw(src), to, tag)}
+	err := t.Recv(dst, from)
+	for _, r := range sends {
+		_, sendErr := g.engine.Wait(context.Background(), r)
+		err = cmp.Or(err, sendErr)
 	}
 	return err
 }

@@ -4,7 +4,10 @@
 // generic function can allocate.
 package reduce
 
-import "unsafe"
+import (
+	"reflect"
+	"unsafe"
+)
 
 // Kernel computes dst[i] = dst[i] op src[i] on buffers of equal length, aligned for its elements.
 type Kernel interface{ Combine(dst, src []byte) }
@@ -14,19 +17,34 @@ type Op struct {
 	Kernel
 	Commutative bool
 	Builtin     bool // not a user's function
+	Name        Name
 }
+
+// Name tells the reductions of collectives apart, so that ranks can compare theirs.
+type Name uint8
+
+// The names. An Op without one is only for windows.
+const (
+	NameUser Name = iota + 1
+	NameUserCommutative
+	NameSum
+	NameProd
+	NameMin
+	NameMax
+	NameAnd
+	NameOr
+	NameXor
+	NameAll
+	NameAny
+	NameMinLoc
+	NameMaxLoc
+)
 
 // Replace keeps the second operand.
 type Replace struct{}
 
 // Combine implements Kernel.
 func (Replace) Combine(dst, src []byte) { copy(dst, src) }
-
-// IsReplace reports whether op is Replace.
-func IsReplace(op Op) bool {
-	_, is := op.Kernel.(Replace)
-	return is
-}
 
 // Integer is any integer type.
 type Integer interface {
@@ -65,6 +83,9 @@ type Sum[T Number] struct{}
 
 // Combine implements Kernel.
 func (Sum[T]) Combine(dst, src []byte) {
+	if len(dst) >= block {
+		dst, src = vector(sumOf(reflect.TypeFor[T]()), dst, src)
+	}
 	d, s := elements[T](dst, src)
 	for i, x := range s {
 		d[i] += x
@@ -76,6 +97,9 @@ type Prod[T Number] struct{}
 
 // Combine implements Kernel.
 func (Prod[T]) Combine(dst, src []byte) {
+	if len(dst) >= block {
+		dst, src = vector(prodOf(reflect.TypeFor[T]()), dst, src)
+	}
 	d, s := elements[T](dst, src)
 	for i, x := range s {
 		d[i] *= x
@@ -109,6 +133,9 @@ type And[T Integer] struct{}
 
 // Combine implements Kernel.
 func (And[T]) Combine(dst, src []byte) {
+	if len(dst) >= block {
+		dst, src = vector(andBits, dst, src)
+	}
 	d, s := elements[T](dst, src)
 	for i, x := range s {
 		d[i] &= x
@@ -120,6 +147,9 @@ type Or[T Integer] struct{}
 
 // Combine implements Kernel.
 func (Or[T]) Combine(dst, src []byte) {
+	if len(dst) >= block {
+		dst, src = vector(orBits, dst, src)
+	}
 	d, s := elements[T](dst, src)
 	for i, x := range s {
 		d[i] |= x
@@ -131,6 +161,9 @@ type Xor[T Integer] struct{}
 
 // Combine implements Kernel.
 func (Xor[T]) Combine(dst, src []byte) {
+	if len(dst) >= block {
+		dst, src = vector(xorBits, dst, src)
+	}
 	d, s := elements[T](dst, src)
 	for i, x := range s {
 		d[i] ^= x

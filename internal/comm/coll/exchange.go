@@ -1,0 +1,76 @@
+package coll
+
+// bruckLimit is the longest part for which Alltoall forwards data to save rounds.
+const bruckLimit = 256
+
+// Allgather gives all ranks each rank's part of buf: round a ring if the parts are
+// long, and else by Bruck's algorithm.
+func Allgather(t Team, buf []byte, cuts Cuts) error {
+	rank, size := t.Rank(), t.Size()
+	if size <= 3 || cuts.mean() >= longPart {
+		from, to := around(t, 1)
+		for step := range size - 1 {
+			out, in := (rank-step+size)%size, (from-step+size)%size
+			if err := t.Exchange(cuts.Part(buf, in), from, cuts.Part(buf, out), to); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	// turned is buf with this rank's part first, and first(n) the length of n parts of it.
+	turned := t.Scratch(len(buf))
+	first := func(n int) int { return cuts.size(rank, min(rank+n, size)) + cuts.at(max(rank+n-size, 0)) }
+	copy(turned, cuts.Part(buf, rank))
+	for have := 1; have < size; have *= 2 {
+		n := min(have, size-have)
+		to, from := around(t, have)
+		if err := t.Exchange(turned[first(have):first(have+n)], from, turned[:first(n)], to); err != nil {
+			return err
+		}
+	}
+	copy(buf, turned[copy(buf[cuts.at(rank):], turned):])
+	return nil
+}
+
+// Alltoall sends each rank its part of src, and receives its part of dst. The parts are equal.
+func Alltoall(t Team, dst, src []byte, cuts Cuts) error {
+	rank, size, n := t.Rank(), t.Size(), cuts.mean()
+	if size < 8 || n > bruckLimit {
+		return Alltoallv(t, dst, cuts, src, cuts)
+	}
+	// Bruck: part i of turned has i ranks to travel, and takes one step for each bit of i.
+	turned, out, in := t.Scratch(len(src)), t.Scratch(size/2*n), t.Scratch(size/2*n)
+	copy(turned[copy(turned, src[rank*n:]):], src)
+	for bit := 1; bit < size; bit *= 2 {
+		packed := 0
+		for i := bit; i < size; i += 2 * bit {
+			packed += copy(out[packed:], turned[i*n:min(i+bit, size)*n])
+		}
+		from, to := around(t, bit)
+		if err := t.Exchange(in[:packed], from, out[:packed], to); err != nil {
+			return err
+		}
+		for i, rest := bit, in; i < size; i += 2 * bit {
+			rest = rest[copy(turned[i*n:min(i+bit, size)*n], rest):]
+		}
+	}
+	for i := range size {
+		copy(dst[(rank-i+size)%size*n:], turned[i*n:][:n])
+	}
+	return nil
+}
+
+// Alltoallv is Alltoall for parts of any length, by pairwise exchange.
+func Alltoallv(t Team, dst []byte, in Cuts, src []byte, out Cuts) error {
+	if same(dst, src) {
+		src = clone(t, src)
+	}
+	for step := 1; step < t.Size(); step++ {
+		from, to := around(t, step)
+		if err := t.Exchange(in.Part(dst, from), from, out.Part(src, to), to); err != nil {
+			return err
+		}
+	}
+	copy(in.Part(dst, t.Rank()), out.Part(src, t.Rank()))
+	return nil
+}
