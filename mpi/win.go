@@ -40,6 +40,7 @@ var (
 type Win[T any] struct {
 	comm   *Comm // the window's own
 	window *rma.Window
+	size   int       // comm's
 	cells  sync.Pool // of *[3]T, for single elements that have to be on the heap
 }
 
@@ -72,7 +73,7 @@ func openWin[T any](c *Comm, buf []T, n int, borrowed bool) (*Win[T], error) {
 		_ = own.Close() // the first error says more
 		return nil, err
 	}
-	return &Win[T]{comm: own, window: window}, nil
+	return &Win[T]{comm: own, window: window, size: own.Size()}, nil
 }
 
 // cause strips the name of a call that a window has made on the program's behalf.
@@ -99,7 +100,8 @@ func (w *Win[T]) Local() []T {
 
 // Shared returns a rank's part, to load from and store to directly. The window must
 // come from [NewWin], and the rank must be on the caller's host, as all are after
-// [Comm.SplitShared]. The calls that complete accesses order these loads and stores too.
+// [Comm.SplitShared]. A call that completes the accesses to that rank, such as
+// [Win.Fence] or [Win.Flush], completes these loads and stores too.
 func (w *Win[T]) Shared(rank int) ([]T, error) {
 	var b []byte
 	err := w.comm.checkRank(rank)

@@ -17,7 +17,7 @@ func winBytes[T any](s []T) []byte {
 }
 
 // has reports whether rank is one of the window's.
-func (w *Win[T]) has(rank int) bool { return uint(rank) < uint(w.comm.Size()) }
+func (w *Win[T]) has(rank int) bool { return uint(rank) < uint(w.size) }
 
 // nobody is the result of a call whose rank is not one of the window's.
 func (w *Win[T]) nobody(call string, rank int) error {
@@ -94,13 +94,15 @@ func (w *Win[T]) FetchOp(v T, rank, offset int, op Op[T]) (T, error) {
 	if !w.has(rank) {
 		return zero, w.nobody(call, rank)
 	}
+	operand := [1]T{v}
+	if op != nil {
+		if code, ok := w.window.Known(op().op.Kernel); ok && w.window.TryFetch(winBytes(operand[:]), rank, offset, code) {
+			return operand[0], nil
+		}
+	}
 	code, err := w.code(op)
 	if err != nil {
 		return zero, w.comm.wrap(call, rank, err)
-	}
-	operand := [1]T{v}
-	if w.window.TryFetch(winBytes(operand[:]), rank, offset, code) {
-		return operand[0], nil
 	}
 	return w.fetch(call, operand[:], rank, offset, code)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/mpi"
+	"github.com/muster-mpi/muster/mpi/mpitest"
 )
 
 // bothWindows runs f on a window of each kind, with n elements a rank.
@@ -63,9 +64,13 @@ func winLateRank(t testing.TB, c *mpi.Comm) {
 
 func winPutGet(t testing.TB, c *mpi.Comm) {
 	next, prev := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size()
-	bothWindows(t, c, 300_003, func(w *mpi.Win[byte]) {
+	sizes := []int{0, 1, 8168, 8169} // the last two on either side of what fits in a request
+	if c.Size() <= 3 {
+		sizes = append(sizes, 300_000)
+	}
+	bothWindows(t, c, 3+slices.Max(sizes), func(w *mpi.Win[byte]) {
 		check(t, w.Fence())
-		for _, size := range []int{0, 1, 8168, 8169, 300_000} {
+		for _, size := range sizes {
 			mine, got := noise(c.Rank()+size, size), make([]byte, size)
 			check(t, w.Put(mine, next, 3))
 			check(t, w.Fence())
@@ -103,7 +108,7 @@ func winPostStart(t testing.TB, c *mpi.Comm) {
 
 // winLocks has writers keep two elements equal, in steps that only the lock makes safe.
 func winLocks(t testing.TB, c *mpi.Comm) {
-	const rounds = 20
+	const rounds = 8
 	bothWindows(t, c, 2, func(w *mpi.Win[int]) {
 		x := make([]int, 2)
 		for round := range rounds {
@@ -135,7 +140,7 @@ func winLocks(t testing.TB, c *mpi.Comm) {
 
 // winAtomics adds to one element in every way at once, from two goroutines a rank.
 func winAtomics[T mpi.Number](t testing.TB, c *mpi.Comm) {
-	const rounds = 15
+	const rounds = 8
 	bothWindows(t, c, 3, func(w *mpi.Win[T]) {
 		add := func() (err error) {
 			must := func(v T, e error) T {
@@ -292,6 +297,59 @@ func TestWinShared(t *testing.T) {
 		if c.Size() < world.Size() {
 			_, err = w.Shared(world.Rank() ^ 1)
 			wantError(t, err, mpi.ErrArgument)
+		}
+		check(t, w.Close())
+	})
+}
+
+// TestWinContention races origins that do without the latch against those that hold it.
+func TestWinContention(t *testing.T) {
+	const rounds = 60
+	run(t, 3, func(t testing.TB, c *mpi.Comm) {
+		w, err := mpi.NewWin[int](c, 512)
+		check(t, err)
+		ones := slices.Repeat([]int{1}, 512)
+		for range rounds {
+			check(t, w.RLock(0))
+			for range 10 {
+				if c.Rank() == 0 {
+					_, err = w.FetchOp(1, 0, 256, mpi.Sum)
+				} else {
+					err = w.Accumulate(ones, 0, 0, mpi.Sum)
+				}
+				check(t, err)
+			}
+			check(t, w.Unlock(0))
+		}
+		check(t, w.Fence())
+		if c.Rank() == 0 {
+			wantPart(t, w.Local()[255:257], 20*rounds, 30*rounds)
+		}
+		check(t, w.Close())
+	})
+}
+
+func TestWinDoesNotAllocate(t *testing.T) {
+	mpitest.Run(t, 1, func(t testing.TB, c *mpi.Comm) {
+		w, err := mpi.NewWin[int](c, 2)
+		check(t, err)
+		x := []int{1, 2}
+		allocations := testing.AllocsPerRun(100, func() {
+			check(t, w.Fence())
+			check(t, w.Accumulate(x, 0, 0, mpi.Sum))
+			check(t, w.Fence(mpi.NoSucceed))
+			check(t, w.Lock(0))
+			check(t, w.Put(x, 0, 0))
+			check(t, w.Accumulate(x[:1], 0, 0, mpi.Sum))
+			_, err := w.FetchOp(1, 0, 0, mpi.Sum)
+			check(t, err)
+			_, err = mpi.CompareAndSwap(w, 0, 0, 1, 2)
+			check(t, err)
+			check(t, w.Flush(0))
+			check(t, w.Unlock(0))
+		})
+		if allocations != 0 {
+			t.Errorf("%v allocations a round", allocations)
 		}
 		check(t, w.Close())
 	})

@@ -54,7 +54,7 @@ func (w *Window) Put(src []byte, n, rank, offset int) error {
 	}
 	at := offset * w.size
 	if t.mapped {
-		copy(t.memory[at:], src)
+		copy(t.plainMemory()[at:], src)
 		return nil
 	}
 	if c := w.copier(t); c != nil {
@@ -74,7 +74,7 @@ func (w *Window) Get(dst []byte, n, rank, offset int) error {
 	}
 	at := offset * w.size
 	if t.mapped {
-		copy(dst, t.memory[at:])
+		copy(dst, t.plainMemory()[at:])
 		return nil
 	}
 	if c := w.copier(t); c != nil {

@@ -67,9 +67,7 @@ func (w *Window) rendezvous() error {
 	if err == nil {
 		err = w.barrier()
 	}
-	if w.served {
-		w.orderMemory()
-	}
+	w.observe()
 	return err
 }
 

@@ -109,6 +109,19 @@ func (w *Window) orderMemory() uint32 {
 	return w.order.Load()
 }
 
+// observe follows a wait that the service's work may have ended. The service lets the
+// engine read the caller's memory for a reply, and the race detector learns that this
+// is over only from the engine's lock, which Host takes.
+func (w *Window) observe() {
+	if !w.served {
+		return
+	}
+	w.orderMemory()
+	if w.borrowed {
+		w.group.Host(w.own.rank)
+	}
+}
+
 func (w *Window) latch(t *target) error {
 	g := &t.control.latch
 	for !g.CompareAndSwap(0, 1) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/reduce"
@@ -49,9 +50,9 @@ type ops struct {
 
 // seenOp is a list of the kernels that the program has passed.
 type seenOp struct {
-	kernel reduce.Kernel
-	code   Code
-	next   *seenOp
+	methods unsafe.Pointer
+	code    Code
+	next    *seenOp
 }
 
 func (o *ops) init(t reflect.Type) {
@@ -123,22 +124,34 @@ func family(k reduce.Kernel) string {
 
 var errUserOp = fmt.Errorf("%w: a window takes only built-in ops, since the target may have to apply them", comm.ErrArgument)
 
+// methods identifies k's type by the first word of the interface. Comparing the
+// interfaces themselves is a call, and a sixth of the time of an atomic access.
+func methods(k reduce.Kernel) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&k)) }
+
+// Known returns the code of a kernel that has been through Code.
+func (w *Window) Known(k reduce.Kernel) (Code, bool) {
+	key := methods(k)
+	for s := w.ops.seen.Load(); s != nil; s = s.next {
+		if s.methods == key {
+			return s.code, true
+		}
+	}
+	return 0, false
+}
+
 // Code returns op's code.
 func (w *Window) Code(op reduce.Op) (Code, error) {
 	if !op.Builtin {
 		return 0, errUserOp
 	}
-	seen := w.ops.seen.Load()
-	for s := seen; s != nil; s = s.next {
-		if s.kernel == op.Kernel {
-			return s.code, nil
-		}
+	if code, ok := w.Known(op.Kernel); ok {
+		return code, nil
 	}
 	name := family(op.Kernel)
 	i := slices.IndexFunc(w.ops.kernels, func(k reduce.Kernel) bool { return family(k) == name })
 	if i < 0 {
 		return 0, errUserOp
 	}
-	w.ops.seen.Store(&seenOp{op.Kernel, Code(i), seen}) // an entry lost to a race is found again
+	w.ops.seen.Store(&seenOp{methods(op.Kernel), Code(i), w.ops.seen.Load()}) // an entry lost to a race is found again
 	return Code(i), nil
 }

@@ -9,6 +9,10 @@ import (
 // ranks in its process, have the CPU.
 const yieldEvery = 256
 
+// updatesOrderMemory is true where the atomic instruction that ends each update is a
+// full barrier, so that a flush has nothing to add.
+const updatesOrderMemory = runtime.GOARCH == "amd64"
+
 // Lock waits for a target's lock.
 func (w *Window) Lock(rank int, alone bool) error {
 	t := &w.targets[rank]
@@ -104,10 +108,7 @@ func (w *Window) acquire(t *target, alone bool) (err error) {
 	} else {
 		err = w.call(t, header{kind: kindLock, exclusive: alone}, nil, nil)
 	}
-	if w.served {
-		w.orderMemory()
-	}
-	if err == nil {
+	if w.observe(); err == nil {
 		t.epoch.Store(shared + uint32(flag(alone)))
 	}
 	return err
@@ -137,16 +138,17 @@ func (w *Window) release(t *target, alone bool) error {
 // Flush completes the accesses to a target.
 func (w *Window) Flush(rank int) error {
 	t, err := w.reach(rank)
-	if err == nil && t.busy.Load() {
-		err = w.flush(t, true)
+	if err != nil || updatesOrderMemory && !w.polite && !t.plain.Load() {
+		return err
 	}
+	err = w.flush(t, true)
 	w.pause()
 	return err
 }
 
 // pause orders memory, and now and then yields.
 func (w *Window) pause() {
-	if w.orderMemory()%yieldEvery == 0 && (w.served || w.group.Crowded()) {
+	if w.orderMemory()%yieldEvery == 0 && w.polite {
 		runtime.Gosched()
 	}
 }

@@ -62,6 +62,7 @@ type Window struct {
 	borrowed bool
 	words    bool // elements are shared words, on which atomic instructions work
 	served   bool // the service is running
+	polite   bool // other goroutines or ranks need this CPU
 	ops      ops
 
 	targets    []target
@@ -89,8 +90,17 @@ type target struct {
 
 	epoch      atomic.Uint32
 	registered atomic.Bool // counted in control.lockFree
+	plain      atomic.Bool // memory has been used other than for updates
 	denied     atomic.Bool // a direct copy has failed
 	client
+}
+
+// plainMemory returns t.memory for ordinary loads and stores, which a flush must order.
+func (t *target) plainMemory() []byte {
+	if !t.plain.Load() {
+		t.plain.Store(true)
+	}
+	return t.memory
 }
 
 // Open makes a window. All ranks call it, and if one fails, all do.
@@ -121,6 +131,7 @@ func Open(c Config) (*Window, error) {
 	if w.served = len(w.neighbours) < len(w.targets) || w.borrowed && len(w.targets) > 1; w.served {
 		go (&service{w: w}).run()
 	}
+	w.polite = w.served || w.group.Crowded()
 	return w, nil
 }
 
@@ -216,7 +227,7 @@ func (w *Window) Memory(rank int) ([]byte, error) {
 	case w.closed.Load():
 		return nil, errClosed
 	case t.mapped:
-		return t.memory, nil
+		return t.plainMemory(), nil
 	case w.borrowed:
 		return nil, fmt.Errorf("%w: only the memory of NewWin is shared, and this window is from WinOver", comm.ErrArgument)
 	}

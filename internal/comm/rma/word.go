@@ -60,11 +60,18 @@ func (x word) encode(b []byte, v uint64) {
 // unless the access is valid and needs no latch.
 func (w *Window) TryFetch(operand []byte, rank, offset int, code Code) bool {
 	t := &w.targets[rank]
-	if !t.registered.Load() || uint(offset) >= uint(t.count) || code == CodeSwap && w.ops.padded {
+	if !t.registered.Load() || uint(offset) >= uint(t.count) {
 		return false
 	}
 	x := word{unsafe.Pointer(&t.memory[offset*w.size]), w.size == 8}
-	x.encode(operand, w.updateWord(x, code, operand))
+	switch {
+	case code == codeAdd && w.ops.integer: // as updateWord would, less the call
+		x.encode(operand, x.add(x.decode(operand)))
+	case code == CodeSwap && w.ops.padded:
+		return false
+	default:
+		x.encode(operand, w.updateWord(x, code, operand))
+	}
 	return true
 }
 
