@@ -15,6 +15,20 @@ import (
 // Option changes how a rank starts.
 type Option func(*comm.Config)
 
+// WithSetting gives a setting that the launcher has not, such as "btl_tcp_if_include".
+// The user's --mca and OMPI_MCA_ variables override it.
+func WithSetting(name, value string) Option {
+	return func(c *comm.Config) {
+		outer := c.Getenv
+		c.Getenv = func(variable string) string {
+			if variable == "MUSTER_MCA_"+name {
+				return value
+			}
+			return outer(variable)
+		}
+	}
+}
+
 // Main runs f as one rank of a job, between [Init] and [Finalize]. If f returns an
 // error or panics, Main prints that and ends the whole job with status 1.
 func Main(f func(world *Comm) error, options ...Option) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/mpi"
 )
 
@@ -35,4 +36,12 @@ func TestUseAfterFinalize(t *testing.T) {
 	wantError(t, err, mpi.ErrClosed)
 	wantError(t, mpi.Send(world, []int{0}, 0, 0), mpi.ErrClosed)
 	wantError(t, mpi.Finalize(world), mpi.ErrClosed)
+}
+
+func TestWithSettingYieldsToTheUser(t *testing.T) {
+	c := comm.Config{Getenv: func(name string) string { return map[string]string{"OMPI_MCA_btl": "self,vader"}[name] }}
+	mpi.WithSetting("btl", "tcp,self")(&c)
+	if c.Getenv("MUSTER_MCA_btl") != "tcp,self" || c.Getenv("OMPI_MCA_btl") != "self,vader" {
+		t.Errorf("got %q under %q", c.Getenv("MUSTER_MCA_btl"), c.Getenv("OMPI_MCA_btl"))
+	}
 }
