@@ -24,7 +24,7 @@ cross:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) launch
+	bin/bench $(BENCH) library launch sizes
 
 bench-hosts: build
 	go build -o bin/bench ./bench

@@ -15,7 +15,7 @@ import (
 )
 
 // runLimit ends a run that hangs, as Open MPI 4.1's mpirun sometimes does with many ranks.
-const runLimit = 90 * time.Second
+const runLimit = 60 * time.Second
 
 type family int
 

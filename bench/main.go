@@ -15,6 +15,7 @@ import (
 type options struct {
 	muster string // the binary
 	work   string // a folder for what gets built
+	chart  string
 	rounds int
 	only   *regexp.Regexp
 }
@@ -30,6 +31,7 @@ func run() (err error) {
 	var o options
 	flag.StringVar(&o.muster, "muster", "bin/muster", "the binary to measure")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often to run each contender")
+	flag.StringVar(&o.chart, "chart", "", "draw the sizes suite into this `file`")
 	only := flag.String("only", "", "measure only the rows that match this `pattern`")
 	flag.Parse()
 	if o.only, err = regexp.Compile(*only); err != nil {
@@ -42,7 +44,9 @@ func run() (err error) {
 		return err
 	}
 	defer os.RemoveAll(o.work)
-	suites := map[string]func(options, []contender) ([]row, error){"launch": launchSuite, "hosts": hostsSuite}
+	suites := map[string]func(options, []contender) ([]row, error){
+		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite,
+	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	for _, name := range flag.Args() {
 		if suites[name] == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -35,6 +36,8 @@ func (r row) ratio() float64 {
 	return median(r.samples[0]) / best
 }
 
+var errSkipped = errors.New("not measured")
+
 // measure fills a row, contender by contender in each round. A peer that fails is left out of it.
 func measure(r row, rounds int, sample func(contender int) (float64, error)) (row, error) {
 	failed := make([]bool, len(r.samples))
@@ -48,7 +51,7 @@ func measure(r row, rounds int, sample func(contender int) (float64, error)) (ro
 				r.samples[i] = append(r.samples[i], value)
 			} else if i == 0 {
 				return r, err
-			} else {
+			} else if !errors.Is(err, errSkipped) {
 				fmt.Fprintln(os.Stderr, "bench:", err)
 			}
 		}

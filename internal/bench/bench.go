@@ -2,6 +2,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -24,18 +25,33 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // benchmark measures one figure for each message size.
 type benchmark struct {
-	name, title, column, unit string
-	small, large              int // default iterations, up to and above largeSize
-	// measure's result counts on rank 0 only.
-	measure func(c *mpi.Comm, size, iterations int) (float64, error)
+	name, title, unit string
+	least, most       int  // sizes that make sense for it
+	pair              bool // it needs just two ranks
+	measure           func(trial) (float64, error)
 }
 
-const largeSize = 8 << 10
+const maxSize = 1 << 30
 
 var benchmarks = []benchmark{
-	{"latency", "Latency", "Latency (us)", "us", 10000, 200, latency},
-	{"bw", "Bandwidth", "Bandwidth (MB/s)", "MB/s", 200, 10, bandwidth},
+	{"latency", "Latency", "us", 0, maxSize, true, latency},
+	{"bw", "Bandwidth", "MB/s", 1, maxSize, true, bandwidth},
+	{"rate", "Message Rate", "messages/s", 0, maxSize, true, rate},
+	{"halo", "Halo Exchange Latency", "us", 0, maxSize, false, halo},
+	{"barrier", "Barrier Latency", "us", 0, 0, false, barrier},
+	{"bcast", "Broadcast Latency", "us", 1, maxSize, false, bcast},
+	{"reduce", "Reduce Latency", "us", 8, maxSize, false, reduce},
+	{"allreduce", "Allreduce Latency", "us", 8, maxSize, false, allreduce},
+	{"allgather", "Allgather Latency", "us", 1, maxSize, false, allgather},
+	{"alltoall", "All-to-All Latency", "us", 1, maxSize, false, alltoall},
+	{"put", "Put and Fence Latency", "us", 8, maxSize, true, put},
+	{"get", "Get and Fence Latency", "us", 8, maxSize, true, get},
+	{"accumulate", "Accumulate and Fence Latency", "us", 8, maxSize, true, accumulate},
+	{"fetch-op", "Fetch-and-Op Latency", "us", 8, 8, true, fetchOp},
 }
+
+// iterationsFor keeps each size to some tens of milliseconds.
+func iterationsFor(size int) int { return max(4, (256<<20)/(size+8<<10)) }
 
 // Names lists the benchmarks.
 func Names() []string {
@@ -66,8 +82,8 @@ func parse(args []string) (options, error) {
 		return o, usagef("%w; %s", err, flagHelp)
 	case flags.NArg() > 0:
 		return o, usagef("unexpected argument %q; %s", flags.Arg(0), flagHelp)
-	case o.min < 0 || o.min > o.max || o.max > 1<<30:
-		return o, usagef("--min-size %d and --max-size %d must be in order, between 0 and %d", o.min, o.max, 1<<30)
+	case o.min < 0 || o.min > o.max || o.max > maxSize:
+		return o, usagef("--min-size %d and --max-size %d must be in order, between 0 and %d", o.min, o.max, maxSize)
 	case o.iterations < 0:
 		return o, usagef("--iterations %d is negative", o.iterations)
 	}
@@ -88,7 +104,7 @@ func Run(name string, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if world.Size() != 2 {
+	if benchmarks[i].pair && world.Size() != 2 {
 		if err := mpi.Finalize(world); err != nil || world.Rank() != 0 {
 			return err // one complaint is enough
 		}
@@ -119,16 +135,11 @@ func (b benchmark) run(c *mpi.Comm, o options, out io.Writer) error {
 	if o.json {
 		table = io.Discard
 	}
-	fmt.Fprintf(table, "# muster MPI %s Test\n%-10s%20s\n", b.title, "# Size", b.column)
+	fmt.Fprintf(table, "# muster MPI %s Test\n%-10s%20s\n", b.title, "# Size", b.unit)
 	r := report{Benchmark: b.name, Unit: b.unit}
-	for size := o.min; size <= o.max; size = max(1, 2*size) {
-		iterations := o.iterations
-		if iterations == 0 {
-			if iterations = b.small; size > largeSize {
-				iterations = b.large
-			}
-		}
-		value, err := b.measure(c, size, iterations)
+	first := min(max(o.min, b.least), b.most)
+	for size := first; size <= max(first, min(o.max, b.most)); size = max(1, 2*size) {
+		value, err := b.measure(trial{c, size, cmp.Or(o.iterations, iterationsFor(size))})
 		if err != nil {
 			return err
 		}

@@ -32,10 +32,11 @@ func TestReports(t *testing.T) {
 			}
 		})
 		var r report
-		if err := json.Unmarshal([]byte(text.String()), &r); err != nil || len(r.Rows) != 16 {
+		rows := min(map[int]int{0: 16, 1: 15, 8: 12}[b.least], 1+b.most-b.least)
+		if err := json.Unmarshal([]byte(text.String()), &r); err != nil || len(r.Rows) != rows {
 			t.Errorf("%s: %v in %s", b.name, err, &text)
 		}
-		if strings.Count(table.String(), "\n") != 2+16 {
+		if strings.Count(table.String(), "\n") != 2+rows {
 			t.Errorf("%s printed:\n%s", b.name, &table)
 		}
 	}

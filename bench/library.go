@@ -1,0 +1,165 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	_ "embed"
+
+	"github.com/muster-mpi/muster/internal/plan/render"
+)
+
+//go:embed twin/twin.c
+var twinSource []byte
+
+const kib, mib = 1 << 10, 1 << 20
+
+// loop is one benchmark of `muster bench` and its C twin.
+type loop struct {
+	name, benchmark string
+	size            int
+	ranks           int // 0 for two, each bound to a core
+	iterations      int // 0 for the usual
+	tcp             bool
+}
+
+// programs compiles the twin under each peer, and returns each contender's benchmark program.
+func programs(o options, contenders []contender) ([][]string, error) {
+	source := filepath.Join(o.work, "twin.c")
+	if err := os.WriteFile(source, twinSource, 0o600); err != nil {
+		return nil, err
+	}
+	all := [][]string{{o.muster, "bench"}}
+	for i, c := range contenders[1:] {
+		binary := filepath.Join(o.work, "twin"+strconv.Itoa(i))
+		if _, err := execute(slices.Concat(c.compiler, []string{"-O2", "-o", binary, source}), nil, io.Discard); err != nil {
+			return nil, err
+		}
+		all = append(all, []string{binary})
+	}
+	return all, nil
+}
+
+// env keeps each contender on shared memory, or on TCP over loopback, and spares it the search for fabrics.
+func (c contender) env(tcp bool) []string {
+	switch {
+	case c.family == hydra && tcp:
+		return []string{"MPIR_CVAR_NOLOCAL=1", "UCX_TLS=tcp,self", "UCX_NET_DEVICES=lo", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo"}
+	case tcp:
+		return []string{"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,self", "OMPI_MCA_btl_tcp_if_include=lo"}
+	case c.family == openMPI:
+		return []string{"OMPI_MCA_pml=ob1", "OMPI_MCA_osc=sm", "OMPI_MCA_btl=self,vader"}
+	}
+	return nil
+}
+
+// run returns the microseconds of one operation, for each size from l.size to most.
+func (l loop) run(c contender, program []string, most int) (times []float64, err error) {
+	args := slices.Concat(program, []string{l.benchmark, "--json", "--min-size", strconv.Itoa(l.size), "--max-size", strconv.Itoa(most),
+		"--iterations", strconv.Itoa(l.iterations)})
+	var out bytes.Buffer
+	if _, err := execute(c.launch(max(l.ranks, 2), l.ranks == 0, args...), c.env(l.tcp), &out); err != nil {
+		return nil, err
+	}
+	var report struct{ Rows []struct{ Value float64 } }
+	if err := json.NewDecoder(&out).Decode(&report); err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", l.name, c.name, err)
+	}
+	for _, r := range report.Rows {
+		if l.benchmark == "rate" {
+			r.Value = 1e6 / r.Value
+		}
+		times = append(times, r.Value)
+	}
+	return times, nil
+}
+
+// librarySuite times the headline operations.
+func librarySuite(o options, contenders []contender) (rows []row, err error) {
+	all, err := programs(o, contenders)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range []loop{
+		{name: "latency, 8 B", benchmark: "latency", size: 8, iterations: 200_000},
+		{name: "latency, 4 KiB", benchmark: "latency", size: 4 * kib},
+		{name: "latency, 1 MiB", benchmark: "latency", size: mib},
+		{name: "stream, 8 B", benchmark: "rate", size: 8, iterations: 500_000},
+		{name: "stream, 1 MiB", benchmark: "rate", size: mib, iterations: 600},
+		{name: "halo exchange of `heat`, 2 KiB", benchmark: "halo", size: 2 * kib},
+		{name: "barrier", benchmark: "barrier", iterations: 200_000},
+		{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 200_000},
+		{name: "allreduce, 1 MiB", benchmark: "allreduce", size: mib},
+		{name: "bcast, 1 MiB", benchmark: "bcast", size: mib},
+		{name: "alltoall, 64 KiB", benchmark: "alltoall", size: 64 * kib},
+		{name: "put and fence, 8 B", benchmark: "put", size: 8, iterations: 100_000},
+		{name: "get and fence, 8 B", benchmark: "get", size: 8, iterations: 100_000},
+		{name: "accumulate and fence, 8 B", benchmark: "accumulate", size: 8, iterations: 100_000},
+		{name: "fetch-op and flush", benchmark: "fetch-op", size: 8, iterations: 500_000},
+		{name: "TCP latency, 8 B", benchmark: "latency", size: 8, iterations: 5000, tcp: true},
+		{name: "TCP stream, 1 MiB", benchmark: "rate", size: mib, tcp: true},
+		{name: "allreduce, 8 B, 8 ranks on 2 CPUs", benchmark: "allreduce", size: 8, ranks: 8, iterations: 2000},
+	} {
+		if !o.only.MatchString(l.name) {
+			continue
+		}
+		r, err := measure(newRow(l.name, "µs", len(contenders)), o.rounds, func(i int) (float64, error) {
+			l := l
+			if contenders[i].family == hydra && l.ranks > 2 {
+				l.iterations /= 100 // MPICH never yields, and takes milliseconds for each
+			} else if contenders[i].name == "MPICH 4" && l.tcp {
+				return 0, errSkipped // it can spin for ever in MPI_Finalize
+			}
+			times, err := l.run(contenders[i], all[i], l.size)
+			if err != nil {
+				return 0, err
+			}
+			return times[0], nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, r)
+	}
+	if name := "launch, init, barrier, finalize"; o.only.MatchString(name) {
+		r, err := measure(newRow(name, "ms", len(contenders)), 2*o.rounds, func(i int) (float64, error) {
+			took, err := execute(contenders[i].launch(2, true, append(all[i], "barrier", "--iterations", "1")...), contenders[i].env(false), io.Discard)
+			return milliseconds(took), err
+		})
+		return append(rows, r), err
+	}
+	return rows, nil
+}
+
+// sizesSuite times a message of every size from 0 B to 64 MiB, and draws the chart.
+func sizesSuite(o options, contenders []contender) (rows []row, err error) {
+	all, err := programs(o, contenders)
+	if err != nil {
+		return nil, err
+	}
+	const most = 64 * mib
+	for size := 0; size <= most; size = max(1, 2*size) {
+		rows = append(rows, newRow("latency, "+render.Bytes(uint64(size)), "µs", len(contenders)))
+	}
+	for range o.rounds {
+		for i, c := range contenders {
+			times, err := loop{name: "sizes", benchmark: "latency"}.run(c, all[i], most)
+			if err != nil {
+				return nil, err
+			}
+			for size, t := range times {
+				rows[size].samples[i] = append(rows[size].samples[i], t)
+			}
+		}
+	}
+	if o.chart != "" {
+		err = os.WriteFile(o.chart, chart(contenders, rows[1:]), 0o644)
+	}
+	return rows, err
+}
