@@ -53,7 +53,8 @@ func (s *Signature) Check(theirs *Signature, peer int) error {
 	if *s == *theirs {
 		return nil
 	}
-	kind, how := ErrArgument, ""
+	var how string
+	kind := ErrArgument
 	switch blocking := s.Kind % Nonblocking; {
 	case s.Number != theirs.Number:
 		how = fmt.Sprintf("as the communicator's collective number %d, and this is number %d", theirs.Number, s.Number)

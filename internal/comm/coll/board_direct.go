@@ -1,9 +1,7 @@
 package coll
 
 import (
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -12,7 +10,7 @@ import (
 )
 
 // directPiece keeps what a rank has read in its cache until it has combined and written it.
-const directPiece = 128 << 10
+const directPiece = 256 << 10
 
 // findCopiers tries whether each rank can read and write the memory of all others.
 func (b *board) findCopiers() error {
@@ -71,15 +69,16 @@ func (b *board) withdraw(failure error) error {
 		return err
 	}
 	b.exposed = [2][]byte{}
+	if failure != nil {
+		return fmt.Errorf("%w: copying between processes: %w", transport.ErrPeerLost, failure)
+	}
 	for i, rank := range b.ranks {
 		if b.payload(i, 1)[0] != 0 {
-			return fmt.Errorf("%w: rank %d cannot copy between processes: %w", transport.ErrPeerLost, rank, cmp.Or(failure, errThere))
+			return fmt.Errorf("%w: rank %d can no longer copy between processes", transport.ErrPeerLost, rank)
 		}
 	}
 	return nil
 }
-
-var errThere = errors.New("it reports why")
 
 // pull is collect for long parts, which it reads where they are. Only this rank's own may overlap dst.
 func (b *board) pull(dst, src []byte, offset int) error {

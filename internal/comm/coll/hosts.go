@@ -102,7 +102,7 @@ func (t *tiers) bcastNear(buf []byte, root int) error {
 func (t *tiers) reduceNear(dst, src []byte, elem int, op reduce.Op, root int) error {
 	switch b := t.board; {
 	case b == nil || elem > b.room:
-	case b.copiers != nil && op.Commutative && len(src) >= directLimit*len(b.seats):
+	case b.copiers != nil && op.Commutative && len(src) >= 2*directLimit*len(b.seats):
 		return b.reduceDirect(t.all, dst, src, elem, op.Kernel, root)
 	case b.flat || len(src) <= treeLimit:
 		return b.reduce(dst, src, elem, op.Kernel)
