@@ -197,3 +197,10 @@ func TestPolling(t *testing.T) {
 		}
 	})
 }
+
+func TestAWindowBeyondMemoryIsAnError(t *testing.T) {
+	run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		_, err := mpi.NewWin[byte](c, 1<<47)
+		wantError(t, err, mpi.ErrResource)
+	})
+}

@@ -25,7 +25,8 @@ var (
 	ErrLaunch = comm.ErrLaunch
 	// ErrPeerLost is a rank that cannot be reached. All later calls fail too.
 	ErrPeerLost = transport.ErrPeerLost
-	// ErrResource is a lack of shared memory or file descriptors. All later calls fail too.
+	// ErrResource is a lack of shared memory or file descriptors. Unless it comes from
+	// making a window, all later calls fail too.
 	ErrResource = transport.ErrResource
 )
 

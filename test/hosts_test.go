@@ -27,8 +27,6 @@ func (p peer) runAcrossHosts(s *sandbox, script string, bed, want []string) {
 func TestCProgramsAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "--decoy", "3")
 	eachPeer(t, func(s *sandbox, p peer) {
-		// Which network a C program takes is its own library's choice.
-		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=eth0", "UCX_NET_DEVICES=eth0", "FI_TCP_IFACE=eth0", "FI_SOCKETS_IFACE=eth0")
 		run := "mpirun -H node1:2,node2:1,node3:2 " + p.compile(s, "hello")
 		p.runAcrossHosts(s, run, hosts, helloLines(2, 1, 2))
 		p.runAcrossHosts(s, "OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 "+run, hosts, helloLines(2, 1, 2))

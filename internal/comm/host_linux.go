@@ -32,3 +32,12 @@ func affinity() *big.Int {
 
 // yieldCPU lets another process run on this CPU.
 func yieldCPU() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// physicalMemory bounds a region: allocating more would summon the OOM killer instead of failing.
+func physicalMemory() uint64 {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return 1 << 46
+	}
+	return uint64(info.Totalram+info.Totalswap) * uint64(info.Unit) //nolint:unconvert // they are narrower on 32-bit machines
+}

@@ -18,3 +18,6 @@ func thisHost() hostID {
 
 func affinity() *big.Int { return new(big.Int) }
 func yieldCPU()          {}
+
+// physicalMemory is only what Go's heap can address.
+func physicalMemory() uint64 { return 1 << 46 }

@@ -2,6 +2,7 @@ package comm
 
 import (
 	"context"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -52,6 +53,9 @@ type RegionHandle struct {
 func (g *Group) NewRegion(size int) (*Region, error) {
 	r := &Region{Handle: RegionHandle{size: int64(size)}}
 	var err error
+	if have := physicalMemory(); uint64(size) > have {
+		return nil, fmt.Errorf("%w: %d bytes of shared memory are needed, and the host has %d", transport.ErrResource, size, have)
+	}
 	if routes := g.engine.routes; routes.shared != nil {
 		r.Bytes, r.Handle.address, r.release, err = shm.NewRegion(size)
 	} else {

@@ -137,6 +137,9 @@ func (a *agent) survey(s link.Survey) error {
 	if report.Topology, err = link.EncodeTopology(machine.Topology); err != nil {
 		return err
 	}
+	if s.Network {
+		report.Network = surveyNetwork()
+	}
 	if s.Ledger {
 		report.Busy = a.ledger.Busy(a.usable)
 	}

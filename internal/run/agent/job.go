@@ -46,7 +46,7 @@ func (a *agent) prepare(spec *link.Job) (*job, error) {
 	if j.dir, err = a.scratch.create(slices.ContainsFunc(spec.Programs, func(p link.Program) bool { return p.Size > 0 })); err != nil {
 		return nil, err
 	}
-	base := slices.Concat(spec.Env, ownVariables(os.Environ()))
+	base := slices.Concat(spec.Defaults, spec.Env, ownVariables(os.Environ()))
 	local := wireup.Local{Host: spec.Host, Dir: j.dir, CPUs: map[int]string{}, Oversubscribed: spec.Oversubscribed}
 	for _, r := range spec.Ranks {
 		if j.programs[r.Program] == nil {

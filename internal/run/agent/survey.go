@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"net"
 	"os"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
@@ -44,4 +46,23 @@ func VisibleGPUs(lookup func(string) (string, bool)) map[string]string {
 		}
 	}
 	return visible
+}
+
+// surveyNetwork lists what it can. The launcher gives no advice on what it is not told of.
+func surveyNetwork() link.Network {
+	adapters, _ := os.ReadDir("/sys/class/infiniband")
+	n := link.Network{Interfaces: map[string][]string{}, RDMA: len(adapters) > 0}
+	interfaces, _ := net.Interfaces()
+	for _, i := range interfaces {
+		if i.Flags&net.FlagUp == 0 || i.Flags&net.FlagLoopback != 0 {
+			continue
+		}
+		addresses, _ := i.Addrs()
+		for _, a := range addresses {
+			if subnet, ok := a.(*net.IPNet); ok && subnet.IP.IsGlobalUnicast() {
+				n.Interfaces[i.Name] = append(n.Interfaces[i.Name], subnet.IP.String())
+			}
+		}
+	}
+	return n
 }

@@ -58,7 +58,7 @@ func (l *launch) connect() (machines []plan.Machine, err error) {
 				topologies[string(m.Topology)] = t
 			}
 			machines[e.host.index] = plan.Machine{Topology: t, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible}
-			waiting, progress.stalled = waiting-1, 0
+			e.host.network, waiting, progress.stalled = m.Network, waiting-1, 0
 		}
 		if err != nil {
 			return nil, err
@@ -100,7 +100,7 @@ func (l *launch) post(e event) bool {
 func (l *launch) attend(h *host, parent *link.ToAgent) {
 	var conn *starter.Conn
 	var err error
-	survey := link.Survey{Devices: l.NeedsDevices(), Ledger: l.Busy != cmdline.BusyIgnore}
+	survey := link.Survey{Devices: l.NeedsDevices(), Ledger: l.Busy != cmdline.BusyIgnore, Network: len(l.hosts) > 1}
 	if l.starter.IsDirect(h.Host) {
 		conn, err = l.starter.StartLocal(string(l.scratch))
 	} else {

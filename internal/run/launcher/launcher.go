@@ -54,9 +54,10 @@ type launch struct {
 // host is one agent, as the launcher sees it.
 type host struct {
 	alloc.Host
-	index int
-	link  *link.ToAgent
-	lost  bool
+	index   int
+	link    *link.ToAgent
+	lost    bool
+	network link.Network
 }
 
 // event is a new link, a report, or the loss of a host.

@@ -27,8 +27,10 @@ func (l *launch) prepare(images []*image) (*running, error) {
 		return nil, err
 	}
 	r.hub = wireup.NewHub(job.Wireup, func(host int, m wireup.Message) { r.hosts[host].link.Send(link.Order{Wireup: &m}) })
+	networks := l.networkEnv(r.hosts)
 	for i, h := range r.hosts {
 		part := job
+		part.Defaults = networks[i]
 		part.Host, part.Ranks, part.Oversubscribed = i, l.ranksOf(h), l.plan.Hosts[h.index].Oversubscribed()
 		r.states[h] = &hostState{number: i, alive: len(part.Ranks)}
 		if r.states[h].output, err = h.link.Open(link.Output); err != nil {

@@ -65,6 +65,7 @@ type Report struct {
 type Survey struct {
 	Devices bool
 	Ledger  bool
+	Network bool
 	Silence time.Duration // after which the agent takes the launcher for lost; 0 for never
 }
 
@@ -74,6 +75,13 @@ type Machine struct {
 	Quota    float64
 	Visible  map[string]string
 	Busy     cpuset.Set
+	Network  Network
+}
+
+// Network is how a host is connected.
+type Network struct {
+	Interfaces map[string][]string // the addresses that other hosts might reach, by interface
+	RDMA       bool
 }
 
 // EncodeTopology gives equal topologies equal bytes.
@@ -107,6 +115,7 @@ type Job struct {
 	Host           int
 	Oversubscribed bool
 	Env            []string // the caller's, without what describes its host
+	Defaults       []string // for variables that Env lacks
 	Programs       []Program
 	Ranks          []Rank
 	Memory         place.MemoryPolicy
