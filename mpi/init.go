@@ -93,6 +93,7 @@ func start(config comm.Config) (*comm.Engine, error) {
 // still pending fail with [ErrClosed].
 func Finalize(world *Comm) error {
 	err := world.barrier()
+	world.closeCollectives()
 	if closeErr := world.engine.Close(); err == nil {
 		err = closeErr
 	}
