@@ -35,7 +35,7 @@ func (k *collective) run() error {
 }
 
 func (k *collective) start() Request {
-	r := Request{comm: k.c, call: (k.Kind + comm.Nonblocking).String(), peer: k.root}
+	r := k.c.request(comm.Request{}, collectiveCall+call(k.Kind+comm.Nonblocking), k.root)
 	if k.err == nil {
 		k.In.Offsets, k.Out.Offsets = slices.Clone(k.In.Offsets), slices.Clone(k.Out.Offsets)
 		r.op, k.err = k.c.coll.runner.Start(k.Call)

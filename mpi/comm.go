@@ -70,6 +70,11 @@ func (c *Comm) checkRank(rank int) error {
 	return nil
 }
 
+// plain reports whether a peer and tag are ordinary ones. It is inlined, and the full checks are not.
+func (c *Comm) plain(peer, tag int) bool {
+	return uint(peer) < uint(c.group.Size()) && uint(tag) <= math.MaxInt32 && !c.closed.Load()
+}
+
 func (c *Comm) checkDestination(to, tag int) error {
 	if c.closed.Load() {
 		return errCommClosed

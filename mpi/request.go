@@ -3,6 +3,7 @@ package mpi
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/muster-mpi/muster/internal/comm"
 )
@@ -11,10 +12,47 @@ import (
 // which includes any error in starting it; to ask again, through any copy, is
 // [ErrRequest]. The zero Request is always complete.
 type Request struct {
-	comm *Comm
-	op   comm.Request
-	call string
-	peer int
+	comm  *Comm
+	op    comm.Request
+	about about
+}
+
+// about is what a request's error will name. It is one word, so that a Request stays in registers.
+type about struct {
+	peer int32
+	call call
+}
+
+// call is a call that starts a request: one of these, or collectiveCall plus a comm.Collective.
+type call uint16
+
+const (
+	isend call = iota
+	issend
+	irecv
+	isendStrided
+	irecvStrided
+	sendStrided
+	recvStrided
+	collectiveCall
+)
+
+func (c call) String() string {
+	if c >= collectiveCall {
+		return comm.Collective(c - collectiveCall).String()
+	}
+	return [...]string{"Isend", "Issend", "Irecv", "IsendStrided", "IrecvStrided", "SendStrided", "RecvStrided"}[c]
+}
+
+func (c *Comm) request(op comm.Request, call call, peer int) Request {
+	return Request{c, op, about{int32(max(math.MinInt32, min(peer, math.MaxInt32))), call}}
+}
+
+func (r Request) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return r.comm.wrap(r.about.call.String(), int(r.about.peer), err)
 }
 
 // Wait waits for the operation and returns its result. A send's Status is zero.
@@ -27,7 +65,7 @@ func (r Request) WaitContext(ctx context.Context) (Status, error) {
 		return Status{}, nil
 	}
 	s, err := r.comm.engine.Wait(ctx, r.op)
-	return Status(s), r.comm.wrap(r.call, r.peer, err)
+	return Status(s), r.wrap(err)
 }
 
 // Test reports, without waiting, whether the operation is complete. If so, it
@@ -37,7 +75,7 @@ func (r Request) Test() (Status, bool, error) {
 		return Status{}, true, nil
 	}
 	s, done, err := r.comm.engine.Test(r.op)
-	return Status(s), done, r.comm.wrap(r.call, r.peer, err)
+	return Status(s), done, r.wrap(err)
 }
 
 // Cancel withdraws a receive that no message has matched yet, and reports whether it
@@ -46,19 +84,18 @@ func (r Request) Cancel() bool { return r.comm != nil && r.comm.engine.Cancel(r.
 
 // WaitAll waits for all requests, even if some fail, and returns the first one's error.
 func WaitAll(requests []Request) error {
-	var first error
-	for _, r := range requests {
-		if _, err := r.Wait(); first == nil {
-			first = err
-		}
+	c, err := owner("WaitAll", requests)
+	if c == nil {
+		return err
 	}
-	return first
+	i, err := c.engine.WaitAll(len(requests), func(i int) comm.Request { return requests[i].op })
+	return requests[i].wrap(err)
 }
 
 // owner returns a communicator of the requests, or nil if all are zero.
 func owner(call string, requests []Request) (c *Comm, err error) {
-	for _, r := range requests {
-		switch {
+	for i := range requests {
+		switch r := &requests[i]; {
 		case r.comm == nil:
 		case c == nil:
 			c = r.comm
@@ -79,7 +116,7 @@ func WaitAny(requests []Request) (int, Status, error) {
 	i, s, err := c.engine.WaitAny(len(requests), func(i int) comm.Request { return requests[i].op })
 	r := requests[i]
 	requests[i] = Request{}
-	return i, Status(s), r.comm.wrap(r.call, r.peer, err)
+	return i, Status(s), r.wrap(err)
 }
 
 // TestAll is [WaitAll] if that would not have to wait. Otherwise it reports false, and finishes no request.

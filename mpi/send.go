@@ -33,7 +33,10 @@ func incoming[T any](c *Comm, buf []T, from, tag int) (comm.Buffer, error) {
 // be before the rank receives it, so two ranks must not both Send first; see [Sendrecv].
 // Tags run from 0 to 2³¹-1.
 func Send[T any](c *Comm, buf []T, to, tag int) error {
-	b, err := outgoing(c, buf, to, tag)
+	b, err := comm.View(buf)
+	if !c.plain(to, tag) {
+		b, err = outgoing(c, buf, to, tag)
+	}
 	if err == nil && to != ProcNull {
 		err = c.group.Send(b, to, tag, false)
 	}
@@ -53,7 +56,10 @@ func Ssend[T any](c *Comm, buf []T, to, tag int) error {
 // wildcard, and puts it at the start of buf.
 func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
 	s := fromNobody
-	b, err := incoming(c, buf, from, tag)
+	b, err := comm.View(buf)
+	if !c.plain(from, tag) {
+		b, err = incoming(c, buf, from, tag)
+	}
 	if err == nil && from != ProcNull {
 		s, err = c.group.Recv(b, from, tag)
 	}
@@ -86,27 +92,33 @@ func Sendrecv[D, S any](c *Comm, dst []D, from, recvTag int, src []S, to, sendTa
 
 // Isend starts a [Send]. The caller must not change buf until the request has finished.
 func Isend[T any](c *Comm, buf []T, to, tag int) Request {
-	b, err := outgoing(c, buf, to, tag)
-	if err != nil || to == ProcNull {
-		return Request{c, c.engine.Finished(comm.Status{}, err), "Isend", to}
+	b, err := comm.View(buf)
+	if !c.plain(to, tag) {
+		b, err = outgoing(c, buf, to, tag)
 	}
-	return Request{c, c.group.Isend(b, to, tag), "Isend", to}
+	if err != nil || to == ProcNull {
+		return c.request(c.engine.Finished(comm.Status{}, err), isend, to)
+	}
+	return c.request(c.group.Isend(b, to, tag), isend, to)
 }
 
 // Issend starts an [Ssend].
 func Issend[T any](c *Comm, buf []T, to, tag int) Request {
 	b, err := outgoing(c, buf, to, tag)
 	if err != nil || to == ProcNull {
-		return Request{c, c.engine.Finished(comm.Status{}, err), "Issend", to}
+		return c.request(c.engine.Finished(comm.Status{}, err), issend, to)
 	}
-	return Request{c, c.group.Issend(b, to, tag), "Issend", to}
+	return c.request(c.group.Issend(b, to, tag), issend, to)
 }
 
 // Irecv starts a [Recv]. The caller must not touch buf until the request has finished.
 func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
-	b, err := incoming(c, buf, from, tag)
-	if err != nil || from == ProcNull {
-		return Request{c, c.engine.Finished(fromNobody, err), "Irecv", from}
+	b, err := comm.View(buf)
+	if !c.plain(from, tag) {
+		b, err = incoming(c, buf, from, tag)
 	}
-	return Request{c, c.group.Irecv(b, from, tag), "Irecv", from}
+	if err != nil || from == ProcNull {
+		return c.request(c.engine.Finished(fromNobody, err), irecv, from)
+	}
+	return c.request(c.group.Irecv(b, from, tag), irecv, from)
 }

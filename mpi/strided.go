@@ -62,30 +62,30 @@ func (s Strided[T]) move(flat []T, pack bool) {
 
 // IsendStrided is [Isend] for blocks of a slice.
 func IsendStrided[T any](c *Comm, buf Strided[T], to, tag int) Request {
-	return startStrided(c, "IsendStrided", buf, to, tag, true)
+	return startStrided(c, isendStrided, buf, to, tag, true)
 }
 
 // IrecvStrided is [Irecv] for blocks of a slice. They are filled when the request finishes.
 func IrecvStrided[T any](c *Comm, buf Strided[T], from, tag int) Request {
-	return startStrided(c, "IrecvStrided", buf, from, tag, false)
+	return startStrided(c, irecvStrided, buf, from, tag, false)
 }
 
 // SendStrided is [Send] for blocks of a slice.
 func SendStrided[T any](c *Comm, buf Strided[T], to, tag int) error {
-	_, err := startStrided(c, "SendStrided", buf, to, tag, true).Wait()
+	_, err := startStrided(c, sendStrided, buf, to, tag, true).Wait()
 	return err
 }
 
 // RecvStrided is [Recv] for blocks of a slice.
 func RecvStrided[T any](c *Comm, buf Strided[T], from, tag int) (Status, error) {
-	return startStrided(c, "RecvStrided", buf, from, tag, false).Wait()
+	return startStrided(c, recvStrided, buf, from, tag, false).Wait()
 }
 
-func startStrided[T any](c *Comm, call string, buf Strided[T], peer, tag int, send bool) (r Request) {
+func startStrided[T any](c *Comm, call call, buf Strided[T], peer, tag int, send bool) (r Request) {
 	flat, room, err := buf.stage()
 	switch {
 	case err != nil:
-		return Request{c, c.engine.Finished(comm.Status{}, err), call, peer}
+		return c.request(c.engine.Finished(comm.Status{}, err), call, peer)
 	case send:
 		buf.move(flat, true)
 		r = Isend(c, flat, peer, tag)
@@ -100,6 +100,6 @@ func startStrided[T any](c *Comm, call string, buf Strided[T], peer, tag int, se
 			packed.Put(room)
 		}
 	})
-	r.call = call
+	r.about.call = call
 	return r
 }

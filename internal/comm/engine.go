@@ -36,7 +36,7 @@ type Engine struct {
 	unexpected match.Messages[*message]
 	pool       messagePool
 	ops        []*op // by ref
-	freeOps    []*op
+	freeOp     *op
 	exposed    [][]byte // buffers that a peer may still touch after a failure
 
 	lastContext    uint32

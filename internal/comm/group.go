@@ -78,11 +78,17 @@ func (g *Group) key(source, tag int) match.Key {
 	return match.Key{Context: g.context, Source: int32(source), Tag: int32(tag)}
 }
 
+// contextOf returns the context in which a member expects g's messages.
+func (g *Group) contextOf(rank int) uint32 {
+	if g.contexts == nil {
+		return g.context
+	}
+	return g.contexts[rank] + g.context%contextsPerGroup
+}
+
 func (g *Group) send(b Buffer, to, tag int, synchronous bool) *op {
 	key := g.key(g.rank, tag)
-	if g.contexts != nil {
-		key.Context = g.contexts[to] + g.context%contextsPerGroup
-	}
+	key.Context = g.contextOf(to)
 	o := g.engine.send(b, int(g.members[to]), key, synchronous)
 	if o != nil {
 		o.target = g.target(to, tag, waitsToSend)
@@ -91,8 +97,12 @@ func (g *Group) send(b Buffer, to, tag int, synchronous bool) *op {
 }
 
 func (g *Group) receive(b Buffer, from, tag int) *op {
-	o := g.engine.receive(b, g.key(from, tag))
-	o.target = g.target(from, tag, waitsToReceive)
+	e := g.engine
+	o := e.takeOp(posted)
+	o.buf, o.entry.Key, o.target = b, g.key(from, tag), g.target(from, tag, waitsToReceive)
+	if e.unexpected.First() == nil && e.err == nil || !e.settleAtOnce(o) {
+		e.posted.Push(&o.entry)
+	}
 	return o
 }
 
@@ -100,8 +110,11 @@ func (g *Group) receive(b Buffer, from, tag int) *op {
 func (g *Group) Send(b Buffer, to, tag int, synchronous bool) error {
 	e := g.engine
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	_, err := e.await(context.Background(), g.send(b, to, tag, synchronous))
+	var err error
+	if synchronous || !g.quickSend(b, to, tag) {
+		_, err = e.await(context.Background(), g.send(b, to, tag, synchronous))
+	}
+	e.mu.Unlock()
 	return err
 }
 
@@ -109,8 +122,9 @@ func (g *Group) Send(b Buffer, to, tag int, synchronous bool) error {
 func (g *Group) Recv(b Buffer, from, tag int) (Status, error) {
 	e := g.engine
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.await(context.Background(), g.receive(b, from, tag))
+	s, err := e.await(context.Background(), g.receive(b, from, tag))
+	e.mu.Unlock()
+	return s, err
 }
 
 // Sendrecv sends and receives at once.
@@ -118,7 +132,10 @@ func (g *Group) Sendrecv(dst Buffer, from, recvTag int, src Buffer, to, sendTag 
 	e := g.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	send := g.send(src, to, sendTag, false)
+	var send *op
+	if !g.quickSend(src, to, sendTag) {
+		send = g.send(src, to, sendTag, false)
+	}
 	s, err := e.await(context.Background(), g.receive(dst, from, recvTag))
 	if _, sendErr := e.await(context.Background(), send); err == nil {
 		err = sendErr
@@ -135,18 +152,23 @@ func (g *Group) Issend(b Buffer, to, tag int) Request { return g.start(b, to, ta
 func (g *Group) start(b Buffer, to, tag int, synchronous bool) Request {
 	e := g.engine
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	o := g.send(b, to, tag, synchronous)
-	if o == nil {
-		o = e.finished(Status{}, nil)
+	var o *op
+	if synchronous || !g.quickSend(b, to, tag) {
+		o = g.send(b, to, tag, synchronous)
 	}
-	return o.request()
+	if o == nil {
+		o = e.takeOp(done)
+	}
+	r := o.request()
+	e.mu.Unlock()
+	return r
 }
 
 // Irecv starts a receive.
 func (g *Group) Irecv(b Buffer, from, tag int) Request {
 	e := g.engine
 	e.mu.Lock()
-	defer e.mu.Unlock()
-	return g.receive(b, from, tag).request()
+	r := g.receive(b, from, tag).request()
+	e.mu.Unlock()
+	return r
 }

@@ -41,7 +41,7 @@ func (g *Group) Iprobe(from, tag int) (s Status, ok bool, err error) {
 	err = e.err
 	e.mu.Unlock()
 	if !ok {
-		e.yield() // the caller may well be probing in a loop
+		e.yield(true) // the caller may well be probing in a loop
 	}
 	return s, ok, err
 }

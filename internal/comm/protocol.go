@@ -58,21 +58,19 @@ func (o *op) expose(p *peer) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(o.buf.Bytes))))
 }
 
-// receive starts a receive.
-func (e *Engine) receive(b Buffer, pattern match.Key) *op {
+// settleAtOnce gives a new receive a message that was waiting for it, or the engine's error.
+func (e *Engine) settleAtOnce(o *op) bool {
 	if e.err != nil {
-		return e.finished(Status{}, e.err)
+		o.state, o.err = done, e.err
+		return true
 	}
-	o := e.newOp(posted, b)
-	if found := e.unexpected.Find(pattern); found != nil {
+	found := e.unexpected.Find(o.entry.Key)
+	if found != nil {
 		e.unexpected.Remove(found)
 		e.accept(o, &found.Value.arrival)
 		e.pool.put(found.Value)
-	} else {
-		o.entry.Key = pattern
-		e.posted.Push(&o.entry)
 	}
-	return o
+	return found != nil
 }
 
 // receiver is the face that an Engine shows its transports.
@@ -96,13 +94,20 @@ func (r *receiver) Place(h *transport.Header, size int) []byte {
 	return o.buf.Bytes[o.cursor:][:size]
 }
 
-func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) {
+func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) (more bool) {
 	e := (*Engine)(r)
 	if e.err != nil {
-		return
+		return false
 	}
 	p := e.peer(from)
-	e.received++
+	if e.received++; h.Kind == kindEager && e.quickAccept(p, h, payload) {
+		return e.posted.First() != nil
+	}
+	e.handle(p, h, payload)
+	return false
+}
+
+func (e *Engine) handle(p *peer, h *transport.Header, payload []byte) {
 	switch h.Kind {
 	case kindNudge:
 		e.signalWatchers()
@@ -154,7 +159,12 @@ func (e *Engine) accept(o *op, a *arrival) {
 	}
 	copy(o.buf.Bytes, a.payload)
 	e.complete(o)
-	if p.owed += eagerCost(len(a.payload)); p.owed >= e.window/8 {
+	e.repay(p, len(a.payload))
+}
+
+// repay gives back the credit of an eager message, in batches.
+func (e *Engine) repay(p *peer, size int) {
+	if p.owed += eagerCost(size); p.owed >= e.window>>3 {
 		e.sendControl(p, kindCredit, 0, control{size: p.owed})
 		p.owed = 0
 	}

@@ -34,20 +34,29 @@ type op struct {
 	waiter     *waiter
 	target     target
 	then       func(filled []byte, settled bool) // runs when its result is collected
+	next       *op                               // while unused
 	entry      match.Entry[*op]
 }
 
 func (e *Engine) newOp(s state, b Buffer) *op {
-	var o *op
-	if last := len(e.freeOps) - 1; last >= 0 {
-		o, e.freeOps = e.freeOps[last], e.freeOps[:last]
-	} else {
-		o = &op{ref: uint32(len(e.ops))}
-		o.entry.Value = o
-		e.ops = append(e.ops, o)
-	}
-	o.state, o.buf = s, b
+	o := e.takeOp(s)
+	o.buf = b
 	return o
+}
+
+func (e *Engine) takeOp(s state) *op {
+	if e.freeOp == nil {
+		e.growOps()
+	}
+	o := e.freeOp
+	o.state, e.freeOp = s, o.next
+	return o
+}
+
+func (e *Engine) growOps() {
+	e.freeOp = &op{ref: uint32(len(e.ops))}
+	e.freeOp.entry.Value = e.freeOp
+	e.ops = append(e.ops, e.freeOp)
 }
 
 func (e *Engine) finished(s Status, err error) *op {
@@ -80,7 +89,7 @@ func (e *Engine) collect(o *op) (Status, error) {
 	o.generation++
 	o.state, o.exposed, o.pending = unused, false, 0
 	o.buf.Bytes, o.status, o.err = nil, Status{}, nil
-	e.freeOps = append(e.freeOps, o)
+	o.next, e.freeOp = e.freeOp, o
 	return s, err
 }
 
@@ -88,6 +97,13 @@ func (e *Engine) collect(o *op) (Status, error) {
 func (e *Engine) await(ctx context.Context, o *op) (Status, error) {
 	if o == nil {
 		return Status{}, nil
+	}
+	if !e.polling && !e.crowded {
+		// The answer is usually a few polls away, and then nobody needs to be told of the wait.
+		e.active = true
+		for i := 0; o.state != done && i < pollBatch; i++ {
+			e.poll()
+		}
 	}
 	if o.state != done {
 		w := e.newWaiter()
@@ -142,6 +158,29 @@ func (e *Engine) Wait(ctx context.Context, r Request) (Status, error) {
 	return e.await(ctx, r.op)
 }
 
+// WaitAll waits for at(0) to at(n-1), and returns the index and error of the first that failed.
+// Zero requests are skipped.
+func (e *Engine) WaitAll(n int, at func(int) Request) (failed int, first error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for i := range n {
+		r := at(i)
+		if r.op == nil {
+			continue
+		}
+		err := r.check()
+		if err == nil && r.op.state == done {
+			_, err = e.collect(r.op)
+		} else if err == nil {
+			_, err = e.await(context.Background(), r.op)
+		}
+		if err != nil && first == nil {
+			failed, first = i, err
+		}
+	}
+	return failed, first
+}
+
 // Test makes progress, and returns r's result if r is complete or stale.
 func (e *Engine) Test(r Request) (Status, bool, error) {
 	e.mu.Lock()
@@ -151,7 +190,7 @@ func (e *Engine) Test(r Request) (Status, bool, error) {
 	}
 	if !e.pollFor(func() bool { return r.op.state == done }) {
 		e.mu.Unlock()
-		e.yield() // the caller may well be testing in a loop
+		e.yield(true) // the caller may well be testing in a loop
 		return Status{}, false, nil
 	}
 	s, err := e.collect(r.op)
@@ -184,7 +223,7 @@ func (e *Engine) Complete(n int, at func(int) Request, all bool) bool {
 	})
 	e.mu.Unlock()
 	if !complete {
-		e.yield() // the caller may well be testing in a loop
+		e.yield(true) // the caller may well be testing in a loop
 	}
 	return complete
 }

@@ -125,13 +125,13 @@ func (e *Engine) spinUntil(ready func() bool) bool {
 				break
 			}
 		}
-		yield := e.crowded || round%(8*yieldEvery) == 8*yieldEvery-1
+		goroutines := round%(8*yieldEvery) == 8*yieldEvery-1 || e.crowded && round == crowdedTurn/2
 		if e.mu.TryLock() {
 			e.active = true
 			if e.poll() {
 				round = 0
 			}
-			yield, e.woke = yield || e.woke, false
+			goroutines, e.woke = goroutines || e.woke || e.tasks > 0, false
 			e.mu.Unlock()
 		}
 		switch {
@@ -143,9 +143,7 @@ func (e *Engine) spinUntil(ready func() bool) bool {
 		case time.Since(since) > spinTime:
 			return false
 		}
-		if yield {
-			e.yield()
-		}
+		e.yield(goroutines)
 	}
 }
 

@@ -130,19 +130,20 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 		case time.Since(since) > spinTime:
 			return
 		}
-		yield := e.crowded || e.woke || idle%yieldEvery == yieldEvery-1
+		goroutines := e.woke || e.tasks > 0 || idle%yieldEvery == yieldEvery-1
 		e.woke = false
 		e.mu.Unlock()
-		if yield {
-			e.yield()
-		}
+		e.yield(goroutines)
 		e.mu.Lock()
 	}
 }
 
-// yield gives a turn to other goroutines and, if CPUs are short, to other ranks.
-func (e *Engine) yield() {
-	runtime.Gosched()
+// yield gives a turn to other ranks if CPUs are short, and on request to other
+// goroutines. Go's scheduler costs more than the kernel's, so that is not done each time.
+func (e *Engine) yield(goroutines bool) {
+	if goroutines || e.crowded && e.routes.alone {
+		runtime.Gosched()
+	}
 	if e.crowded && !e.routes.alone {
 		yieldCPU()
 	}

@@ -19,7 +19,8 @@ type Key struct {
 	Source, Tag int32
 }
 
-func (k Key) accepts(m Key) bool {
+// Accepts reports whether a pattern fits a message.
+func (k Key) Accepts(m Key) bool {
 	return k.Context == m.Context && (k.Source == m.Source || k.Source == Any) && (k.Tag == m.Tag || k.Tag == Any)
 }
 
@@ -98,12 +99,14 @@ type queue[T any] struct {
 	index   [numShapes]map[Key]list[T] // by key, widened to the shape
 }
 
+// First returns the earliest entry, or nil.
+func (q *queue[T]) First() *Entry[T] { return q.all.first }
+
 // Push adds e at the end.
 func (q *queue[T]) Push(e *Entry[T]) {
 	q.pushed++
 	e.order = q.pushed
-	q.all.push(e, arrival)
-	if q.indexed == [numShapes]bool{} {
+	if q.all.push(e, arrival); q.indexed == [numShapes]bool{} {
 		return
 	}
 	for s := range numShapes {
@@ -167,7 +170,7 @@ type Receives[T any] struct{ queue[T] }
 func (q *Receives[T]) Find(message Key) *Entry[T] {
 	e := q.all.first
 	for range scanLimit {
-		if e == nil || e.Key.accepts(message) {
+		if e == nil || e.Key.Accepts(message) {
 			return e
 		}
 		e = e.links[arrival].next
@@ -188,7 +191,7 @@ type Messages[T any] struct{ queue[T] }
 func (q *Messages[T]) Find(pattern Key) *Entry[T] {
 	e := q.all.first
 	for range scanLimit {
-		if e == nil || pattern.accepts(e.Key) {
+		if e == nil || pattern.Accepts(e.Key) {
 			return e
 		}
 		e = e.links[arrival].next

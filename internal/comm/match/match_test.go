@@ -28,11 +28,11 @@ func TestAgainstLinearSearch(t *testing.T) {
 		e := &Entry[int]{Key: Key{r.Uint32N(2), r.Int32N(4), r.Int32N(4)}, Value: step}
 		if receiving := step/200%2 == 0; receiving == (r.IntN(10) > 0) {
 			e.Key = e.Key.widen(shape(r.IntN(int(numShapes))))
-			if !take(&arrived, &messages.queue, messages.Find(e.Key), func(m *Entry[int]) bool { return e.Key.accepts(m.Key) }) {
+			if !take(&arrived, &messages.queue, messages.Find(e.Key), func(m *Entry[int]) bool { return e.Key.Accepts(m.Key) }) {
 				receives.Push(e)
 				posted = append(posted, e)
 			}
-		} else if !take(&posted, &receives.queue, receives.Find(e.Key), func(p *Entry[int]) bool { return p.Key.accepts(e.Key) }) {
+		} else if !take(&posted, &receives.queue, receives.Find(e.Key), func(p *Entry[int]) bool { return p.Key.Accepts(e.Key) }) {
 			messages.Push(e)
 			arrived = append(arrived, e)
 		}

@@ -12,7 +12,9 @@ import (
 const (
 	lineSize   = 64
 	inlineSize = 32
-	maxPayload = 32 << 10 // a length must fit in 16 bits
+	// prefetchAhead is beyond the pair of lines that an idle reader polls.
+	prefetchAhead = 3
+	maxPayload    = 32 << 10 // a length must fit in 16 bits
 )
 
 // cell is one packet in one cache line, so that a small message costs its reader one miss.
@@ -102,27 +104,37 @@ func (r *ring) put(h *transport.Header, payload []byte) bool {
 	}
 	r.cellPos++
 	r.bytePos = next
-	copy(room, payload)
-	c.header = *h
+	if len(payload) == 8 { // the commonest message, and a call would cost more than the copy
+		*(*[8]byte)(room) = [8]byte(payload)
+	} else {
+		copy(room, payload)
+	}
+	// Field by field, as they were just stored: a wider load would have to wait for those stores.
+	to := &c.header
+	to.Kind, to.Ref, to.TypeID, to.TypeSize = h.Kind, h.Ref, h.TypeID, h.TypeSize
+	to.Key.Context, to.Key.Source, to.Key.Tag = h.Key.Context, h.Key.Source, h.Key.Tag
 	c.flag.Store(r.cellPos<<16 | n)
+	// The store waits for its line, so in a stream the lines must be on their way already.
+	prefetchForWrite(&r.cells[(r.cellPos+prefetchAhead)&uint32(len(r.cells)-1)])
 	return true
 }
 
 // ready reports whether a packet has arrived.
 func (r *ring) ready() bool { return uint16(r.cell().flag.Load()>>16) == uint16(r.cellPos+1) }
 
-// take delivers the packet that is ready, and reports whether the writer waits for room.
-func (r *ring) take(from int, to transport.Receiver) (wake bool) {
+// take delivers the packet that is ready. It reports whether the receiver wants
+// more, and whether the writer waits for room.
+func (r *ring) take(from int, to transport.Receiver) (more, wake bool) {
 	c := r.cell()
 	payload, next := r.place(c, c.flag.Load()&0xffff)
-	to.Deliver(from, &c.header, payload)
+	more = to.Deliver(from, &c.header, payload)
 	r.cellPos++
 	if next != r.bytePos {
 		r.bytePos = next
 		r.shared.bytes.Store(next)
 	} else if r.cellPos&uint32(len(r.cells)/4-1) != 0 {
-		return false // cells go back in batches, which keeps a fence off most small messages
+		return more, false // cells go back in batches, which keeps a fence off most small messages
 	}
 	r.shared.cells.Store(r.cellPos)
-	return r.shared.refused.Load() != 0 && r.shared.refused.Swap(0) != 0
+	return more, r.shared.refused.Load() != 0 && r.shared.refused.Swap(0) != 0
 }

@@ -162,8 +162,8 @@ func (t *Transport) Connect(rank int) (transport.Link, error) {
 	return l, nil
 }
 
-// Poll delivers at most one packet from each ring. The rest stay where they are,
-// since a receive may yet be posted that saves them a copy.
+// Poll delivers one packet from each ring, and more while receives wait for them. The
+// rest stay where they are, since a receive may yet be posted that saves them a copy.
 func (t *Transport) Poll() (bool, error) {
 	found := false
 	// No rank writes to itself, so writers has a slot to spare.
@@ -174,9 +174,9 @@ func (t *Transport) Poll() (bool, error) {
 		found = true
 	}
 	for i := range t.inbound {
-		if in := &t.inbound[i]; in.ready() {
-			found = true
-			if in.take(in.from.rank, t.receiver) {
+		in := &t.inbound[i]
+		for more, wake := true, false; more && in.ready(); found = true {
+			if more, wake = in.take(in.from.rank, t.receiver); wake {
 				in.from.wake()
 			}
 		}

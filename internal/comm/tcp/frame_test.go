@@ -21,8 +21,9 @@ type inbox struct {
 	woken   chan struct{}
 }
 
-func (b *inbox) Deliver(from int, h *transport.Header, payload []byte) {
+func (b *inbox) Deliver(from int, h *transport.Header, payload []byte) (more bool) {
 	b.packets = append(b.packets, packet{from, *h, string(payload)})
+	return false
 }
 
 func (b *inbox) Place(h *transport.Header, size int) []byte {

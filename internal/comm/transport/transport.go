@@ -32,8 +32,8 @@ type Header struct {
 // Receiver is the engine, as its transports see it.
 type Receiver interface {
 	// Deliver hands over a packet during Poll. Both h and payload are only lent.
-	// It may send.
-	Deliver(from int, h *Header, payload []byte)
+	// It may send. It reports whether receives are waiting for more.
+	Deliver(from int, h *Header, payload []byte) (more bool)
 	// Place returns the memory where a payload longer than MinPayload belongs, or nil
 	// if none was asked for. A transport may fill it, and then Deliver it.
 	Place(h *Header, size int) []byte
