@@ -82,6 +82,9 @@ func (o topoOptions) read() (*topo.Topology, error) {
 		}
 		return machines[0].Topology, nil
 	}
-	machine, err := agent.Survey(true)
+	machine, err := agent.Survey()
+	if err == nil {
+		agent.AddDevices(machine.Topology)
+	}
 	return machine.Topology, internal(err)
 }

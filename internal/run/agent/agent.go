@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -26,6 +27,7 @@ type agent struct {
 	scratch Scratch
 	ledger  *ledger.Ledger
 	usable  cpuset.Set
+	machine func() (plan.Machine, error)
 	reaper  *reaper
 	relay   *starter.Relay
 	streams map[link.Stream]chan net.Conn
@@ -41,8 +43,10 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	}
 	a := &agent{
 		scratch: scratch, ledger: ledger.Open(os.Getenv("MUSTER_LEDGER")), reaper: newReaper(), relay: &starter.Relay{},
+		machine: sync.OnceValues(Survey),
 		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
 	}
+	go func() { _, _ = a.machine() }() // it is sure to be asked for
 	var err error
 	if a.link, err = link.Answer(conn); err != nil {
 		return nil // the launcher gave up before it had anything to say
@@ -128,9 +132,13 @@ func (a *agent) obey(o link.Order) (err error) {
 }
 
 func (a *agent) survey(s link.Survey) error {
-	machine, err := Survey(s.Devices)
+	link.WarmUp()
+	machine, err := a.machine()
 	if err != nil {
 		return err
+	}
+	if s.Devices {
+		AddDevices(machine.Topology)
 	}
 	a.usable = machine.Topology.CPUs()
 	report := link.Machine{Quota: machine.Quota, Visible: machine.Visible}

@@ -28,20 +28,46 @@ type relay struct {
 	ending  atomic.Bool
 	files   []*os.File
 
-	mu     sync.Mutex
 	stream io.WriteCloser
-	frame  []byte
+
+	mu      sync.Mutex
+	pending []byte // frames that gather while the previous batch is being written
+	spare   []byte
+	writing bool
+	room    sync.Cond
 }
 
 func newRelay(stream io.WriteCloser) *relay {
-	return &relay{stream: stream, turns: make(chan struct{}, 8), buffers: sync.Pool{New: func() any { return new([readSize]byte) }}}
+	r := &relay{stream: stream, turns: make(chan struct{}, 8), buffers: sync.Pool{New: func() any { return new([readSize]byte) }}}
+	r.room.L = &r.mu
+	return r
 }
 
+// send queues a frame, and waits only while a full batch is queued already.
 func (r *relay) send(f link.Frame) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.frame = f.Append(r.frame[:0])
-	_, _ = r.stream.Write(r.frame) // a broken link ends the agent anyway
+	for len(r.pending) >= link.Batch {
+		r.room.Wait()
+	}
+	if r.pending = f.Append(r.pending); !r.writing {
+		r.writing = true
+		go r.write()
+	}
+}
+
+func (r *relay) write() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for len(r.pending) > 0 {
+		r.pending, r.spare = r.spare[:0], r.pending
+		r.room.Broadcast()
+		r.mu.Unlock()
+		_, _ = r.stream.Write(r.spare) // a broken link ends the agent anyway
+		r.mu.Lock()
+	}
+	r.writing = false
+	r.room.Broadcast()
 }
 
 // follow relays one of a rank's streams until it ends.
@@ -71,6 +97,11 @@ func (r *relay) flush() {
 		_ = file.SetReadDeadline(time.Now()) // most are closed by now
 	}
 	r.readers.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.writing {
+		r.room.Wait()
+	}
 	r.stream.Close()
 }
 

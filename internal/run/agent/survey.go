@@ -16,7 +16,7 @@ import (
 )
 
 // Survey describes this machine, as far as this process may use it.
-func Survey(devices bool) (plan.Machine, error) {
+func Survey() (plan.Machine, error) {
 	root := topo.Root{FS: proc.Root()}
 	mask, err := proc.Affinity(os.Getpid())
 	if err != nil {
@@ -27,14 +27,15 @@ func Survey(devices bool) (plan.Machine, error) {
 		// Some sandboxes hide sysfs, or make it up. The mask is still true.
 		t = topo.Flat(mask)
 	}
-	t = t.Restrict(mask)
-	if devices {
-		// A scheduler hides the GPUs of other jobs by denying their device files, and runtimes do not count those.
-		t.Devices = slices.DeleteFunc(root.Devices(t.CPUs()), func(d topo.Device) bool {
-			return d.File != "" && unix.Access(d.File, unix.R_OK) != nil
-		})
-	}
-	return plan.Machine{Topology: t, Quota: root.Quota(), Visible: VisibleGPUs(os.LookupEnv)}, nil
+	return plan.Machine{Topology: t.Restrict(mask), Quota: root.Quota(), Visible: VisibleGPUs(os.LookupEnv)}, nil
+}
+
+// AddDevices completes a survey. A scheduler hides the GPUs of other jobs by
+// denying their device files, and runtimes do not count those.
+func AddDevices(t *topo.Topology) {
+	t.Devices = slices.DeleteFunc(topo.Root{FS: proc.Root()}.Devices(t.CPUs()), func(d topo.Device) bool {
+		return d.File != "" && unix.Access(d.File, unix.R_OK) != nil
+	})
 }
 
 // VisibleGPUs returns the variables that limit which GPUs a process sees.

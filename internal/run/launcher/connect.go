@@ -33,6 +33,7 @@ func (l *launch) connect() (machines []plan.Machine, err error) {
 		go l.attend(h, nil)
 	}
 	l.catchSignals()
+	link.WarmUp()
 
 	machines = make([]plan.Machine, len(l.hosts))
 	topologies := map[string]*topo.Topology{}

@@ -10,6 +10,9 @@ import (
 // MaxLine is the longest line that stays whole. Longer ones pass in pieces.
 const MaxLine = 1 << 20
 
+// Batch is how much output is worth moving in one go.
+const Batch = 256 << 10
+
 const frameHeader = 9
 
 // Frame is a piece of one rank's output: whole lines where possible.

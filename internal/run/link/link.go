@@ -5,6 +5,7 @@ package link
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/hashicorp/yamux"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
 )
 
 // MaxMessage bounds a control message. The largest hold a job's wire-up data.
@@ -45,6 +49,20 @@ func decoding() cbor.DecMode {
 		ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 26, MaxMapPairs: 1 << 26,
 	}.DecMode() // the options are valid
 	return mode
+}
+
+// WarmUp has the encoder study the message types. Done while a process waits for
+// its peer anyway, that takes a millisecond or two off a launch.
+func WarmUp() {
+	var wire bytes.Buffer
+	job := &Job{Programs: []Program{{}}, Ranks: []Rank{{}}}
+	// A failure would show again when it matters.
+	_ = WriteMessage(&wire, Order{Claim: &Claim{}, Prepare: job, Finish: &Finish{}})
+	_, _ = ReadMessage[Order](&wire)
+	_ = WriteMessage(&wire, Report{Machine: &Machine{}, Claimed: &Claimed{}, Started: []Started{{}}, Exit: &Exit{}})
+	_, _ = ReadMessage[Report](&wire)
+	machine, _ := EncodeTopology(topo.Flat(cpuset.Of(0)))
+	_, _ = DecodeTopology(machine)
 }
 
 // WriteMessage writes a value with its length.
@@ -110,7 +128,7 @@ func config() *yamux.Config {
 	c := yamux.DefaultConfig()
 	// A suspended job may be silent for days; Watch tells that from a lost host.
 	c.EnableKeepAlive, c.ConnectionWriteTimeout, c.StreamOpenTimeout, c.StreamCloseTimeout = false, math.MaxInt64/2, 0, 0
-	c.LogOutput = io.Discard
+	c.LogOutput, c.MaxStreamWindowSize = io.Discard, 4*Batch
 	return c
 }
 

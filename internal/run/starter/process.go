@@ -8,6 +8,10 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/run/link"
 )
 
 // maxWords is how much of a command's last output is kept for an error message.
@@ -97,6 +101,13 @@ func (c *Conn) Words() string {
 		return ""
 	}
 	return c.process.words()
+}
+
+// widen lets a whole batch of output pass a pipe at once. Where the system forbids that, it is only slower.
+func (c *Conn) widen() {
+	if raw, err := c.Reader.(*os.File).SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 2*link.Batch) })
+	}
 }
 
 // Stdio returns the standard streams as an agent's connection, such that Close interrupts a read.

@@ -86,6 +86,7 @@ func (s *Starter) StartLocal(scratch string) (*Conn, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	c, err := piped(cmd)
 	if err == nil {
+		c.widen()
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.local = append(s.local, c.process)
