@@ -2,7 +2,6 @@ package comm
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"unsafe"
@@ -15,6 +14,9 @@ type Team struct {
 	group     *Group
 	signature Signature
 	out, in   *letter
+	letters   []*letter // for Post
+	posted    int       // how many of them are in use
+	sends     []Request
 	scratch   []byte
 	needed    int // scratch that this collective has asked for
 }
@@ -70,12 +72,12 @@ func (t *Team) Scratch(n int) []byte {
 func (t *Team) tag() int { return int(t.signature.Number & math.MaxInt32) }
 
 // seal returns the first, and perhaps only, message that carries src.
-func (t *Team) seal(src []byte) Buffer {
-	t.out.envelope = envelope{t.signature, int64(len(src))}
+func (t *Team) seal(l *letter, src []byte) Buffer {
+	l.envelope = envelope{t.signature, int64(len(src))}
 	if len(src) > enclosed {
-		return t.out.buffer(0)
+		return l.buffer(0)
 	}
-	return t.out.buffer(copy(t.out.body[:], src))
+	return l.buffer(copy(l.body[:], src))
 }
 
 // open checks the letter that has come, and fills dst.
@@ -98,7 +100,7 @@ func (t *Team) open(dst []byte, from int) error {
 
 // Send sends src.
 func (t *Team) Send(src []byte, to int) error {
-	if err := t.group.Send(t.seal(src), to, t.tag(), false); err != nil || len(src) <= enclosed {
+	if err := t.group.Send(t.seal(t.out, src), to, t.tag(), false); err != nil || len(src) <= enclosed {
 		return err
 	}
 	return t.group.Send(raw(src), to, t.tag(), false)
@@ -116,16 +118,30 @@ func (t *Team) Recv(dst []byte, from int) error {
 func (t *Team) Exchange(dst []byte, from int, src []byte, to int) error {
 	g, tag := t.group, t.tag()
 	if len(src) <= enclosed {
-		if _, err := g.Sendrecv(t.in.buffer(enclosed), from, tag, t.seal(src), to, tag); err != nil {
+		if _, err := g.Sendrecv(t.in.buffer(enclosed), from, tag, t.seal(t.out, src), to, tag); err != nil {
 			return err
 		}
 		return t.open(dst, from)
 	}
-	sends := [...]Request{g.Isend(t.seal(src), to, tag), g.Isend(raw(src), to, tag)}
+	t.Post(src, to)
 	err := t.Recv(dst, from)
-	for _, r := range sends {
-		_, sendErr := g.engine.Wait(context.Background(), r)
-		err = cmp.Or(err, sendErr)
+	return cmp.Or(err, t.Settle())
+}
+
+// Post starts to send src, which must stay as it is until Settle.
+func (t *Team) Post(src []byte, to int) {
+	if t.posted == len(t.letters) {
+		t.letters = append(t.letters, new(letter))
 	}
+	t.sends = append(t.sends, t.group.Isend(t.seal(t.letters[t.posted], src), to, t.tag()))
+	if t.posted++; len(src) > enclosed {
+		t.sends = append(t.sends, t.group.Isend(raw(src), to, t.tag()))
+	}
+}
+
+// Settle waits for all that has been posted.
+func (t *Team) Settle() error {
+	_, err := t.group.engine.WaitAll(len(t.sends), func(i int) Request { return t.sends[i] })
+	t.sends, t.posted = t.sends[:0], 0
 	return err
 }

@@ -19,6 +19,9 @@ type Team interface {
 	Send(src []byte, to int) error
 	Recv(dst []byte, from int) error
 	Exchange(dst []byte, from int, src []byte, to int) error
+	// Post starts to send src, and Settle waits for all that has been posted.
+	Post(src []byte, to int)
+	Settle() error
 	// Scratch returns n bytes that last until the collective ends.
 	Scratch(n int) []byte
 }

@@ -24,6 +24,7 @@ type packet struct {
 
 // member counts what one rank does. A message takes one round, after all that its two ranks did before.
 type member struct {
+	posted                *sync.WaitGroup
 	net                   *network
 	rank                  int
 	round, sent, received int
@@ -47,6 +48,20 @@ func (m *member) Size() int                       { return m.net.size }
 func (m *member) Scratch(n int) []byte            { return make([]byte, n) }
 func (m *member) Send(src []byte, to int) error   { return m.Exchange(nil, nobody, src, to) }
 func (m *member) Recv(dst []byte, from int) error { return m.Exchange(dst, from, nil, nobody) }
+
+func (m *member) Post(src []byte, to int) {
+	out, p := m.net.link(m.rank, to), packet{bytes.Clone(src), m.round + 1}
+	m.peers, m.sent = append(m.peers, to), m.sent+len(src)
+	if m.posted == nil {
+		m.posted = new(sync.WaitGroup)
+	}
+	m.posted.Go(func() { out <- p })
+}
+
+func (m *member) Settle() error {
+	m.posted.Wait()
+	return nil
+}
 
 func (m *member) Exchange(dst []byte, from int, src []byte, to int) error {
 	var in, out chan packet

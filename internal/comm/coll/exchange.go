@@ -1,5 +1,11 @@
 package coll
 
+import "cmp"
+
+// stepsAtOnce is how far a pairwise exchange sends ahead. In lockstep, each rank
+// would wait for a different one in every step.
+const stepsAtOnce = 32
+
 // bruckLimit is the longest part for which Alltoall forwards data to save rounds.
 const bruckLimit = 256
 
@@ -65,9 +71,18 @@ func Alltoallv(t Team, dst []byte, in Cuts, src []byte, out Cuts) error {
 	if same(dst, src) {
 		src = clone(t, src)
 	}
-	for step := 1; step < t.Size(); step++ {
-		from, to := around(t, step)
-		if err := t.Exchange(in.Part(dst, from), from, out.Part(src, to), to); err != nil {
+	for first := 1; first < t.Size(); first += stepsAtOnce {
+		end := min(first+stepsAtOnce, t.Size())
+		for step := first; step < end; step++ {
+			_, to := around(t, step)
+			t.Post(out.Part(src, to), to)
+		}
+		var err error
+		for step := first; step < end; step++ {
+			from, _ := around(t, step)
+			err = cmp.Or(err, t.Recv(in.Part(dst, from), from))
+		}
+		if err = cmp.Or(err, t.Settle()); err != nil {
 			return err
 		}
 	}

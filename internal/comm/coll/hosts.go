@@ -43,6 +43,8 @@ func (s *subteam) Size() int                       { return len(s.ranks) }
 func (s *subteam) Send(src []byte, to int) error   { return s.Team.Send(src, s.ranks[to]) }
 func (s *subteam) Recv(dst []byte, from int) error { return s.Team.Recv(dst, s.ranks[from]) }
 
+func (s *subteam) Post(src []byte, to int) { s.Team.Post(src, s.ranks[to]) }
+
 func (s *subteam) Exchange(dst []byte, from int, src []byte, to int) error {
 	return s.Team.Exchange(dst, s.ranks[from], src, s.ranks[to])
 }

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -36,5 +37,32 @@ func TestAgainstLinearSearch(t *testing.T) {
 			messages.Push(e)
 			arrived = append(arrived, e)
 		}
+	}
+}
+
+// BenchmarkFind takes the last of many receives or messages and puts it back. The time should not grow with their number.
+func BenchmarkFind(b *testing.B) {
+	for _, n := range []int{100, 100_000} {
+		var receives Receives[int]
+		var messages Messages[int]
+		for i := range n {
+			receives.Push(&Entry[int]{Key: Key{Tag: int32(i)}})
+			messages.Push(&Entry[int]{Key: Key{Tag: int32(i)}})
+		}
+		last := Key{Tag: int32(n - 1)}
+		b.Run(fmt.Sprint(n, "posted"), func(b *testing.B) {
+			for b.Loop() {
+				e := receives.Find(last)
+				receives.Remove(e)
+				receives.Push(e)
+			}
+		})
+		b.Run(fmt.Sprint(n, "unexpected"), func(b *testing.B) {
+			for b.Loop() {
+				e := messages.Find(Key{Source: Any, Tag: last.Tag})
+				messages.Remove(e)
+				messages.Push(e)
+			}
+		})
 	}
 }

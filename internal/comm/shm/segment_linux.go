@@ -13,7 +13,7 @@ import (
 
 // A rank's first few peers get rings that are long enough to pipeline through. The
 // rest get short ones, so that hearing from hundreds of peers stays affordable.
-const longRings = 12
+const longRings = 8
 
 var (
 	longRing  = geometry{cells: 256, bytes: 256 << 10}
