@@ -1,7 +1,7 @@
 // Package wireup is how the ranks of a job find each other.
 //
-// Each host has a Store, which its PMI and PMIx servers share. It settles what
-// concerns that host alone, and leaves the rest to the launcher's one Hub:
+// A job has a Store on each host, which its PMI and PMIx servers share. It settles
+// what concerns that job and host alone, and leaves the rest to the launcher's one Hub:
 //
 //	rank --pmi or pmix-- Store --Message-- Hub --Message-- Store --pmi or pmix-- rank
 //

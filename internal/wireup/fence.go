@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Fence is a meeting of ranks. Those who give the same Name and Members meet.
@@ -12,13 +13,29 @@ type Fence struct {
 	Members []int // none means the whole job
 	Collect bool  // bring along what the members committed, to save later fetches
 	Context bool  // give the members a fresh context id
+	// Parties takes the place of Members when ranks of several jobs meet. All must
+	// spell them alike, but for the order. Such a fence carries no data.
+	Parties []Party `cbor:",omitempty"`
+}
+
+// Party is the ranks that one job brings to a Fence.
+type Party struct {
+	Job     string
+	Members []int // none means the whole job
 }
 
 func (f Fence) key() string {
-	key := binary.AppendUvarint(nil, uint64(len(f.Name)))
-	key = append(key, f.Name...)
-	for _, rank := range f.Members {
-		key = binary.AppendUvarint(key, uint64(rank))
+	var key []byte
+	add := func(name string, members []int) {
+		key = append(binary.AppendUvarint(key, uint64(len(name))), name...)
+		key = binary.AppendUvarint(key, uint64(len(members)))
+		for _, rank := range members {
+			key = binary.AppendUvarint(key, uint64(rank))
+		}
+	}
+	add(string(f.Name), f.Members)
+	for _, p := range f.Parties {
+		add(p.Job, p.Members)
 	}
 	return string(key)
 }
@@ -37,12 +54,11 @@ type round struct {
 
 // Fence enters a local rank, and calls done when all members have entered.
 func (s *Store) Fence(rank int, f Fence, done func(context uint64, err error)) {
-	members, here, err := s.checkMembers(rank, f.Members)
+	here, err := s.checkFence(rank, &f)
 	if err != nil {
 		done(0, err)
 		return
 	}
-	f.Members = members
 	s.events.Waiting(rank)
 
 	s.lock()
@@ -58,8 +74,8 @@ func (s *Store) Fence(rank int, f Fence, done func(context uint64, err error)) {
 		return
 	}
 	q.filling = q.filling[1:]
-	if allHere := here == len(members) || here == s.job.Size(); allHere && !r.Context {
-		s.finish(key, r, 0)
+	if allHere := here == len(f.Members) || here == s.job.Size(); allHere && !r.Context && len(f.Parties) == 0 {
+		s.finish(key, r, 0, nil)
 		return
 	}
 	q.sent = append(q.sent, r)
@@ -67,6 +83,29 @@ func (s *Store) Fence(rank int, f Fence, done func(context uint64, err error)) {
 		s.post(m)
 	}
 	s.post(Message{Kind: kindEnter, Fence: &r.Fence})
+}
+
+// checkFence gives a fence its one canonical form, and counts its local ranks.
+func (s *Store) checkFence(rank int, f *Fence) (here int, err error) {
+	if len(f.Parties) == 0 {
+		f.Members, here, err = s.checkMembers(rank, f.Members)
+		return here, err
+	}
+	if len(f.Parties) > maxParties {
+		return 0, ErrLimit
+	}
+	f.Members, f.Parties, err = nil, slices.Clone(f.Parties), ErrMembers
+	slices.SortFunc(f.Parties, func(a, b Party) int { return strings.Compare(a.Job, b.Job) })
+	for i, p := range f.Parties {
+		if !isJobName(p.Job) || i > 0 && p.Job == f.Parties[i-1].Job {
+			return 0, ErrMembers
+		}
+		f.Parties[i].Members = slices.Compact(slices.Sorted(slices.Values(p.Members)))
+		if p.Job == s.job.Name {
+			_, here, err = s.checkMembers(rank, p.Members)
+		}
+	}
+	return here, err
 }
 
 // checkMembers gives a list its one canonical form, and counts its local ranks.
@@ -105,6 +144,9 @@ func (q *fenceQueue) enter(rank int, f Fence, done func(uint64, error)) *round {
 
 // contribution takes what the other hosts are to learn from a full round.
 func (s *Store) contribution(r *round) []Entry {
+	if len(r.Parties) > 0 {
+		return nil
+	}
 	var entries []Entry
 	if r.Members == nil {
 		entries, s.unshared = s.unshared, nil
@@ -137,15 +179,15 @@ func (s *Store) release(m Message) {
 	if q := s.fences[key]; q != nil && len(q.sent) > 0 {
 		r := q.sent[0]
 		q.sent = q.sent[1:]
-		s.finish(key, r, m.ID)
+		s.finish(key, r, m.ID, m.err())
 	}
 }
 
-func (s *Store) finish(key string, r *round, context uint64) {
+func (s *Store) finish(key string, r *round, context uint64, err error) {
 	if q := s.fences[key]; len(q.filling)+len(q.sent) == 0 {
 		delete(s.fences, key)
 	}
 	for _, done := range r.entered {
-		s.later(func() { done(context, nil) })
+		s.later(func() { done(context, err) })
 	}
 }

@@ -2,55 +2,77 @@ package wireup
 
 import "slices"
 
-// Hub joins the Stores of a job. It is safe for concurrent use.
+// Hub joins the Stores of all jobs of a launch. It is safe for concurrent use.
 type Hub struct {
-	job  Job
-	send func(host int, m Message)
+	send func(job string, host int, m Message)
 
 	monitor
-	staged    map[int][]Entry       // by host, for its next Enter
-	meetings  map[string][]*meeting // by fence, oldest first
-	contextID uint64                // the next; counts down, away from those that MPIs pick
+	jobs      map[string]Job
+	staged    map[address][]Entry       // for a store's next Enter
+	meetings  map[meetingKey][]*meeting // oldest first
+	contextID uint64                    // the next; counts down, away from those that MPIs pick
 	directory directory
 }
 
+// address names a Store.
+type address struct {
+	job  string
+	host int
+}
+
+// meetingKey names a fence. One that spans jobs belongs to none.
+type meetingKey struct{ job, fence string }
+
 // meeting is one round of a fence.
 type meeting struct {
-	hosts   []int
-	missing map[int]bool
+	stores  []address
+	missing map[address]bool
 	entries []Entry
 	context bool
 }
 
-// NewHub returns a job's hub. send carries a message to a host's Store, and must not block.
-func NewHub(job Job, send func(host int, m Message)) *Hub {
+// NewHub returns a launch's hub. send carries a message to a job's Store on one
+// of that job's hosts, and must not block.
+func NewHub(send func(job string, host int, m Message)) *Hub {
 	return &Hub{
-		job: job, send: send,
-		staged:    map[int][]Entry{},
-		meetings:  map[string][]*meeting{},
+		send:      send,
+		jobs:      map[string]Job{},
+		staged:    map[address][]Entry{},
+		meetings:  map[meetingKey][]*meeting{},
 		contextID: firstContextID,
 		directory: directory{names: map[string]Entry{}},
 	}
 }
 
-// Receive takes a message from a host's Store.
-func (h *Hub) Receive(host int, m Message) {
+// Add makes a job known, which must happen before any of its stores exists.
+func (h *Hub) Add(job Job) {
 	h.lock()
 	defer h.unlock()
+	h.jobs[job.Name] = job
+}
+
+// Receive takes a message from a job's Store on one of that job's hosts.
+func (h *Hub) Receive(job string, host int, m Message) {
+	h.lock()
+	defer h.unlock()
+	from := address{job, host}
+	if !h.exists(from) {
+		return
+	}
 	if m.Kind != kindAnswer {
-		m.Host = host
+		m.Job, m.Host = job, host
 	}
 	switch m.Kind {
 	case kindData:
-		h.staged[host] = append(h.staged[host], m.Entries...)
+		h.staged[from] = append(h.staged[from], m.Entries...)
 	case kindEnter:
 		if m.Fence != nil {
-			h.enter(host, m.Fence)
+			h.enter(from, m.Fence)
 		}
 	case kindFetch:
-		if h.isRank(m.Rank) {
-			h.post(int(h.job.HostOf[m.Rank]), m)
-		}
+		h.fetch(m)
+	case kindDescribe:
+		h.describe(m)
 	case kindAnswer:
 		h.reply(m)
 	case kindPublish:
@@ -64,31 +86,58 @@ func (h *Hub) Receive(host int, m Message) {
 	}
 }
 
-func (h *Hub) isRank(rank int) bool { return rank >= 0 && rank < h.job.Size() }
+func (h *Hub) exists(a address) bool { return a.host >= 0 && a.host < len(h.jobs[a.job].Hosts) }
 
-func (h *Hub) post(host int, m Message) { h.later(func() { h.send(host, m) }) }
+func (h *Hub) post(to address, m Message) { h.later(func() { h.send(to.job, to.host, m) }) }
 
 func (h *Hub) reply(answers ...Message) {
 	for _, m := range answers {
-		if m.Host >= 0 && m.Host < len(h.job.Hosts) {
-			h.post(m.Host, m)
+		if to := (address{m.Job, m.Host}); h.exists(to) {
+			h.post(to, m)
 		}
 	}
 }
 
-func (h *Hub) enter(host int, f *Fence) {
-	key := f.key()
+// fetch passes a request on to the store of the rank that it is about.
+func (h *Hub) fetch(m Message) {
+	target := h.jobs[m.About]
+	if !target.has(m.Rank) {
+		h.reply(answer(m, failNotFound, nil))
+		return
+	}
+	host := int(target.HostOf[m.Rank])
+	m.Near = m.About != m.Job && target.Hosts[host] == h.jobs[m.Job].Hosts[m.Host]
+	h.post(address{m.About, host}, m)
+}
+
+func (h *Hub) describe(request Message) {
+	m := answer(request, failNotFound, nil)
+	if job, ok := h.jobs[request.About]; ok {
+		m.Failure, m.Described = 0, &job
+	}
+	h.reply(m)
+}
+
+func (h *Hub) enter(from address, f *Fence) {
+	key, parties := meetingKey{fence: f.key()}, f.Parties
+	if len(parties) == 0 {
+		key.job, parties = from.job, []Party{{from.job, f.Members}}
+	}
 	queue := h.meetings[key]
-	i := slices.IndexFunc(queue, func(m *meeting) bool { return m.missing[host] })
+	i := slices.IndexFunc(queue, func(m *meeting) bool { return m.missing[from] })
 	if i < 0 {
-		i = len(queue)
-		queue = append(queue, h.newMeeting(f))
+		fresh := h.newMeeting(parties)
+		if fresh == nil {
+			h.post(from, Message{Kind: kindRelease, Fence: f, Failure: failMembers})
+			return
+		}
+		i, queue = len(queue), append(queue, fresh)
 	}
 	m := queue[i]
-	delete(m.missing, host)
-	m.entries = append(m.entries, h.staged[host]...)
+	delete(m.missing, from)
+	m.entries = append(m.entries, h.staged[from]...)
 	m.context = m.context || f.Context
-	delete(h.staged, host)
+	delete(h.staged, from)
 	if len(m.missing) == 0 {
 		queue = slices.Delete(queue, i, i+1)
 		h.release(m, f)
@@ -98,22 +147,29 @@ func (h *Hub) enter(host int, f *Fence) {
 	}
 }
 
-func (h *Hub) newMeeting(f *Fence) *meeting {
-	m := &meeting{missing: map[int]bool{}}
-	invite := func(host int32) {
-		if !m.missing[int(host)] {
-			m.missing[int(host)] = true
-			m.hosts = append(m.hosts, int(host))
+// newMeeting returns nil if some member is no rank of this launch.
+func (h *Hub) newMeeting(parties []Party) *meeting {
+	m := &meeting{missing: map[address]bool{}}
+	for _, p := range parties {
+		job, ok := h.jobs[p.Job]
+		if !ok {
+			return nil
 		}
-	}
-	if len(f.Members) == 0 {
-		for _, host := range h.job.HostOf {
-			invite(host)
+		var hosts []int32
+		if len(p.Members) == 0 {
+			hosts = job.HostOf
 		}
-	}
-	for _, rank := range f.Members {
-		if h.isRank(rank) {
-			invite(h.job.HostOf[rank])
+		for _, rank := range p.Members {
+			if !job.has(rank) {
+				return nil
+			}
+			hosts = append(hosts, job.HostOf[rank])
+		}
+		for _, host := range hosts {
+			if a := (address{p.Job, int(host)}); !m.missing[a] {
+				m.missing[a] = true
+				m.stores = append(m.stores, a)
+			}
 		}
 	}
 	return m
@@ -126,9 +182,9 @@ func (h *Hub) release(m *meeting, f *Fence) {
 		h.contextID--
 	}
 	messages := append(batches(m.entries), last)
-	for _, host := range m.hosts {
+	for _, to := range m.stores {
 		for _, message := range messages {
-			h.post(host, message)
+			h.post(to, message)
 		}
 	}
 }

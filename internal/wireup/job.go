@@ -1,6 +1,9 @@
 package wireup
 
-import "errors"
+import (
+	"errors"
+	"unicode/utf8"
+)
 
 // Job is what every host knows about a job.
 type Job struct {
@@ -9,10 +12,16 @@ type Job struct {
 	Hosts    []string
 	HostOf   []int32 // by rank: an index into Hosts
 	Programs []int   // how many ranks each program has, in rank order
+	Parent   *Parent `cbor:",omitempty"` // nil for the first job of a launch
 }
 
 // Size returns the number of ranks.
 func (j Job) Size() int { return len(j.HostOf) }
+
+func (j Job) has(rank int) bool { return rank >= 0 && rank < j.Size() }
+
+// isJobName reports whether a name that a rank gave is fit to go in a Message.
+func isJobName(name string) bool { return len(name) <= maxJobName && utf8.ValidString(name) }
 
 // Program returns the number of the program that a rank runs.
 func (j Job) Program(rank int) int {
@@ -48,6 +57,9 @@ type Events interface {
 	Cleanup(path string, recursive bool)
 	// Broke says that a rank was refused or broke the protocol, and may now hang.
 	Broke(rank int, err error)
+	// Spawn asks for a new job, and must not block. done is called once its
+	// ranks have been started, or with the reason why not.
+	Spawn(request Spawn, done func(job string, err error))
 }
 
 // Why a request fails.
@@ -56,15 +68,22 @@ var (
 	ErrExists   = errors.New("already published")
 	ErrLimit    = errors.New("too much wire-up data")
 	ErrMembers  = errors.New("the members must be ranks of the job, the caller among them")
+	ErrSpawn    = errors.New("a spawn needs a command and at least one rank")
 )
+
+// MaxSpawnBytes bounds the text of one Spawn.
+const MaxSpawnBytes = 4 << 20
 
 // Limits, far above what any MPI needs.
 const (
 	maxRankBytes   = 64 << 20 // that one rank may put and commit
 	entryOverhead  = 1 << 10  // charged for each entry, which bounds their number too
-	maxNameBytes   = 64 << 20 // published in one job
+	maxNameBytes   = 64 << 20 // published in one launch
 	maxLogsFolded  = 4096     // distinct messages remembered
 	maxCleanups    = 1 << 16  // paths on one host
 	maxBatchBytes  = 1 << 20  // of entries in one Message, unless a single entry is larger
+	wordOverhead   = 64       // charged for each string of a Spawn
+	maxJobName     = 255      // bytes, as in PMIx
+	maxParties     = 1 << 12  // jobs in one fence
 	firstContextID = 1<<32 - 1
 )

@@ -10,7 +10,7 @@ import "sync"
 //	Fetch               ------->      Fetch      ------->
 //	                    <-------      Answer     <-------  Answer
 //	Publish, Lookup,    ------->
-//	Unpublish           <-------      Answer
+//	Unpublish, Describe <-------      Answer
 //	Cancel              ------->      (answers a held Lookup at once)
 type Kind uint8
 
@@ -19,12 +19,13 @@ const (
 	kindData    Kind = iota + 1 // Entries for the sender's next Enter or Release
 	kindEnter                   // all of a host's members are in Fence
 	kindRelease                 // all members are in Fence; ID is the context id
-	kindFetch                   // Host asks for what Rank committed
-	kindAnswer                  // to request ID of Host
+	kindFetch                   // Job on Host asks for what Rank of job About committed
+	kindAnswer                  // to request ID of Job on Host
 	kindPublish
 	kindLookup
 	kindUnpublish
 	kindCancel
+	kindDescribe // what is job About?
 )
 
 // Message passes between a Store and the Hub. Its carrier need not look inside,
@@ -33,18 +34,24 @@ const (
 type Message struct {
 	Kind    Kind
 	ID      uint64  `cbor:",omitempty"`
+	Job     string  `cbor:",omitempty"`
 	Host    int     `cbor:",omitempty"`
+	About   string  `cbor:",omitempty"`
 	Rank    int     `cbor:",omitempty"`
 	Wait    bool    `cbor:",omitempty"` // hold the request until it can succeed
+	Near    bool    `cbor:",omitempty"` // a Fetch comes from another job on the same host
 	Failure uint8   `cbor:",omitempty"` // see Message.err
 	Fence   *Fence  `cbor:",omitempty"`
 	Entries []Entry `cbor:",omitempty"`
+
+	Described *Job `cbor:",omitempty"`
 }
 
 const (
 	failNotFound = iota + 1
 	failExists
 	failLimit
+	failMembers
 )
 
 func (m Message) err() error {
@@ -55,6 +62,8 @@ func (m Message) err() error {
 		return ErrExists
 	case failLimit:
 		return ErrLimit
+	case failMembers:
+		return ErrMembers
 	}
 	return ErrNotFound
 }
@@ -72,6 +81,7 @@ const (
 
 // Entry is a value that a rank offers to others. It is relayed byte for byte.
 type Entry struct {
+	Job        string `cbor:",omitempty"` // of a published entry only
 	Rank       int
 	Scope      Scope
 	Key, Value []byte

@@ -37,6 +37,7 @@ func (s *Store) Commit(rank int, entries []Entry) error {
 
 // Query asks for the entries of one rank.
 type Query struct {
+	Job   string // empty for the store's own
 	Rank  int
 	Key   string // if set, a copy from another host that lacks it is fetched again
 	Fresh bool   // never use such a copy
@@ -51,14 +52,16 @@ func (s *Store) Get(q Query, done func([]Entry, error)) {
 	known, cached := s.remote[q.Rank]
 	hasKey := func(e Entry) bool { return string(e.Key) == q.Key }
 	switch {
-	case q.Rank < 0 || q.Rank >= s.job.Size():
+	case q.Job != "" && q.Job != s.job.Name && isJobName(q.Job):
+		s.ask(Message{Kind: kindFetch, About: q.Job, Rank: q.Rank, Wait: q.Wait}, finish)
+	case !isJobName(q.Job) || !s.job.has(q.Rank):
 		finish(Message{Failure: failNotFound})
 	case s.peers[q.Rank] != nil:
 		s.peers[q.Rank].read(SameHost, q.Wait, finish)
 	case cached && !q.Fresh && (q.Key == "" || slices.ContainsFunc(known, hasKey)):
 		finish(Message{Entries: known})
 	default:
-		s.ask(Message{Kind: kindFetch, Rank: q.Rank, Wait: q.Wait}, func(m Message) {
+		s.ask(Message{Kind: kindFetch, About: s.job.Name, Rank: q.Rank, Wait: q.Wait}, func(m Message) {
 			if m.err() == nil {
 				s.remote[q.Rank] = m.Entries
 			}
@@ -68,9 +71,13 @@ func (s *Store) Get(q Query, done func([]Entry, error)) {
 }
 
 func (s *Store) serveFetch(request Message) {
+	scope := OtherHosts
+	if request.Near {
+		scope = SameHost
+	}
 	if p := s.peers[request.Rank]; p != nil {
-		p.read(OtherHosts, request.Wait, func(m Message) {
-			m.Host, m.ID = request.Host, request.ID
+		p.read(scope, request.Wait, func(m Message) {
+			m.Job, m.Host, m.ID = request.Job, request.Host, request.ID
 			s.post(m)
 		})
 	}

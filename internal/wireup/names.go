@@ -2,7 +2,7 @@ package wireup
 
 import "slices"
 
-// Publish makes entries known to the whole job by their keys: all of them, or none.
+// Publish makes entries known to all jobs of the launch by their keys: all of them, or none.
 func (s *Store) Publish(rank int, entries []Entry, done func(error)) {
 	s.askNames(Message{Kind: kindPublish, Rank: rank, Entries: entries}, func(_ []Entry, err error) { done(err) })
 }
@@ -47,7 +47,7 @@ type directory struct {
 }
 
 func answer(request Message, failure uint8, entries []Entry) Message {
-	return Message{Kind: kindAnswer, Host: request.Host, ID: request.ID, Failure: failure, Entries: entries}
+	return Message{Kind: kindAnswer, Job: request.Job, Host: request.Host, ID: request.ID, Failure: failure, Entries: entries}
 }
 
 func (d *directory) has(e Entry) bool {
@@ -73,7 +73,7 @@ func (d *directory) publish(m Message) []Message {
 	}
 	d.spent = spent
 	for _, e := range m.Entries {
-		e.Rank = m.Rank
+		e.Job, e.Rank = m.Job, m.Rank
 		d.names[string(e.Key)] = e
 	}
 	answers, held := []Message{answer(m, 0, nil)}, d.held
@@ -105,7 +105,7 @@ func (d *directory) lookup(m Message) []Message {
 }
 
 func (d *directory) cancel(m Message) []Message {
-	i := slices.IndexFunc(d.held, func(h Message) bool { return h.Host == m.Host && h.ID == m.ID })
+	i := slices.IndexFunc(d.held, func(h Message) bool { return h.Job == m.Job && h.Host == m.Host && h.ID == m.ID })
 	if i < 0 {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (d *directory) cancel(m Message) []Message {
 func (d *directory) unpublish(m Message) []Message {
 	var failure uint8
 	for _, want := range m.Entries {
-		if e, ok := d.names[string(want.Key)]; ok && e.Rank == m.Rank {
+		if e, ok := d.names[string(want.Key)]; ok && e.Job == m.Job && e.Rank == m.Rank {
 			d.remove(string(e.Key))
 		} else {
 			failure = failNotFound
@@ -124,7 +124,7 @@ func (d *directory) unpublish(m Message) []Message {
 	}
 	if len(m.Entries) == 0 {
 		for key, e := range d.names {
-			if e.Rank == m.Rank {
+			if e.Job == m.Job && e.Rank == m.Rank {
 				d.remove(key)
 			}
 		}

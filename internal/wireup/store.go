@@ -29,6 +29,8 @@ type Store struct {
 	asked    map[uint64]func(Message)
 	logged   map[string]bool
 	cleanups map[string]bool
+
+	described map[string]Job // by name, as far as seen
 }
 
 // peer is a local rank.
@@ -53,6 +55,13 @@ func NewStore(job Job, local Local, events Events, send func(Message)) *Store {
 		asked:    map[uint64]func(Message){},
 		logged:   map[string]bool{},
 		cleanups: map[string]bool{},
+
+		described: map[string]Job{job.Name: job},
+	}
+	if job.Parent != nil {
+		for _, e := range job.Parent.Preput {
+			s.table[string(e.Key)] = string(e.Value)
+		}
 	}
 	for rank, host := range job.HostOf {
 		if int(host) == local.Host {

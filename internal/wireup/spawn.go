@@ -1,0 +1,77 @@
+package wireup
+
+import "slices"
+
+// Spawn is a rank's request for a new job in the same launch.
+type Spawn struct {
+	Parent   Parent
+	Programs []SpawnProgram
+}
+
+// SpawnProgram is one program of a Spawn.
+type SpawnProgram struct {
+	Args             []string // with the command first
+	Env              []string // NAME=VALUE, to add
+	Dir, Path, Hosts string   // from the info keys wdir, path and host; empty if not given
+	Ranks            int
+}
+
+// Parent is the rank that asked for a job.
+type Parent struct {
+	Job    string
+	Rank   int
+	Preput []Entry `cbor:",omitempty"` // what the new job's table starts with
+}
+
+// Spawn asks for a new job on behalf of a local rank, and calls done with its name.
+func (s *Store) Spawn(rank int, programs []SpawnProgram, preput []Entry, done func(job string, err error)) {
+	if err := checkSpawn(programs, preput); err != nil {
+		done("", err)
+		return
+	}
+	s.events.Spawn(Spawn{Parent{s.job.Name, rank, preput}, programs}, done)
+}
+
+func checkSpawn(programs []SpawnProgram, preput []Entry) error {
+	if len(programs) == 0 {
+		return ErrSpawn
+	}
+	size := 0
+	for _, e := range preput {
+		size += e.cost()
+	}
+	for _, p := range programs {
+		if len(p.Args) == 0 || p.Args[0] == "" || p.Ranks < 1 {
+			return ErrSpawn
+		}
+		for _, text := range slices.Concat(p.Args, p.Env, []string{p.Dir, p.Path, p.Hosts}) {
+			size += len(text) + wordOverhead
+		}
+	}
+	if size > MaxSpawnBytes {
+		return ErrLimit
+	}
+	return nil
+}
+
+// Describe finds a job of this launch by its name.
+func (s *Store) Describe(name string, done func(Job, error)) {
+	s.lock()
+	defer s.unlock()
+	if job, ok := s.described[name]; ok {
+		s.later(func() { done(job, nil) })
+		return
+	}
+	if !isJobName(name) {
+		s.later(func() { done(Job{}, ErrNotFound) })
+		return
+	}
+	s.ask(Message{Kind: kindDescribe, About: name}, func(m Message) {
+		if m.Described == nil {
+			s.later(func() { done(Job{}, ErrNotFound) })
+			return
+		}
+		s.described[name] = *m.Described
+		s.later(func() { done(*m.Described, nil) })
+	})
+}
