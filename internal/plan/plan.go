@@ -97,8 +97,38 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 			Name: h.Name, Slots: h.Slots, MaxSlots: h.MaxSlots, Local: h.Local,
 			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible,
 		}
+		if groups := j.Allocation.FaultGroups; groups != nil && groups[i] != nil {
+			hosts[i].FaultGroup = groups[i][0]
+		}
+	}
+	if c.Launch.Staged {
+		return placeStaged(req, hosts)
 	}
 	return place.Place(req, hosts)
+}
+
+// placeStaged plans the tasks that run first, whose places the others take in
+// turn: all if they fit, and else as many as do. Each has a core unless told otherwise.
+func placeStaged(req place.Request, hosts []place.Host) (*place.Plan, error) {
+	tasks := 0
+	for _, p := range req.Programs {
+		if tasks += p.Ranks; p.Ranks == 0 && len(req.Programs) > 1 || tasks > place.MaxRanks {
+			return nil, fmt.Errorf("with several programs, each needs its own -n, and there may be %d tasks in all", place.MaxRanks)
+		}
+	}
+	if req.Oversubscribe = false; !req.Binding.Given && req.Mapping.PE == 0 && req.Width.Threads == 0 {
+		req.Width = place.Width{Threads: 1, Variable: "--staged"}
+	}
+	req.Programs = []place.Program{{Ranks: tasks}}
+	if p, err := place.Place(req, hosts); err == nil {
+		return p, nil
+	}
+	req.Programs[0].Ranks = 0
+	p, err := place.Place(req, hosts)
+	if err == nil && len(p.Ranks) > tasks && tasks > 0 {
+		err = fmt.Errorf("%d tasks cannot be placed as asked, though %d could", tasks, len(p.Ranks))
+	}
+	return p, err
 }
 
 // with plans the job with some flags changed. It returns nil if that is refused.

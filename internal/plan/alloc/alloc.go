@@ -19,6 +19,7 @@ type Wish struct {
 	Programs        []List
 	DefaultHostfile string
 	Rankfile        string
+	FaultGroups     string
 	DefaultSlots    int // for a host without a count; 0 leaves it to placement
 	PerHost         int // Hydra's -ppn, which overrides all counts
 }
@@ -33,6 +34,10 @@ type Allocation struct {
 	Programs []place.Program // with their hosts, but no rank counts
 	Rankfile place.Rankfile
 	Source   string // where the hosts came from, in words
+	// FaultGroups holds the numbers, from 1, of each host's groups. It is nil if there are none.
+	FaultGroups [][]int
+
+	sameAs func(name string) string // System.key
 }
 
 // resolver builds an Allocation.
@@ -85,7 +90,10 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 	if r.Batch.Hosts == nil {
 		r.Source = words.List(slices.Compact(r.sources))
 	}
-	return &r.Allocation, nil
+	if r.sameAs = s.key; w.FaultGroups != "" {
+		err = r.readFaultGroups(w.FaultGroups)
+	}
+	return &r.Allocation, err
 }
 
 func shortName(name string) string {

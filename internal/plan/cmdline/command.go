@@ -71,6 +71,11 @@ type Launch struct {
 
 	PreloadBinary bool
 	Prefix        string
+	ReportPID     string
+
+	Staged      bool
+	MaxRestarts int
+	KeepGoing   bool // a task's failure does not end the others
 
 	Stdin           int // a rank, StdinNone or StdinAll
 	Timeout         time.Duration
@@ -91,6 +96,9 @@ type Output struct {
 	Timestamp bool
 	Merge     bool // stderr goes to stdout
 	Quiet     bool
+
+	Dir, File          string // where each rank's own files go: in a folder, or under a prefix
+	OnlyFiles, NoJobID bool
 }
 
 // Show is what to print besides, or instead of, running the job.
@@ -99,6 +107,7 @@ type Show struct {
 	DryRun        bool
 
 	Bindings, Map, DevelMap, Allocation, Machine, Explain bool
+	Processes, StateOnTimeout                             bool
 
 	JSON     bool
 	SVG      string

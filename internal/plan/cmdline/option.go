@@ -65,6 +65,8 @@ func Table() []Group {
 		{"Environment and settings", environmentOptions()},
 		{"Starting and ending", launchOptions()},
 		{"Input and output", outputOptions()},
+		{"Independent tasks", taskOptions()},
+		{"Other flags of Open MPI", otherOptions()},
 	}
 }
 

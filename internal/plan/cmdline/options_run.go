@@ -3,7 +3,6 @@ package cmdline
 import (
 	"errors"
 	"path"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -120,26 +119,4 @@ func setStarter(p *parser, args []string) (err error) {
 		p.Launch.Starter, err = oneOf(args[0], StarterNames)
 	}
 	return err
-}
-
-func outputOptions() []Option {
-	return []Option{
-		{Spellings: "--stdin", Value: "RANK", Choices: "none all", Help: "Who gets standard input: a rank (0 by default), `all` or `none`.",
-			set: func(p *parser, args []string) (err error) {
-				if special, ok := map[string]int{"none": StdinNone, "all": StdinAll}[strings.ToLower(args[0])]; ok {
-					p.Launch.Stdin = special
-				} else if p.Launch.Stdin, err = strconv.Atoi(args[0]); err != nil || p.Launch.Stdin < 0 {
-					return errors.New("needs a rank, all or none")
-				}
-				return nil
-			}},
-		{Spellings: "--tag-output --prepend-rank -l", Settings: "orte_tag_output", Help: "Start each line with `[1,RANK]<stdout>:` or `<stderr>:`.",
-			set: toggle(func(p *parser) *bool { return &p.Output.Tag })},
-		{Spellings: "--timestamp-output", Settings: "orte_timestamp_output", Help: "Start each line with the time.",
-			set: toggle(func(p *parser) *bool { return &p.Output.Timestamp })},
-		{Spellings: "--merge-stderr-to-stdout", Settings: "iof_base_redirect_app_stderr_to_stdout", Help: "Send the ranks' standard error to standard output.",
-			set: toggle(func(p *parser) *bool { return &p.Output.Merge })},
-		{Spellings: "--quiet -q", Settings: "orte_execute_quiet prte_execute_quiet", Help: "Print no warnings and no progress. Failures are still reported.",
-			set: toggle(func(p *parser) *bool { return &p.Output.Quiet })},
-	}
 }

@@ -299,6 +299,9 @@ func (p *parser) finish() error {
 	if lama := p.Placement.LAMA; m.By == place.DefaultMapper && (lama.Loops != nil || lama.Bind.Count > 0 || lama.Limits != nil) {
 		m.By = place.ByLAMA
 	}
+	if m.By == place.DefaultMapper && p.Hosts.FaultGroups != "" {
+		m.By = place.ByFaultGroup
+	}
 	p.Placement.Width = p.width()
 	if p.Show.Help || p.Show.Version || p.Planning && len(p.Programs) == 1 {
 		return nil

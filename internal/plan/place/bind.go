@@ -14,7 +14,7 @@ func (j *job) bindRanks() error {
 	if j.Mapping.By == ByRankfile || j.Mapping.By == ByLAMA {
 		return nil
 	}
-	over := slices.IndexFunc(j.hosts, func(h *host) bool { return len(h.procs) > h.Slots })
+	over := slices.IndexFunc(j.hosts, func(h *host) bool { return len(h.procs) > 0 && len(h.procs)+h.Taken > h.Slots })
 	if over >= 0 && !j.explicit && !j.byWidth && !j.rules.firstFit && j.Binding.Level != topo.Machine {
 		j.Binding.Level = topo.Machine
 		j.because("binding", "dropped, because %s has more ranks than slots", j.hosts[over].Name)

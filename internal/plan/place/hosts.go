@@ -144,7 +144,7 @@ func (j *job) hostsOf(p Program) ([]*host, error) {
 	hosts := make([]*host, 0, len(j.hosts))
 	add := func(h *host, share int) {
 		if !j.NoLocal || !h.Local {
-			h.room = max(0, min(h.Slots-len(h.procs), cmp.Or(share, h.Slots)))
+			h.room = max(0, min(h.Slots-h.Taken-len(h.procs), cmp.Or(share, h.Slots)))
 			hosts = append(hosts, h)
 		}
 	}

@@ -26,7 +26,7 @@ func (j *job) mapRanks() error {
 	mapper := map[Mapper]func(*batch) error{
 		BySlot: j.mapBySlot, ByLevel: j.mapBySlot, ByCPUList: j.mapBySlot, ByDistance: j.mapBySlot,
 		ByNode: j.mapByNode, ByPattern: j.mapByPattern, BySequence: j.mapBySequence,
-		ByRankfile: j.mapByRankfile, ByGPU: j.mapByGPU, ByLAMA: j.mapByLAMA,
+		ByRankfile: j.mapByRankfile, ByGPU: j.mapByGPU, ByLAMA: j.mapByLAMA, ByFaultGroup: j.mapAcrossFaultGroups,
 	}[j.Mapping.By]
 	switch {
 	case j.Mapping.Span && j.Mapping.By == ByDistance:

@@ -200,7 +200,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 		return nil
 	case r.By != DefaultOrder:
 		reason = "as asked"
-	case m.By == BySequence, m.By == ByLAMA && !j.LAMA.Sequential:
+	case m.By == BySequence, m.By == ByFaultGroup, m.By == ByLAMA && !j.LAMA.Sequential:
 		r.By = MappedOrder
 	case m.By == ByLAMA:
 		*r = Ranking{FillOrder, topo.Thread}

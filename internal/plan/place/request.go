@@ -53,13 +53,15 @@ type Share struct {
 
 // Host is a machine that ranks may run on.
 type Host struct {
-	Name     string
-	Slots    int // 0 for the default
-	MaxSlots int // 0 for no limit
-	Local    bool
-	Topology *topo.Topology // hosts that are alike should share one
-	Quota    float64        // cgroup limit on CPU time, in CPUs; 0 for none
-	Busy     cpuset.Set     // CPUs that other jobs hold
+	Name       string
+	Slots      int // 0 for the default
+	MaxSlots   int // 0 for no limit
+	Taken      int // slots that other jobs of the launch use
+	FaultGroup int // 0 for one of its own
+	Local      bool
+	Topology   *topo.Topology // hosts that are alike should share one
+	Quota      float64        // cgroup limit on CPU time, in CPUs; 0 for none
+	Busy       cpuset.Set     // CPUs that other jobs hold
 	// Visible holds the values that the host's ranks would inherit of GPUVariables.
 	Visible map[string]string
 }
@@ -80,6 +82,7 @@ const (
 	ByGPU
 	ByLAMA
 	ByCPUList
+	ByFaultGroup
 )
 
 // Mapping is the value of --map-by.
@@ -97,7 +100,7 @@ type Mapping struct {
 // String returns the mapping as --map-by takes it.
 func (m Mapping) String() string {
 	s := [...]string{"", "slot", "node", m.Level.String(), "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
-		"seq", "rankfile", "dist", "gpu", "lama", "pe-list"}[m.By]
+		"seq", "rankfile", "dist", "gpu", "lama", "pe-list", "resilient"}[m.By]
 	if m.Span {
 		s += ":span"
 	}

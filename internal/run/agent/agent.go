@@ -20,6 +20,7 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/starter"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 type agent struct {
@@ -31,7 +32,10 @@ type agent struct {
 	reaper  *reaper
 	relay   *starter.Relay
 	streams map[link.Stream]chan net.Conn
-	job     *job
+	jobs    map[int]*job
+	dir     string // with output and asker, made for the first job
+	output  *relay
+	asker   *stall.Asker
 	ending  sync.Mutex // held by whoever cleans up
 }
 
@@ -43,7 +47,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	}
 	a := &agent{
 		scratch: scratch, ledger: ledger.Open(os.Getenv("MUSTER_LEDGER")), reaper: newReaper(), relay: &starter.Relay{},
-		machine: sync.OnceValues(Survey),
+		machine: sync.OnceValues(Survey), jobs: map[int]*job{},
 		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
 	}
 	go func() { _, _ = a.machine() }() // it is sure to be asked for
@@ -61,7 +65,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 			return nil
 		}
 		if err := a.obey(order); err != nil {
-			a.fail(err)
+			a.link.Send(link.Report{Job: order.Job, Failure: link.AsFailure(err, link.StatusInternal)})
 		}
 	}
 }
@@ -94,23 +98,19 @@ func (a *agent) acceptStreams() {
 	}
 }
 
-func (a *agent) fail(err error) {
-	a.link.Send(link.Report{Failure: link.AsFailure(err, link.StatusInternal)})
-}
-
 func (a *agent) obey(o link.Order) (err error) {
-	switch {
+	switch j := a.jobs[o.Job]; {
 	case o.Survey != nil:
 		go a.link.Watch(o.Survey.Silence, false)
 		return a.survey(*o.Survey)
 	case o.Claim != nil:
 		a.claim(*o.Claim)
 	case o.Prepare != nil:
-		if a.job, err = a.prepare(o.Prepare); err == nil {
-			a.link.Send(link.Report{Prepared: true})
+		if a.jobs[o.Job], err = a.prepare(o.Job, o.Prepare); err == nil {
+			a.link.Send(link.Report{Job: o.Job, Prepared: true})
 		}
 	case o.Finish != nil:
-		go a.finish(a.job, o.Finish.Linger)
+		go a.finish(a.output, o.Finish.Linger)
 	case o.Suspend || o.Resume:
 		a.link.Pause(o.Suspend)
 		a.reaper.signal(map[bool]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[o.Suspend], false)
@@ -118,15 +118,19 @@ func (a *agent) obey(o link.Order) (err error) {
 		a.reaper.signal(o.Signal, false)
 	case o.End != 0:
 		a.reaper.signal(o.End, true)
-	case a.job == nil: // it could not be prepared
+	case j == nil: // it could not be prepared
 	case o.Start:
-		return a.job.start()
+		return j.start(j.Ranks)
+	case o.Task != nil:
+		return j.start([]link.Rank{*o.Task})
 	case o.Inspect != nil:
-		go func(j *job) {
-			a.link.Send(link.Report{States: &link.States{Round: o.Inspect.Round, States: j.asker.Survey(o.Inspect.All)}})
-		}(a.job)
+		go func() {
+			j.report(link.Report{States: &link.States{Round: o.Inspect.Round, States: j.asker.Survey(o.Inspect.All)}})
+		}()
 	case o.Wireup != nil:
-		a.job.store.Receive(*o.Wireup)
+		j.store.Receive(*o.Wireup)
+	case o.Spawned != nil:
+		j.spawned(*o.Spawned)
 	}
 	return err
 }
@@ -168,13 +172,13 @@ func (a *agent) claim(c link.Claim) {
 }
 
 // finish ends the job in good order: all output is delivered before Done.
-func (a *agent) finish(j *job, linger time.Duration) {
-	if j != nil {
-		j.output.linger(linger)
+func (a *agent) finish(output *relay, linger time.Duration) {
+	if output != nil {
+		output.linger(linger)
 	}
 	a.cleanUp()
-	if j != nil {
-		j.output.flush()
+	if output != nil {
+		output.flush()
 	}
 	a.link.Send(link.Report{Done: true})
 }

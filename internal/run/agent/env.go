@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -23,7 +24,7 @@ func HostVariables() []string {
 // wireupVariables are those of an outer launcher, which would send ranks to the wrong server.
 func wireupVariables() []string {
 	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess* OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
-		MUSTER_CALLBACK MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC`)
+		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC`)
 }
 
 func named(patterns []string) func(entry string) bool {
@@ -76,17 +77,19 @@ func lookup(env []string, name string) string {
 }
 
 // identity tells a rank who it is, under Open MPI's names and our own.
-func (j *job) identity(local int) []string {
-	rank, size := strconv.Itoa(j.Ranks[local].Rank), strconv.Itoa(len(j.Wireup.HostOf))
+func (j *job) identity(r link.Rank) []string {
+	rank, size := strconv.Itoa(r.Rank), strconv.Itoa(j.Size)
 	env := []string{
-		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(local),
+		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(r.Local),
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		"MUSTER_JOB=" + j.Wireup.Name,
-		stall.Variable + "=" + j.asker.Socket,
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,
-			prefix+"LOCAL_RANK="+strconv.Itoa(local), prefix+"LOCAL_SIZE="+strconv.Itoa(len(j.Ranks)))
+			prefix+"LOCAL_RANK="+strconv.Itoa(r.Local), prefix+"LOCAL_SIZE="+strconv.Itoa(max(len(j.Ranks), r.Local+1)))
+	}
+	if j.number == 1 {
+		env = append(env, stall.Variable+"="+j.asker.Socket)
 	}
 	if j.Oversubscribed {
 		env = append(env, "MUSTER_OVERSUBSCRIBED=1")

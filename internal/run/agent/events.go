@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/wireup"
 )
 
 // abortDelay is how long a failed rank's last words are waited for.
@@ -36,23 +38,41 @@ func (j *job) Joined(rank int) { j.advance(rank, progress{joined: true}) }
 func (j *job) Finalized(rank int) { j.advance(rank, progress{joined: true, finalized: true}) }
 
 func (j *job) Waiting(int) {
-	j.waiting.Do(func() { j.link.Send(link.Report{Waiting: true}) })
+	j.waiting.Do(func() { j.report(link.Report{Waiting: true}) })
 }
 
 func (j *job) Aborted(rank, code int, message string) {
-	j.link.Send(link.Report{Abort: &link.Abort{Rank: rank, Code: code, Message: message}})
+	j.report(link.Report{Abort: &link.Abort{Rank: rank, Code: code, Message: message}})
 }
 
 func (j *job) Log(rank int, text string) {
-	j.output.send(link.Frame{Rank: rank, Stderr: !j.MergeStderr, Data: []byte(text[:min(len(text), link.MaxLine)])})
+	j.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr, Data: []byte(text[:min(len(text), link.MaxLine)])})
 }
 
 func (j *job) Cleanup(path string, recursive bool) {
 	if err := remember(j.dir, path, recursive); err != nil {
-		j.link.Send(link.Report{Warning: fmt.Sprintf("%s may be left behind: %v", path, err)})
+		j.report(link.Report{Warning: fmt.Sprintf("%s may be left behind: %v", path, err)})
 	}
 }
 
 func (j *job) Broke(rank int, err error) {
-	j.fail(fmt.Errorf("rank %d could not join the job: %w", rank, err))
+	j.report(link.Report{Failure: link.AsFailure(fmt.Errorf("rank %d could not join the job: %w", rank, err), link.StatusInternal)})
+}
+
+func (j *job) Spawn(request wireup.Spawn, done func(job string, err error)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.report(link.Report{Spawn: &link.Spawn{ID: len(j.spawns), Spawn: request}})
+	j.spawns = append(j.spawns, done)
+}
+
+func (j *job) spawned(answer link.Spawned) {
+	j.mu.Lock()
+	done := j.spawns[answer.ID]
+	j.mu.Unlock()
+	if answer.Refusal != "" {
+		done("", errors.New(answer.Refusal))
+	} else {
+		done(answer.Name, nil)
+	}
 }

@@ -19,61 +19,86 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// job is this host's ranks.
+// job is this host's part of one job.
 type job struct {
 	*agent
 	*link.Job
-	dir      string
+	number   int
 	programs map[int]*program
 	store    *wireup.Store
 	pmix     *pmix.Server
-	asker    *stall.Asker
-	output   *relay
-	stdins   []*os.File
 
 	mu       sync.Mutex
 	progress map[int]progress
+	spawns   []func(job string, err error) // by id
 	waiting  sync.Once
 }
 
 // progress is how far a rank has come with MPI.
 type progress struct{ joined, finalized bool }
 
-// prepare does all that can fail before a rank starts, so that a job starts whole or not at all.
-func (a *agent) prepare(spec *link.Job) (*job, error) {
-	j := &job{agent: a, Job: spec, programs: map[int]*program{}, progress: map[int]progress{}}
-	var err error
-	if j.dir, err = a.scratch.create(slices.ContainsFunc(spec.Programs, func(p link.Program) bool { return p.Size > 0 })); err != nil {
-		return nil, err
+func (j *job) report(r link.Report) {
+	r.Job = j.number
+	j.link.Send(r)
+}
+
+// settleIn makes what all jobs on this host share.
+func (a *agent) settleIn(executable bool) (err error) {
+	if a.dir, err = a.scratch.create(executable); err != nil {
+		return err
 	}
-	base := slices.Concat(spec.Defaults, spec.Env, ownVariables(os.Environ()))
-	local := wireup.Local{Host: spec.Host, Dir: j.dir, CPUs: map[int]string{}, Oversubscribed: spec.Oversubscribed}
-	for _, r := range spec.Ranks {
-		if j.programs[r.Program] == nil {
-			if j.programs[r.Program], err = j.resolve(r.Program, base); err != nil {
-				return nil, err
-			}
+	if a.asker, err = stall.Listen(func() { a.link.Send(link.Report{Watched: true}) }); err != nil {
+		return err
+	}
+	stream, ok := <-a.streams[link.Output]
+	if !ok {
+		return io.ErrUnexpectedEOF
+	}
+	a.output = newRelay(stream)
+	return nil
+}
+
+// prepare does all that can fail before a rank starts, so that a job starts whole or not at all.
+func (a *agent) prepare(number int, spec *link.Job) (j *job, err error) {
+	if a.output == nil {
+		if err := a.settleIn(slices.ContainsFunc(spec.Programs, func(p link.Program) bool { return p.Size > 0 })); err != nil {
+			return nil, err
 		}
+	}
+	j = &job{agent: a, Job: spec, number: number, programs: map[int]*program{}, progress: map[int]progress{}}
+	base := slices.Concat(spec.Defaults, spec.Env, ownVariables(os.Environ()))
+	for _, index := range spec.Needs {
+		if j.programs[index], err = j.resolve(index, base); err != nil {
+			return nil, err
+		}
+	}
+	local := wireup.Local{Host: spec.Host, Dir: a.dir, CPUs: map[int]string{}, Oversubscribed: spec.Oversubscribed}
+	if number > 1 {
+		if local.Dir, err = os.MkdirTemp(a.dir, "job"); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range spec.Ranks {
 		if !r.CPUs.Empty() {
 			local.CPUs[r.Rank] = r.CPUs.String()
 		}
 	}
-	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { a.link.Send(link.Report{Wireup: &m}) })
+	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { j.report(link.Report{Wireup: &m}) })
 	if j.pmix, err = pmix.Listen(j.store); err != nil {
 		return nil, fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
 	}
-	if j.asker, err = stall.Listen(func() { a.link.Send(link.Report{Watched: true}) }); err != nil {
-		return nil, err
-	}
-	stream, ok := <-a.streams[link.Output]
-	if !ok {
-		return nil, io.ErrUnexpectedEOF
-	}
-	j.output = newRelay(stream)
 	return j, nil
 }
 
-func (j *job) start() error {
+func (j *job) start(ranks []link.Rank) error {
+	var started []link.Started
+	var stdins []*os.File
+	defer func() {
+		j.report(link.Report{Started: &link.Starts{Ranks: started, Missing: len(ranks) - len(started)}})
+		if stdins != nil {
+			go j.feedStdin(stdins)
+		}
+	}()
 	// The thread must outlive the ranks, or their parent-death signal fires. Go ends
 	// a thread only with a goroutine locked to it, and this one lasts as long as the agent.
 	if runtime.LockOSThread(); j.Memory == "" {
@@ -88,16 +113,9 @@ func (j *job) start() error {
 		return err
 	}
 	defer null.Close()
-	var started []link.Started
-	defer func() {
-		_ = proc.SetAffinity(own) // if not, the agent merely stays on the last rank's CPUs
-		if started != nil {
-			j.link.Send(link.Report{Started: started})
-		}
-		go j.feedStdin()
-	}()
+	defer func() { _ = proc.SetAffinity(own) }() // if not, the agent merely stays on the last rank's CPUs
 	mask := own
-	for local, r := range j.Ranks {
+	for _, r := range ranks {
 		// A child inherits its parent thread's mask and memory policy, so it is born bound.
 		if want := cmp.Or(r.CPUs, own); want != mask {
 			if err := proc.SetAffinity(want); err != nil {
@@ -112,49 +130,53 @@ func (j *job) start() error {
 				return fmt.Errorf("cannot bind the memory of rank %d to NUMA nodes %v: %w; leave out --mem-bind", r.Rank, r.Nodes, err)
 			}
 		}
-		pid, err := j.startRank(local, int(null.Fd()))
+		pid, stdin, err := j.startRank(r, int(null.Fd()))
 		if err != nil {
 			return err
+		} else if stdin != nil {
+			stdins = append(stdins, stdin)
 		}
 		started = append(started, link.Started{Rank: r.Rank, PID: pid, CPUs: mask})
 	}
 	return nil
 }
 
-func (j *job) startRank(local, null int) (int, error) {
-	r := j.Ranks[local]
+func (j *job) startRank(r link.Rank, null int) (pid int, stdin *os.File, err error) {
 	p := j.programs[r.Program]
 	ends, err := openEnds(p.terminal, j.MergeStderr, r.Stdin, null)
 	if err != nil {
-		return 0, fmt.Errorf("cannot start rank %d: %w; each rank takes three files here, so raise `ulimit -Hn`", r.Rank, err)
+		return 0, nil, fmt.Errorf("cannot start rank %d: %w; each rank takes three files here, so raise `ulimit -Hn`", r.Rank, err)
 	}
 	defer ends.closeChild()
 	const pmiFD = 3
 	attr := &syscall.ProcAttr{
 		Dir: p.dir, Files: ends.child[:],
-		Env: overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(local), r.Env),
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
+	if r.Independent {
+		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r), r.Env), attr.Files[:pmiFD]
+	} else {
+		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r), r.Env)
+	}
 	served := make(chan struct{})
-	pid, err := j.reaper.start(
+	pid, err = j.reaper.start(
 		func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) },
 		func(pid int, status syscall.WaitStatus, asked bool) { go j.exited(r.Rank, pid, status, asked, served) })
 	if err != nil {
-		return 0, cannotRun(p.args[0], err)
+		return 0, nil, cannotRun(p.args[0], err)
 	}
 	go func() {
 		defer close(served)
 		defer ends.pmi.Close()
-		pmi.Serve(ends.pmi, j.store, r.Rank)
+		if !r.Independent {
+			pmi.Serve(ends.pmi, j.store, r.Rank)
+		}
 	}()
-	j.output.follow(r.Rank, false, ends.stdout)
+	j.output.follow(link.Frame{Job: j.number, Rank: r.Rank}, ends.stdout)
 	if ends.stderr != nil {
-		j.output.follow(r.Rank, true, ends.stderr)
+		j.output.follow(link.Frame{Job: j.number, Rank: r.Rank, Stderr: true}, ends.stderr)
 	}
-	if ends.stdin != nil {
-		j.stdins = append(j.stdins, ends.stdin)
-	}
-	return pid, nil
+	return pid, ends.stdin, nil
 }
 
 func cannotRun(name string, err error) error {
@@ -183,15 +205,11 @@ func (j *job) exited(rank, pid int, status syscall.WaitStatus, asked bool, serve
 	} else {
 		exit.Code = status.ExitStatus()
 	}
-	j.link.Send(link.Report{Exit: &exit})
+	j.report(link.Report{Exit: &exit})
 }
 
 // feedStdin copies the launcher's input to the ranks that read it, as fast as the slowest does.
-func (j *job) feedStdin() {
-	readers := j.stdins
-	if len(readers) == 0 {
-		return
-	}
+func (j *job) feedStdin(readers []*os.File) {
 	stream, ok := <-j.streams[link.Stdin]
 	for buffer := make([]byte, 64<<10); ok; {
 		n, err := stream.Read(buffer)

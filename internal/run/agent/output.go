@@ -26,7 +26,7 @@ type relay struct {
 	turns   chan struct{} // bounds the buffers in use
 	readers sync.WaitGroup
 	ending  atomic.Bool
-	files   []*os.File
+	files   sync.Map // of *os.File, while they are being read
 
 	stream io.WriteCloser
 
@@ -71,11 +71,12 @@ func (r *relay) write() {
 }
 
 // follow relays one of a rank's streams until it ends.
-func (r *relay) follow(rank int, stderr bool, file *os.File) {
-	r.files = append(r.files, file)
+func (r *relay) follow(label link.Frame, file *os.File) {
+	r.files.Store(file, nil)
 	r.readers.Go(func() {
 		defer file.Close()
-		s := &source{relay: r, file: file, Frame: link.Frame{Rank: rank, Stderr: stderr}}
+		defer r.files.Delete(file)
+		s := &source{relay: r, file: file, Frame: label}
 		s.run()
 	})
 }
@@ -93,8 +94,8 @@ func (r *relay) linger(limit time.Duration) {
 // flush sends what has been written, even if some stranger still holds a pipe, and ends the stream.
 func (r *relay) flush() {
 	r.ending.Store(true)
-	for _, file := range r.files {
-		_ = file.SetReadDeadline(time.Now()) // most are closed by now
+	for file := range r.files.Range {
+		_ = file.(*os.File).SetReadDeadline(time.Now()) // it may just have been closed
 	}
 	r.readers.Wait()
 	r.mu.Lock()

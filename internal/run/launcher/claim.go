@@ -8,6 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -56,7 +57,7 @@ func (l *launch) placeAndClaim(machines []plan.Machine) (err error) {
 
 // claim asks for the plan's free cores. overlap describes any that others hold.
 func (l *launch) claim(machines []plan.Machine) (overlap string, won bool, err error) {
-	hosts := l.hostsWithRanks()
+	hosts := l.hostsOf(l.plan)
 	shared := make([]cpuset.Set, len(l.hosts))
 	for _, h := range hosts {
 		want := l.plan.Claim(h.index)
@@ -99,8 +100,9 @@ func (l *launch) releaseAndPause(machines []plan.Machine, pause time.Duration) e
 	return release()
 }
 
-func (l *launch) hostsWithRanks() (hosts []*host) {
-	for i, h := range l.plan.Hosts {
+// hostsOf returns the hosts that have ranks.
+func (l *launch) hostsOf(p *place.Plan) (hosts []*host) {
+	for i, h := range p.Hosts {
 		if len(h.Ranks) > 0 {
 			hosts = append(hosts, l.hosts[i])
 		}

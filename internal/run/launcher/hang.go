@@ -2,6 +2,8 @@ package launcher
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"syscall"
 	"time"
 
@@ -28,7 +30,7 @@ type hangWatch struct {
 }
 
 func (r *running) watchHost(h *host) {
-	if r.hang.hosts = append(r.hang.hosts, h); len(r.hang.hosts) == len(r.hosts) && !r.hang.overdue {
+	if r.hang.hosts = append(r.hang.hosts, h); len(r.hang.hosts) == len(r.hostsOf(r.plan)) && !r.hang.overdue {
 		r.hang.next = time.After(surveyEvery)
 	}
 }
@@ -37,14 +39,16 @@ func (r *running) survey(all bool) {
 	w := &r.hang
 	w.round, w.missing, w.states, w.next = w.round+1, len(w.hosts), nil, nil
 	for _, h := range w.hosts {
-		h.link.Send(link.Order{Inspect: &link.Inspect{Round: w.round, All: all}})
+		h.link.Send(link.Order{Job: 1, Inspect: &link.Inspect{Round: w.round, All: all}})
 	}
 }
 
 // onTimeout ends the job, after asking any Go ranks what they are doing.
 func (r *running) onTimeout() {
 	if len(r.hang.hosts) == 0 || r.cause != nil {
-		r.end(r.timedOut(), syscall.SIGTERM)
+		o := r.timedOut()
+		o.Message += r.stillRunning()
+		r.end(o, syscall.SIGTERM)
 		return
 	}
 	r.survey(true)
@@ -89,4 +93,16 @@ func (r *running) onStates(answer *link.States) {
 		}
 	}
 	w.reported = deadlocked
+}
+
+// stillRunning is what --report-state-on-timeout adds for ranks that cannot be asked.
+func (r *running) stillRunning() (text string) {
+	for _, j := range r.jobs {
+		for _, rank := range slices.Sorted(maps.Keys(j.living)) {
+			if r.Show.StateOnTimeout {
+				text += fmt.Sprintf("\n  %s (pid %d) is still running", j.name(rank, j.living[rank].host), j.living[rank].pid)
+			}
+		}
+	}
+	return text
 }

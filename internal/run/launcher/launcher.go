@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -124,14 +125,18 @@ func Run(job *plan.Job, streams Streams) int {
 	}
 	end := l.run()
 	l.close()
+	l.out.CloseFiles()
 	if end.Message != "" {
 		l.say(end.Message)
 	}
 	l.flushNotes(end.impatient)
 	select {
 	case err := <-l.out.Failed():
-		if end.Status == 0 {
-			return lostOutput(err).Status
+		if lost := lostOutput(err); end.Status == 0 {
+			if lost.Message != "" {
+				l.out.Say("muster: " + lost.Message)
+			}
+			return lost.Status
 		}
 	default:
 	}
@@ -139,6 +144,9 @@ func Run(job *plan.Job, streams Streams) int {
 }
 
 func (l *launch) run() outcome {
+	if err := l.reportPID(); err != nil {
+		return failed(link.AsFailure(err, link.StatusUsage))
+	}
 	images, err := l.loadImages()
 	if err != nil {
 		return failed(err)
@@ -157,11 +165,28 @@ func (l *launch) run() outcome {
 	if err != nil || l.Show.DryRun {
 		return failed(err)
 	}
-	r, err := l.prepare(images)
-	if err != nil {
+	r := &running{launch: l, machines: machines, states: map[*host]*hostState{}}
+	if err := r.begin(images); err != nil {
 		return failed(err)
 	}
 	return r.supervise()
+}
+
+func (l *launch) reportPID() (err error) {
+	line := strconv.Itoa(os.Getpid()) + "\n"
+	switch where := l.Launch.ReportPID; where {
+	case "":
+	case "-":
+		_, err = l.Stdout.WriteString(line)
+	case "+":
+		_, err = l.Stderr.WriteString(line)
+	default:
+		err = os.WriteFile(where, []byte(line), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--report-pid: %w", err)
+	}
+	return nil
 }
 
 // Survey asks each host of a job what it is like, and starts no rank.

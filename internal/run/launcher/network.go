@@ -11,7 +11,8 @@ import (
 // networkEnv keeps the MPI libraries of C programs off interfaces that lead
 // nowhere. They cannot tell that docker0 has the same address on every host, and
 // would connect to themselves. It returns defaults for each host, which the user's own settings override.
-func (l *launch) networkEnv(hosts []*host) [][]string {
+func (l *launch) networkEnv() [][]string {
+	hosts := l.hosts
 	env := make([][]string, len(hosts))
 	owners := map[string]int{}
 	for _, h := range hosts {

@@ -51,19 +51,19 @@ func lostOutput(err error) outcome {
 	return ended(link.StatusInternal, "the job's output was lost: %v", err)
 }
 
-func aborted(a *link.Abort, host string) outcome {
+func aborted(a *link.Abort, who string) outcome {
 	status := a.Code & 0xff
 	if status == 0 && a.Code != 0 {
 		status = 1 // 256 must not read as success
 	}
-	o := ended(status, "rank %d on %s aborted the job with code %d", a.Rank, host, a.Code)
+	o := ended(status, "%s aborted the job with code %d", who, a.Code)
 	o.mayFollow = true
 	return o
 }
 
 // exited returns the outcome of a rank's end, if that is a failure.
-func exited(e *link.Exit, host string) (o outcome, isFailure bool) {
-	who := fmt.Sprintf("rank %d on %s (pid %d)", e.Rank, host, e.PID)
+func exited(e *link.Exit, rank string) (o outcome, isFailure bool) {
+	who := fmt.Sprintf("%s (pid %d)", rank, e.PID)
 	switch {
 	case e.Signal == syscall.SIGKILL:
 		return ended(128+int(e.Signal), "%s was killed by SIGKILL; if nobody sent it, the host or the job's cgroup ran out of memory", who), true

@@ -2,6 +2,7 @@ package launcher
 
 import (
 	"bufio"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -9,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -17,33 +18,30 @@ import (
 // linger is how long children of a successful job's ranks may go on writing.
 const linger = time.Second
 
-// running is a job whose ranks have been started.
+// running is a launch from when its first job is planned.
 type running struct {
 	*launch
-	hosts   []*host // those with ranks
-	states  map[*host]*hostState
-	hub     *wireup.Hub
-	copiers sync.WaitGroup
-	hang    hangWatch
+	machines []plan.Machine
+	hosts    []*host // those that a job has used
+	states   map[*host]*hostState
+	jobs     []*job
+	tasks    *tasks // nil unless ranks are staged or restarted
+	hub      *wireup.Hub
+	copiers  sync.WaitGroup
+	hang     hangWatch
 
 	cause     *outcome
 	causeAt   time.Time
+	tolerated *outcome         // the first failure that the job went on after
 	deadline  <-chan time.Time // of the grace period, or of the last output
 	finishing bool
-	waiting   bool       // some rank waits for all others to join
-	absent    *link.Exit // a rank that ended without joining
 }
 
 type hostState struct {
-	number  int // among the hosts with ranks
 	alive   int
 	output  net.Conn
 	copying bool
 	done    bool
-}
-
-func newRunning(l *launch) *running {
-	return &running{launch: l, hosts: l.hostsWithRanks(), states: map[*host]*hostState{}}
 }
 
 func (r *running) broadcast(o link.Order) {
@@ -56,10 +54,8 @@ func (r *running) any(test func(*hostState) bool) bool {
 	return slices.ContainsFunc(r.hosts, func(h *host) bool { return test(r.states[h]) })
 }
 
-// supervise starts the ranks and returns when all are gone and their output is written.
+// supervise returns when all ranks are gone and their output is written.
 func (r *running) supervise() outcome {
-	r.broadcast(link.Order{Start: true})
-	r.forwardStdin()
 	var drained chan struct{}
 	for {
 		select {
@@ -81,14 +77,9 @@ func (r *running) supervise() outcome {
 			}
 			r.finish(0)
 		case <-drained:
-			if r.cause == nil && r.hang.overdue {
-				return r.timedOut()
-			} else if r.cause == nil {
-				return failed(nil)
-			}
-			return *r.cause
+			return r.result()
 		}
-		if !r.finishing && !r.any(func(s *hostState) bool { return s.alive > 0 }) {
+		if starting := r.cause == nil && r.jobs[0].unprepared > 0; !r.finishing && !starting && !r.any(func(s *hostState) bool { return s.alive > 0 }) {
 			r.finish(r.lingerTime())
 		}
 		if drained == nil && !r.any(func(s *hostState) bool { return !s.done }) {
@@ -99,6 +90,18 @@ func (r *running) supervise() outcome {
 			}()
 		}
 	}
+}
+
+func (r *running) result() outcome {
+	switch {
+	case r.tolerated != nil && (r.cause == nil || r.cause.Status == 0):
+		return *r.tolerated
+	case r.cause != nil:
+		return *r.cause
+	case r.hang.overdue:
+		return r.timedOut()
+	}
+	return failed(nil)
 }
 
 // lingerTime is how long the ranks' children may outlive them. A wrapper script
@@ -123,52 +126,73 @@ func (r *running) handle(e event) bool {
 		}
 		s.alive, s.done = 0, true
 		r.end(failed(e.err), syscall.SIGTERM)
-	case report.Wireup != nil:
-		r.hub.Receive(s.number, *report.Wireup)
-	case report.Started != nil:
-		s.alive -= len(r.plan.Hosts[e.host.index].Ranks) - len(report.Started)
-		r.copyOutput(e.host, report.Started)
-	case report.Exit != nil:
-		s.alive--
-		r.onExit(e.host, report.Exit)
-	case report.Waiting:
-		r.waiting = true
-		r.checkAbsent()
-	case report.Abort != nil:
-		r.end(aborted(report.Abort, e.host.Name), syscall.SIGTERM)
-	case report.Failure != nil:
-		if r.end(outcome{Failure: r.onHost(e.host, report.Failure)}, syscall.SIGTERM); !s.copying {
-			s.alive = 0 // it could start none
-		}
 	case report.Warning != "":
 		r.warn(report.Warning)
 	case report.Watched:
 		r.watchHost(e.host)
-	case report.States != nil:
-		r.onStates(report.States)
 	case report.Done:
 		s.done = true
+	case report.Job > 0:
+		r.handleJob(r.jobs[report.Job-1], e.host, report)
 	}
 	return s != nil && s.alive <= 0 || report.Done
 }
 
-func (r *running) onExit(h *host, e *link.Exit) {
-	o, isFailure := exited(e, h.Name)
+func (r *running) handleJob(j *job, h *host, report link.Report) {
 	switch {
-	case !isFailure && !e.Joined && r.absent == nil:
-		r.absent = e
-		r.checkAbsent()
-	case isFailure && r.cause != nil && r.cause.mayFollow && e.Signal != 0 && !e.Asked && time.Since(r.causeAt) < time.Second:
-		r.cause = &o // the others can notice a crash before its host reports it
-	case isFailure:
-		r.end(o, syscall.SIGTERM)
+	case report.Wireup != nil:
+		r.hub.Receive(j.wireup.Name, j.numbers[h], *report.Wireup)
+	case report.Prepared:
+		r.onPrepared(j)
+	case report.Started != nil:
+		r.onStarted(j, h, report.Started)
+	case report.Exit != nil:
+		r.states[h].alive--
+		r.onExit(j, h, report.Exit)
+	case report.Waiting:
+		j.waiting = true
+		r.checkAbsent(j)
+	case report.Abort != nil:
+		r.end(aborted(report.Abort, j.name(report.Abort.Rank, h)), syscall.SIGTERM)
+	case report.Failure != nil && j.number > 1 && j.unprepared > 0:
+		j.answer(r.onHost(h, report.Failure))
+	case report.Failure != nil:
+		r.end(outcome{Failure: r.onHost(h, report.Failure)}, syscall.SIGTERM)
+	case report.Spawn != nil:
+		r.spawn(j, h, report.Spawn)
+	case report.States != nil:
+		r.onStates(report.States)
 	}
 }
 
-func (r *running) checkAbsent() {
-	if e := r.absent; e != nil && r.waiting {
-		r.end(ended(1, "rank %d on %s (pid %d) exited without calling MPI_Init, and the other ranks wait for it",
-			e.Rank, r.plan.Hosts[r.plan.Ranks[e.Rank].Host].Name, e.PID), syscall.SIGTERM)
+func (r *running) onExit(j *job, h *host, e *link.Exit) {
+	j.noteExit(e.Rank)
+	o, isFailure := exited(e, j.name(e.Rank, h))
+	if j.number == 1 && r.tasks != nil && r.cause == nil {
+		defer r.dispatch()
+		if r.release(e, h, o, isFailure) {
+			return
+		}
+	}
+	switch {
+	case isFailure && r.cause != nil && r.cause.mayFollow && e.Signal != 0 && !e.Asked && time.Since(r.causeAt) < time.Second:
+		r.cause = &o // the others can notice a crash before its host reports it
+	case isFailure && (!r.Launch.KeepGoing || e.Joined && !e.Finalized):
+		r.end(o, syscall.SIGTERM)
+	default:
+		if isFailure && r.tolerated == nil && r.cause == nil {
+			r.tolerated = &o
+		}
+		if !e.Joined && j.absent == "" {
+			j.absent = fmt.Sprintf("%s (pid %d)", j.name(e.Rank, h), e.PID)
+			r.checkAbsent(j)
+		}
+	}
+}
+
+func (r *running) checkAbsent(j *job) {
+	if j.absent != "" && j.waiting {
+		r.end(ended(1, "%s exited without calling MPI_Init, and the other ranks wait for it", j.absent), syscall.SIGTERM)
 	}
 }
 
@@ -200,15 +224,16 @@ func (r *running) finish(linger time.Duration) {
 	r.broadcast(link.Order{Finish: &link.Finish{Linger: linger}})
 }
 
-// copyOutput starts writing a host's output, after any report of its bindings.
-func (r *running) copyOutput(h *host, started []link.Started) {
-	s := r.states[h]
+// copyOutput prints some lines, and then, if that has not begun yet, the host's output.
+func (r *running) copyOutput(s *hostState, lines []string) {
+	first := !s.copying
 	s.copying = true
 	r.copiers.Go(func() {
-		for _, rank := range started {
-			if r.Show.Bindings {
-				r.out.Say(render.BindingReport(&r.plan.Hosts[h.index], rank.Rank, rank.PID, !r.plan.Ranks[rank.Rank].CPUs.Empty(), rank.CPUs))
-			}
+		for _, line := range lines {
+			r.out.Say(line)
+		}
+		if !first {
+			return
 		}
 		var frame link.Frame
 		for in := bufio.NewReader(s.output); frame.Read(in) == nil; {

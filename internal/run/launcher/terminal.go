@@ -58,7 +58,7 @@ func (l *launch) suspend(stop bool) {
 // forwardStdin copies standard input to the hosts whose ranks read it.
 func (r *running) forwardStdin() {
 	var streams []net.Conn
-	for _, h := range r.hosts {
+	for _, h := range r.hostsOf(r.plan) {
 		if to := r.Launch.Stdin; to == cmdline.StdinAll || to >= 0 && r.plan.Ranks[to].Host == h.index {
 			if stream, err := h.link.Open(link.Stdin); err == nil { // else the loss of the host is on its way
 				streams = append(streams, stream)

@@ -13,14 +13,14 @@ const MaxLine = 1 << 20
 // Batch is how much output is worth moving in one go.
 const Batch = 256 << 10
 
-const frameHeader = 9
+const frameHeader = 13
 
 // Frame is a piece of one rank's output: whole lines where possible.
 type Frame struct {
-	Rank   int
-	Stderr bool
-	Last   bool // nothing follows on this rank's stream
-	Data   []byte
+	Job, Rank int
+	Stderr    bool
+	Last      bool // nothing follows on this rank's stream
+	Data      []byte
 }
 
 // Append encodes the frame at the end of b.
@@ -32,7 +32,8 @@ func (f Frame) Append(b []byte) []byte {
 	if f.Last {
 		flags |= 2
 	}
-	b = binary.BigEndian.AppendUint32(append(b, flags), uint32(f.Rank))
+	b = binary.BigEndian.AppendUint32(append(b, flags), uint32(f.Job))
+	b = binary.BigEndian.AppendUint32(b, uint32(f.Rank))
 	return append(binary.BigEndian.AppendUint32(b, uint32(len(f.Data))), f.Data...)
 }
 
@@ -42,11 +43,12 @@ func (f *Frame) Read(r io.Reader) error {
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return err
 	}
-	size := int(binary.BigEndian.Uint32(header[5:]))
+	number := func(at int) int { return int(binary.BigEndian.Uint32(header[at:])) }
+	size := number(9)
 	if size > 2*MaxLine {
 		return fmt.Errorf("an output frame of %d bytes is over the limit of %d", size, 2*MaxLine)
 	}
-	*f = Frame{int(binary.BigEndian.Uint32(header[1:])), header[0]&1 != 0, header[0]&2 != 0, slices.Grow(f.Data[:0], size)[:size]}
+	*f = Frame{number(1), number(5), header[0]&1 != 0, header[0]&2 != 0, slices.Grow(f.Data[:0], size)[:size]}
 	_, err := io.ReadFull(r, f.Data)
 	return err
 }

@@ -59,7 +59,7 @@ func WarmUp() {
 	// A failure would show again when it matters.
 	_ = WriteMessage(&wire, Order{Claim: &Claim{}, Prepare: job, Finish: &Finish{}})
 	_, _ = ReadMessage[Order](&wire)
-	_ = WriteMessage(&wire, Report{Machine: &Machine{}, Claimed: &Claimed{}, Started: []Started{{}}, Exit: &Exit{}})
+	_ = WriteMessage(&wire, Report{Machine: &Machine{}, Claimed: &Claimed{}, Started: &Starts{Ranks: []Started{{}}}, Exit: &Exit{}})
 	_, _ = ReadMessage[Report](&wire)
 	machine, _ := EncodeTopology(topo.Flat(cpuset.Of(0)))
 	_, _ = DecodeTopology(machine)

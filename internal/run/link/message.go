@@ -29,8 +29,14 @@ import (
 //	Finish                    ->
 //	                          <-     end of the output stream, Done
 
-// Order is a message from the launcher. One field is set.
+// A launch may hold several jobs, numbered from 1. Spawn asks for another, which goes
+// through Prepare and Start in the same way and is answered by Spawned.
+
+// Order is a message from the launcher. One field is set, besides Job.
 type Order struct {
+	Job     int             `cbor:",omitempty"`
+	Task    *Rank           `cbor:",omitempty"` // start one more process
+	Spawned *Spawned        `cbor:",omitempty"`
 	Survey  *Survey         `cbor:",omitempty"`
 	Claim   *Claim          `cbor:",omitempty"`
 	Prepare *Job            `cbor:",omitempty"`
@@ -44,12 +50,14 @@ type Order struct {
 	Finish  *Finish         `cbor:",omitempty"`
 }
 
-// Report is a message from an agent. One field is set.
+// Report is a message from an agent. One field is set, besides Job.
 type Report struct {
+	Job      int             `cbor:",omitempty"`
+	Spawn    *Spawn          `cbor:",omitempty"`
 	Machine  *Machine        `cbor:",omitempty"`
 	Claimed  *Claimed        `cbor:",omitempty"`
 	Prepared bool            `cbor:",omitempty"`
-	Started  []Started       `cbor:",omitempty"`
+	Started  *Starts         `cbor:",omitempty"`
 	Wireup   *wireup.Message `cbor:",omitempty"`
 	Waiting  bool            `cbor:",omitempty"` // a rank waits for the others to join
 	Abort    *Abort          `cbor:",omitempty"`
@@ -113,6 +121,8 @@ type Claimed struct {
 type Job struct {
 	Wireup         wireup.Job
 	Host           int
+	Size           int   // for tasks, more than Wireup's
+	Needs          []int // the programs that may run on this host
 	Oversubscribed bool
 	Env            []string // the caller's, without what describes its host
 	Defaults       []string // for variables that Env lacks
@@ -137,10 +147,29 @@ type Program struct {
 
 // Rank is one process to start.
 type Rank struct {
-	Rank, Program int
-	CPUs, Nodes   cpuset.Set
-	Env           []string
-	Stdin         bool
+	Rank, Program, Local int
+	Independent          bool // a task, which has no wire-up
+	CPUs, Nodes          cpuset.Set
+	Env                  []string
+	Stdin                bool
+}
+
+// Starts answers a Start or a Task.
+type Starts struct {
+	Ranks   []Started
+	Missing int // those that could not start; a Failure follows
+}
+
+// Spawn is a rank's request for a new job.
+type Spawn struct {
+	ID int
+	wireup.Spawn
+}
+
+// Spawned answers a Spawn with the new job's name, or with the reason why there is none.
+type Spawned struct {
+	ID            int
+	Name, Refusal string
 }
 
 // Started says that a rank runs, with the mask that the kernel gave it.

@@ -4,10 +4,10 @@ package output
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -28,12 +28,16 @@ const (
 // Writer is the job's standard output and standard error.
 type Writer struct {
 	stdout, stderr *sink
+	files          *files // nil if none are wanted
 	failed         chan error
 }
 
 // New returns a Writer. If both files are the same, lines are kept whole across the two.
 func New(stdout, stderr io.Writer, options cmdline.Output) *Writer {
-	w := &Writer{failed: make(chan error, 2)}
+	w := &Writer{failed: make(chan error, 3)}
+	if options.Dir != "" || options.File != "" {
+		w.files = &files{options: options, failed: w.failed, digits: map[int]int{}, open: map[string]*os.File{}}
+	}
 	w.stdout = &sink{to: stdout, options: options, failed: w.failed}
 	if w.stderr = w.stdout; !sameFile(stdout, stderr) {
 		w.stderr = &sink{to: stderr, options: options, failed: w.failed}
@@ -57,6 +61,11 @@ func (w *Writer) Failed() <-chan error { return w.failed }
 
 // Write passes on a rank's output. It blocks while the reader is slow.
 func (w *Writer) Write(f link.Frame) {
+	if w.files != nil && f.Rank != self {
+		if w.files.write(f); w.files.options.OnlyFiles {
+			return
+		}
+	}
 	if f.Stderr {
 		w.stderr.take(f)
 	} else {
@@ -97,15 +106,20 @@ type sink struct {
 }
 
 type owner struct {
-	rank   int
-	stderr bool
+	job, rank int
+	stderr    bool
+}
+
+// admits reports whether a frame may be written now. A rank's own two streams
+// never wait for each other: it may be showing a prompt.
+func (s *sink) admits(f link.Frame) bool {
+	return s.owner == nil || s.owner.job == f.Job && s.owner.rank == f.Rank
 }
 
 func (s *sink) take(f link.Frame) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// A rank's own two streams never wait for each other: it may be showing a prompt.
-	if s.owner == nil || s.owner.rank == f.Rank {
+	if s.admits(f) {
 		s.write(f)
 		s.release()
 		return
@@ -121,7 +135,7 @@ func (s *sink) take(f link.Frame) {
 // release writes the held frames whose turn has come, and times the wait of the others.
 func (s *sink) release() {
 	for {
-		i := slices.IndexFunc(s.held, func(f link.Frame) bool { return s.owner == nil || s.owner.rank == f.Rank })
+		i := slices.IndexFunc(s.held, s.admits)
 		if i < 0 {
 			break
 		}
@@ -156,7 +170,7 @@ func (s *sink) interrupt() {
 }
 
 func (s *sink) write(f link.Frame) {
-	data, who := f.Data, owner{f.Rank, f.Stderr}
+	data, who := f.Data, owner{f.Job, f.Rank, f.Stderr}
 	decorate := (s.options.Tag || s.options.Timestamp) && f.Rank != self
 	continues := s.owner != nil && *s.owner == who
 	if s.midLine && !continues && (decorate || f.Rank == self) && len(data) > 0 {
@@ -177,7 +191,7 @@ func (s *sink) decorate(f link.Frame, continues bool) []byte {
 		prefix = time.Now().AppendFormat(prefix, time.ANSIC)
 	}
 	if s.options.Tag {
-		prefix = append(strconv.AppendInt(append(prefix, "[1,"...), int64(f.Rank), 10), ']')
+		prefix = fmt.Appendf(prefix, "[%d,%d]", f.Job, f.Rank)
 	}
 	prefix = append(prefix, map[bool]string{false: "<stdout>:", true: "<stderr>:"}[f.Stderr]...)
 	s.decorated = s.decorated[:0]

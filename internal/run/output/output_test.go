@@ -10,10 +10,12 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
-func piece(rank int, text string) link.Frame { return link.Frame{Rank: rank, Data: []byte(text)} }
+func piece(rank int, text string) link.Frame {
+	return link.Frame{Job: 1, Rank: rank, Data: []byte(text)}
+}
 
 func TestLinesStayWhole(t *testing.T) {
-	last := link.Frame{Rank: 0, Last: true}
+	last := link.Frame{Job: 1, Rank: 0, Last: true}
 	for name, c := range map[string]struct {
 		tag    bool
 		frames []link.Frame

@@ -1,0 +1,49 @@
+package alloc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/textfile"
+)
+
+// Find returns the index of the host of a name.
+func (a *Allocation) Find(name string) (int, bool) {
+	i := slices.IndexFunc(a.Hosts, func(h Host) bool { return a.sameAs(h.Name) == a.sameAs(name) })
+	if i < 0 {
+		i = slices.IndexFunc(a.Hosts, func(h Host) bool { return shortName(h.Name) == shortName(name) })
+	}
+	return i, i >= 0
+}
+
+// readFaultGroups reads hosts that fail together: a group on each line, separated
+// by commas. It may describe a whole cluster, so hosts outside the job are passed over.
+func (a *Allocation) readFaultGroups(path string) error {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return fmt.Errorf("fault groups: %w", err)
+	}
+	index := map[string]int{}
+	for i, h := range a.Hosts {
+		index[a.sameAs(h.Name)] = i
+	}
+	a.FaultGroups = make([][]int, len(a.Hosts))
+	for _, line := range textfile.Lines(text) {
+		names, err := Expand(strings.Join(line.Fields(), ","))
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", path, line.Number, err)
+		}
+		for _, name := range names {
+			if i, ok := index[a.sameAs(name)]; ok {
+				a.FaultGroups[i] = append(a.FaultGroups[i], line.Number)
+			}
+		}
+	}
+	return nil
+}
+
+// InOtherFaultGroups reports whether there are fault groups, and two hosts share none.
+func (a *Allocation) InOtherFaultGroups(x, y int) bool {
+	return a.FaultGroups != nil && x != y && !slices.ContainsFunc(a.FaultGroups[x], func(g int) bool { return slices.Contains(a.FaultGroups[y], g) })
+}

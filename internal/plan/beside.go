@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+)
+
+// Spawned is one program of a job that a rank asks for.
+type Spawned struct {
+	Ranks int
+	Hosts string // names separated by commas; "" for any
+}
+
+// Occupied is what a launch already takes up on a host.
+type Occupied struct {
+	Ranks int
+	CPUs  cpuset.Set
+	Lost  bool
+}
+
+// PlaceBeside plans a further job of a launch: by slot, on the slots and cores
+// that are still free, with the first job's binding and inside its envelope.
+func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
+	own := j.Placement
+	req := place.Request{
+		Mapping: place.Mapping{By: place.BySlot, PE: own.Mapping.PE, Threads: own.Mapping.Threads}, Oversubscribe: own.Oversubscribe,
+		ThreadsAsCPUs: own.ThreadsAsCPUs, NoLocal: own.NoLocal, Memory: own.Memory,
+		CPUSet: own.CPUSet, OSCPUSet: own.OSCPUSet, CPUKind: own.CPUKind,
+	}
+	if !own.Binding.List {
+		req.Binding = own.Binding
+	}
+	hosts := make([]place.Host, len(machines))
+	for i := range hosts {
+		hosts[i] = first.Hosts[i].Host
+		hosts[i].Busy, hosts[i].Taken = machines[i].Busy.Union(occupied[i].CPUs), occupied[i].Ranks
+	}
+	for _, p := range programs {
+		program := place.Program{Ranks: p.Ranks, Hosts: []place.Share{}}
+		for i := range hosts {
+			if p.Hosts == "" && !occupied[i].Lost {
+				program.Hosts = append(program.Hosts, place.Share{Host: i})
+			}
+		}
+		for _, name := range strings.FieldsFunc(p.Hosts, func(r rune) bool { return r == ',' || r == ' ' }) {
+			name, _, _ = strings.Cut(name, ":")
+			i, ok := j.Allocation.Find(name)
+			if !ok || occupied[i].Lost {
+				return nil, fmt.Errorf("%s is not among the launch's hosts; name it in -H or the hostfile", name)
+			} else if share := (place.Share{Host: i}); !slices.Contains(program.Hosts, share) {
+				program.Hosts = append(program.Hosts, share)
+			}
+		}
+		req.Programs = append(req.Programs, program)
+	}
+	return place.Place(req, hosts)
+}

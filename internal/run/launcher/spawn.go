@@ -1,0 +1,95 @@
+package launcher
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/link"
+)
+
+// maxJobs bounds a launch: Open MPI has 16 bits for a job's number.
+const maxJobs = 1<<16 - 1
+
+// spawn starts a job that a rank asks for, on the slots that are free.
+func (r *running) spawn(parent *job, from *host, request *link.Spawn) {
+	var j *job
+	answered := false
+	answer := func(err error) {
+		spawned := link.Spawned{ID: request.ID}
+		if err != nil {
+			spawned.Refusal = err.Error()
+			r.warn(fmt.Sprintf("%s cannot spawn: %v", parent.name(request.Parent.Rank, from), err))
+		} else {
+			spawned.Name = j.wireup.Name
+		}
+		if !answered {
+			answered = true
+			from.link.Send(link.Order{Job: parent.number, Spawned: &spawned})
+		}
+	}
+	programs, wishes, err := r.spawnedPrograms(parent, request)
+	if err != nil {
+		answer(err)
+		return
+	}
+	p, err := r.PlaceBeside(r.machines, r.plan, r.occupied(), wishes)
+	if err != nil {
+		answer(err)
+		return
+	}
+	j = r.newJob(p, programs, r.hostsOf(p))
+	j.wireup.Parent, j.answer = &request.Parent, answer
+	if err := r.prepare(j, make([]*image, len(programs))); err != nil {
+		answer(err)
+	}
+}
+
+func (r *running) spawnedPrograms(parent *job, request *link.Spawn) (programs []cmdline.Program, wishes []plan.Spawned, err error) {
+	switch {
+	case r.cause != nil || r.finishing:
+		return nil, nil, errors.New("the job is ending")
+	case len(r.jobs) >= maxJobs:
+		return nil, nil, fmt.Errorf("a launch holds at most %d jobs", maxJobs)
+	case len(request.Programs) == 0:
+		return nil, nil, errors.New("no program is named")
+	}
+	caller := parent.programs[parent.programOf(request.Parent.Rank)]
+	for _, p := range request.Programs {
+		if len(p.Args) == 0 || p.Ranks < 1 {
+			return nil, nil, errors.New("each program needs a command and at least one rank")
+		}
+		program := cmdline.Program{Args: p.Args, Ranks: p.Ranks, Dir: cmp.Or(p.Dir, caller.Dir), Path: p.Path, Exports: slices.Clone(caller.Exports)}
+		for _, entry := range p.Env {
+			name, value, _ := strings.Cut(entry, "=")
+			program.Exports = append(program.Exports, cmdline.Export{Name: name, Value: value, Assigned: true})
+		}
+		programs, wishes = append(programs, program), append(wishes, plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts})
+	}
+	return programs, wishes, nil
+}
+
+// occupied says what the launch's living ranks take up on each host.
+func (r *running) occupied() []plan.Occupied {
+	all := make([]plan.Occupied, len(r.launch.hosts))
+	for _, j := range r.jobs {
+		holds := map[*host]bool{}
+		for _, p := range j.living {
+			holds[p.host] = true
+		}
+		for _, h := range j.hosts {
+			if holds[h] {
+				all[h.index].CPUs = all[h.index].CPUs.Union(j.plan.Claim(h.index))
+			}
+			all[h.index].Ranks = r.states[h].alive
+		}
+	}
+	for _, h := range r.launch.hosts {
+		all[h.index].Lost = h.lost
+	}
+	return all
+}

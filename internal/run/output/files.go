@@ -1,0 +1,111 @@
+package output
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/link"
+)
+
+// maxOpen bounds the files that stay open between writes.
+const maxOpen = 512
+
+// files copies each rank's output into files of its own, named as Open MPI names them.
+type files struct {
+	options cmdline.Output
+	failed  chan<- error
+
+	mu     sync.Mutex
+	digits map[int]int // of the highest rank, by job
+	open   map[string]*os.File
+	broken bool
+}
+
+func (fs *files) path(job, rank int, stderr bool) string {
+	number := fmt.Sprintf("%0*d", fs.digits[job], rank)
+	if fs.options.File != "" {
+		return fs.options.File + "." + strconv.Itoa(job) + "." + number + map[bool]string{false: ".out", true: ".err"}[stderr]
+	}
+	folder := strconv.Itoa(job)
+	if fs.options.NoJobID && job == 1 {
+		folder = ""
+	}
+	return filepath.Join(fs.options.Dir, folder, "rank."+number, map[bool]string{false: "stdout", true: "stderr"}[stderr])
+}
+
+// AddJob empties the output files of a job's ranks, if files are wanted.
+func (w *Writer) AddJob(job, ranks int) error {
+	fs := w.files
+	if fs == nil {
+		return nil
+	}
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	fs.digits[job] = len(strconv.Itoa(ranks - 1))
+	for rank := range ranks {
+		out := fs.path(job, rank, false)
+		err := os.MkdirAll(filepath.Dir(out), 0o777)
+		if err == nil {
+			err = os.WriteFile(out, nil, 0o666)
+		}
+		if err == nil && !fs.options.Merge {
+			err = os.WriteFile(fs.path(job, rank, true), nil, 0o666)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot make the output files: %w", err)
+		}
+	}
+	return nil
+}
+
+func (fs *files) write(frame link.Frame) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if fs.broken {
+		return
+	}
+	if len(fs.open) >= maxOpen {
+		fs.closeAll()
+	}
+	var err error
+	path := fs.path(frame.Job, frame.Rank, frame.Stderr)
+	f := fs.open[path]
+	if f == nil {
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	}
+	if err == nil {
+		fs.open[path] = f
+		_, err = f.Write(frame.Data)
+	}
+	fs.note(err)
+}
+
+func (fs *files) note(err error) {
+	if err != nil && !fs.broken {
+		fs.broken = true
+		fs.failed <- err
+	}
+}
+
+func (fs *files) closeAll() {
+	var errs []error
+	for _, f := range fs.open {
+		errs = append(errs, f.Close()) // a network file system may report a full disk only now
+	}
+	clear(fs.open)
+	fs.note(errors.Join(errs...))
+}
+
+// CloseFiles closes the ranks' output files. Failed tells of any error.
+func (w *Writer) CloseFiles() {
+	if fs := w.files; fs != nil {
+		fs.mu.Lock()
+		defer fs.mu.Unlock()
+		fs.closeAll()
+	}
+}
