@@ -10,9 +10,6 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
-// maxSpawnLines bounds one spawn request, which has a line for each argument.
-const maxSpawnLines = 1 << 16
-
 var errUnsupported = errors.New("not supported")
 
 // result formats a PMI-1 reply that can fail. The pairs go only with success.
@@ -31,7 +28,7 @@ func (s *session) nextLine() error {
 	}
 	f, job := parseLine(line), s.store.Job()
 	if f["mcmd"] == "spawn" {
-		return s.refuseSpawn()
+		return s.spawn()
 	}
 	switch cmd := f["cmd"]; cmd {
 	case "":
@@ -109,27 +106,4 @@ func (s *session) abort(f fields) {
 		message = plain
 	}
 	s.store.Events().Aborted(s.rank, code, message)
-}
-
-// refuseSpawn reads the request for one program. Only the last program gets a reply.
-func (s *session) refuseSpawn() error {
-	var total, sofar string
-	for range maxSpawnLines {
-		line, err := readLine(s.in)
-		if err != nil {
-			return err
-		}
-		switch key, value, _ := strings.Cut(strings.TrimSpace(line), "="); key {
-		case "totspawns":
-			total = value
-		case "spawnssofar":
-			sofar = value
-		case "endcmd":
-			if total == sofar {
-				s.write(result("spawn_result", errUnsupported))
-			}
-			return nil
-		}
-	}
-	return fmt.Errorf("%w: a spawn request has more than %d lines", errProtocol, maxSpawnLines)
 }

@@ -115,7 +115,7 @@ var dialogue = [][2]string{
 	{"cmd=lookup_name service=t\n", "cmd=lookup_result rc=-1 msg=not_found\n"},
 	{
 		"mcmd=spawn\ntotspawns=2\nspawnssofar=1\nendcmd\nmcmd=spawn\ntotspawns=2\nspawnssofar=2\nendcmd\n",
-		"cmd=spawn_result rc=-1 msg=not_supported\n",
+		"cmd=spawn_result rc=-1\n",
 	},
 	{"cmd=novel\n", "cmd=novel_result rc=-1 msg=not_supported\n"},
 }
@@ -177,5 +177,6 @@ func FuzzServe(f *testing.F) {
 		f.Add(dialogue[0][0] + step[0])
 	}
 	f.Add(all)
+	f.Add(spawnTwo)
 	f.Fuzz(func(_ *testing.T, text string) { serveText(text) })
 }

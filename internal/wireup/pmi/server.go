@@ -21,7 +21,7 @@ const maxHeld = 1024
 func Env(store *wireup.Store, rank, fd int) []string {
 	job := store.Job()
 	localRank, _ := store.LocalRank(rank)
-	return []string{
+	env := []string{
 		"PMI_FD=" + strconv.Itoa(fd),
 		"PMI_RANK=" + strconv.Itoa(rank),
 		"PMI_SIZE=" + strconv.Itoa(job.Size()),
@@ -31,6 +31,10 @@ func Env(store *wireup.Store, rank, fd int) []string {
 		"MPI_LOCALRANKID=" + strconv.Itoa(localRank),
 		"GFORTRAN_UNBUFFERED_PRECONNECTED=y",
 	}
+	if job.Parent != nil {
+		env = append(env, "PMI_SPAWNED=1")
+	}
+	return env
 }
 
 // session serves one rank.
@@ -40,6 +44,8 @@ type session struct {
 	in    *bufio.Reader
 	v2    bool
 	held  atomic.Int32
+
+	spawning spawnRequest
 
 	mu  sync.Mutex // keeps replies whole
 	out io.Writer

@@ -76,12 +76,21 @@ func (c *session) get(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	if !c.inJob(target) {
-		return wireup.ErrNotFound
-	}
+	c.view(target.namespace, func(v view, err error) {
+		if err != nil || uint64(target.rank) >= uint64(v.job.Size()) {
+			r.done(wireup.ErrNotFound)
+			return
+		}
+		c.getRank(r, v, target, key, directives)
+	})
+	r.expire(directives, nil)
+	return nil
+}
+
+func (c *session) getRank(r *request, v view, target proc, key string, directives infos) {
 	blob := new(encoder).field().proc(target)
 	known := len(blob.b)
-	describeRank(blob, c.store, int(target.rank))
+	v.describeRank(blob, int(target.rank))
 	answer := func(entries []wireup.Entry, err error) {
 		if err != nil {
 			r.done(err)
@@ -95,19 +104,19 @@ func (c *session) get(r *request) error {
 		for _, e := range kvals {
 			if string(e.Key) == key {
 				answer(nil, nil)
-				return nil
+				return
 			}
 		}
-		return wireup.ErrNotFound
+		r.done(wireup.ErrNotFound)
+		return
 	}
 	c.store.Get(wireup.Query{
+		Job:   target.namespace,
 		Rank:  int(target.rank),
 		Key:   key,
 		Fresh: directives.flag("pmix.get.refresh"),
-		Wait:  !directives.flag("pmix.immediate") && int(target.rank) != c.rank,
+		Wait:  !directives.flag("pmix.immediate") && (v.foreign || int(target.rank) != c.rank),
 	}, answer)
-	r.expire(directives, nil)
-	return nil
 }
 
 // refresh serves [namespace] [rank].
@@ -116,10 +125,7 @@ func (c *session) refresh(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	if !c.inJob(target) {
-		return wireup.ErrNotFound
-	}
-	c.store.Get(wireup.Query{Rank: int(target.rank), Fresh: true}, func(entries []wireup.Entry, err error) {
+	c.store.Get(wireup.Query{Job: target.namespace, Rank: int(target.rank), Fresh: true}, func(entries []wireup.Entry, err error) {
 		r.reply(addEntries(new(encoder).field().status(statusOf(err)), entries).b)
 	})
 	return nil
@@ -130,10 +136,4 @@ func addEntries(e *encoder, entries []wireup.Entry) *encoder {
 		e.raw(entry.Value)
 	}
 	return e
-}
-
-// inJob reports whether p is one rank of this job.
-func (c *session) inJob(p proc) bool {
-	job := c.store.Job()
-	return p.namespace == job.Name && uint64(p.rank) < uint64(job.Size())
 }

@@ -1,51 +1,57 @@
 package pmix
 
 import (
-	"slices"
-
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
 // maxGroups bounds the groups that one rank is in.
 const maxGroups = 1 << 16
 
-// members returns the ranks that procs name, or none for the whole job.
-func (c *session) members(procs []proc) ([]int, error) {
-	var ranks []int
-	var all, local bool
+// meeting returns a fence of the ranks that procs name.
+func (c *session) meeting(name string, procs []proc) wireup.Fence {
+	own := c.store.Job().Name
+	ranks, whole := map[string][]int{}, map[string]bool{}
+	local := false
 	for _, p := range procs {
-		switch {
-		case p.namespace != c.store.Job().Name:
-			return nil, errUnsupported
-		case p.rank == rankWildcard:
-			all = true
-		case p.rank == rankLocalNode || p.rank == rankLocalPeers:
+		if p.namespace == own && (p.rank == rankLocalNode || p.rank == rankLocalPeers) {
 			local = true
-		default:
-			ranks = append(ranks, int(p.rank))
+			continue
+		}
+		ranks[p.namespace] = append(ranks[p.namespace], int(p.rank))
+		if p.rank == rankWildcard {
+			whole[p.namespace] = true
 		}
 	}
-	switch {
-	case all:
-		return nil, nil
-	case local:
-		return slices.Concat(ranks, c.store.Ranks()), nil
+	if local {
+		ranks[own] = append(ranks[own], c.store.Ranks()...)
 	}
-	return ranks, nil
+	f := wireup.Fence{Name: []byte(name)}
+	for job, members := range ranks {
+		if whole[job] {
+			members = nil
+		}
+		if job == own && len(ranks) == 1 {
+			f.Members = members
+		} else {
+			f.Parties = append(f.Parties, wireup.Party{Job: job, Members: members})
+		}
+	}
+	return f
 }
 
-// fence serves list(proc) list(info). Within one job, connect and disconnect are
-// no more than that. The reply has no data: the client then gets what it needs.
+// readFence reads list(proc) list(info).
+func (c *session) readFence(r *request, name string) (wireup.Fence, infos, error) {
+	f, directives := c.meeting(name, r.procs()), r.infos()
+	f.Collect = directives.flag("pmix.collect")
+	return f, directives, r.err
+}
+
+// fence serves a fence or a disconnect. The reply has no data: the client then gets what it needs.
 func (c *session) fence(r *request, name string) error {
-	procs, directives := r.procs(), r.infos()
-	if r.err != nil {
-		return r.err
-	}
-	members, err := c.members(procs)
+	f, directives, err := c.readFence(r, name)
 	if err != nil {
 		return err
 	}
-	f := wireup.Fence{Name: []byte(name), Members: members, Collect: directives.flag("pmix.collect")}
 	c.store.Fence(c.rank, f, func(_ uint64, err error) { r.done(err) })
 	r.expire(directives, nil)
 	return nil
@@ -60,18 +66,15 @@ func (c *session) construct(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	members, err := c.members(procs)
-	if err != nil {
-		return err
-	}
 	if len(c.groups) == maxGroups {
 		return wireup.ErrLimit
 	}
 	if c.groups == nil {
-		c.groups = map[string][]int{}
+		c.groups = map[string]wireup.Fence{}
 	}
-	c.groups[id] = members
-	f := wireup.Fence{Name: []byte("construct " + id), Members: members, Context: directives.flag("pmix.grp.actxid")}
+	c.groups[id] = c.meeting("destruct "+id, procs)
+	f := c.meeting("construct "+id, procs)
+	f.Context = directives.flag("pmix.grp.actxid")
 	c.store.Fence(c.rank, f, func(context uint64, err error) {
 		switch {
 		case err != nil:
@@ -100,11 +103,11 @@ func (c *session) destruct(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	members, ok := c.groups[id]
+	f, ok := c.groups[id]
 	if !ok {
 		return wireup.ErrNotFound
 	}
 	delete(c.groups, id)
-	c.store.Fence(c.rank, wireup.Fence{Name: []byte("destruct " + id), Members: members}, func(_ uint64, err error) { r.done(err) })
+	c.store.Fence(c.rank, f, func(_ uint64, err error) { r.done(err) })
 	return nil
 }

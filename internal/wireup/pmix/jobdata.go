@@ -2,6 +2,7 @@ package pmix
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -12,67 +13,120 @@ import (
 // the start. In a larger one it learns of another host's rank when it asks.
 const maxDescribed = 256
 
-func jobDir(store *wireup.Store) string { return filepath.Join(store.Local().Dir, "pmix") }
+func jobDir(local wireup.Local) string { return filepath.Join(local.Dir, "pmix") }
+
+// view is a job as this host sees it.
+type view struct {
+	job     wireup.Job
+	local   wireup.Local
+	ranks   []int // on this host, ascending
+	foreign bool  // not the server's own job, so local has only a Host, which may be -1
+}
+
+func ownView(store *wireup.Store) view {
+	return view{job: store.Job(), local: store.Local(), ranks: store.Ranks()}
+}
+
+// view finds any job of the launch.
+func (c *session) view(name string, done func(view, error)) {
+	own := ownView(c.store)
+	if name == own.job.Name {
+		done(own, nil)
+		return
+	}
+	if v, ok := c.server.views.Load(name); ok {
+		done(v.(view), nil)
+		return
+	}
+	c.store.Describe(name, func(job wireup.Job, err error) {
+		v := view{job: job, foreign: true}
+		v.local.Host = slices.Index(job.Hosts, own.job.Hosts[own.local.Host])
+		for rank, host := range job.HostOf {
+			if int(host) == v.local.Host {
+				v.ranks = append(v.ranks, rank)
+			}
+		}
+		if err == nil {
+			c.server.views.Store(name, v)
+		}
+		done(v, err)
+	})
+}
 
 // jobData returns [namespace] [kval]..., which describe the job. Clients insist on these very types.
-func jobData(store *wireup.Store) []byte {
-	job, local, ranks := store.Job(), store.Local(), store.Ranks()
+func (v view) jobData() []byte {
+	job := v.job
 	hosts := map[int32]bool{}
 	for _, host := range job.HostOf {
 		hosts[host] = true
 	}
-	var firstRanks []int
-	next := 0
-	for _, n := range job.Programs {
-		firstRanks = append(firstRanks, next)
-		next += n
-	}
-
 	e := new(encoder).field().string(job.Name)
 	e.kval("pmix.jobid", typeString).string(job.Name)
 	e.kval("pmix.job.size", typeUint32).u32(uint32(job.Size()))
-	e.kval("pmix.max.size", typeUint32).u32(uint32(max(job.Universe, job.Size())))
-	e.kval("pmix.univ.size", typeUint32).u32(uint32(job.Universe))
 	e.kval("pmix.job.napps", typeUint32).u32(uint32(len(job.Programs)))
 	e.kval("pmix.num.nodes", typeUint32).u32(uint32(len(hosts)))
-	e.kval("pmix.local.size", typeUint32).u32(uint32(len(ranks)))
-	e.kval("pmix.node.size", typeUint32).u32(uint32(len(ranks)))
-	e.kval("pmix.lpeers", typeString).string(joinNumbers(ranks, ","))
-	e.kval("pmix.lldr", typeRank).u32(uint32(ranks[0]))
-	e.kval("pmix.tmpdir", typeString).string(local.Dir)
-	e.kval("pmix.nsdir", typeString).string(jobDir(store))
-	e.kval("pmix.tdir.rmclean", typeBool).u8(1)
-	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
-	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
-	if local.Oversubscribed {
-		e.kval("pmix.ndosub", typeBool).u8(1) // Open MPI 5 takes even false for true
+	if len(v.ranks) > 0 {
+		e.kval("pmix.local.size", typeUint32).u32(uint32(len(v.ranks)))
+		e.kval("pmix.lpeers", typeString).string(joinNumbers(v.ranks, ","))
+		e.kval("pmix.lldr", typeRank).u32(uint32(v.ranks[0]))
+	}
+	if !v.foreign {
+		v.describeOwn(e)
 	}
 	for rank, host := range job.HostOf {
-		if job.Size() <= maxDescribed || int(host) == local.Host {
+		if job.Size() <= maxDescribed || int(host) == v.local.Host {
 			blob := new(encoder).field().u32(uint32(rank))
-			describeRank(blob, store, rank)
+			v.describeRank(blob, rank)
 			e.kval("pmix.pblob", typeBytes).bytes(blob.b)
 		}
 	}
 	return e.b
 }
 
+// describeOwn adds the [kval]s that only the job's own ranks need.
+func (v view) describeOwn(e *encoder) {
+	job := v.job
+	var firstRanks []int
+	next := 0
+	for _, n := range job.Programs {
+		firstRanks = append(firstRanks, next)
+		next += n
+	}
+	e.kval("pmix.max.size", typeUint32).u32(uint32(max(job.Universe, job.Size())))
+	e.kval("pmix.univ.size", typeUint32).u32(uint32(job.Universe))
+	e.kval("pmix.node.size", typeUint32).u32(uint32(len(v.ranks)))
+	e.kval("pmix.tmpdir", typeString).string(v.local.Dir)
+	e.kval("pmix.nsdir", typeString).string(jobDir(v.local))
+	e.kval("pmix.tdir.rmclean", typeBool).u8(1)
+	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
+	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
+	if v.local.Oversubscribed {
+		e.kval("pmix.ndosub", typeBool).u8(1) // Open MPI 5 takes even false for true
+	}
+	if job.Parent != nil {
+		e.kval("pmix.spawned", typeBool).u8(1)
+		e.kval("pmix.parent", typeProc).proc(proc{job.Parent.Job, uint32(job.Parent.Rank)})
+	}
+}
+
 // describeRank adds the [kval]s that the launcher knows about a rank.
-func describeRank(e *encoder, store *wireup.Store, rank int) {
-	job, local := store.Job(), store.Local()
+func (v view) describeRank(e *encoder, rank int) {
+	job := v.job
 	e.kval("pmix.rank", typeRank).u32(uint32(rank))
-	e.kval("pmix.grank", typeRank).u32(uint32(rank))
 	e.kval("pmix.appnum", typeUint32).u32(uint32(job.Program(rank)))
-	e.kval("pmix.nodeid", typeUint32).u32(uint32(job.HostOf[rank]))
 	e.kval("pmix.hname", typeString).string(job.Hosts[job.HostOf[rank]])
-	if localRank, here := store.LocalRank(rank); here {
+	if !v.foreign { // each job counts from 0, so these would clash with the client's own
+		e.kval("pmix.grank", typeRank).u32(uint32(rank))
+		e.kval("pmix.nodeid", typeUint32).u32(uint32(job.HostOf[rank]))
+	}
+	if localRank, here := slices.BinarySearch(v.ranks, rank); here {
 		e.kval("pmix.lrank", typeUint16).u16(uint16(localRank))
 		e.kval("pmix.nrank", typeUint16).u16(uint16(localRank))
 	}
-	if cpus := local.CPUs[rank]; cpus != "" {
+	if cpus := v.local.CPUs[rank]; cpus != "" {
 		e.kval("pmix.cpuset", typeString).string(cpus)
 	}
-	if locality := local.Locality[rank]; locality != "" {
+	if locality := v.local.Locality[rank]; locality != "" {
 		e.kval("pmix.locstr", typeString).string(locality)
 	}
 }

@@ -62,7 +62,7 @@ func (c *session) lookup(r *request) error {
 		}
 		e := success().list(len(found))
 		for _, entry := range found {
-			e.proc(proc{c.store.Job().Name, uint32(entry.Rank)}).string(string(entry.Key)).raw(entry.Value)
+			e.proc(proc{entry.Job, uint32(entry.Rank)}).string(string(entry.Key)).raw(entry.Value)
 		}
 		r.reply(e.b)
 	})

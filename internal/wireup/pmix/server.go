@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type Server struct {
 	listener *net.TCPListener
 	uid      int           // of those who may connect
 	jobData  func() []byte // the same for all ranks, and built when the first asks
+	views    sync.Map      // of other jobs, by name
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 
@@ -36,7 +38,7 @@ type Server struct {
 
 // Listen starts a server.
 func Listen(store *wireup.Store) (*Server, error) {
-	if err := os.MkdirAll(jobDir(store), 0o700); err != nil {
+	if err := os.MkdirAll(jobDir(store.Local()), 0o700); err != nil {
 		return nil, fmt.Errorf("start the PMIx server: %w", err)
 	}
 	// Multipath TCP is Go's default for a listener, and of no use on loopback.
@@ -50,7 +52,7 @@ func Listen(store *wireup.Store) (*Server, error) {
 	}
 	s := &Server{
 		store: store, listener: listener.(*net.TCPListener), uid: os.Geteuid(), stop: stop,
-		jobData:   sync.OnceValue(func() []byte { return jobData(store) }),
+		jobData:   sync.OnceValue(ownView(store).jobData),
 		connected: map[int]*session{},
 	}
 	s.running.Go(func() { s.accept(ctx) })
@@ -62,7 +64,8 @@ func Listen(store *wireup.Store) (*Server, error) {
 func (s *Server) Env(rank int) []string {
 	job, local := s.store.Job(), s.store.Local()
 	h := fnv.New128a()
-	h.Write([]byte(job.Name))
+	launch, _, _ := strings.Cut(job.Name, "@") // jobs that talk to each other need the same key
+	h.Write([]byte(launch))
 	key := h.Sum(nil)
 	env := []string{
 		"PMIX_NAMESPACE=" + job.Name,

@@ -25,7 +25,7 @@ type session struct {
 	store   *wireup.Store
 	rank    int
 	version version
-	groups  map[string][]int // members by id, from construct to destruct
+	groups  map[string]wireup.Fence // by id: the fence that will destruct each
 	held    atomic.Int32
 
 	mu  sync.Mutex // keeps replies whole
@@ -71,8 +71,10 @@ func (c *session) dispatch(cmd command, r *request) error {
 		return c.commit(r)
 	case cmdFence:
 		return c.fence(r, "fence")
+	case cmdSpawn:
+		return c.spawn(r)
 	case cmdConnect:
-		return c.fence(r, "connect")
+		return c.connect(r)
 	case cmdDisconnect:
 		return c.fence(r, "disconnect")
 	case cmdGet:

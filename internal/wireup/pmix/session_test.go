@@ -26,7 +26,7 @@ func failure(s status) *encoder { return new(encoder).field().status(s) }
 
 func newSession(c *wireuptest.Cluster, rank int, out io.Writer) *session {
 	store := c.Of(rank)
-	server := &Server{store: store, jobData: func() []byte { return jobData(store) }}
+	server := &Server{store: store, jobData: ownView(store).jobData}
 	return &session{server: server, store: store, rank: rank, version: version{5, 0, 8}, out: out}
 }
 
@@ -36,7 +36,7 @@ func dialogue() [][2]*encoder {
 	lookup := func() *encoder { return ask(cmdLookup).field().u32(0).field().size(1).field().string("k") }
 	return [][2]*encoder{
 		{ask(cmdRegister).list(0).list(0), success()},
-		{ask(9), failure(statusUnsupported)},
+		{ask(15), failure(statusUnsupported)},
 		{commit(new(encoder).kval("k", typeArray).typ(typeSize).size(2).typ(typeUint64).u64(1).u64(2)), success()},
 		{commit(new(encoder).kval("novel", 99).u32(7)), success()},
 		{get(rankWildcard).list(0), failure(statusNotFound)},
@@ -104,6 +104,7 @@ func TestMalformedRequests(t *testing.T) {
 
 func FuzzRequest(f *testing.F) {
 	f.Add(ask(cmdJobData).b)
+	f.Add(spawnOf("a").b)
 	for _, step := range dialogue() {
 		f.Add(step[0].b)
 	}

@@ -39,6 +39,7 @@ const (
 	cmdPublish        command = 6
 	cmdLookup         command = 7
 	cmdUnpublish      command = 8
+	cmdSpawn          command = 9
 	cmdConnect        command = 10
 	cmdDisconnect     command = 11
 	cmdNotify         command = 12
@@ -55,6 +56,7 @@ type status int32
 
 const (
 	statusOK            status = 0
+	statusFailed        status = -1
 	statusExists        status = -11
 	statusBadCredential status = -12
 	statusTimeout       status = -24
