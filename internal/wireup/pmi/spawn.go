@@ -14,6 +14,7 @@ const maxSpawnLines = 1 << 16
 // spawnRequest gathers a request, which comes as one block of lines for each program.
 type spawnRequest struct {
 	programs     []wireup.SpawnProgram
+	preput       map[string]string
 	lines, bytes int
 }
 
@@ -24,11 +25,14 @@ func (s *session) spawn() error {
 		return err
 	}
 	s.spawning.programs = append(s.spawning.programs, spawnProgram(f))
+	if len(s.spawning.preput) == 0 { // older clients repeat these in each block, newer ones do not
+		s.spawning.preput = f.numbered("preput")
+	}
 	if f["totspawns"] != f["spawnssofar"] {
 		return nil
 	}
-	var preput []wireup.Entry // each block repeats these
-	for key, value := range f.numbered("preput") {
+	var preput []wireup.Entry
+	for key, value := range s.spawning.preput {
 		preput = append(preput, wireup.Entry{Scope: wireup.Shared, Key: []byte(key), Value: []byte(value)})
 	}
 	programs, reply := s.spawning.programs, s.hold()

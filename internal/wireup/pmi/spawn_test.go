@@ -17,15 +17,15 @@ totspawns=2
 spawnssofar=1
 arg1=x y=z
 argcnt=1
+preput_num=1
+preput_key_0=port
+preput_val_0=tag#0$
 endcmd
 mcmd=spawn
 nprocs=1
 execname=b
 totspawns=2
 spawnssofar=2
-preput_num=1
-preput_key_0=port
-preput_val_0=tag#0$
 info_num=2
 info_key_0=wdir
 info_val_0=/w

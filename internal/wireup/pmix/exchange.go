@@ -2,6 +2,7 @@ package pmix
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/wireup"
@@ -91,15 +92,28 @@ func (c *session) getRank(r *request, v view, target proc, key string, directive
 	blob := new(encoder).field().proc(target)
 	known := len(blob.b)
 	v.describeRank(blob, int(target.rank))
+	reserved := strings.HasPrefix(key, "pmix.")
 	answer := func(entries []wireup.Entry, err error) {
 		if err != nil {
 			r.done(err)
 			return
 		}
-		r.reply(success().field().bytes(addEntries(blob, entries).b).b)
+		reply := success().field().bytes(addEntries(blob, entries).b)
+		if v.foreign && key != "" && !c.version.atLeast(version{5}) {
+			// These clients take this server for one from before 3.2, and so look for
+			// another job's key under the wildcard rank. Later gets do not look there.
+			i := slices.IndexFunc(entries, func(e wireup.Entry) bool { return string(e.Key) == key })
+			if i >= 0 {
+				reply.field().bytes(new(encoder).field().proc(proc{target.namespace, rankWildcard}).raw(entries[i].Value).b)
+			} else if !reserved {
+				r.done(wireup.ErrNotFound) // or it would find the last rank's
+				return
+			}
+		}
+		r.reply(reply.b)
 	}
 	// Reserved keys are the launcher's to give, so no commit is worth waiting for.
-	if strings.HasPrefix(key, "pmix.") {
+	if reserved {
 		kvals, _ := splitKvals(blob.b[known:])
 		for _, e := range kvals {
 			if string(e.Key) == key {

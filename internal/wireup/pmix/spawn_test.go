@@ -50,9 +50,13 @@ func TestSpawnConnectAndGet(t *testing.T) {
 		}
 		seen := view{job: child.store.Job(), local: wireup.Local{}, ranks: []int{0}, foreign: true}
 		call(connect, success().field().bytes(seen.jobData()))
-		if got := call(ask(cmdGet).field().string("test@2").field().u32(0).list(0), success()); !bytes.HasSuffix(got, address.b) {
-			t.Errorf("got %x", got)
+		getKey := func(key string) *encoder {
+			return ask(cmdGet).field().string("test@2").field().u32(0).list(0).field().string(key)
 		}
+		if got := call(getKey("tcp"), success()); bytes.Count(got, address.b) != 2 {
+			t.Errorf("got %x; want the address under its rank and under the wildcard", got)
+		}
+		call(getKey("other"), failure(statusNotFound))
 		call(ask(cmdGet).field().string("test@3").field().u32(0).list(0), failure(statusNotFound))
 	})
 }
