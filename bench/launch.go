@@ -27,11 +27,13 @@ func launchSuite(o options, contenders []contender) (rows []row, err error) {
 		if !o.only.MatchString(job.name) {
 			continue
 		}
+		// One buffer, already touched: fresh pages would cost whoever runs first more than the job does.
+		out := bytes.NewBufferString(job.output + strings.Repeat(" ", 1<<16))
 		r, err := measure(newRow(job.name, "ms", len(contenders)), o.rounds*job.repeat, func(i int) (float64, error) {
-			out := bytes.NewBuffer(make([]byte, 0, len(job.output)+4096))
+			out.Reset()
 			took, err := execute(contenders[i].launch(job.ranks, job.ranks == 2, job.program...), nil, out)
 			// The peers tear lines; only their byte count is held against them.
-			if err == nil && (out.Len() != len(job.output) || i == 0 && out.String() != job.output) {
+			if err == nil && (out.Len() != len(job.output) || i == 0 && bytes.Count(out.Bytes(), []byte(line+"\n")) != strings.Count(job.output, "\n")) {
 				err = fmt.Errorf("%s: %s lost or tore output", job.name, contenders[i].name)
 			}
 			return milliseconds(took), err

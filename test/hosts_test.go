@@ -84,6 +84,7 @@ func TestAgentsStartAgents(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	hosts := bed(t, "with-hosts", "3")
 	// A crashed host cannot remove its files, so that case does.
 	const job = `mpirun --host-timeout 4 -H node1,node2,node3 sh -c '(setsid ./nap 999 &); exec ./nap 999'`
@@ -110,6 +111,23 @@ func TestFaults(t *testing.T) {
 		t.Parallel()
 		newSandbox(t).run(inBed+`mpirun --host-timeout 3 -H node2,node3 ./nap 1 & naps 2; kill -TSTP $!; sleep 5; kill -CONT $!; wait $!`, hosts...).succeeds()
 	})
+}
+
+// TestStreamsAndEndingsAcrossHosts has every rank on another host.
+func TestStreamsAndEndingsAcrossHosts(t *testing.T) {
+	newSandbox(t).run(inBed+`on() { mpirun -H node2,node3 "$@"; }
+		head -c 20000000 /dev/urandom >in; on -n 1 sh -c 'sleep 0.2; cat' <in | cmp - in && echo exact
+		on awk 'BEGIN { for (i = 0; i < 50000; i++) print "one whole line of some length" }' | uniq -c | xargs
+		on -n 1 --tag-output sh -c 'printf a; sleep 0.3; echo b'
+		on yes | head -1; echo closed $?
+		on sh -c '[ $MUSTER_RANK = 0 ] || kill -SEGV $$; exec ./nap 999'; echo crashed $?
+		on sh -c '[ $MUSTER_RANK = 0 ] || exit 3; exec ./nap 999'; echo failed $?
+		on --abort-on-deadlock hang cycle; echo stuck $?
+		gone; mpirun -H node2,node3 --grace 1m sh -c 'trap "sleep 0.3; echo saved; exit" TERM; ./nap 999 & wait' &
+		naps 2; kill $!; wait $!; echo ended $?; gone`, bed(t, "with-hosts", "3")...).
+		prints("exact", "100000 one whole line of some length", "[1,0]<stdout>:ab", "y", "closed 141", "crashed 139", "failed 3", "stuck 124",
+			"saved", "saved", "ended 143").
+		says(`^muster: rank 1 on node3 .*SIGSEGV.*\nmuster: rank 1 on node3 .*status 3\nmuster: deadlock.*\n.*\n.*\n.*cycle.*\nmuster: .*SIGTERM\n$`)
 }
 
 func TestOddHostNamesStayText(t *testing.T) {

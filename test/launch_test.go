@@ -71,6 +71,7 @@ func TestExitStatus(t *testing.T) {
 		`mpirun --map-by :pe= touch started`:                    {2, "pe needs a positive number"},
 		`mpirun -n two touch started`:                           {2, "-n two: needs a positive whole number"},
 		`mpirun --hostfile absent touch started`:                {2, "cannot read absent"},
+		`mpirun -n 2 hang abort`:                                {0, `rank 1 on \S+ aborted the job with code 0`},
 		`mpirun -n 2`:                                           {2, "no program is named"},
 	} {
 		s.run(script).exits(c.status).saysOnly(c.message)

@@ -4,6 +4,7 @@ import "testing"
 
 // TestOnTwoSockets boots a kernel with 2 sockets x 4 cores x 2 threads, where CPUs 0-7 are NUMA node 0.
 func TestOnTwoSockets(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("show", `#!/bin/sh
 while read -r key value; do [ $key != Cpus_allowed_list: ] || cpus=$value; done </proc/self/status

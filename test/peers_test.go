@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -37,9 +38,13 @@ func eachPeer(t *testing.T, test func(*sandbox, peer)) {
 	}
 }
 
+var compiling sync.Mutex
+
 // compile builds a program of testdata/c, once, and returns its path.
 func (p peer) compile(s *sandbox, name string, flags ...string) string {
 	s.Helper()
+	compiling.Lock()
+	defer compiling.Unlock()
 	path := filepath.Join(binDir, name+"."+p.name)
 	if _, err := os.Stat(path); err == nil {
 		return path

@@ -7,6 +7,7 @@ import (
 )
 
 func TestSlurm(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("batch", `#!/bin/sh
 export OMP_NUM_THREADS=1 # the bed's nodes claim more CPUs than they have
@@ -26,6 +27,7 @@ mpirun heat | grep -c 'ok$'
 }
 
 func TestGridEngine(t *testing.T) {
+	t.Parallel()
 	s := newSandbox(t)
 	s.write("job", "#!/bin/sh\nPATH="+binDir+":$PATH\nmpirun hostname | sort | uniq -c | awk '{ print $1 }'; mpirun heat | grep -c 'ok$'; echo status $?\n")
 	s.run(`qsub -sync y -cwd -V -j y -o out -pe rr 5 job >/dev/null; cat out`, bed(t, "with-gridengine", "3")...).

@@ -94,3 +94,20 @@ func TestWhatMayStillMoveIsNoDeadlock(t *testing.T) {
 		})
 	}
 }
+
+func TestADeadlockOnAWindowIsNamed(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	mpitest.Run(r, 2, func(t testing.TB, c *mpi.Comm) {
+		w, err := mpi.NewWin[int](c, 1)
+		if err == nil && c.Rank() == 0 {
+			err = w.Fence()
+		} else if err == nil {
+			err = w.Start(0)
+		}
+		t.Fatal(err)
+	})
+	if want := regexp.MustCompile(`(?s)^deadlock.*rank 0 +Fence .*rank 1 +Start `); len(r.log) != 1 || !want.MatchString(r.log[0]) {
+		t.Errorf("got %q", r.log)
+	}
+}

@@ -35,6 +35,10 @@ func main() {
 				_ = mpi.Send(world, x, 1, 0)
 			}()
 			_, err = mpi.Recv(world, []int{0}, 1, 0)
+		case mode == "abort" && rank == 1:
+			world.Abort(0)
+		case mode == "abort":
+			err = world.Barrier()
 		case mode == "busy" && rank == 0:
 			fmt.Println("busy")
 			time.Sleep(time.Hour)
