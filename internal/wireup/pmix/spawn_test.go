@@ -23,6 +23,7 @@ func TestSpawnConnectAndGet(t *testing.T) {
 		c := wireuptest.New("", 0)
 		in, out := io.Pipe()
 		parent := newSession(c, 0, out)
+		parent.version = version{4, 2, 2}
 		call := func(request, want *encoder) []byte {
 			t.Helper()
 			if err := parent.handle(101, request.b); err != nil {
