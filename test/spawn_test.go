@@ -1,0 +1,76 @@
+package test
+
+import (
+	"os/exec"
+	"testing"
+)
+
+// spawnLines is what each mode of spawn.c prints when it starts with two ranks.
+var spawnLines = map[string][]string{
+	"one":      {"parent: 2 met 3", "child: 3 met 2"},
+	"multiple": {"parent: 2 met 3", "child: 3 met 2"},
+	"nested":   {"parent: 2 met 2", "child: 2 met 2", "middle: 2 met 1", "child: 1 met 2"},
+	"names":    {"parent: 2 met 2", "child: 2 met 2", "parent: 2 met 1", "child: 1 met 2", "server: 2 met 1", "client: 1 met 2"},
+}
+
+// compileSpawn builds spawn.c for a peer that can spawn.
+func (p peer) compileSpawn(s *sandbox) string {
+	if s.Helper(); p.name == "mpich4" {
+		s.Skip("Debian's MPICH 4.0, built for UCX, fails in MPI_Comm_spawn under its own launcher too")
+	}
+	// Over UCX, MPICH 5's address overflows MPI_Open_port's name, under its own launcher too.
+	s.env = append(s.env, "MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")
+	return p.compile(s, "spawn")
+}
+
+func TestSpawn(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		spawn := p.compileSpawn(s)
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo", "UCX_NET_DEVICES=lo", "FI_TCP_IFACE=lo")
+		for _, mode := range []string{"multiple", "nested", "names"} {
+			s.run("mpirun -n 2 " + spawn + " " + mode).succeeds().prints(spawnLines[mode]...)
+		}
+		s.run("mpirun -n 1 " + spawn + " missing").exits(0).prints("refused").says("/no/such/program")
+		s.run("mpirun -n 1 " + spawn + " abort").exits(42).says("muster: rank 0 of spawned job 2 .* 42")
+		s.leavesNothing()
+	})
+}
+
+func TestSpawnAcrossHosts(t *testing.T) {
+	hosts := bed(t, "with-hosts", "3")
+	eachPeer(t, func(s *sandbox, p peer) {
+		run := "mpirun -x MPIR_CVAR_CH4_NETMOD -x FI_PROVIDER -H node1,node2,node3 -n 2 " + p.compileSpawn(s)
+		s.run(run+" one node3", hosts...).exits(0).prints(spawnLines["one"]...)
+		if p.name != "mpich5" { // which hangs here one time in ten, under its own launcher too
+			s.run(run+" names", hosts...).exits(0).prints(spawnLines["names"]...)
+		}
+	})
+}
+
+// futuresSandbox has pool.py, which prints a sum from three spawned workers.
+func futuresSandbox(t *testing.T) *sandbox {
+	need(t, exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() == nil, "mpi4py, from Debian's python3-mpi4py")
+	s := newSandbox(t)
+	s.env = append(s.env, "OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=^ofi,openib,uct") // no fabric to probe for
+	s.write("pool.py", `from mpi4py.futures import MPIPoolExecutor
+
+def square(n):
+    return n * n
+
+if __name__ == "__main__":
+    with MPIPoolExecutor(3) as pool:
+        print(sum(pool.map(square, range(100))))
+`)
+	return s
+}
+
+func TestFutures(t *testing.T) {
+	s := futuresSandbox(t)
+	s.run("OMPI_MCA_btl_tcp_if_include=lo mpirun -n 1 /usr/bin/python3 pool.py").succeeds().prints("328350")
+	s.leavesNothing()
+}
+
+func TestFuturesAcrossHosts(t *testing.T) {
+	hosts := bed(t, "with-hosts", "3")
+	futuresSandbox(t).run("mpirun -H node1:2,node2,node3 -n 1 /usr/bin/python3 pool.py", hosts...).exits(0).prints("328350")
+}
