@@ -43,7 +43,7 @@ func run() (err error) {
 	if o.work, err = os.MkdirTemp("", "muster-bench"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(o.work)
+	defer func() { _ = os.RemoveAll(o.work) }()
 	suites := map[string]func(options, []contender) ([]row, error){
 		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite,
 	}

@@ -59,7 +59,7 @@ func Names() []string {
 	for _, b := range benchmarks {
 		names = append(names, b.name)
 	}
-	return names
+	return append(names, "pairs")
 }
 
 type options struct {
@@ -104,13 +104,17 @@ func Run(name string, args []string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if benchmarks[i].pair && world.Size() != 2 {
+	run := pairs
+	if i < len(benchmarks) {
+		run = benchmarks[i].run
+	}
+	if i < len(benchmarks) && benchmarks[i].pair && world.Size() != 2 {
 		if err := mpi.Finalize(world); err != nil || world.Rank() != 0 {
 			return err // one complaint is enough
 		}
 		return usagef("%s needs 2 ranks, not %d: muster run -n 2 muster bench %[1]s", name, world.Size())
 	}
-	if err := benchmarks[i].run(world, o, out); err != nil {
+	if err := run(world, o, out); err != nil {
 		return err // without Finalize, which would wait for a peer that waits for us
 	}
 	return mpi.Finalize(world)

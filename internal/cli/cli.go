@@ -65,11 +65,17 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), planCommand(), topoCommand(), benchCommand())
+	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(), linkCommand(), manualCommand())
 	return root
 }
 
+// release is set by the linker for packages.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version
 	}
@@ -78,11 +84,11 @@ func version() string {
 
 // versionLine is worded for the tools that search it for "Open MPI" and take its last word for the version.
 func versionLine(name string) string {
-	release := "4.1.4"
+	compatible := "4.1.4"
 	if strings.HasPrefix(os.Getenv("MUSTER_COMPAT"), "5") {
-		release = "5.0.11"
+		compatible = "5.0.11"
 	}
-	return fmt.Sprintf("%s (muster %s), compatible with mpirun (Open MPI) %s", name, strings.Trim(version(), "()"), release)
+	return fmt.Sprintf("%s (muster %s), compatible with mpirun (Open MPI) %s", name, strings.Trim(version(), "()"), compatible)
 }
 
 func streams() launcher.Streams {

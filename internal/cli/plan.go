@@ -21,6 +21,7 @@ func planCommand() *cobra.Command {
 		Use:                "plan [OPTIONS] [PROGRAM]",
 		Short:              "Show where a job's ranks would run, and start none",
 		DisableFlagParsing: true,
+		ValidArgsFunction:  completeMpirun,
 		RunE: func(_ *cobra.Command, args []string) error {
 			job, err := readJob([]string{"muster", "plan"}, args, true)
 			if job == nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -23,6 +22,7 @@ func runCommand() *cobra.Command {
 		Use:                "run [OPTIONS] PROGRAM [ARGS] [: ...]",
 		Short:              "Launch a job, with mpirun's arguments",
 		DisableFlagParsing: true,
+		ValidArgsFunction:  completeMpirun,
 		RunE:               func(_ *cobra.Command, args []string) error { return run([]string{"muster", "run"}, args) },
 	}
 }
@@ -40,8 +40,7 @@ func run(name, args []string) error {
 
 // readJob reads mpirun's arguments. It returns no job if there is nothing more to do.
 func readJob(name, args []string, planning bool) (*plan.Job, error) {
-	ctx := cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv), Planning: planning}
-	job, err := plan.Read(name, args, ctx, system())
+	job, err := plan.Read(name, args, callerContext(planning), system())
 	switch {
 	case err != nil:
 		return nil, err
@@ -52,6 +51,10 @@ func readJob(name, args []string, planning bool) (*plan.Job, error) {
 		return nil, internal(cmdline.WriteHelp(os.Stdout, strings.Join(name, " "), streams().Terminal.Width))
 	}
 	return job, nil
+}
+
+func callerContext(planning bool) cmdline.Context {
+	return cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv), Planning: planning}
 }
 
 func system() alloc.System {
@@ -74,10 +77,4 @@ func isLocalAddress(text string) bool {
 	})
 }
 
-func flux(args ...string) ([]byte, error) {
-	out, err := exec.Command("flux", args...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(exit.Stderr)))
-	}
-	return out, err
-}
+func flux(args ...string) ([]byte, error) { return outputOf(exec.Command("flux", args...)) }

@@ -175,7 +175,8 @@ func (t *Transport) Poll() (bool, error) {
 	}
 	for i := range t.inbound {
 		in := &t.inbound[i]
-		for more, wake := true, false; more && in.ready(); found = true {
+		for more := true; more && in.ready(); found = true {
+			var wake bool
 			if more, wake = in.take(in.from.rank, t.receiver); wake {
 				in.from.wake()
 			}

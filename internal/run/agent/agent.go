@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,7 +34,8 @@ type agent struct {
 	relay   *starter.Relay
 	streams map[link.Stream]chan net.Conn
 	jobs    map[int]*job
-	dir     string // with output and asker, made for the first job
+	first   atomic.Pointer[job] // for other goroutines
+	dir     string              // with output and asker, made for the first job
 	output  *relay
 	asker   *stall.Asker
 	ending  sync.Mutex // held by whoever cleans up
@@ -92,6 +94,8 @@ func (a *agent) acceptStreams() {
 		}
 		if kind == link.Relay {
 			go a.relay.Serve(stream)
+		} else if kind == link.Look {
+			go a.describeRanks(stream)
 		} else if waiting := a.streams[kind]; waiting != nil {
 			waiting <- stream
 		}
@@ -107,6 +111,7 @@ func (a *agent) obey(o link.Order) (err error) {
 		a.claim(*o.Claim)
 	case o.Prepare != nil:
 		if a.jobs[o.Job], err = a.prepare(o.Job, o.Prepare); err == nil {
+			a.first.CompareAndSwap(nil, a.jobs[o.Job])
 			a.link.Send(link.Report{Job: o.Job, Prepared: true})
 		}
 	case o.Finish != nil:
@@ -150,7 +155,7 @@ func (a *agent) survey(s link.Survey) error {
 		return err
 	}
 	if s.Network {
-		report.Network = surveyNetwork()
+		report.Network = SurveyNetwork()
 	}
 	if s.Ledger {
 		report.Busy = a.ledger.Busy(a.usable)

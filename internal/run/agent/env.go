@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/look"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -83,6 +84,7 @@ func (j *job) identity(r link.Rank) []string {
 		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(r.Local),
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		"MUSTER_JOB=" + j.Wireup.Name,
+		look.PlannedVariable + "=" + r.CPUs.String(),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,

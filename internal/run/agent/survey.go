@@ -49,8 +49,8 @@ func VisibleGPUs(lookup func(string) (string, bool)) map[string]string {
 	return visible
 }
 
-// surveyNetwork lists what it can. The launcher gives no advice on what it is not told of.
-func surveyNetwork() link.Network {
+// SurveyNetwork lists what it can. The launcher gives no advice on what it is not told of.
+func SurveyNetwork() link.Network {
 	adapters, _ := os.ReadDir("/sys/class/infiniband")
 	n := link.Network{Interfaces: map[string][]string{}, RDMA: len(adapters) > 0}
 	interfaces, _ := net.Interfaces()

@@ -59,7 +59,7 @@ func (r *running) newJob(p *place.Plan, programs []cmdline.Program, hosts []*hos
 	}
 	family := "muster-" + strings.ToLower(rand.Text()[:12])
 	if j.number > 1 {
-		family, _, _ = strings.Cut(r.jobs[0].wireup.Name, "@")
+		family = link.Family(r.jobs[0].wireup.Name)
 	}
 	j.wireup.Name = family + "@" + strconv.Itoa(j.number)
 	for i, h := range hosts {
@@ -88,7 +88,7 @@ func (r *running) begin(images []*image) error {
 	})
 	hosts := r.hostsOf(r.plan)
 	for _, h := range r.launch.hosts {
-		if r.Launch.MaxRestarts > 0 && r.Allocation.FaultGroups != nil && len(r.plan.Hosts[h.index].Ranks) == 0 && !(r.Placement.NoLocal && h.Local) {
+		if r.Launch.MaxRestarts > 0 && r.Allocation.FaultGroups != nil && len(r.plan.Hosts[h.index].Ranks) == 0 && (!r.Placement.NoLocal || !h.Local) {
 			hosts = append(hosts, h) // a task may move there
 		}
 	}

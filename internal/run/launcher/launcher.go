@@ -169,6 +169,7 @@ func (l *launch) run() outcome {
 	if err := r.begin(images); err != nil {
 		return failed(err)
 	}
+	go l.serveLooks()
 	return r.supervise()
 }
 

@@ -36,6 +36,7 @@ const (
 	Stdin
 	File  // one executable
 	Relay // a starter request, then the link to a further agent
+	Look  // the agent writes a description of its ranks
 )
 
 // Both ends are the same build, and users' text need not be UTF-8.

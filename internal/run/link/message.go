@@ -2,6 +2,7 @@ package link
 
 import (
 	"errors"
+	"strings"
 	"syscall"
 	"time"
 
@@ -234,4 +235,10 @@ func AsFailure(err error, status int) *Failure {
 		status = f.Status
 	}
 	return &Failure{status, err.Error()}
+}
+
+// Family returns the part of a job's name that all jobs of its launch share.
+func Family(job string) string {
+	family, _, _ := strings.Cut(job, "@")
+	return family
 }

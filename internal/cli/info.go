@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/words"
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/probe"
+)
+
+type infoReport struct {
+	Host     string        `json:"host"`
+	Checks   []probe.Check `json:"checks"`
+	Settings []setting     `json:"settings"`
+	Hosts    []infoReport  `json:"hosts,omitempty"`
+}
+
+type setting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+func infoCommand() *cobra.Command {
+	var asJSON bool
+	var hosts string
+	cmd := &cobra.Command{
+		Use:   "info",
+		Short: "Try what this host supports, and show the scheduler and each setting with its source",
+		Long:  "Try what this host supports, and show the scheduler and each setting with its source.\nThe status is 1 if a host of -H fails a check.",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) (err error) {
+			report := thisHost()
+			own := len(report.Checks)
+			if hosts != "" {
+				report.addHosts(hosts)
+			}
+			if asJSON {
+				err = json.NewEncoder(os.Stdout).Encode(report)
+			} else {
+				_, err = io.WriteString(os.Stdout, words.Printable(report.String()))
+			}
+			if err == nil && slices.ContainsFunc(report.Checks[own:], func(c probe.Check) bool { return !c.OK }) {
+				return &link.Failure{Status: 1}
+			}
+			return internal(err)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVarP(&hosts, "host", "H", "", "also check the hosts of `LIST`: reachable, alike, and able to reach each other")
+	return cmd
+}
+
+func thisHost() infoReport {
+	s := system()
+	report := infoReport{Host: s.Hostname, Checks: probe.Host(s), Settings: []setting{}}
+	c, err := cmdline.Parse(nil, callerContext(true))
+	if err != nil {
+		report.Checks = append(report.Checks, probe.Failed("settings", err, "correct that setting; no job starts until then"))
+		return report
+	}
+	for _, s := range slices.Backward(slices.Concat(c.Settings, c.Applied)) {
+		if !slices.ContainsFunc(report.Settings, func(stronger setting) bool { return stronger.Name == s.Name }) {
+			report.Settings = append(report.Settings, setting{s.Name, s.Value, s.Source})
+		}
+	}
+	slices.SortFunc(report.Settings, func(a, b setting) int { return strings.Compare(a.Name, b.Name) })
+	return report
+}
+
+func (r *infoReport) addHosts(hosts string) {
+	out, err := outputOf(onEachHost(hosts, "info", "--json"))
+	if err == nil {
+		r.Hosts, err = decodeEach[infoReport](out)
+	}
+	if err != nil {
+		r.Checks = append(r.Checks, probe.Failed("hosts reachable", err, "make `ssh HOST true` work without a prompt, or pass ssh's options in OMPI_MCA_plm_rsh_args"))
+		return
+	}
+	slices.SortFunc(r.Hosts, func(a, b infoReport) int { return strings.Compare(a.Host, b.Host) })
+	r.Checks = append(r.Checks, probe.Check{Name: "hosts reachable", OK: true, Detail: words.Count(len(r.Hosts), "host")})
+
+	alike := probe.Check{Name: "hosts alike", OK: true, Detail: r.Hosts[0].Checks[0].Detail}
+	for _, h := range r.Hosts {
+		if shape := h.Checks[0].Detail; shape != alike.Detail && alike.OK {
+			alike = probe.Failed(alike.Name, fmt.Errorf("%s has %s, but %s has %s", r.Hosts[0].Host, alike.Detail, h.Host, shape),
+				"each is placed on its own topology; see the result with `muster plan -H LIST`")
+		}
+	}
+	// Parts this long go straight from each rank to each other.
+	meet := probe.Check{Name: "hosts reach each other", OK: true, Detail: "each has sent to every other over TCP"}
+	if _, err := outputOf(onEachHost(hosts, "bench", "alltoall", "--min-size", "512", "--max-size", "512", "--iterations", "1")); err != nil {
+		meet = probe.Failed(meet.Name, err, "open TCP between the hosts, or choose the network with OMPI_MCA_btl_tcp_if_include")
+	}
+	r.Checks = append(r.Checks, alike, meet)
+}
+
+func (r infoReport) String() string {
+	var out strings.Builder
+	write := func(host string, c probe.Check) {
+		fmt.Fprintf(&out, "  %-4s %-23s %s%s\n", map[bool]string{true: "ok", false: "NO"}[c.OK], c.Name, host, c.Detail)
+		if !c.OK {
+			fmt.Fprintf(&out, "%31s%s\n", "-> ", c.Fix)
+		}
+	}
+	fmt.Fprintf(&out, "%s, muster %s\n", r.Host, version())
+	for _, c := range r.Checks {
+		write("", c)
+	}
+	for _, h := range r.Hosts {
+		for _, c := range h.Checks {
+			if !c.OK {
+				write("on "+h.Host+": ", c)
+			}
+		}
+	}
+	fmt.Fprintf(&out, "\n%s\n", words.Count(len(r.Settings), "setting"))
+	for _, s := range r.Settings {
+		fmt.Fprintf(&out, "  %s = %s  (from %s)\n", s.Name, s.Value, s.Source)
+	}
+	return out.String()
+}

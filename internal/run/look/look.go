@@ -1,0 +1,221 @@
+// Package look finds the caller's own running ranks on this host, whichever
+// launcher started them, and says what is wrong with where they run.
+package look
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/proc"
+)
+
+// PlannedVariable holds the CPUs that muster bound a rank to.
+const PlannedVariable = "MUSTER_CPUS"
+
+// sampleTime is long enough for the kernel's ticks of 10 ms to give a fair percentage.
+const sampleTime = 300 * time.Millisecond
+
+// Job is the ranks of one job.
+type Job struct {
+	ID       string `json:"id"`
+	Launcher string `json:"launcher"`
+	Batch    string `json:"scheduler_id,omitempty"`
+	Ranks    []Rank `json:"ranks"`
+}
+
+// Rank is a rank's process together with all that it has started.
+type Rank struct {
+	Rank     int            `json:"rank"`
+	Host     string         `json:"host"`
+	PID      int            `json:"pid"` // of the process that has done most of the work
+	Command  string         `json:"command"`
+	CPUs     cpuset.Set     `json:"cpus"`
+	On       cpuset.Set     `json:"on_cpus"`
+	Threads  int            `json:"threads"`
+	Percent  int            `json:"cpu_percent"`
+	Memory   map[int]uint64 `json:"numa_bytes"`
+	Waits    string         `json:"waits_in,omitempty"`
+	Problems []string       `json:"problems,omitempty"`
+}
+
+// sighting is a rank while it is being measured.
+type sighting struct {
+	Rank
+	job     Job
+	planned cpuset.Set
+	pids    []int
+	before  map[string]time.Duration // CPU time, by thread
+	busy    int                      // threads
+}
+
+// identify reads from a process's environment which rank of which job it is.
+func identify(env func(string) string, parent int) (job Job, rank string) {
+	job.Batch = cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID"), env("LSB_JOBID"), env("JOB_ID"))
+	switch {
+	case env("MUSTER_JOB") != "":
+		job.ID, job.Launcher, rank = env("MUSTER_JOB"), "muster", env("MUSTER_RANK")
+	case env("OMPI_COMM_WORLD_RANK") != "":
+		job.ID, job.Launcher, rank = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env("OMPI_COMM_WORLD_RANK")
+	case env("MPI_LOCALRANKID") != "":
+		job.ID, job.Launcher, rank = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK")
+	case env("SLURM_STEP_ID") != "" && env("MUSTER_CALLBACK") == "": // that would be muster's own agents
+		job.ID, job.Launcher, rank = "slurm-"+job.Batch+"."+env("SLURM_STEP_ID"), "srun", env("SLURM_PROCID")
+	}
+	return job, rank
+}
+
+func environment(pid int) func(string) string {
+	text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // it may have ended
+	entries := "\x00" + string(text)
+	return func(name string) string {
+		_, rest, _ := strings.Cut(entries, "\x00"+name+"=")
+		value, _, _ := strings.Cut(rest, "\x00")
+		return value
+	}
+}
+
+// find groups the user's processes by rank.
+func find() (all []*sighting) {
+	type name struct{ job, rank string }
+	ranks := map[name]*sighting{}
+	for _, pid := range proc.UserProcesses() {
+		var owner unix.Stat_t
+		if pid == os.Getpid() || unix.Stat("/proc/"+strconv.Itoa(pid), &owner) != nil || int(owner.Uid) != os.Geteuid() {
+			continue
+		}
+		env := environment(pid)
+		job, rank := identify(env, starterOf(pid, env))
+		number, err := strconv.Atoi(rank)
+		if err != nil {
+			continue
+		}
+		s := ranks[name{job.ID, rank}]
+		if s == nil {
+			s = &sighting{Rank: Rank{Rank: number, Memory: map[int]uint64{}}, job: job, before: map[string]time.Duration{}}
+			s.planned, _ = cpuset.Parse(env(PlannedVariable)) // without it, no change can be told
+			ranks[name{job.ID, rank}], all = s, append(all, s)
+		}
+		s.pids = append(s.pids, pid)
+	}
+	return all
+}
+
+// starterOf returns the nearest ancestor that is no rank. Hydra gives its jobs no name, so that stands in.
+func starterOf(pid int, env func(string) string) int {
+	for env("MPI_LOCALRANKID") != "" && env("MUSTER_JOB") == "" {
+		stat, err := proc.ReadStat(strconv.Itoa(pid))
+		if err != nil {
+			break
+		}
+		pid, env = stat.Parent, environment(stat.Parent)
+	}
+	return pid
+}
+
+func (s *sighting) eachThread(visit func(pid, tid int, path string, stat proc.Stat)) {
+	for _, pid := range s.pids {
+		for _, tid := range proc.Threads(pid) {
+			path := fmt.Sprintf("%d/task/%d", pid, tid)
+			if stat, err := proc.ReadStat(path); err == nil {
+				visit(pid, tid, path, stat)
+			}
+		}
+	}
+}
+
+func (s *sighting) measure(elapsed time.Duration) {
+	var used, most time.Duration
+	var last cpuset.Set
+	s.eachThread(func(pid, tid int, path string, stat proc.Stat) {
+		mask, _ := proc.Affinity(tid) // it may have ended
+		delta := stat.CPUTime - s.before[path]
+		s.Threads, s.CPUs, used = s.Threads+1, s.CPUs.Union(mask), used+delta
+		if stat.State == 'R' || delta > elapsed/2 {
+			s.busy, s.On = s.busy+1, s.On.Union(cpuset.Of(stat.CPU))
+		}
+		if stat.CPUTime >= most {
+			most, last, s.PID = stat.CPUTime, cpuset.Of(stat.CPU), pid
+		}
+	})
+	if stat, err := proc.ReadStat(strconv.Itoa(s.PID)); err == nil {
+		s.Command = stat.Name
+	}
+	s.On, s.Percent = cmp.Or(s.On, last), int(100*used/elapsed)
+	for _, pid := range s.pids {
+		text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/numa_maps", pid)) // a kernel without NUMA has none
+		addMemory(s.Memory, string(text))
+	}
+}
+
+// addMemory sums up lines that end as in "N0=12 N1=3 kernelpagesize_kB=4".
+func addMemory(bytes map[int]uint64, numaMaps string) {
+	for line := range strings.Lines(numaMaps) {
+		_, size, _ := strings.Cut(line, "kernelpagesize_kB=")
+		kib, _ := strconv.ParseUint(strings.TrimSpace(size), 10, 64)
+		for word := range strings.FieldsSeq(line) {
+			var node int
+			var pages uint64
+			if word[0] == 'N' {
+				if _, err := fmt.Sscanf(word, "N%d=%d", &node, &pages); err == nil {
+					bytes[node] += pages * kib << 10
+				}
+			}
+		}
+	}
+}
+
+// Host returns the user's jobs on this host, which it watches for a moment.
+func Host() []Job {
+	all := find()
+	if len(all) == 0 {
+		return nil
+	}
+	start := time.Now()
+	for _, s := range all {
+		s.eachThread(func(_, _ int, path string, stat proc.Stat) { s.before[path] = stat.CPUTime })
+	}
+	time.Sleep(sampleTime)
+	for _, s := range all {
+		s.measure(time.Since(start))
+	}
+	all = slices.DeleteFunc(all, func(s *sighting) bool { return s.Threads == 0 })
+	if machine, err := (topo.Root{FS: proc.Root()}).Topology(); err == nil {
+		diagnose(machine, all)
+	}
+	host, _ := os.Hostname() // only a label
+	var jobs []Job
+	for _, s := range all {
+		s.Host = host
+		s.job.Ranks = []Rank{s.Rank}
+		jobs = append(jobs, s.job)
+	}
+	return Merge(jobs)
+}
+
+// Merge joins the parts of each job. Of two reports of one rank, the first counts.
+func Merge(parts []Job) []Job {
+	jobs := []Job{}
+	index := map[string]int{}
+	for _, part := range parts {
+		if i, known := index[part.ID]; known {
+			jobs[i].Ranks = append(jobs[i].Ranks, part.Ranks...)
+		} else {
+			index[part.ID], jobs = len(jobs), append(jobs, part)
+		}
+	}
+	for i := range jobs {
+		slices.SortStableFunc(jobs[i].Ranks, func(a, b Rank) int { return a.Rank - b.Rank })
+		jobs[i].Ranks = slices.CompactFunc(jobs[i].Ranks, func(a, b Rank) bool { return a.Rank == b.Rank })
+	}
+	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(a.ID, b.ID) })
+	return jobs
+}

@@ -1,0 +1,91 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/muster-mpi/muster/internal/run/look"
+)
+
+// liveJob waits until muster ps shows a job with a process.
+func liveJob(s *sandbox, pid string, ready func(look.Job) bool) (job look.Job) {
+	s.Helper()
+	s.eventually("ps shows the job", func() bool {
+		var report struct{ Jobs []look.Job }
+		if err := json.Unmarshal([]byte(s.run("muster ps --json").succeeds().stdout), &report); err != nil {
+			s.Fatal(err)
+		}
+		return slices.ContainsFunc(report.Jobs, func(j look.Job) bool {
+			job = j
+			return slices.ContainsFunc(j.Ranks, func(r look.Rank) bool { return fmt.Sprint(r.PID) == pid }) && ready(j)
+		})
+	})
+	return job
+}
+
+func TestPsShowsWhatGoRanksWaitIn(t *testing.T) {
+	s := newSandbox(t)
+	r := s.start(`mpirun -n 2 --cpu-set 0 --bind-to core:overload-allowed sh -c 'echo $$; exec hang cycle'`)
+	job := liveJob(s, r.lines(1)[0], func(j look.Job) bool { return len(j.Ranks) == 2 && j.Ranks[0].Waits != "" })
+	if first := job.Ranks[0]; first.Waits != "Recv from rank 1, tag 7 at main.go:20" || first.Command != "hang" || first.CPUs.Empty() {
+		t.Errorf("got %+v", first)
+	}
+	s.run("muster ps " + job.ID).succeeds().shows(`! rank 1 on \S+: \d+ ranks share 1 core`)
+	r.signal(syscall.SIGTERM)
+	r.wait()
+	s.run("muster ps " + job.ID).exits(2).saysOnly("no live job")
+}
+
+func TestPsShowsOtherLaunchersRanks(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		s.env = append(s.env, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
+		r := s.start(p.launcher + ` -n 2 sh -c 'echo $$; exec sleep 999'`)
+		job := liveJob(s, r.lines(2)[0], func(j look.Job) bool { return len(j.Ranks) == 2 })
+		if want := map[bool]string{true: "Hydra", false: "Open MPI"}[strings.HasPrefix(p.name, "mpich")]; job.Launcher != want {
+			s.Errorf("got %+v", job)
+		}
+		r.signal(syscall.SIGTERM)
+		r.wait()
+	})
+}
+
+func TestPsAndInfoAcrossHosts(t *testing.T) {
+	s := newSandbox(t)
+	const hosts = `grep -o '"host":"node."' | sort | cut -d'"' -f4 | xargs`
+	s.run(inBed+`mpirun -H node1,node2,node3 ./nap 999 2>/dev/null & naps 3
+		testbed on node3 muster ps --json | `+hosts+`
+		testbed on node2 mpirun -H node3,node3 ./nap 999 2>/dev/null & naps 5
+		testbed on node2 muster ps --json | `+hosts+`
+		muster info -H node2,node3 | grep -c 'ok  *hosts'
+		muster info -H node2,nowhere | grep -A1 NO | grep -c -e '-> make'`, bed(t, "with-hosts", "--decoy", "3")...).
+		prints("node3", "node2 node3 node3", "3", "1")
+	s.run(inBed+`id=$(sbatch --parsable -o /dev/null -w node2,node3 -n2 --wrap 'mpirun ./nap 999'); naps 2
+		unshare --pid --fork --mount-proc muster ps --json $id | `+hosts, bed(t, "with-slurm", "3")...).succeeds().prints("node2 node3")
+}
+
+func TestInfo(t *testing.T) {
+	newSandbox(t).run("OMPI_MCA_rmaps_base_mapping_policy=socket muster info").succeeds().
+		shows(`ok +CPU binding`).shows(`rmaps_base_mapping_policy = socket  \(from OMPI_MCA_rmaps_base_mapping_policy\)`)
+	newSandbox(t).run("SLURM_JOB_ID=1 SLURM_JOB_NODELIST='n[' muster info").shows(`NO +scheduler .*Slurm.*\n +-> `)
+}
+
+func TestPairs(t *testing.T) {
+	newSandbox(t).run("mpirun -n 3 muster bench pairs --iterations 5").succeeds().shows(`^1 +\S+ +\d+\.\d\d +- +\d+\.\d\d$`)
+}
+
+func TestLinkOverwritesNothing(t *testing.T) {
+	s := newSandbox(t)
+	s.run("muster link new/bin >/dev/null && muster link new/bin >/dev/null && new/bin/mpiexec -n 1 echo ran").succeeds().prints("ran")
+	s.run("mkdir old; echo theirs >old/mpiexec; muster link old; echo $?; cat old/*").prints("2", "theirs").saysOnly("there already")
+}
+
+func TestCompletionAndManPages(t *testing.T) {
+	s := newSandbox(t)
+	s.run("muster __complete run -n 2 --bind-to l 2>/dev/null").prints("l3cache", "l2cache", "l1cache", ":4")
+	s.run("muster __complete plan --map- 2>/dev/null").shows(`^--map-by\t`)
+	s.run(`muster manual share && grep -c 'report\\-bindings' share/man/man1/muster-run.1 && bash -n share/bash-completion/completions/muster`).succeeds().prints("1")
+}
