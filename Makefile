@@ -1,4 +1,4 @@
-.PHONY: build test lint race cross bench bench-hosts
+.PHONY: build test lint race cross dist soak bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -20,6 +20,15 @@ race:
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./mpi/... ./examples/...
+
+dist: ## archives and packages in dist/
+	tools/dist/build $(VERSION)
+
+# Kills ranks, agents and launchers at random. Nothing else should write to /dev/shm meanwhile.
+LAUNCHES ?= 2000
+SEED ?= 1
+soak:
+	go test ./test -v -count=1 -timeout=0 -run '^TestSoak$$' -soak=$(LAUNCHES) -soak.seed=$(SEED)
 
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build
