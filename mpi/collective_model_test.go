@@ -216,12 +216,14 @@ func TestCollectivesAgainstModel(t *testing.T) {
 	}
 	for n := 1; n <= 9; n++ {
 		everywhere(n, func(t testing.TB, c *mpi.Comm) {
-			if againstModel(2, 0, 3, 20, 1500)(t, c); n == 2 || n == 5 {
+			if againstModel(2, 0, 3, 20, 1500)(t, c); n == 2 || n == 5 && !testing.Short() {
 				againstModel(2, 33_000)(t, c)
 			}
 		})
 	}
-	everywhere(64, againstModel(1, 64))
+	if !testing.Short() {
+		everywhere(64, againstModel(1, 64))
+	}
 	// The fewest ranks for which shared memory is a tree, and lengths around its limits.
 	t.Run("17", func(t *testing.T) { mpitest.Run(t, 17, againstModel(2, 1, 1100, 8200)) })
 }

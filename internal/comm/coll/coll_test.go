@@ -104,6 +104,9 @@ func simulate(t *testing.T, size int, f func(m *member) error) []member {
 var sum = reduce.Op{Kernel: reduce.Sum[byte]{}, Commutative: true}
 
 func TestTextbookBounds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("simulates many ranks")
+	}
 	type bound struct {
 		name          string
 		p             int
