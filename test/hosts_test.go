@@ -27,6 +27,8 @@ func (p peer) runAcrossHosts(s *sandbox, script string, bed, want []string) {
 func TestCProgramsAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "--decoy", "3")
 	eachPeer(t, func(s *sandbox, p peer) {
+		// UCX logs to standard output by default, and complains of a rank that aborts while others connect to it.
+		s.env = append(s.env, "UCX_LOG_FILE=stderr")
 		run := "mpirun -H node1:2,node2:1,node3:2 " + p.compile(s, "hello")
 		p.runAcrossHosts(s, run, hosts, helloLines(2, 1, 2))
 		p.runAcrossHosts(s, "OMPI_MCA_pmix_base_async_modex=1 OMPI_MCA_pmix_base_collect_data=0 "+run, hosts, helloLines(2, 1, 2))
