@@ -31,7 +31,7 @@ func serveAgent(args []string) error {
 	if err != nil {
 		return internal(err)
 	}
-	return internal(agent.Serve(conn, agent.Scratch(*scratch)))
+	return internal(agent.Serve(conn, agent.ScratchNamed(*scratch)))
 }
 
 func keep(args []string, build, sent string) error {
@@ -43,7 +43,7 @@ func keep(args []string, build, sent string) error {
 		return err
 	}
 	scratch := agent.NewScratch()
-	return agent.Keep(scratch, slices.Concat([]string{"agent", "--scratch", string(scratch)}, args))
+	return agent.Keep(scratch, slices.Concat([]string{"agent", "--scratch", scratch.Name}, args))
 }
 
 func connect(call, invitation string, greet bool) (io.ReadWriteCloser, error) {

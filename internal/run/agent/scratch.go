@@ -8,23 +8,33 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 // Scratch names an agent's private directory. The process above the agent
 // chooses the name, so that it can clean up if the agent is killed.
-type Scratch string
+type Scratch struct {
+	Name  string
+	since time.Time // before any rank started
+}
 
 // NewScratch returns a name that nobody can guess.
-func NewScratch() Scratch { return Scratch("muster." + strings.ToLower(rand.Text()[:14])) }
+func NewScratch() Scratch { return ScratchNamed("muster." + strings.ToLower(rand.Text()[:14])) }
+
+// ScratchNamed is the Scratch that the process above has chosen.
+func ScratchNamed(name string) Scratch {
+	const tick = 10 * time.Millisecond // files' times lag by up to so much
+	return Scratch{name, time.Now().Add(-tick)}
+}
 
 // leftovers lists what ranks asked to have removed: a letter, a path, a NUL.
 const leftovers = "leftovers"
 
 func (s Scratch) places() (dirs []string) {
 	for _, base := range []string{os.Getenv("TMPDIR"), "/tmp", os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/var/tmp", os.Getenv("HOME")} {
-		if dir := filepath.Join(base, string(s)); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+		if dir := filepath.Join(base, s.Name); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -73,6 +83,7 @@ func (s Scratch) Remove() {
 				_ = os.Remove(path)
 			}
 		}
+		removeOrphanSegments(segmentDir, s.since)
 		_ = os.RemoveAll(dir)
 	}
 }

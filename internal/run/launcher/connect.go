@@ -103,7 +103,7 @@ func (l *launch) attend(h *host, parent *link.ToAgent) {
 	var err error
 	survey := link.Survey{Devices: l.NeedsDevices(), Ledger: l.Busy != cmdline.BusyIgnore, Network: len(l.hosts) > 1}
 	if l.starter.IsDirect(h.Host) {
-		conn, err = l.starter.StartLocal(string(l.scratch))
+		conn, err = l.starter.StartLocal(l.scratch.Name)
 	} else {
 		survey.Silence = l.Launch.HostTimeout
 		conn, err = l.starter.Start(l.ctx, h.Host, parent)

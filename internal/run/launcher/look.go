@@ -23,7 +23,7 @@ func socketPrefix() string { return "@muster-ps/" + strconv.Itoa(os.Geteuid()) +
 
 // serveLooks answers `muster ps` with the ranks on all hosts. A job runs just as well without.
 func (l *launch) serveLooks() {
-	listener, err := net.Listen("unix", socketPrefix()+string(l.scratch))
+	listener, err := net.Listen("unix", socketPrefix()+l.scratch.Name)
 	if err != nil {
 		return
 	}
