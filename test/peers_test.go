@@ -87,6 +87,20 @@ func TestCPrograms(t *testing.T) {
 	})
 }
 
+func TestOpenMPISplitsByHardwareAsUnderItsOwnLauncher(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		if !strings.HasPrefix(p.name, "openmpi") {
+			s.Skip("MPICH reads the bindings itself")
+		}
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")
+		for _, level := range []string{"hwthread", "none"} {
+			args := " -n 2 --oversubscribe --map-by core --bind-to " + level + ":overload-allowed " + p.compile(s, "split")
+			want := s.run(p.launcher + args).exits(0).shows("^rank 1:").stdout
+			s.run("mpirun" + args).succeeds().prints(strings.Split(strings.TrimSpace(want), "\n")...)
+		}
+	})
+}
+
 func TestAKilledCProgramLeavesNoSharedMemory(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
 		r := s.start("mpirun -n 2 " + p.compile(s, "idle"))

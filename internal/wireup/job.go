@@ -36,11 +36,17 @@ func (j Job) Program(rank int) int {
 
 // Local is what only one host knows about a job.
 type Local struct {
-	Host           int            // an index into Job.Hosts
-	Dir            string         // private; the caller makes and removes it
-	CPUs           map[int]string // by rank, as the kernel lists them; bound ranks only
-	Locality       map[int]string // by rank, in the notation of pmix.locstr; may be nil
+	Host           int    // an index into Job.Hosts
+	Dir            string // private; the caller makes and removes it
 	Oversubscribed bool
+	// Binding says where a rank is bound. It may be nil, and is called only if some rank asks.
+	Binding func(rank int) (b Binding, bound bool)
+}
+
+// Binding is where a rank is bound.
+type Binding struct {
+	CPUs     string // as the kernel lists them
+	Locality string // in the notation of pmix.locstr
 }
 
 // Events hears what local ranks do, before they get their answer. Its methods

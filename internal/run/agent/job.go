@@ -72,17 +72,17 @@ func (a *agent) prepare(number int, spec *link.Job) (j *job, err error) {
 			return nil, err
 		}
 	}
-	local := wireup.Local{Host: spec.Host, Dir: a.dir, CPUs: map[int]string{}, Oversubscribed: spec.Oversubscribed}
+	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed}
 	if number > 1 {
 		if local.Dir, err = os.MkdirTemp(a.dir, "job"); err != nil {
 			return nil, err
 		}
 	}
-	for _, r := range spec.Ranks {
-		if !r.CPUs.Empty() {
-			local.CPUs[r.Rank] = r.CPUs.String()
-		}
+	machine, err := a.machine()
+	if err != nil {
+		return nil, err
 	}
+	local.Binding = bindings(machine.Topology, spec.Ranks)
 	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { j.report(link.Report{Wireup: &m}) })
 	if j.pmix, err = pmix.Listen(j.store); err != nil {
 		return nil, fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)

@@ -123,11 +123,12 @@ func (v view) describeRank(e *encoder, rank int) {
 		e.kval("pmix.lrank", typeUint16).u16(uint16(localRank))
 		e.kval("pmix.nrank", typeUint16).u16(uint16(localRank))
 	}
-	if cpus := v.local.CPUs[rank]; cpus != "" {
-		e.kval("pmix.cpuset", typeString).string(cpus)
+	if v.local.Binding == nil {
+		return
 	}
-	if locality := v.local.Locality[rank]; locality != "" {
-		e.kval("pmix.locstr", typeString).string(locality)
+	if b, bound := v.local.Binding(rank); bound {
+		e.kval("pmix.cpuset", typeString).string(b.CPUs)
+		e.kval("pmix.locstr", typeString).string(b.Locality)
 	}
 }
 
