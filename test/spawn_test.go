@@ -1,7 +1,9 @@
 package test
 
 import (
+	"fmt"
 	"os/exec"
+	"runtime"
 	"testing"
 )
 
@@ -33,6 +35,21 @@ func TestSpawn(t *testing.T) {
 		s.run("mpirun -n 1 " + spawn + " missing").exits(0).prints("refused").says("/no/such/program")
 		s.run("mpirun -n 1 " + spawn + " abort").exits(42).says("muster: rank 0 of spawned job 2 .* 42")
 		s.leavesNothing()
+	})
+}
+
+func TestSpawnInfoKeys(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		run := "mpirun -n 1 --bind-to none " + p.compileSpawn(s) + " info "
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo", "FI_TCP_IFACE=lo")
+		printed := func(cpus int) []string {
+			return []string{"parent: 1 met 2", "child: 2 met 1", fmt.Sprint("CPUs: ", cpus), fmt.Sprint("CPUs: ", cpus)}
+		}
+		s.run(run + "hostfile /dev/null").exits(0).prints(printed(runtime.NumCPU())...).saysOnly("info key hostfile is ignored")
+		if p.name != "mpich5" { // the other keys are Open MPI's
+			s.run(run + "bind_to hwthread:overload-allowed").succeeds().prints(printed(1)...)
+			s.run(run + "map_by cor").says(`muster: .* cannot spawn: map_by=cor: "cor" is unknown; did you mean core`).prints()
+		}
 	})
 }
 

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
 )
 
 // Spawned is one program of a job that a rank asks for.
 type Spawned struct {
-	Ranks int
-	Hosts string // names separated by commas; "" for any
+	Ranks    int
+	Hosts    string // names separated by commas; "" for any
+	Policies cmdline.Policies
 }
 
 // Occupied is what a launch already takes up on a host.
@@ -22,8 +24,8 @@ type Occupied struct {
 	Lost  bool
 }
 
-// PlaceBeside plans a further job of a launch: by slot, on the slots and cores
-// that are still free, with the first job's binding and inside its envelope.
+// PlaceBeside plans a further job of a launch, on the slots and cores that are still free and inside the first
+// job's envelope. Unless its first program says otherwise, it maps by slot and binds as the first job does.
 func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
 	own := j.Placement
 	req := place.Request{
@@ -33,6 +35,10 @@ func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occu
 	}
 	if !own.Binding.List {
 		req.Binding = own.Binding
+	}
+	req, err := programs[0].Policies.Apply(req)
+	if err != nil {
+		return nil, err
 	}
 	hosts := make([]place.Host, len(machines))
 	for i := range hosts {

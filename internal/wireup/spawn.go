@@ -10,10 +10,14 @@ type Spawn struct {
 
 // SpawnProgram is one program of a Spawn.
 type SpawnProgram struct {
-	Args             []string // with the command first
-	Env              []string // NAME=VALUE, to add
-	Dir, Path, Hosts string   // from the info keys wdir, path and host; empty if not given
-	Ranks            int
+	Args  []string // with the command first
+	Env   []string // NAME=VALUE, to add
+	Ranks int
+
+	// From the info keys wdir, path, host, map_by, rank_by and bind_to; empty if not given.
+	Dir, Path, Hosts      string
+	MapBy, RankBy, BindTo string
+	Ignored               []string // other keys, that would change where or how the ranks run
 }
 
 // Parent is the rank that asked for a job.
@@ -44,7 +48,7 @@ func checkSpawn(programs []SpawnProgram, preput []Entry) error {
 		if len(p.Args) == 0 || p.Args[0] == "" || p.Ranks < 1 {
 			return ErrSpawn
 		}
-		for _, text := range slices.Concat(p.Args, p.Env, []string{p.Dir, p.Path, p.Hosts}) {
+		for _, text := range slices.Concat(p.Args, p.Env, p.Ignored, []string{p.Dir, p.Path, p.Hosts, p.MapBy, p.RankBy, p.BindTo}) {
 			size += len(text) + wordOverhead
 		}
 	}

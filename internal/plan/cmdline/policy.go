@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
@@ -38,6 +39,31 @@ func policyParts(text string) (parts []string) {
 		}
 	}
 	return parts
+}
+
+// Policies is the values of --map-by, --rank-by and --bind-to, as a spawned job's info keys give them.
+type Policies struct{ MapBy, RankBy, BindTo string }
+
+// Apply returns a request with those policies that are not empty.
+func (given Policies) Apply(req place.Request) (place.Request, error) {
+	p := &parser{}
+	p.Placement, p.Hosts.Programs = req, make([]alloc.List, 1)
+	for _, policy := range []struct {
+		key, value string
+		set        func(*parser, []string) error
+	}{{"map_by", given.MapBy, setMapping}, {"rank_by", given.RankBy, setRanking}, {"bind_to", given.BindTo, setBinding}} {
+		if policy.value == "" {
+			continue
+		}
+		if err := policy.set(p, []string{policy.value}); err != nil {
+			return req, fmt.Errorf("%s=%s: %w", policy.key, policy.value, err)
+		}
+	}
+	switch p.Placement.Mapping.By {
+	case place.BySequence, place.ByRankfile, place.ByDistance, place.ByGPU:
+		return req, fmt.Errorf("map_by=%s: a spawned job maps by slot, node, a level or ppr", given.MapBy)
+	}
+	return p.Placement, nil
 }
 
 func setMapping(p *parser, args []string) error {

@@ -68,7 +68,11 @@ func (r *running) spawnedPrograms(parent *job, request *link.Spawn) (programs []
 			name, value, _ := strings.Cut(entry, "=")
 			program.Exports = append(program.Exports, cmdline.Export{Name: name, Value: value, Assigned: true})
 		}
-		programs, wishes = append(programs, program), append(wishes, plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts})
+		for _, key := range p.Ignored {
+			r.warn(fmt.Sprintf("MPI_Comm_spawn's info key %s is ignored; muster obeys host, wdir, path, map_by, rank_by and bind_to", key))
+		}
+		wish := plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts, Policies: cmdline.Policies{MapBy: p.MapBy, RankBy: p.RankBy, BindTo: p.BindTo}}
+		programs, wishes = append(programs, program), append(wishes, wish)
 	}
 	return programs, wishes, nil
 }

@@ -74,6 +74,11 @@ func spawnProgram(f fields) wireup.SpawnProgram {
 	if p.Hosts == "" {
 		p.Hosts = info["hosts"] // Hydra's key for a list
 	}
+	for _, key := range []string{"arch", "file", "hostfile", "soft"} {
+		if _, given := info[key]; given {
+			p.Ignored = append(p.Ignored, key)
+		}
+	}
 	p.Ranks, _ = strconv.Atoi(f["nprocs"]) // the store refuses 0
 	for {
 		arg, ok := f["arg"+strconv.Itoa(len(p.Args))]

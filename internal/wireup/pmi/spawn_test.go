@@ -45,7 +45,7 @@ func TestSpawn(t *testing.T) {
 			t.Fatalf("got %q, %v; want %s", got, err, step[1])
 		}
 	}
-	if want := "spawn 0 [{[a x y=z] []    2} {[b] [] /w  n0 1}]"; !slices.Contains(c.Events(), want) {
+	if want := `rank 0 spawns 2 of ["a" "x y=z"] with [] in "" on ""; rank 0 spawns 1 of ["b"] with [] in "/w" on "n0"`; !strings.Contains(strings.Join(c.Events(), "; "), want) {
 		t.Errorf("no %q in %q", want, c.Events())
 	}
 	child := c.Job("test@2").Of(0)

@@ -3,6 +3,7 @@ package pmix
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -45,12 +46,30 @@ func (d *decoder) app(common infos) wireup.SpawnProgram {
 		own = append(own, d.info())
 	}
 	text := func(key string) string { return cmp.Or(own.get(key).text, common.get(key).text) }
-	return wireup.SpawnProgram{
-		Args:  append([]string{command}, args[min(1, len(args)):]...), // the first repeats the command
-		Env:   env,
-		Dir:   cmp.Or(text("pmix.wdir"), dir),
-		Hosts: text("pmix.host"),
-		Ranks: int(ranks),
+	p := wireup.SpawnProgram{
+		Args: append([]string{command}, args[min(1, len(args)):]...), // the first repeats the command
+		Env:  env, Ranks: int(ranks), Dir: cmp.Or(text("pmix.wdir"), dir), Hosts: text("pmix.host"),
+		MapBy: text("pmix.mapby"), RankBy: text("pmix.rankby"), BindTo: text("pmix.bindto"),
+	}
+	if pattern := text("pmix.ppr"); pattern != "" { // from npernode too
+		p.MapBy = "ppr:" + pattern
+	}
+	for key, name := range ignoredKeys() {
+		_, inOwn := own.find(key)
+		if _, inCommon := common.find(key); inOwn || inCommon {
+			p.Ignored = append(p.Ignored, name)
+		}
+	}
+	slices.Sort(p.Ignored)
+	return p
+}
+
+// ignoredKeys gives the MPI info key behind each of PMIx's that muster does not act on.
+func ignoredKeys() map[string]string {
+	return map[string]string{
+		"pmix.hostfile": "hostfile", "pmix.addhost": "add-host", "pmix.addhostfile": "add-hostfile", "pmix.mapper": "mapper",
+		"pmix.prefix": "ompi_prefix", "pmix.preloadbin": "ompi_preload_binary", "pmix.preloadfiles": "ompi_preload_files",
+		"pmix.stdin": "ompi_stdin_target", "pmix.dispmap": "display_map",
 	}
 }
 

@@ -37,7 +37,7 @@ func TestSpawnConnectAndGet(t *testing.T) {
 		}
 		call(spawnOf("missing"), failure(statusFailed).field().u32(0))
 		call(spawnOf("a"), success().field().string("test@2"))
-		if want := "spawn 0 [{[a arg] [A=b] /w  n0 3}]"; !slices.Contains(c.Events(), want) {
+		if want := `rank 0 spawns 3 of ["a" "arg"] with [A=b] in "/w" on "n0"`; !slices.Contains(c.Events(), want) {
 			t.Errorf("no %q in %q", want, c.Events())
 		}
 

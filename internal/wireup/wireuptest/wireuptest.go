@@ -108,7 +108,9 @@ func (r recorder) Broke(rank int, _ error)             { r.add("broke %d", rank)
 
 // Spawn adds a job of one rank, whatever was asked for, unless the command is "missing".
 func (r recorder) Spawn(request wireup.Spawn, done func(string, error)) {
-	r.add("spawn %d %v", request.Parent.Rank, request.Programs)
+	for _, p := range request.Programs {
+		r.add("rank %d spawns %d of %q with %v in %q on %q", request.Parent.Rank, p.Ranks, p.Args, p.Env, p.Dir, p.Hosts)
+	}
 	if request.Programs[0].Args[0] == "missing" {
 		done("", errors.New("no such\nprogram"))
 		return

@@ -4,10 +4,13 @@
  *   spawn multiple    starts two programs with their own arguments, one in /
  *   spawn nested      starts children that start children
  *   spawn names       starts two jobs that find each other by a published name
+ *   spawn info K V    starts 2 children with one info key; each prints its number of CPUs
  *   spawn missing     asks for a program that does not exist
  *   spawn abort       starts a child that aborts
  */
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,6 +145,8 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "names") == 0) {
         meet("parent", spawn("server", NULL, 2, MPI_INFO_NULL), 0);
         meet("parent", spawn("client", NULL, 1, MPI_INFO_NULL), 0);
+    } else if (strcmp(mode, "info") == 0) {
+        meet("parent", spawn("count", NULL, 2, info_of(argv[2], argv[3])), 0);
     } else if (strcmp(mode, "missing") == 0) {
         missing();
     } else if (strcmp(mode, "abort") == 0) {
@@ -154,6 +159,9 @@ int main(int argc, char **argv)
         call(parent);
     } else {
         char host[256];
+        cpu_set_t cpus;
+        if (strcmp(mode, "count") == 0 && sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+            printf("CPUs: %d\n", CPU_COUNT(&cpus));
         if (strcmp(mode, "app") == 0)
             check_app(argv);
         if (strcmp(mode, "child") == 0 && argv[2])
