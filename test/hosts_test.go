@@ -21,7 +21,8 @@ func (p peer) runAcrossHosts(s *sandbox, script string, bed, want []string) {
 		s.run(script, bed...).exits(0).prints(want...)
 		return
 	}
-	s.run(inBed+fmt.Sprintf("head -%d <(%s); pkill -x mpirun; gone", len(want), script), bed...).prints(want...)
+	script = strings.Replace(script, "mpirun ", "mpirun --report-pid pid ", 1)
+	s.run(inBed+fmt.Sprintf("head -%d <(%s); kill $(cat pid); gone", len(want), script), bed...).prints(want...)
 }
 
 func TestCProgramsAcrossHosts(t *testing.T) {
@@ -75,6 +76,17 @@ func TestOtherHostsNeedNoSetUp(t *testing.T) {
 	r.says("on node3: cannot find the program ./show.*--preload-binary")
 }
 
+func TestAnSSHCommandThatPassesNoInput(t *testing.T) {
+	s := newSandbox(t)
+	// Both run the agent here, as the host's name goes nowhere; the second hides muster, so that it must be sent.
+	s.write("deaf", "#!/bin/sh\nshift; exec sh -c \"$*\" </dev/null\n")
+	s.write("bare", "#!/bin/sh\nshift; exec sh -c \"$(echo \"$*\" | sed 's|"+binDir+"|/absent|')\" </dev/null\n")
+	for _, ssh := range []string{"./deaf", "./bare"} {
+		s.run("mpirun --ssh " + ssh + " -H pod.invalid true").exits(125).saysOnly("pod.invalid: .*must pass standard input on")
+	}
+	s.leavesNothing()
+}
+
 func TestAgentsStartAgents(t *testing.T) {
 	s := newSandbox(t)
 	hosts := bed(t, "with-hosts", "36")
@@ -89,11 +101,11 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	hosts := bed(t, "with-hosts", "3")
 	// A crashed host cannot remove its files, so that case does.
-	const job = `mpirun --host-timeout 4 -H node1,node2,node3 sh -c '(setsid ./nap 999 &); exec ./nap 999'`
+	const job = `mpirun --host-timeout 4 -H node1,node2,node3 sh -c 'echo $PPID >agent.$(hostname); (setsid ./nap 999 &); exec ./nap 999'`
 	for name, c := range map[string]struct{ before, during, message string }{
 		"an unreachable host": {before: "testbed cut node2", message: "cannot start on node2: no answer through ssh for 4s"},
 		"a failing ssh":       {before: "export PRTE_MCA_plm_ssh_args='-p 1'", message: "cannot start on node[23]: ssh said: .*Connection refused"},
-		"a killed agent":      {during: "testbed on node2 pkill -KILL -x muster-agent", message: "lost node2: its agent is gone"},
+		"a killed agent":      {during: "testbed on node2 kill -KILL $(cat agent.node2)", message: "lost node2: its agent is gone"},
 		"a crashed host":      {during: "testbed crash node2; rm -r $TMPDIR/muster.*", message: "lost node2: no answer for 4s"},
 		"a partition":         {during: "testbed cut node2", message: "lost node2: no answer for 4s"},
 	} {

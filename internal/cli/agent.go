@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -31,7 +33,14 @@ func serveAgent(args []string) error {
 	if err != nil {
 		return internal(err)
 	}
-	return internal(agent.Serve(conn, agent.ScratchNamed(*scratch)))
+	if err := agent.Serve(conn, agent.ScratchNamed(*scratch)); !errors.Is(err, agent.ErrNoLauncher) {
+		return internal(err)
+	}
+	// Either the launcher gave up, and hears nothing more, or the command that stands for ssh is at fault.
+	if *call == "" && !*child {
+		fmt.Fprintln(os.Stderr, starter.NoInput)
+	}
+	return nil
 }
 
 func keep(args []string, build, sent string) error {

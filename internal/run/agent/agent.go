@@ -5,6 +5,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -41,6 +42,9 @@ type agent struct {
 	ending  sync.Mutex // held by whoever cleans up
 }
 
+// ErrNoLauncher says that the link ended before the launcher had said anything.
+var ErrNoLauncher = errors.New("the launcher said nothing")
+
 // Serve does the launcher's bidding until the link drops. It must be all that
 // the process does, since it reaps and in the end kills every child.
 func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
@@ -55,7 +59,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	go func() { _, _ = a.machine() }() // it is sure to be asked for
 	var err error
 	if a.link, err = link.Answer(conn); err != nil {
-		return nil // the launcher gave up before it had anything to say
+		return ErrNoLauncher
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
 	go a.acceptStreams()

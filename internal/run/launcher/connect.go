@@ -108,12 +108,14 @@ func (l *launch) attend(h *host, parent *link.ToAgent) {
 		survey.Silence = l.Launch.HostTimeout
 		conn, err = l.starter.Start(l.ctx, h.Host, parent)
 	}
-	var agent *link.ToAgent
-	if err == nil {
-		agent, err = link.Dial(conn)
-	}
 	if err != nil {
 		l.post(event{host: h, err: fmt.Errorf("cannot start on %s: %w", h.Name, err)})
+		return
+	}
+	agent, err := link.Dial(conn)
+	if err != nil {
+		l.post(event{host: h, err: l.lostHost(h, conn, err)})
+		conn.Close()
 		return
 	}
 	agent.Send(link.Order{Survey: &survey})

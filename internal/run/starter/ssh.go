@@ -22,6 +22,9 @@ import (
 // Greeting is what an agent prints when its link begins. All before it is a login script's.
 const Greeting = "\nMUSTER-READY\n"
 
+// NoInput is what the other host says if the launcher's bytes never reach it.
+const NoInput = "muster got no input; a command used for ssh must pass standard input on, as kubectl exec does with -i"
+
 const (
 	needsBinary = "MUSTER-NEEDS-BINARY"
 	maxBanner   = 1 << 20
@@ -32,7 +35,8 @@ const (
 // so, the user's own file. Otherwise it asks for the binary, which deletes
 // itself once it runs. It is one line without ' or !, so that csh passes it on.
 const bootstrap = `[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" && exit; ` +
-	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); read size sum || exit 1; umask=$(umask); umask 077; ` +
+	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); ` +
+	`read size sum || { echo "` + NoInput + `" >&2; exit 1; }; umask=$(umask); umask 077; ` +
 	`for base in "$XDG_RUNTIME_DIR" "$TMPDIR" /tmp /dev/shm /var/tmp "$HOME"; do ` +
 	`[ -n "$base" ] && dir=$(mktemp -d "$base/muster.XXXXXXXX" 2>/dev/null) || continue; file=$dir/muster; ` +
 	`if : >"$file" && chmod 700 "$file" && [ -x "$file" ]; then trap "rm -rf \"\$dir\"" EXIT HUP PIPE TERM; ` +
@@ -108,7 +112,7 @@ func (c *Conn) awaitGreeting(image func() (image, error)) error {
 	for read := 0; read < maxBanner; {
 		raw, err := in.ReadSlice('\n')
 		if read += len(raw); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return errors.New("the connection closed before the agent started; a command used for ssh must pass standard input on, as `kubectl exec -i` does")
+			return errors.New("the connection closed before the agent started")
 		}
 		line := string(raw)
 		if line == Greeting[1:] {
