@@ -174,6 +174,20 @@ func TestASecondInterruptKills(t *testing.T) {
 	r.wait().exits(130)
 }
 
+func TestCtrlCEndsAShellsLoop(t *testing.T) {
+	needCommand(t, "script", "bsdutils")
+	s := newSandbox(t)
+	s.write("loop", "#!/bin/bash\nfor job in 1 2; do mpirun -n 1 sh -c \"echo job $job; [ $job = 2 ] || exec sleep 999\"; done\n")
+	r := s.start("SHELL=/bin/bash script -qec ./loop /dev/null")
+	r.lines(1)
+	if _, err := io.WriteString(r.stdin, "\x03"); err != nil {
+		t.Fatal(err)
+	}
+	if end := r.wait().exits(130).shows("ended by SIGINT"); strings.Contains(end.stdout, "job 2") {
+		end.fail("the loop went on")
+	}
+}
+
 func TestSuspendAndResume(t *testing.T) {
 	s := newSandbox(t)
 	r := s.start(`mpirun -n 1 sh -c 'echo $$; read -r _; echo on'`)

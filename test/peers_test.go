@@ -87,6 +87,25 @@ func TestCPrograms(t *testing.T) {
 	})
 }
 
+func TestLinesAreNotHeldBackBehindAWrapper(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		r := s.start("mpirun -n 2 --merge-stderr-to-stdout env " + p.compile(s, "idle"))
+		r.lines(2)
+		r.signal(syscall.SIGTERM)
+		r.wait().exits(143)
+	})
+	t.Run("python", func(t *testing.T) {
+		needCommand(t, "python3", "python3")
+		newSandbox(t).run(`unset PYTHONUNBUFFERED; mpirun -n 1 python3 -c 'import os; print("last words"); os.abort()'`).exits(134).prints("last words")
+	})
+}
+
+func TestARankMayBeAllowedToLeave(t *testing.T) {
+	s := newSandbox(t)
+	s.run("mpirun -n 1 hang leave").exits(1)
+	s.run("mpirun -n 1 --mca orte_allowed_exit_without_sync 1 hang leave").succeeds()
+}
+
 func TestOpenMPISplitsByHardwareAsUnderItsOwnLauncher(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
 		if !strings.HasPrefix(p.name, "openmpi") {

@@ -1,11 +1,8 @@
 package test
 
 import (
-	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/muster-mpi/muster/internal/plan/cmdline"
 )
 
 func TestStagedTasksTakeFreedCores(t *testing.T) {
@@ -15,9 +12,20 @@ func TestStagedTasksTakeFreedCores(t *testing.T) {
 cpus=$(awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status)
 mkdir "$cpus"; sleep 0.0$MUSTER_RANK; rmdir "$cpus"; echo $1 $MUSTER_RANK/$MUSTER_SIZE $PMI_FD`)
 	s.run("mpirun --staged -n 4 ./task a : -n 3 ./task b").succeeds().prints("a 0/7", "a 1/7", "a 2/7", "a 3/7", "b 4/7", "b 5/7", "b 6/7")
-	s.run("mpirun --staged -H localhost -n 9 sh -c 'echo $MUSTER_RANK; exit $((MUSTER_RANK / 2 * 5))'").exits(5).prints("0", "1", "2").saysOnly("rank 2 ")
-	s.run("mpirun --staged --enable-recovery -H localhost -n 3 sh -c 'echo $MUSTER_RANK; exit $((MUSTER_RANK + 3))'").exits(3).prints("0", "1", "2")
+	s.run("mpirun --staged -H localhost -n 9 sh -c 'echo $MUSTER_RANK; exit $((MUSTER_RANK / 2 * 5))'").exits(5).prints("0", "1", "2").
+		saysOnly("rank 2 .*; the tasks from 3 on, of 9, never started")
+	s.run("mpirun --staged --enable-recovery -H localhost -n 3 sh -c 'echo $MUSTER_RANK; exit $((MUSTER_RANK + 3))'").exits(3).prints("0", "1", "2").
+		saysOnly("rank 0 .*; 3 failed in all")
+	s.run("mpirun --staged -H a -n 2 true : -H b -n 2 true").exits(2).saysOnly("on the same hosts")
 	s.leavesNothing()
+}
+
+func TestATasksChildrenEndWithIt(t *testing.T) {
+	s := newSandbox(t)
+	s.write("task", `#!/bin/sh
+if [ $MUSTER_RANK = 0 ]; then sleep 999 & echo $! >child; (sleep 0.1; echo late) & exit; fi
+while kill -0 $(cat child) 2>/dev/null; do sleep 0.05; done`)
+	s.run("mpirun --staged -H localhost -n 2 ./task").succeeds().prints("late")
 }
 
 func TestRestarts(t *testing.T) {
@@ -36,49 +44,16 @@ func TestFaultGroups(t *testing.T) {
 	s.write("groups", "node1, node2\r\nnode3,node4,elsewhere\r\n")
 	s.env = append(s.env, "OMPI_MCA_rmaps_resilient_fault_grp_file=groups")
 	s.run(`muster plan --json --topology core:2 -H 'node[1-4]:2' -n 5 | grep -o 'node.' | xargs`).succeeds().prints("node1 node3 node2 node4 node1")
-	s.run(`mpirun -q --max-restarts 1 -H node1,node2,node3 -n 1 sh -c 'hostname; [ $(hostname) != node1 ]'`, bed(t, "with-hosts", "3")...).
-		succeeds().prints("node1", "node3")
-}
+	s.run(`muster plan --json --topology core:2 -H 'node[1-4].lab' -n 2 | grep -o 'node.' | xargs`).succeeds().prints("node1 node3")
+	s.run(`muster plan --topology core:2 -H elm1,elm2`).exits(0).saysOnly("groups names none of the job's hosts")
+	s.run(`for i in 1 2; do echo "h$i[1-600000]"; done >huge; muster plan --topology core:2 --mca rmaps_resilient_fault_grp_file huge`).
+		exits(2).saysOnly("huge:2: more than the limit")
 
-func TestOutputFiles(t *testing.T) {
-	s := newSandbox(t)
-	const job = ` -n 11 sh -c 'echo out $MUSTER_RANK; echo err >&2'`
-	s.run(`mpirun --output-filename 'a,b:nocopy'`+job+` && cat a,b/1/rank.07/std*`).succeeds().prints("out 7", "err")
-	s.run(`mpirun --output tag,merge-stderr-to-stdout,file=log`+job+` | grep -c '^\[1,.*]<stdout>:' && cat log.1.10.out`).succeeds().prints("22", "out 10", "err")
-	s.run(`mpirun --output-filename /dev/null/x touch started; echo $?; ls started`).prints("2").says("cannot make the output files")
-	s.run(`mpirun --report-pid pid -n 1 true & wait; echo $! | cmp - pid`).succeeds()
-	s.run(`mpirun -n 1 --output-proctable --report-state-on-timeout --timeout 2 sleep 999`).exits(124).
-		says(`\(i, host, exe, pid\) = \(0, \S+, sleep, \d+\)(?s:.*)rank 0 on \S+ \(pid \d+\) is still running`)
-	s.run(`mpirun --xterm 0 true`).exits(2).saysOnly("xterm -e")
-}
-
-// TestEveryFlagOfOpenMPIIsKnown takes the flags, and how many values each has, from the real help.
-func TestEveryFlagOfOpenMPIIsKnown(t *testing.T) {
-	needCommand(t, "mpirun.openmpi", "openmpi-bin")
-	values := map[string]int{}
-	for _, group := range cmdline.Table() {
-		for _, o := range group.Options {
-			if o.Help == "" {
-				t.Errorf("%s has no help, or no reason", o.Usage())
-			}
-			for _, name := range o.Names() {
-				if _, twice := values[strings.TrimLeft(name, "-")]; twice {
-					t.Errorf("%s is in the table twice", name)
-				}
-				values[strings.TrimLeft(name, "-")] = len(strings.Fields(o.Value))
-			}
-		}
-	}
-	flags := regexp.MustCompile(`(?m)^ {0,3}(-[-\w|]+)((?: <arg\d>)*)`).FindAllStringSubmatch(newSandbox(t).run("mpirun.openmpi --help all").stdout, -1)
-	for _, flag := range flags {
-		for name := range strings.SplitSeq(flag[1], "|") {
-			name = strings.TrimLeft(name, "-")
-			if n, known := values[name]; !known || n != strings.Count(flag[2], "<") && name != "h" && name != "help" {
-				t.Errorf("%s%s: known %v, with %d values", name, flag[2], known, n)
-			}
-		}
-	}
-	if len(flags) < 80 {
-		t.Errorf("found only %d flags", len(flags))
-	}
+	hosts := bed(t, "with-hosts", "3")
+	s.write("avoid", "#!/bin/sh\n[ $(hostname) != node1 ] && exec \"$@\"\n")
+	s.run(`mpirun -q --max-restarts 1 -H node1,node2,node3 -n 1 sh -c 'hostname; [ $(hostname) != node1 ]'`, hosts...).succeeds().prints("node1", "node3")
+	// A task keeps to its program's hosts, and a moved rank does not leave an MPI job waiting.
+	s.run(`mpirun -q --max-restarts 1 -H node1,node2 -n 1 sh -c 'hostname; false' : -H node3 -n 1 true`, hosts...).exits(1).prints("node1", "node1")
+	s.run(`mpirun -q --max-restarts 1 -H node1,node3:2 -n 1 ./avoid sleep 999 : -n 1 sh -c 'sleep 1; exec heat'`, hosts...).
+		exits(1).says("rank 0 on node1 .* status 1")
 }

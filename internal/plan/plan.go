@@ -41,8 +41,11 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	if command.Show.Help || command.Show.Version {
 		return job, nil
 	}
-	job.Allocation, err = system.Resolve(command.Hosts)
-	return job, err
+	if job.Allocation, err = system.Resolve(command.Hosts); err != nil {
+		return nil, err
+	}
+	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)
+	return job, nil
 }
 
 // Place plans the job on one machine for each host of its allocation.
@@ -141,15 +144,25 @@ func (j *Job) with(machines []Machine, flags ...string) *place.Plan {
 	return p
 }
 
+// maxCrowding is the most ranks on a CPU that a refusal suggests. More is a typo, and slow to plan.
+const maxCrowding = 256
+
 // mend looks for a small change to a refused command that makes it work.
 func (j *Job) mend(machines []Machine) []string {
 	req := j.Placement
 	works := func(flags []string) bool { return j.with(machines, flags...) != nil }
+	ranks, cpus := 0, 0
+	for _, p := range j.Programs {
+		ranks += p.Ranks
+	}
+	for _, m := range machines {
+		cpus += m.Topology.CPUs().Len()
+	}
 	var candidates [][]string
 	if pe := req.Mapping.PE; pe > 0 && req.Mapping.By != place.ByPattern {
 		candidates = append(candidates, []string{"--map-by", "slot:pe=" + strconv.Itoa(pe)})
 	}
-	if req.Mapping.PE == 0 && req.GPUsPerRank == 0 {
+	if req.Mapping.PE == 0 && req.GPUsPerRank == 0 && ranks <= maxCrowding*cpus {
 		overload := req.Binding
 		overload.Overload = true
 		candidates = append(candidates, []string{"--oversubscribe"})

@@ -146,7 +146,7 @@ func (s *Store) Exited(rank int) {
 func (s *Store) Log(rank int, topic, text string) {
 	s.lock()
 	seen := s.logged[topic]
-	if topic != "" && len(s.logged) < maxLogsFolded {
+	if topic != "" && !s.local.RepeatLogs && len(s.logged) < maxLogsFolded {
 		s.logged[topic] = true
 	}
 	s.unlock()

@@ -36,6 +36,7 @@ type Allocation struct {
 	Source   string // where the hosts came from, in words
 	// FaultGroups holds the numbers, from 1, of each host's groups. It is nil if there are none.
 	FaultGroups [][]int
+	Warnings    []string
 
 	sameAs func(name string) string // System.key
 }

@@ -25,20 +25,34 @@ func (a *Allocation) readFaultGroups(path string) error {
 		return fmt.Errorf("fault groups: %w", err)
 	}
 	index := map[string]int{}
+	for i, h := range slices.Backward(a.Hosts) {
+		index[shortName(h.Name)] = i
+	}
 	for i, h := range a.Hosts {
 		index[a.sameAs(h.Name)] = i
 	}
 	a.FaultGroups = make([][]int, len(a.Hosts))
+	listed, matched := 0, false
 	for _, line := range textfile.Lines(text) {
 		names, err := Expand(strings.Join(line.Fields(), ","))
+		if listed += len(names); listed > MaxHosts {
+			err = fmt.Errorf("more than the limit of %d hosts", MaxHosts)
+		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", path, line.Number, err)
 		}
 		for _, name := range names {
-			if i, ok := index[a.sameAs(name)]; ok {
-				a.FaultGroups[i] = append(a.FaultGroups[i], line.Number)
+			i, ok := index[a.sameAs(name)]
+			if !ok {
+				i, ok = index[shortName(name)]
+			}
+			if ok {
+				a.FaultGroups[i], matched = append(a.FaultGroups[i], line.Number), true
 			}
 		}
+	}
+	if !matched {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s names none of the job's hosts, such as %s, so each is a fault group of its own", path, a.Hosts[0].Name))
 	}
 	return nil
 }

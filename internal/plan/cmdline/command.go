@@ -72,10 +72,13 @@ type Launch struct {
 	PreloadBinary bool
 	Prefix        string
 	ReportPID     string
+	Wrapper       []string // a command that starts each rank
 
 	Staged      bool
 	MaxRestarts int
 	KeepGoing   bool // a task's failure does not end the others
+	AnyStatus   bool // no exit status is a failure
+	MayLeave    bool // nor is a missing MPI_Finalize
 
 	Stdin           int // a rank, StdinNone or StdinAll
 	Timeout         time.Duration
@@ -92,14 +95,26 @@ const (
 
 // Output is what happens to the ranks' output.
 type Output struct {
-	Tag       bool
-	Timestamp bool
-	Merge     bool // stderr goes to stdout
-	Quiet     bool
+	Tag        Tag
+	Timestamp  bool
+	Merge      bool // stderr goes to stdout
+	Quiet      bool
+	RepeatHelp bool // the MPI library's equal messages are not folded
 
 	Dir, File          string // where each rank's own files go: in a folder, or under a prefix
 	OnlyFiles, NoJobID bool
 }
+
+// Tag is how a line says whose it is.
+type Tag int
+
+// The tags.
+const (
+	NoTag    Tag = iota
+	JobTag       // [1,0]<stdout>:
+	RankTag      // [0]<stdout>:
+	HydraTag     // [0]
+)
 
 // Show is what to print besides, or instead of, running the job.
 type Show struct {

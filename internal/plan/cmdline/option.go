@@ -3,7 +3,6 @@ package cmdline
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,6 +101,17 @@ func count(field func(*parser) *int) func(*parser, []string) error {
 	}
 }
 
+// countFromZero stores a number that may be 0.
+func countFromZero(field func(*parser) *int) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		if args[0] == "0" {
+			*field(p) = 0
+			return nil
+		}
+		return count(field)(p, args)
+	}
+}
+
 func positive(text string) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSpace(text))
 	switch {
@@ -113,19 +123,46 @@ func positive(text string) (int, error) {
 	return n, nil
 }
 
-// duration stores a number of seconds, or a time such as 5m.
+// duration stores a number of seconds, a time such as 5m, or one such as 1:30:00.
 func duration(field func(*parser) *time.Duration) func(*parser, []string) error {
 	return func(p *parser, args []string) error {
 		d, err := time.ParseDuration(args[0])
-		if seconds, plain := strconv.ParseFloat(args[0], 64); plain == nil && math.Abs(seconds) < 1e9 {
+		if seconds, ok := clockSeconds(args[0]); ok {
 			d, err = time.Duration(seconds*float64(time.Second)), nil
 		}
 		if err != nil || d < 0 {
-			return errors.New("needs a number of seconds, or a time such as 10m or 2h")
+			return errors.New("needs a number of seconds, or a time such as 10m, 2h or 1:30:00")
 		}
 		*field(p) = d
 		return nil
 	}
+}
+
+// clockSeconds reads [[[DAYS:]HOURS:]MINUTES:]SECONDS.
+func clockSeconds(text string) (total float64, ok bool) {
+	units := []float64{1, 60, 60 * 60, 24 * 60 * 60}
+	parts := strings.Split(text, ":")
+	if len(parts) > len(units) {
+		return 0, false
+	}
+	for i, part := range parts {
+		n, err := strconv.ParseFloat(part, 64)
+		if err != nil || n < 0 {
+			return 0, false
+		}
+		total += n * units[len(parts)-1-i]
+	}
+	return total, total < 1e9
+}
+
+// abbreviationOf is oneOf, but also takes the start of just one choice, as Open MPI 5.0 does.
+func abbreviationOf(value, choices string) (string, error) {
+	name, err := oneOf(value, choices)
+	starting := slices.DeleteFunc(strings.Fields(choices), func(choice string) bool { return !strings.HasPrefix(choice, strings.ToLower(value)) })
+	if err != nil && len(starting) == 1 {
+		return starting[0], nil
+	}
+	return name, err
 }
 
 // oneOf returns the choice that value is, in any letter case.

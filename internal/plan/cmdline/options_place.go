@@ -60,7 +60,7 @@ func hostOptions() []Option {
 func placementOptions() []Option {
 	return []Option{
 		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, decides: "mapping", set: setMapping,
-			Settings: "rmaps_base_mapping_policy rmaps_default_mapping_policy",
+			Settings: "rmaps_base_mapping_policy rmaps_base_schedule_policy rmaps_default_mapping_policy",
 			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, `dist:device=D`, `gpu` or `pe-list=LIST`. " +
 				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`."},
 		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, set: setRanking,
@@ -83,7 +83,7 @@ func placementOptions() []Option {
 				p.Placement.OSCPUSet = cpuset.Of(list...)
 				return err
 			}},
-		{Spellings: "--cpu-list --slot-list", Value: "LIST", Settings: "hwloc_base_cpu_list hwloc_default_cpu_list",
+		{Spellings: "--cpu-list --slot-list", Value: "LIST", Settings: "hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list",
 			Help: "Bind every rank to all of these logical cores.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.CPUList, err = cpuList(args[0])
@@ -141,10 +141,11 @@ func perObject(level topo.Level) func(*parser, []string) error {
 
 func oldPlacementOptions() []Option {
 	return []Option{
-		{Spellings: "-N --npernode", Value: "N", Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", set: perObject(topo.Machine)},
-		{Spellings: "--pernode", Help: "`--map-by ppr:1:node`.", set: means(perObject(topo.Machine), "1")},
-		{Spellings: "--npersocket", Value: "N", Help: "`--map-by ppr:N:package`.", set: perObject(topo.Package)},
-		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: "mapping",
+		{Spellings: "-N --npernode", Value: "N", Settings: "rmaps_base_n_pernode rmaps_ppr_n_pernode",
+			Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", set: perObject(topo.Machine)},
+		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.", set: means(perObject(topo.Machine), "1")},
+		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket", Help: "`--map-by ppr:N:package`.", set: perObject(topo.Package)},
+		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: "mapping",
 			set: func(p *parser, args []string) error { return setMapping(p, []string{"ppr:" + args[0]}) }},
 		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.", decides: "mapping", set: means(setMapping, "node")},
 		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.", decides: "mapping", set: means(setMapping, "slot")},

@@ -9,8 +9,8 @@ import (
 
 func programOptions() []Option {
 	return []Option{
-		{Spellings: "-n -np -c", Value: "N", scope: oneProgram, Help: "Start N ranks. Without it, one for each slot.",
-			set: count(func(p *parser) *int { return &p.program().Ranks })},
+		{Spellings: "-n -np -c", Value: "N", scope: oneProgram, Help: "Start N ranks. Without it, or with 0, one for each slot.",
+			set: countFromZero(func(p *parser) *int { return &p.program().Ranks })},
 		{Spellings: "--wdir --wd", Value: "DIR", scope: oneProgram, Help: "The ranks' working directory.",
 			set: text(func(p *parser) *string { return &p.program().Dir })},
 		{Spellings: "--path", Value: "DIRS", scope: oneProgram, Help: "Look for the program here before PATH.",
@@ -21,7 +21,7 @@ func programOptions() []Option {
 
 func environmentOptions() []Option {
 	return []Option{
-		{Spellings: "-x", Value: "NAME[=VALUE]", scope: cumulative,
+		{Spellings: "-x --set-env", Value: "NAME[=VALUE]", scope: cumulative,
 			Help: "Set a variable, or pass on the caller's to every host. NAME may be a pattern such as `'APP_*'`. After a `:` it holds for that program alone.",
 			set:  func(p *parser, args []string) error { return p.export(args[0], p.current == 0) }},
 		{Spellings: "-genv", Value: "NAME VALUE", scope: cumulative, Help: "Set a variable for all programs.",
@@ -30,7 +30,7 @@ func environmentOptions() []Option {
 			set: func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], false) }},
 		{Spellings: "-genvlist -envlist", Value: "NAMES", scope: cumulative, Help: "`-x` for each of a list.", set: exportEach(",")},
 		{Value: "LIST", Settings: "mca_base_env_list", Help: "`-x` for each of a list separated by semicolons.", set: exportEach(";")},
-		{Spellings: "-genvall -envall", Support: NeedsNoAction, Help: "Ranks always get the caller's environment."},
+		{Spellings: "-genvall -envall --fwd-environment", Support: NeedsNoAction, Help: "Ranks always get the caller's environment."},
 		{Spellings: "--mca --gmca --omca --gomca", Value: "NAME VALUE", scope: cumulative,
 			Help: "Set a parameter. Ranks get it as `OMPI_MCA_NAME`; muster acts on those in this table."},
 		{Spellings: "--prtemca --gprtemca", Value: "NAME VALUE", scope: cumulative, Help: "The same, as `PRTE_MCA_NAME`."},
@@ -71,7 +71,7 @@ const StarterNames = "ssh srun pbs_tmrsh pbsdsh blaunch qrsh flux local"
 
 func launchOptions() []Option {
 	return []Option{
-		{Spellings: "--timeout", Value: "TIME", Variable: "MPIEXEC_TIMEOUT", Help: "End the job after this many seconds (or `10m`, `2h`), with status 124.",
+		{Spellings: "--timeout", Value: "TIME", Variable: "MPIEXEC_TIMEOUT", Help: "End the job after this many seconds (or `10m`, `2h`, `1:30:00`), with status 124.",
 			set: duration(func(p *parser) *time.Duration { return &p.Launch.Timeout })},
 		{Spellings: "--abort-on-deadlock", Variable: "MUSTER_ABORT_ON_DEADLOCK",
 			Help: "End a job of Go ranks, with status 124, when all wait and no message is on its way. Without it they are only reported.",
@@ -79,7 +79,7 @@ func launchOptions() []Option {
 		{Spellings: "--grace", Value: "TIME", Settings: "odls_base_sigkill_timeout", Variable: "MUSTER_GRACE",
 			Help: "How long ranks have between a signal to end and SIGKILL. The default is 3 seconds.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.Grace })},
-		{Spellings: "--host-timeout", Value: "TIME", Variable: "MUSTER_HOST_TIMEOUT",
+		{Spellings: "--host-timeout", Value: "TIME", Settings: "orte_startup_timeout", Variable: "MUSTER_HOST_TIMEOUT",
 			Help: "How long a host may take to start, or stay silent, before the job ends. The default is 20 seconds; 0 is for ever.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.HostTimeout })},
 		{Spellings: "--starter --launcher", Value: "NAME", Choices: StarterNames, Variable: "MUSTER_STARTER", set: setStarter,

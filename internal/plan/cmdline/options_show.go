@@ -17,14 +17,14 @@ func showOptions() []Option {
 			set: toggle(func(p *parser) *bool { return &p.Show.Explain })},
 		{Spellings: "--display-map", Settings: "rmaps_base_display_map", Help: "List each host's ranks before the launch.",
 			set: toggle(func(p *parser) *bool { return &p.Show.Map })},
-		{Spellings: "--display-devel-map --display-diffable-map", Settings: "rmaps_base_display_devel_map", Help: "The same, with the policies and local ranks.",
+		{Spellings: "--display-devel-map --display-diffable-map", Settings: "rmaps_base_display_devel_map rmaps_base_display_diffable_map", Help: "The same, with the policies and local ranks.",
 			set: toggle(func(p *parser) *bool { return &p.Show.DevelMap })},
-		{Spellings: "--display-allocation --display-devel-allocation", Settings: "ras_base_display_alloc orte_display_alloc", Help: "List the hosts and their slots.",
+		{Spellings: "--display-allocation --display-devel-allocation", Settings: "ras_base_display_alloc orte_display_alloc ras_base_display_devel_alloc orte_display_devel_alloc", Help: "List the hosts and their slots.",
 			set: toggle(func(p *parser) *bool { return &p.Show.Allocation })},
 		{Spellings: "--display-topo", Help: "Show each host's topology.", set: toggle(func(p *parser) *bool { return &p.Show.Machine })},
 		{Spellings: "--display", Value: "LIST", Choices: displayNames, scope: cumulative, set: setDisplay,
 			Help: "Any of `map`, `bind`, `allocation`, `map-devel` and `topo`, separated by commas."},
-		{Spellings: "--do-not-launch", Help: "Show the map and start no rank.", set: toggle(func(p *parser) *bool { return &p.Show.DryRun })},
+		{Spellings: "--do-not-launch", Settings: "orte_do_not_launch", Help: "Show the map and start no rank.", set: toggle(func(p *parser) *bool { return &p.Show.DryRun })},
 		{Spellings: "--json", scope: planOnly, Help: "`muster plan` only: print the plan as JSON.", set: toggle(func(p *parser) *bool { return &p.Show.JSON })},
 		{Spellings: "--svg", Value: "FILE", scope: planOnly, Help: "`muster plan` only: also draw the plan into a file.",
 			set: text(func(p *parser) *string { return &p.Show.SVG })},
@@ -45,8 +45,12 @@ func setDisplay(p *parser, args []string) error {
 		"map-devel": &s.DevelMap, "topo": &s.Machine, "cpus": &s.Machine,
 	}
 	for item := range strings.SplitSeq(args[0], ",") {
+		item, qualifier, _ := strings.Cut(item, ":")
+		if qualifier != "" {
+			return errors.New("there is one format; for a program to read, use `muster plan --json`")
+		}
 		item, _, _ = strings.Cut(item, "=")
-		name, err := oneOf(item, displayNames)
+		name, err := abbreviationOf(item, displayNames)
 		if err != nil {
 			return err
 		}

@@ -143,7 +143,11 @@ func (p *parser) unknownOption(spelling, name string) error {
 			names, shown = append(names, strings.TrimLeft(n, "-")), append(shown, n)
 		}
 	}
-	if near := words.Nearest(name, names); near != "" {
+	near := words.Nearest(name, names)
+	if longer, err := abbreviationOf(name, strings.Join(names, " ")); err == nil && len(name) > 2 {
+		near = longer
+	}
+	if near != "" {
 		return fmt.Errorf("unknown option %s; did you mean %s?", spelling, shown[slices.Index(names, near)])
 	}
 	if bare := strings.TrimRight(name, "0123456789"); p.byName[bare] != nil && p.byName[bare].arity() == 1 {
@@ -301,6 +305,9 @@ func (p *parser) finish() error {
 	}
 	if m.By == place.DefaultMapper && p.Hosts.FaultGroups != "" {
 		m.By = place.ByFaultGroup
+	}
+	if lists := p.Hosts.Programs; p.Launch.Staged && slices.ContainsFunc(lists, func(l alloc.List) bool { return l != alloc.List{} && l != lists[0] }) {
+		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, before the first program")
 	}
 	p.Placement.Width = p.width()
 	if p.Show.Help || p.Show.Version || p.Planning && len(p.Programs) == 1 {

@@ -49,6 +49,11 @@ func LibrarySettings() []string {
 	return []string{"btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism", "mpi_yield_when_idle"}
 }
 
+// StreamBuffering names the parameter that sets how Open MPI buffers output, in 4.1 and in 5.0.
+func StreamBuffering() []string {
+	return []string{"ess_base_stream_buffering", "ompi_stream_buffering"}
+}
+
 // ParameterFiles lists where Open MPI keeps settings, the strongest first.
 func ParameterFiles(getenv func(string) string) (files []string) {
 	if list := cmp.Or(getenv("OMPI_MCA_mca_base_param_files"), getenv("OMPI_MCA_mca_param_files")); list != "" {
@@ -101,11 +106,16 @@ func (p *parser) applySettings(all []word) error {
 		if value := p.Getenv(o.Variable); o.Variable != "" && value != "" && s.Origin != FromCommand {
 			s, ok = Setting{Name: o.Variable, Value: value, Source: "the environment"}, true
 		}
-		if ok && s.Value != "" {
-			if err := p.applySetting(o, s.Value); err != nil {
-				return fmt.Errorf("%s=%s (from %s): %w", s.Name, words.Shell(s.Value), s.Source, err)
-			}
+		if !ok || s.Value == "" {
+			continue
+		}
+		switch err := p.applySetting(o, s.Value); {
+		case err == nil:
 			p.Applied = append(p.Applied, s)
+		case o.Support == Refused: // it may be a site's, which must not stop every job
+			p.warn("%s (from %s) is ignored. %s", s.Name, s.Source, o.Help)
+		default:
+			return fmt.Errorf("%s=%s (from %s): %w", s.Name, words.Shell(s.Value), s.Source, err)
 		}
 	}
 	return nil

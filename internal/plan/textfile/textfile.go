@@ -3,6 +3,7 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -24,18 +25,33 @@ func Read(path string) (string, error) {
 		return "", cannotRead(path, err)
 	}
 	defer f.Close()
-	var text strings.Builder
-	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(decoded, MaxSize+1)); err != nil {
-		return "", cannotRead(path, err)
+	tooLarge := fmt.Errorf("%s is larger than the limit of %d MiB; is it the right file?", path, MaxSize>>20)
+	if info, err := f.Stat(); err == nil && info.Size() > MaxSize {
+		return "", tooLarge
 	}
-	switch {
-	case text.Len() > MaxSize:
-		return "", fmt.Errorf("%s is larger than the limit of %d MiB; is it the right file?", path, MaxSize>>20)
-	case strings.ContainsRune(text.String(), 0):
+	var text plainText
+	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
+	switch _, err := io.Copy(&text, io.LimitReader(decoded, MaxSize+1)); {
+	case errors.Is(err, errBinary):
 		return "", fmt.Errorf("%s is not plain text; save it as UTF-8", path)
+	case err != nil:
+		return "", cannotRead(path, err)
+	case text.Len() > MaxSize: // a pipe has no size
+		return "", tooLarge
 	}
 	return text.String(), nil
+}
+
+var errBinary = errors.New("a NUL byte")
+
+// plainText stops the reading of a binary file at its first piece.
+type plainText struct{ strings.Builder }
+
+func (t *plainText) Write(p []byte) (int, error) {
+	if bytes.IndexByte(p, 0) >= 0 {
+		return 0, errBinary
+	}
+	return t.Builder.Write(p)
 }
 
 func cannotRead(path string, err error) error {

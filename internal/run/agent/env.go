@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/look"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -24,8 +25,19 @@ func HostVariables() []string {
 
 // wireupVariables are those of an outer launcher, which would send ranks to the wrong server.
 func wireupVariables() []string {
-	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess* OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
+	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
+		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
 		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC`)
+}
+
+// promptOutput keeps the ranks' runtimes from holding lines back, and losing them in a crash, when their
+// output is a pipe. Open MPI's launcher does that with a terminal, which is some ten times slower.
+func promptOutput() []string {
+	env := []string{"GFORTRAN_UNBUFFERED_PRECONNECTED=y", "PYTHONUNBUFFERED=1"}
+	for _, name := range cmdline.StreamBuffering() {
+		env = append(env, "OMPI_MCA_"+name+"=1")
+	}
+	return env
 }
 
 func named(patterns []string) func(entry string) bool {

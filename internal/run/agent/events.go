@@ -3,6 +3,7 @@ package agent
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -17,6 +18,15 @@ func waitAtMost(done <-chan struct{}, limit time.Duration) {
 	case <-done:
 	case <-time.After(limit):
 	}
+}
+
+func whenDone(group *sync.WaitGroup) <-chan struct{} {
+	done := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(done)
+	}()
+	return done
 }
 
 func (j *job) progressOf(rank int) progress {

@@ -66,13 +66,13 @@ func (a *agent) prepare(number int, spec *link.Job) (j *job, err error) {
 		}
 	}
 	j = &job{agent: a, Job: spec, number: number, programs: map[int]*program{}, progress: map[int]progress{}}
-	base := slices.Concat(spec.Defaults, spec.Env, ownVariables(os.Environ()))
+	base := slices.Concat(promptOutput(), spec.Defaults, spec.Env, ownVariables(os.Environ()))
 	for _, index := range spec.Needs {
 		if j.programs[index], err = j.resolve(index, base); err != nil {
 			return nil, err
 		}
 	}
-	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed}
+	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed, RepeatLogs: spec.RepeatHelp}
 	if number > 1 {
 		if local.Dir, err = os.MkdirTemp(a.dir, "job"); err != nil {
 			return nil, err
@@ -159,9 +159,19 @@ func (j *job) startRank(r link.Rank, null int) (pid int, stdin *os.File, err err
 		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r), r.Env)
 	}
 	served := make(chan struct{})
+	var writing sync.WaitGroup
+	writing.Add(1) // until its streams are followed
+	defer writing.Done()
 	pid, err = j.reaper.start(
 		func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) },
-		func(pid int, status syscall.WaitStatus, asked bool) { go j.exited(r.Rank, pid, status, asked, served) })
+		func(pid int, status syscall.WaitStatus, asked bool) {
+			go func() {
+				if j.Tasks && !asked {
+					endGroup(pid, &writing)
+				}
+				j.exited(r.Rank, pid, status, asked, served)
+			}()
+		})
 	if err != nil {
 		return 0, nil, cannotRun(p.args[0], err)
 	}
@@ -172,11 +182,19 @@ func (j *job) startRank(r link.Rank, null int) (pid int, stdin *os.File, err err
 			pmi.Serve(ends.pmi, j.store, r.Rank)
 		}
 	}()
-	j.output.follow(link.Frame{Job: j.number, Rank: r.Rank}, ends.stdout)
+	j.output.follow(link.Frame{Job: j.number, Rank: r.Rank}, ends.stdout, &writing)
 	if ends.stderr != nil {
-		j.output.follow(link.Frame{Job: j.number, Rank: r.Rank, Stderr: true}, ends.stderr)
+		j.output.follow(link.Frame{Job: j.number, Rank: r.Rank, Stderr: true}, ends.stderr, &writing)
 	}
 	return pid, ends.stdin, nil
+}
+
+// endGroup kills a finished task's children, once they have had time to write their last.
+func endGroup(leader int, writing *sync.WaitGroup) {
+	if syscall.Kill(-leader, 0) == nil {
+		waitAtMost(whenDone(writing), link.Linger)
+		_ = syscall.Kill(-leader, syscall.SIGKILL) // they may have ended by now
+	}
 }
 
 func cannotRun(name string, err error) error {

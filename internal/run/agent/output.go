@@ -70,10 +70,12 @@ func (r *relay) write() {
 	r.room.Broadcast()
 }
 
-// follow relays one of a rank's streams until it ends.
-func (r *relay) follow(label link.Frame, file *os.File) {
+// follow relays one of a rank's streams until it ends, and so long counts it in writing.
+func (r *relay) follow(label link.Frame, file *os.File, writing *sync.WaitGroup) {
 	r.files.Store(file, nil)
+	writing.Add(1)
 	r.readers.Go(func() {
+		defer writing.Done()
 		defer file.Close()
 		defer r.files.Delete(file)
 		s := &source{relay: r, file: file, Frame: label}
@@ -82,14 +84,7 @@ func (r *relay) follow(label link.Frame, file *os.File) {
 }
 
 // linger gives the ranks' children some time to finish writing.
-func (r *relay) linger(limit time.Duration) {
-	done := make(chan struct{})
-	go func() {
-		r.readers.Wait()
-		close(done)
-	}()
-	waitAtMost(done, limit)
-}
+func (r *relay) linger(limit time.Duration) { waitAtMost(whenDone(&r.readers), limit) }
 
 // flush sends what has been written, even if some stranger still holds a pipe, and ends the stream.
 func (r *relay) flush() {

@@ -39,12 +39,21 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	}
 	p.env = overlay(base, []string{"PWD=" + p.dir})
 	var err error
+	path := lookup(overlay(p.env, p.override), "PATH")
 	if spec.Size > 0 {
 		p.path, err = j.receive(index)
 	} else {
-		p.path, err = find(spec, p.dir, lookup(overlay(p.env, p.override), "PATH"))
+		p.path, err = find(spec, p.dir, path)
 	}
-	p.terminal = err == nil && !j.MergeStderr && (j.Terminal || linksOpenMPI(p.path))
+	if err != nil {
+		return nil, err
+	}
+	p.terminal = j.Terminal || linksOpenMPI(p.path)
+	if len(j.Wrapper) > 0 {
+		p.args = slices.Concat(j.Wrapper, []string{p.path}, p.args[1:])
+		spec.Args = p.args
+		p.path, err = find(spec, p.dir, path)
+	}
 	return p, err
 }
 
@@ -117,9 +126,8 @@ func (j *job) receive(index int) (string, error) {
 	return path, nil
 }
 
-// linksOpenMPI reports whether an executable names Open MPI's library. Open
-// MPI's launcher gives ranks a terminal, so its programs never flush: through a
-// pipe, their output would come late, and be lost in a crash.
+// linksOpenMPI reports whether an executable names Open MPI's library. Such a
+// program gets a terminal, as from its own launcher, since promptOutput takes effect only in MPI_Init.
 func linksOpenMPI(path string) bool {
 	f, err := os.Open(path)
 	if err != nil {

@@ -20,6 +20,7 @@ func (r *running) describe(j *job, images []*image) (link.Job, error) {
 	spec := link.Job{
 		Wireup: j.wireup, Env: slices.Concat(agent.Portable(r.Context.Environ), r.settingsEnv()),
 		Memory: j.plan.Memory, Terminal: r.Terminal.Interactive, MergeStderr: r.Output.Merge,
+		RepeatHelp: r.Output.RepeatHelp, Wrapper: r.Launch.Wrapper, Tasks: j.number == 1 && r.tasks != nil,
 	}
 	for _, n := range j.sizes {
 		spec.Size += n

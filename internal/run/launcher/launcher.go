@@ -49,7 +49,8 @@ type launch struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 
-	plan *place.Plan
+	plan        *place.Plan
+	interrupted bool // by SIGINT
 }
 
 // host is one agent, as the launcher sees it.
@@ -139,6 +140,9 @@ func Run(job *plan.Job, streams Streams) int {
 			return lost.Status
 		}
 	default:
+	}
+	if l.interrupted {
+		dieOfCtrlC()
 	}
 	return end.Status
 }
@@ -259,7 +263,7 @@ func (l *launch) next(wake <-chan time.Time) (event, error) {
 		case <-l.timeout:
 			return event{}, l.timedOut().Failure
 		case s := <-l.signals:
-			if isEnding(s) {
+			if l.interrupted = s == syscall.SIGINT; isEnding(s) {
 				return event{}, interrupted(s).Failure
 			} else if s == syscall.SIGTSTP || s == syscall.SIGCONT {
 				l.suspend(s == syscall.SIGTSTP)

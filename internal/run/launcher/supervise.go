@@ -15,9 +15,6 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
-// linger is how long children of a successful job's ranks may go on writing.
-const linger = time.Second
-
 // running is a launch from when its first job is planned.
 type running struct {
 	*launch
@@ -32,7 +29,7 @@ type running struct {
 
 	cause     *outcome
 	causeAt   time.Time
-	tolerated *outcome         // the first failure that the job went on after
+	tolerated []outcome        // the failures that the job went on after
 	deadline  <-chan time.Time // of the grace period, or of the last output
 	finishing bool
 }
@@ -92,16 +89,23 @@ func (r *running) supervise() outcome {
 	}
 }
 
-func (r *running) result() outcome {
+func (r *running) result() (o outcome) {
 	switch {
 	case r.tolerated != nil && (r.cause == nil || r.cause.Status == 0):
-		return *r.tolerated
+		if o = r.tolerated[0]; len(r.tolerated) > 1 {
+			o.Message += fmt.Sprintf("; %d failed in all", len(r.tolerated))
+		}
 	case r.cause != nil:
-		return *r.cause
+		o = *r.cause
 	case r.hang.overdue:
-		return r.timedOut()
+		o = r.timedOut()
+	default:
+		o = failed(nil)
 	}
-	return failed(nil)
+	if t := r.tasks; t != nil && t.next < t.end && o.Message != "" {
+		o.Message += fmt.Sprintf("; the tasks from %d on, of %d, never started", t.next, t.end)
+	}
+	return o
 }
 
 // lingerTime is how long the ranks' children may outlive them. A wrapper script
@@ -109,7 +113,7 @@ func (r *running) result() outcome {
 func (r *running) lingerTime() time.Duration {
 	switch {
 	case r.cause == nil:
-		return linger
+		return link.Linger
 	case r.cause.impatient:
 		return max(0, r.Launch.Grace-time.Since(r.causeAt))
 	}
@@ -167,10 +171,17 @@ func (r *running) handleJob(j *job, h *host, report link.Report) {
 
 func (r *running) onExit(j *job, h *host, e *link.Exit) {
 	j.noteExit(e.Rank)
+	if r.Launch.MayLeave {
+		e.Finalized = true
+	}
+	if r.Launch.AnyStatus && e.Code != 0 && (e.Finalized || !e.Joined) {
+		r.warn(fmt.Sprintf("a rank exited with status %d, which the settings allow", e.Code))
+		e.Code = 0
+	}
 	o, isFailure := exited(e, j.name(e.Rank, h))
 	if j.number == 1 && r.tasks != nil && r.cause == nil {
 		defer r.dispatch()
-		if r.release(e, h, o, isFailure) {
+		if r.release(e, o, isFailure) {
 			return
 		}
 	}
@@ -180,8 +191,8 @@ func (r *running) onExit(j *job, h *host, e *link.Exit) {
 	case isFailure && (!r.Launch.KeepGoing || e.Joined && !e.Finalized):
 		r.end(o, syscall.SIGTERM)
 	default:
-		if isFailure && r.tolerated == nil && r.cause == nil {
-			r.tolerated = &o
+		if isFailure && r.cause == nil {
+			r.tolerated = append(r.tolerated, o)
 		}
 		if !e.Joined && j.absent == "" {
 			j.absent = fmt.Sprintf("%s (pid %d)", j.name(e.Rank, h), e.PID)
@@ -191,6 +202,9 @@ func (r *running) onExit(j *job, h *host, e *link.Exit) {
 }
 
 func (r *running) checkAbsent(j *job) {
+	if j.number == 1 && j.waiting && r.tasks != nil && r.tasks.moved != nil {
+		r.end(*r.tasks.moved, syscall.SIGTERM) // it cannot join the others from where it is now
+	}
 	if j.absent != "" && j.waiting {
 		r.end(ended(1, "%s exited without calling MPI_Init, and the other ranks wait for it", j.absent), syscall.SIGTERM)
 	}
@@ -245,6 +259,7 @@ func (r *running) copyOutput(s *hostState, lines []string) {
 func (r *running) onSignal(s os.Signal) {
 	// A terminal and a wrapper such as timeout(1) may each deliver the same Ctrl-C.
 	const echo = 300 * time.Millisecond
+	r.interrupted = r.interrupted || s == syscall.SIGINT
 	switch number := s.(syscall.Signal); {
 	case number == syscall.SIGINT && r.cause != nil && time.Since(r.causeAt) > echo:
 		r.cause.impatient = true

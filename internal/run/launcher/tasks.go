@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -15,6 +16,7 @@ type tasks struct {
 	next, end int           // the ranks that have not started yet
 	retries   []retry
 	restarts  map[int]int // by rank
+	moved     *outcome    // the first failure that took a task off its planned host
 }
 
 // seat is where one task at a time runs.
@@ -26,7 +28,8 @@ type seat struct {
 
 type retry struct {
 	rank int
-	from *host
+	seat *seat
+	why  outcome
 }
 
 func (r *running) newTasks(j *job) *tasks {
@@ -56,16 +59,17 @@ func (r *running) newTasks(j *job) *tasks {
 }
 
 // release frees the seat of a task that has ended, and reports whether the task gets another try.
-func (r *running) release(e *link.Exit, h *host, o outcome, isFailure bool) bool {
+func (r *running) release(e *link.Exit, o outcome, isFailure bool) bool {
 	t := r.tasks
-	t.free = slices.Insert(t.free, 0, t.running[e.Rank])
+	seat := t.running[e.Rank]
+	t.free = slices.Insert(t.free, 0, seat)
 	delete(t.running, e.Rank)
 	// The other ranks of an MPI job would not know the new process.
 	if !isFailure || e.Joined || r.jobs[0].waiting || t.restarts[e.Rank] >= r.Launch.MaxRestarts {
 		return false
 	}
 	t.restarts[e.Rank]++
-	t.retries = append(t.retries, retry{e.Rank, h})
+	t.retries = append(t.retries, retry{e.Rank, seat, o})
 	r.warn(fmt.Sprintf("%s; restart %d of %d", o.Message, t.restarts[e.Rank], r.Launch.MaxRestarts))
 	return true
 }
@@ -77,14 +81,31 @@ func (r *running) dispatch() {
 		return
 	}
 	t.retries = slices.DeleteFunc(t.retries, func(x retry) bool {
-		elsewhere := func(s *seat) bool { return r.Allocation.InOtherFaultGroups(s.host.index, x.from.index) }
-		if !slices.ContainsFunc(t.all, elsewhere) {
-			elsewhere = func(s *seat) bool { return !s.spare }
+		allowed := r.seatsOf(x.rank)
+		suits := func(s *seat) bool {
+			return allowed(s) && r.Allocation.InOtherFaultGroups(s.host.index, x.seat.host.index)
 		}
-		return r.startTask(x.rank, elsewhere)
+		if !slices.ContainsFunc(t.all, suits) {
+			// Only where it was planned can a rank still join an MPI job.
+			suits = func(s *seat) bool { return s == x.seat || r.Launch.Staged && !s.spare }
+		}
+		started := r.startTask(x.rank, suits)
+		if started && !r.Launch.Staged && t.moved == nil && t.running[x.rank].host != x.seat.host {
+			t.moved = &x.why
+		}
+		return started
 	})
+	r.checkAbsent(r.jobs[0])
 	for t.next < t.end && r.startTask(t.next, func(s *seat) bool { return !s.spare }) {
 		t.next++
+	}
+}
+
+// seatsOf tells which seats are on the hosts of a task's program.
+func (r *running) seatsOf(rank int) func(*seat) bool {
+	shares := r.Allocation.Programs[r.jobs[0].programOf(rank)].Hosts
+	return func(s *seat) bool {
+		return shares == nil || slices.ContainsFunc(shares, func(share place.Share) bool { return share.Host == s.host.index })
 	}
 }
 

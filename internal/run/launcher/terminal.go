@@ -4,6 +4,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 	"time"
@@ -55,6 +56,26 @@ func (l *launch) suspend(stop bool) {
 	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP) // a process may always signal itself
 }
 
+// dieOfCtrlC ends the launcher by SIGINT if that may have come from its terminal.
+// A shell goes on with its loop or script after a command that merely exits with 130.
+func dieOfCtrlC() {
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return
+	}
+	defer tty.Close()
+	if background, terminal := inBackground(int(tty.Fd())); terminal && !background {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT) // if not, the status says the same
+		time.Sleep(time.Second)
+	}
+}
+
+func inBackground(fd int) (background, terminal bool) {
+	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	return err == nil && int(int32(group)) != unix.Getpgrp(), err == nil
+}
+
 // forwardStdin copies standard input to the hosts whose ranks read it.
 func (r *running) forwardStdin() {
 	var streams []net.Conn
@@ -84,12 +105,8 @@ type foreground struct{ file *os.File }
 
 func (f foreground) Read(p []byte) (int, error) {
 	fd := int(f.file.Fd())
-	inBackground := func() (background, terminal bool) {
-		group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-		return err == nil && int(int32(group)) != unix.Getpgrp(), err == nil
-	}
 	for {
-		background, terminal := inBackground()
+		background, terminal := inBackground(fd)
 		if background {
 			time.Sleep(100 * time.Millisecond)
 			continue
@@ -97,7 +114,7 @@ func (f foreground) Read(p []byte) (int, error) {
 		// The job may be moved to the background while this waits.
 		if terminal {
 			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)
-			if background, _ = inBackground(); ready < 1 || background {
+			if background, _ = inBackground(fd); ready < 1 || background {
 				continue
 			}
 		}

@@ -132,6 +132,9 @@ type Job struct {
 	Memory         place.MemoryPolicy
 	Terminal       bool // the output goes to one
 	MergeStderr    bool
+	RepeatHelp     bool
+	Wrapper        []string // a command that starts each rank
+	Tasks          bool     // a rank's place may go to another, so its children end with it
 }
 
 // Program is what some ranks run.
@@ -212,6 +215,9 @@ type States struct {
 	Round  int
 	States []stall.State
 }
+
+// Linger is how long the children of a rank that has succeeded may go on writing.
+const Linger = time.Second
 
 // Finish ends whatever still runs, flushes the output and cleans up.
 type Finish struct {

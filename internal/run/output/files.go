@@ -7,23 +7,33 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
-// maxOpen bounds the files that stay open between writes.
-const maxOpen = 512
-
 // files copies each rank's output into files of its own, named as Open MPI names them.
 type files struct {
 	options cmdline.Output
 	failed  chan<- error
+	maxOpen int // between writes
 
-	mu     sync.Mutex
-	digits map[int]int // of the highest rank, by job
-	open   map[string]*os.File
-	broken bool
+	mu      sync.Mutex
+	prefix  prefixer
+	midLine map[string]bool // the files that do not end in a line end
+	digits  map[int]int     // of the highest rank, by job
+	open    map[string]*os.File
+	broken  bool
+}
+
+func newFiles(options cmdline.Output, failed chan<- error) *files {
+	limit := syscall.Rlimit{Cur: 1024}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // else the usual limit is assumed
+	return &files{
+		options: options, failed: failed, maxOpen: int(min(limit.Cur/4, 4096)), prefix: prefixer{Output: options},
+		midLine: map[string]bool{}, digits: map[int]int{}, open: map[string]*os.File{},
+	}
 }
 
 func (fs *files) path(job, rank int, stderr bool) string {
@@ -66,10 +76,10 @@ func (w *Writer) AddJob(job, ranks int) error {
 func (fs *files) write(frame link.Frame) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if fs.broken {
+	if fs.broken || len(frame.Data) == 0 {
 		return
 	}
-	if len(fs.open) >= maxOpen {
+	if len(fs.open) >= fs.maxOpen {
 		fs.closeAll()
 	}
 	var err error
@@ -80,7 +90,10 @@ func (fs *files) write(frame link.Frame) {
 	}
 	if err == nil {
 		fs.open[path] = f
-		_, err = f.Write(frame.Data)
+		_, err = f.Write(fs.prefix.apply(frame, fs.midLine[path]))
+	}
+	if delete(fs.midLine, path); frame.Data[len(frame.Data)-1] != '\n' {
+		fs.midLine[path] = true
 	}
 	fs.note(err)
 }

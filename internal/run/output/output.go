@@ -3,8 +3,6 @@
 package output
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -36,11 +34,11 @@ type Writer struct {
 func New(stdout, stderr io.Writer, options cmdline.Output) *Writer {
 	w := &Writer{failed: make(chan error, 3)}
 	if options.Dir != "" || options.File != "" {
-		w.files = &files{options: options, failed: w.failed, digits: map[int]int{}, open: map[string]*os.File{}}
+		w.files = newFiles(options, w.failed)
 	}
-	w.stdout = &sink{to: stdout, options: options, failed: w.failed}
+	w.stdout = &sink{to: stdout, prefix: prefixer{Output: options}, failed: w.failed}
 	if w.stderr = w.stdout; !sameFile(stdout, stderr) {
-		w.stderr = &sink{to: stderr, options: options, failed: w.failed}
+		w.stderr = &sink{to: stderr, prefix: prefixer{Output: options}, failed: w.failed}
 	}
 	return w
 }
@@ -91,18 +89,17 @@ func (w *Writer) Flush() {
 
 // sink is one file.
 type sink struct {
-	to      io.Writer
-	options cmdline.Output
-	failed  chan<- error
+	to     io.Writer
+	failed chan<- error
 
 	mu        sync.Mutex
+	prefix    prefixer
 	broken    bool
 	midLine   bool   // the file does not end in a line end
 	owner     *owner // whose line is unfinished
 	held      []link.Frame
 	heldBytes int
 	timer     *time.Timer
-	decorated []byte
 }
 
 type owner struct {
@@ -170,38 +167,15 @@ func (s *sink) interrupt() {
 }
 
 func (s *sink) write(f link.Frame) {
-	data, who := f.Data, owner{f.Job, f.Rank, f.Stderr}
-	decorate := (s.options.Tag || s.options.Timestamp) && f.Rank != self
+	who := owner{f.Job, f.Rank, f.Stderr}
 	continues := s.owner != nil && *s.owner == who
-	if s.midLine && !continues && (decorate || f.Rank == self) && len(data) > 0 {
+	if s.midLine && !continues && (s.prefix.applies(f) || f.Rank == self) && len(f.Data) > 0 {
 		s.put([]byte("\n"))
 	}
-	if decorate {
-		data = s.decorate(f, continues)
-	}
-	s.put(data)
+	s.put(s.prefix.apply(f, continues))
 	if s.owner = nil; s.midLine && !f.Last {
 		s.owner = &who
 	}
-}
-
-func (s *sink) decorate(f link.Frame, continues bool) []byte {
-	var prefix []byte
-	if s.options.Timestamp {
-		prefix = time.Now().AppendFormat(prefix, time.ANSIC)
-	}
-	if s.options.Tag {
-		prefix = fmt.Appendf(prefix, "[%d,%d]", f.Job, f.Rank)
-	}
-	prefix = append(prefix, map[bool]string{false: "<stdout>:", true: "<stderr>:"}[f.Stderr]...)
-	s.decorated = s.decorated[:0]
-	for line := range bytes.Lines(f.Data) {
-		if !continues {
-			s.decorated = append(s.decorated, prefix...)
-		}
-		s.decorated, continues = append(s.decorated, line...), false
-	}
-	return s.decorated
 }
 
 func (s *sink) put(data []byte) {

@@ -29,7 +29,6 @@ func Env(store *wireup.Store, rank, fd int) []string {
 		"PMI_HOSTNAME=" + job.Hosts[store.Local().Host],
 		"MPI_LOCALNRANKS=" + strconv.Itoa(len(store.Ranks())),
 		"MPI_LOCALRANKID=" + strconv.Itoa(localRank),
-		"GFORTRAN_UNBUFFERED_PRECONNECTED=y",
 	}
 	if job.Parent != nil {
 		env = append(env, "PMI_SPAWNED=1")

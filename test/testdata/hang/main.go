@@ -39,6 +39,8 @@ func main() {
 			world.Abort(0)
 		case mode == "abort":
 			err = world.Barrier()
+		case mode == "leave":
+			os.Exit(0)
 		case mode == "busy" && rank == 0:
 			fmt.Println("busy")
 			time.Sleep(time.Hour)
