@@ -3,6 +3,8 @@ package test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -34,9 +36,12 @@ func TestPsShowsWhatGoRanksWaitIn(t *testing.T) {
 	if first := job.Ranks[0]; first.Waits != "Recv from rank 1, tag 7 at main.go:20" || first.Command != "hang" || first.CPUs.Empty() {
 		t.Errorf("got %+v", first)
 	}
-	s.run("muster ps " + job.ID).succeeds().shows(`! rank 1 on \S+: \d+ ranks share 1 core`)
+	s.run("muster ps " + job.ID).succeeds().shows(`! ranks 0-1 on \S+: \d+ ranks share 1 core`)
+	watch := s.start("muster ps --watch " + job.ID)
+	watch.lines(1)
 	r.signal(syscall.SIGTERM)
 	r.wait()
+	watch.wait().exits(0).saysOnly("has ended")
 	s.run("muster ps " + job.ID).exits(2).saysOnly("no live job")
 }
 
@@ -53,23 +58,61 @@ func TestPsShowsOtherLaunchersRanks(t *testing.T) {
 	})
 }
 
+func TestPsShowsOnlyTheCoresOfOtherUsers(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to be another user")
+	}
+	s := newSandbox(t)
+	other := s.start(asNobody + `mpirun -n 1 --bind-to core sh -c 'echo $MUSTER_JOB; echo $MUSTER_CPUS; read -r _; true'`)
+	said := other.lines(2)
+	if r := s.run("muster ps --json").succeeds().shows(`"other_users_cpus":"` + said[1] + `\b`); strings.Contains(r.stdout, said[0]) {
+		r.fail("another user's job is shown")
+	}
+	other.wait().succeeds()
+}
+
+// hostsInPs lists the ranks' hosts, from the JSON of ps.
+const hostsInPs = `grep -o '"host":"node."' | sort | cut -d'"' -f4 | xargs`
+
+// fromLoginNode runs a command that cannot see the other hosts' processes, as node1 of a bed otherwise does.
+const fromLoginNode = "unshare --pid --fork --mount-proc "
+
+func TestPsFindsBatchJobs(t *testing.T) {
+	t.Parallel()
+	t.Run("Slurm", func(t *testing.T) {
+		newSandbox(t).run(inBed+`id=$(sbatch --parsable -o /dev/null -w node2,node3 -n2 --wrap 'mpirun ./nap 999'); naps 2
+			`+fromLoginNode+`muster ps --json $id | `+hostsInPs, bed(t, "with-slurm", "3")...).succeeds().prints("node2 node3")
+	})
+	t.Run("Grid Engine", func(t *testing.T) {
+		s := newSandbox(t)
+		s.write("job", "#!/bin/sh\n"+binDir+"/mpirun ./nap 999\n")
+		s.run(inBed+`id=$(qsub -terse -cwd -V -q '*@node2,*@node3' -pe rr 2 job); naps 2
+			`+fromLoginNode+`muster ps --json $id | `+hostsInPs, bed(t, "with-gridengine", "3")...).succeeds().prints("node2 node3")
+	})
+	for standIn, variable := range map[string]string{"pbs": "PBS_JOBID=7.head", "lsf": "LSB_JOBID=7"} {
+		t.Run(standIn, func(t *testing.T) {
+			dir, _ := filepath.Abs("testdata/standins/" + standIn)
+			newSandbox(t).run(inBed+`testbed on node2 mpirun -x `+variable+` -H node2,node3 ./nap 999 2>/dev/null & naps 2
+				PATH=`+dir+`:$PATH `+fromLoginNode+`muster ps --json 7 | `+hostsInPs, bed(t, "with-hosts", "3")...).succeeds().prints("node2 node3")
+		})
+	}
+}
+
 func TestPsAndInfoAcrossHosts(t *testing.T) {
 	s := newSandbox(t)
-	const hosts = `grep -o '"host":"node."' | sort | cut -d'"' -f4 | xargs`
 	s.run(inBed+`mpirun -H node1,node2,node3 ./nap 999 2>/dev/null & naps 3
-		testbed on node3 muster ps --json | `+hosts+`
+		testbed on node3 muster ps --json | `+hostsInPs+`
 		testbed on node2 mpirun -H node3,node3 ./nap 999 2>/dev/null & naps 5
-		testbed on node2 muster ps --json | `+hosts+`
+		testbed on node2 muster ps --json | `+hostsInPs+`
 		muster info -H node2,node3 | grep -c 'ok  *hosts'
 		muster info -H node2,nowhere | grep -A1 NO | grep -c -e '-> make'`, bed(t, "with-hosts", "--decoy", "3")...).
 		prints("node3", "node2 node3 node3", "3", "1")
-	s.run(inBed+`id=$(sbatch --parsable -o /dev/null -w node2,node3 -n2 --wrap 'mpirun ./nap 999'); naps 2
-		unshare --pid --fork --mount-proc muster ps --json $id | `+hosts, bed(t, "with-slurm", "3")...).succeeds().prints("node2 node3")
 }
 
 func TestInfo(t *testing.T) {
 	newSandbox(t).run("OMPI_MCA_rmaps_base_mapping_policy=socket muster info").succeeds().
-		shows(`ok +CPU binding`).shows(`rmaps_base_mapping_policy = socket  \(from OMPI_MCA_rmaps_base_mapping_policy\)`)
+		shows(`ok +CPU binding`).shows(`rmaps_base_mapping_policy = socket  \(from OMPI_MCA_rmaps_base_mapping_policy\)`).
+		shows(`MUSTER_GRACE = 3s  \(from the defaults\)`).shows(`MUSTER_BUSY = ignore  \(from the environment\)`)
 	newSandbox(t).run("SLURM_JOB_ID=1 SLURM_JOB_NODELIST='n[' muster info").shows(`NO +scheduler .*Slurm.*\n +-> `)
 }
 
@@ -86,6 +129,7 @@ func TestLinkOverwritesNothing(t *testing.T) {
 func TestCompletionAndManPages(t *testing.T) {
 	s := newSandbox(t)
 	s.run("muster __complete run -n 2 --bind-to l 2>/dev/null").prints("l3cache", "l2cache", "l1cache", ":4")
+	s.run("mpirun __complete --busy w 2>/dev/null").prints("wait", ":4")
 	s.run("muster __complete plan --map- 2>/dev/null").shows(`^--map-by\t`)
 	s.run(`muster manual share && grep -c 'report\\-bindings' share/man/man1/muster-run.1 && bash -n share/bash-completion/completions/muster`).succeeds().prints("1")
 }

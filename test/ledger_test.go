@@ -11,6 +11,9 @@ import (
 // holdCore starts a one-rank job that prints its CPUs and waits for its input to end.
 const holdCore = `mpirun -n 1 sh -c 'grep Cpus_allowed_list /proc/self/status; read -r _; true'`
 
+// asNobody starts a command as another user.
+const asNobody = "cd /; HOME=/ TMPDIR=/tmp setpriv --reuid 65534 --regid 65534 --clear-groups "
+
 func ledgerSandbox(t *testing.T) *sandbox {
 	s := newSandbox(t)
 	s.env = append(s.env, "MUSTER_BUSY=share")
@@ -24,7 +27,7 @@ func TestJobsOfDifferentUsersTakeDifferentCores(t *testing.T) {
 	}
 	other := holdCore
 	if os.Geteuid() == 0 {
-		other = "cd /; TMPDIR=/tmp setpriv --reuid 65534 --regid 65534 --clear-groups " + holdCore
+		other = asNobody + holdCore
 	}
 	first, second := s.start(holdCore), s.start(other)
 	a, b := first.lines(1)[0], second.lines(1)[0]

@@ -27,8 +27,8 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		echo two jobs: $(awk '{ print $2 }' two | sort -n)
 
 		mpirun -q -n 2 --cpu-list 0 numactl --membind 1 sh -c 'exec dd if=/dev/zero bs=64M 2>/dev/null | sleep 999' 2>/dev/null &
-		until muster ps >seen; [ $(grep -c 'far NUMA node; its own is 0$' seen) = 2 ]; do sleep 1; done
-		echo ps: $(grep -c '2 ranks share 1 core (CPUs 0-1)' seen) $(grep -cE ' 0-1 .* 1: [0-9]{2}[.0-9]* MiB' seen)
+		until muster ps --json | grep -o 'far NUMA node; the near one is 0"' | wc -l | grep -qx 2; do sleep 1; done
+		muster ps >seen; echo ps: $(grep -c '! ranks 0-1 on numa: 2 ranks share 1 core (CPUs 0-1)' seen) $(grep -cE ' 0-1 .* 1: [0-9]{2}[.0-9]* MiB' seen)
 		kill $!; wait
 
 		mkdir /sys/fs/cgroup/set /sys/fs/cgroup/quota
@@ -42,7 +42,7 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		"threads 0 0-7 default", "threads 1 8-15 default",
 		"four jobs: 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15",
 		"two jobs: 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15",
-		"ps: 2 2",
+		"ps: 1 2",
 		"set 0 2 default", "set 1 10 default",
 		"quota 0 0-15 default", "quota 1 0-15 default")
 }

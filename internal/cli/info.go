@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/words"
+	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/probe"
 )
@@ -73,15 +74,33 @@ func thisHost() infoReport {
 		}
 	}
 	slices.SortFunc(report.Settings, func(a, b setting) int { return strings.Compare(a.Name, b.Name) })
+	report.Settings = append(report.Settings, ownSettings(c)...)
 	return report
 }
 
-func (r *infoReport) addHosts(hosts string) {
-	out, err := outputOf(onEachHost(hosts, "info", "--json"))
-	if err == nil {
-		r.Hosts, err = decodeEach[infoReport](out)
+// ownSettings lists those of muster's own variables that nothing has set, with what holds instead, and the ledger.
+func ownSettings(c *cmdline.Command) (settings []setting) {
+	defaults := map[string]string{
+		"MUSTER_BUSY": string(c.Busy), "MUSTER_COMPAT": "default", "MUSTER_STARTER": "the scheduler's own, else ssh",
+		"MUSTER_GRACE": c.Launch.Grace.String(), "MUSTER_HOST_TIMEOUT": c.Launch.HostTimeout.String(),
+		"MUSTER_ABORT_ON_DEADLOCK": "0", "MPIEXEC_TIMEOUT": "none",
 	}
-	if err != nil {
+	for _, group := range cmdline.Table() {
+		for _, o := range group.Options {
+			if _, set := c.Applied.Lookup(strings.Fields(o.Settings + " " + o.Variable)...); !set && defaults[o.Variable] != "" {
+				settings = append(settings, setting{o.Variable, defaults[o.Variable], "the defaults"})
+			}
+		}
+	}
+	if name := os.Getenv(ledger.Variable); name != "" {
+		settings = append(settings, setting{ledger.Variable, name, "the environment"})
+	}
+	return settings
+}
+
+func (r *infoReport) addHosts(hosts string) {
+	var err error
+	if r.Hosts, err = reportsOf[infoReport](onEachHost(hosts, "info", "--json")); err != nil {
 		r.Checks = append(r.Checks, probe.Failed("hosts reachable", err, "make `ssh HOST true` work without a prompt, or pass ssh's options in OMPI_MCA_plm_rsh_args"))
 		return
 	}
@@ -106,10 +125,11 @@ func (r *infoReport) addHosts(hosts string) {
 func (r infoReport) String() string {
 	var out strings.Builder
 	write := func(host string, c probe.Check) {
-		fmt.Fprintf(&out, "  %-4s %-23s %s%s\n", map[bool]string{true: "ok", false: "NO"}[c.OK], c.Name, host, c.Detail)
+		verdict, fix := "ok", ""
 		if !c.OK {
-			fmt.Fprintf(&out, "%31s%s\n", "-> ", c.Fix)
+			verdict, fix = "NO", fmt.Sprintf("%31s%s\n", "-> ", c.Fix)
 		}
+		fmt.Fprintf(&out, "  %-4s %-23s %s%s\n%s", verdict, c.Name, host, c.Detail, fix)
 	}
 	fmt.Fprintf(&out, "%s, muster %s\n", r.Host, version())
 	for _, c := range r.Checks {

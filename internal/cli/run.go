@@ -2,16 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/plan"
-	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/launcher"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -52,29 +48,3 @@ func readJob(name, args []string, planning bool) (*plan.Job, error) {
 	}
 	return job, nil
 }
-
-func callerContext(planning bool) cmdline.Context {
-	return cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv), Planning: planning}
-}
-
-func system() alloc.System {
-	hostname, err := os.Hostname()
-	if err != nil {
-		hostname = "localhost"
-	}
-	return alloc.System{Getenv: os.Getenv, Hostname: hostname, IsLocal: isLocalAddress, Flux: flux}
-}
-
-func isLocalAddress(text string) bool {
-	ip := net.ParseIP(text)
-	if ip.IsLoopback() {
-		return true
-	}
-	addresses, _ := net.InterfaceAddrs() // without them, ssh still gets there
-	return slices.ContainsFunc(addresses, func(a net.Addr) bool {
-		network, ok := a.(*net.IPNet)
-		return ok && network.IP.Equal(ip)
-	})
-}
-
-func flux(args ...string) ([]byte, error) { return outputOf(exec.Command("flux", args...)) }

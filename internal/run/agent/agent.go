@@ -52,7 +52,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
 	a := &agent{
-		scratch: scratch, ledger: ledger.Open(os.Getenv("MUSTER_LEDGER")), reaper: newReaper(), relay: &starter.Relay{},
+		scratch: scratch, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
 		machine: sync.OnceValues(Survey), jobs: map[int]*job{},
 		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
 	}
@@ -120,9 +120,12 @@ func (a *agent) obey(o link.Order) (err error) {
 		}
 	case o.Finish != nil:
 		go a.finish(a.output, o.Finish.Linger)
-	case o.Suspend || o.Resume:
-		a.link.Pause(o.Suspend)
-		a.reaper.signal(map[bool]syscall.Signal{true: syscall.SIGSTOP, false: syscall.SIGCONT}[o.Suspend], false)
+	case o.Suspend:
+		a.link.Pause(true)
+		a.reaper.signal(syscall.SIGSTOP, false)
+	case o.Resume:
+		a.link.Pause(false)
+		a.reaper.signal(syscall.SIGCONT, false)
 	case o.Signal != 0:
 		a.reaper.signal(o.Signal, false)
 	case o.End != 0:

@@ -95,7 +95,7 @@ func (j *job) identity(r link.Rank) []string {
 	env := []string{
 		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(r.Local),
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
-		"MUSTER_JOB=" + j.Wireup.Name,
+		look.JobVariable + "=" + j.Wireup.Name,
 		look.PlannedVariable + "=" + r.CPUs.String(),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {

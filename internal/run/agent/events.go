@@ -3,31 +3,10 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"sync"
-	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
-
-// abortDelay is how long a failed rank's last words are waited for.
-const abortDelay = 20 * time.Millisecond
-
-func waitAtMost(done <-chan struct{}, limit time.Duration) {
-	select {
-	case <-done:
-	case <-time.After(limit):
-	}
-}
-
-func whenDone(group *sync.WaitGroup) <-chan struct{} {
-	done := make(chan struct{})
-	go func() {
-		group.Wait()
-		close(done)
-	}()
-	return done
-}
 
 func (j *job) progressOf(rank int) progress {
 	j.mu.Lock()

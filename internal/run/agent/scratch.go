@@ -63,7 +63,11 @@ func remember(dir, path string, recursive bool) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(map[bool]string{true: "r", false: "f"}[recursive] + path + "\x00")
+	kind := "f"
+	if recursive {
+		kind = "r"
+	}
+	_, err = f.WriteString(kind + path + "\x00")
 	return errors.Join(err, f.Close())
 }
 

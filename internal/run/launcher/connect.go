@@ -3,7 +3,6 @@ package launcher
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/term"
@@ -11,7 +10,6 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/topo"
-	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/starter"
@@ -88,15 +86,6 @@ func (l *launch) tree() map[*host][]*host {
 	return children
 }
 
-func (l *launch) post(e event) bool {
-	select {
-	case l.events <- e:
-		return true
-	case <-l.ctx.Done():
-		return false
-	}
-}
-
 // attend starts a host's agent and posts all that it reports.
 func (l *launch) attend(h *host, parent *link.ToAgent) {
 	var conn *starter.Conn
@@ -141,44 +130,4 @@ func (l *launch) lostHost(h *host, conn *starter.Conn, err error) error {
 		return fmt.Errorf("lost %s: its agent is gone (%s)", h.Name, said)
 	}
 	return fmt.Errorf("lost %s: its agent is gone", h.Name)
-}
-
-const progressTick = 250 * time.Millisecond
-
-// startProgress shows a slow start, and ends one that has stalled.
-type startProgress struct {
-	*launch
-	machines         []plan.Machine
-	terminal, shown  bool
-	elapsed, stalled time.Duration // counted in ticks, so that time spent suspended is left out
-}
-
-func (p *startProgress) tick() error {
-	p.elapsed, p.stalled = p.elapsed+progressTick, p.stalled+progressTick
-	var missing []string
-	for i, m := range p.machines {
-		if m.Topology == nil {
-			missing = append(missing, p.hosts[i].Name)
-		}
-	}
-	remote := slices.ContainsFunc(p.hosts, func(h *host) bool { return !p.starter.IsDirect(h.Host) })
-	if limit := p.Launch.HostTimeout; limit > 0 && p.stalled >= limit && remote {
-		return fmt.Errorf("cannot start on %s: no answer through %s for %v (--host-timeout sets the limit)", words.List(missing), p.starter.Name(), limit)
-	}
-	if p.terminal && p.elapsed >= 2*time.Second {
-		line := fmt.Sprintf("muster: %d of %d hosts are up; waiting for %s", len(p.hosts)-len(missing), len(p.hosts), words.List(missing))
-		width, _, err := term.GetSize(int(p.Stderr.Fd()))
-		if err != nil || width < 2 {
-			width = 80
-		}
-		fmt.Fprintf(p.Stderr, "\r\x1b[K%.*s", width-1, words.Printable(line))
-		p.shown = true
-	}
-	return nil
-}
-
-func (p *startProgress) erase() {
-	if p.shown {
-		fmt.Fprint(p.Stderr, "\r\x1b[K")
-	}
 }

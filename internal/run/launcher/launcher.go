@@ -7,10 +7,8 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/plan"
@@ -62,14 +60,6 @@ type host struct {
 	network link.Network
 }
 
-// event is a new link, a report, or the loss of a host.
-type event struct {
-	host   *host
-	link   *link.ToAgent
-	report link.Report
-	err    error
-}
-
 func newLaunch(job *plan.Job, streams Streams) *launch {
 	l := &launch{
 		Job: job, Streams: streams, out: output.New(streams.Stdout, streams.Stderr, job.Output),
@@ -91,31 +81,6 @@ func newLaunch(job *plan.Job, streams Streams) *launch {
 		close(l.noted)
 	}()
 	return l
-}
-
-// catchSignals leaves out those that the caller had ignored, as nohup does.
-func (l *launch) catchSignals() {
-	for _, s := range slices.Concat(endingSignals(), forwardedSignals(), []syscall.Signal{syscall.SIGTSTP, syscall.SIGCONT}) {
-		if !signal.Ignored(s) {
-			signal.Notify(l.signals, s)
-		}
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that a write fails instead
-}
-
-func (l *launch) say(text string) {
-	select {
-	case l.notes <- "muster: " + text:
-	default: // nobody is reading them
-	}
-}
-
-// warn says something once.
-func (l *launch) warn(text string) {
-	if !l.warned[text] && !l.Output.Quiet {
-		l.warned[text] = true
-		l.say("warning: " + text)
-	}
 }
 
 // Run runs a job and returns its exit status. It has reported any failure.
@@ -218,80 +183,4 @@ func (l *launch) close() {
 		proc.Sweep(slices.Concat(l.spare, l.starter.PIDs()))
 		l.scratch.Remove()
 	}
-}
-
-func (l *launch) flushNotes(impatient bool) {
-	close(l.notes)
-	var limit <-chan time.Time
-	if impatient {
-		limit = time.After(time.Second)
-	}
-	for {
-		select {
-		case <-l.noted:
-			return
-		case <-limit:
-			return
-		case s := <-l.signals:
-			if isEnding(s) {
-				return
-			}
-		}
-	}
-}
-
-// gather waits until accept has taken a report from each of some hosts.
-func (l *launch) gather(hosts []*host, accept func(*host, link.Report) bool) error {
-	for waiting := len(hosts); waiting > 0; {
-		e, err := l.next(nil)
-		if err != nil {
-			return err
-		}
-		if e.host != nil && accept(e.host, e.report) {
-			waiting--
-		}
-	}
-	return nil
-}
-
-// next returns the next event before any rank runs, or an empty one when wake fires.
-func (l *launch) next(wake <-chan time.Time) (event, error) {
-	for {
-		select {
-		case <-wake:
-			return event{}, nil
-		case <-l.timeout:
-			return event{}, l.timedOut().Failure
-		case s := <-l.signals:
-			if l.interrupted = s == syscall.SIGINT; isEnding(s) {
-				return event{}, interrupted(s).Failure
-			} else if s == syscall.SIGTSTP || s == syscall.SIGCONT {
-				l.suspend(s == syscall.SIGTSTP)
-			}
-		case e := <-l.events:
-			switch f := e.report.Failure; {
-			case e.err != nil:
-				e.host.lost = true
-				return e, e.err
-			case f != nil:
-				return e, l.onHost(e.host, f)
-			case e.report.Warning != "":
-				l.warn(e.report.Warning)
-			default:
-				return e, nil
-			}
-		}
-	}
-}
-
-// onHost names the host in a failure, unless it is the only one and this one.
-func (l *launch) onHost(h *host, f *link.Failure) *link.Failure {
-	if len(l.hosts) == 1 && h.Local {
-		return f
-	}
-	message := fmt.Sprintf("on %s: %s", h.Name, f.Message)
-	if f.Status == link.StatusNotFound && !h.Local {
-		message += "; --preload-binary sends it from here"
-	}
-	return &link.Failure{Status: f.Status, Message: message}
 }

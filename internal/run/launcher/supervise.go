@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -254,21 +253,4 @@ func (r *running) copyOutput(s *hostState, lines []string) {
 			r.out.Write(frame)
 		}
 	})
-}
-
-func (r *running) onSignal(s os.Signal) {
-	// A terminal and a wrapper such as timeout(1) may each deliver the same Ctrl-C.
-	const echo = 300 * time.Millisecond
-	r.interrupted = r.interrupted || s == syscall.SIGINT
-	switch number := s.(syscall.Signal); {
-	case number == syscall.SIGINT && r.cause != nil && time.Since(r.causeAt) > echo:
-		r.cause.impatient = true
-		r.finish(0)
-	case isEnding(s) && (r.cause == nil || !r.cause.impatient):
-		r.end(interrupted(s), number)
-	case number == syscall.SIGTSTP || number == syscall.SIGCONT:
-		r.suspend(number == syscall.SIGTSTP)
-	case !isEnding(s):
-		r.broadcast(link.Order{Signal: number})
-	}
 }

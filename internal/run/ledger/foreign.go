@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,6 +21,19 @@ func (l *Ledger) Busy(usable cpuset.Set) cpuset.Set {
 		busy = busy.Union(cpuset.Of(cpu))
 	}
 	return busy.Intersect(usable)
+}
+
+// HeldByOthers returns the CPUs that other users have claimed, and those of usable where their pinned programs run.
+func (l *Ledger) HeldByOthers(usable cpuset.Set) cpuset.Set {
+	claimed := l.Claimed()
+	holders := l.foreign(usable, claimed)
+	for cpu := range claimed.All() {
+		if holder, ok := l.Claimant(cpu); ok {
+			holders[cpu] = holder
+		}
+	}
+	maps.DeleteFunc(holders, func(_ int, h Holder) bool { return h.UID == os.Geteuid() })
+	return cpuset.Of(slices.Collect(maps.Keys(holders))...)
 }
 
 // HolderOf names one holder of some busy CPUs.

@@ -5,6 +5,7 @@
 package ledger
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -25,10 +26,15 @@ type Ledger struct {
 	held   []*os.File
 }
 
-// Open returns the ledger of a name. Jobs see each other if they use the same; "" is the usual one.
-func Open(name string) *Ledger {
+// Variable names a ledger apart from the usual one. Jobs see each other if they use the same.
+const Variable = "MUSTER_LEDGER"
+
+// Open returns the ledger that the environment names.
+func Open() *Ledger { return named(os.Getenv(Variable)) }
+
+func named(name string) *Ledger {
 	if len(name) > 64 || strings.ContainsAny(name, " \n") {
-		name = fmt.Sprintf("%.32x", name)
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	}
 	return &Ledger{prefix: "@muster/" + name + "/"}
 }

@@ -11,7 +11,7 @@ import (
 
 func TestAClaimIsAllOrNothing(t *testing.T) {
 	name := rand.Text()
-	first, second := Open(name), Open(name)
+	first, second := named(name), named(name)
 	defer first.Release()
 	defer second.Release()
 	if taken := first.Claim(cpuset.Of(2, 2000)); !taken.Empty() {
@@ -34,7 +34,7 @@ func TestOneOfManyWins(t *testing.T) {
 	var all sync.WaitGroup
 	for range cap(won) {
 		all.Go(func() {
-			if l := Open(name); l.Claim(cpuset.Range(0, 7)).Empty() {
+			if l := named(name); l.Claim(cpuset.Range(0, 7)).Empty() {
 				won <- l
 			}
 		})

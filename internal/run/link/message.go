@@ -1,14 +1,12 @@
 package link
 
 import (
-	"errors"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
-	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -91,18 +89,6 @@ type Machine struct {
 type Network struct {
 	Interfaces map[string][]string // the addresses that other hosts might reach, by interface
 	RDMA       bool
-}
-
-// EncodeTopology gives equal topologies equal bytes.
-func EncodeTopology(t *topo.Topology) ([]byte, error) { return encoding().Marshal(t) }
-
-// DecodeTopology is the inverse of EncodeTopology.
-func DecodeTopology(data []byte) (*topo.Topology, error) {
-	t := &topo.Topology{}
-	if err := decoding().Unmarshal(data, t); err != nil {
-		return nil, err
-	}
-	return t, t.Check()
 }
 
 // Claim replaces the agent's claims. It gets all of CPUs or none.
@@ -198,12 +184,6 @@ type Exit struct {
 	Asked     bool // it had been told to end
 }
 
-// Failure ends the job with a status.
-type Failure struct {
-	Status  int
-	Message string
-}
-
 // Inspect asks what the Go ranks wait for: all of them, or until one is not stuck.
 type Inspect struct {
 	Round int
@@ -222,25 +202,6 @@ const Linger = time.Second
 // Finish ends whatever still runs, flushes the output and cleans up.
 type Finish struct {
 	Linger time.Duration // for children of ranks that still hold the output open
-}
-
-// Exit statuses that are muster's own.
-const (
-	StatusUsage         = 2
-	StatusTimeout       = 124
-	StatusInternal      = 125
-	StatusCannotExecute = 126
-	StatusNotFound      = 127
-)
-
-func (f *Failure) Error() string { return f.Message }
-
-// AsFailure returns err with its own status, if it has one, or else with the given one.
-func AsFailure(err error, status int) *Failure {
-	if f, ok := errors.AsType[*Failure](err); ok {
-		status = f.Status
-	}
-	return &Failure{status, err.Error()}
 }
 
 // Family returns the part of a job's name that all jobs of its launch share.

@@ -3,6 +3,7 @@ package look
 import (
 	"fmt"
 
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/plan/words"
 )
@@ -10,8 +11,8 @@ import (
 // muchMemory is where a rank's memory outweighs the shared libraries, which lie wherever they were first read.
 const muchMemory = 32 << 20
 
-// diagnose words the trouble of each rank on one host.
-func diagnose(t *topo.Topology, all []*sighting) {
+// diagnose words the trouble of each rank on one host, where other users hold some CPUs.
+func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 	for _, s := range all {
 		problem := func(format string, args ...any) { s.Problems = append(s.Problems, fmt.Sprintf(format, args...)) }
 		cores := t.Widen(topo.Core, s.CPUs)
@@ -24,6 +25,9 @@ func diagnose(t *topo.Topology, all []*sighting) {
 		if n := t.Overlapping(topo.Core, cores).Len(); sharers > n && n > 0 {
 			problem("%d ranks share %s (CPUs %v)", sharers, words.Count(n, "core"), cores)
 		}
+		if !s.CPUs.Empty() && others.Contains(s.CPUs) {
+			problem("another user's job holds CPUs %v too", s.CPUs)
+		}
 		if s.busy > s.CPUs.Len() {
 			problem("%d busy threads take turns on %s", s.busy, words.Count(s.CPUs.Len(), "CPU"))
 		}
@@ -35,11 +39,11 @@ func diagnose(t *topo.Topology, all []*sighting) {
 			}
 		}
 		if total > muchMemory && far > total/2 && !near.Empty() {
-			problem("%d%% of its memory is on a far NUMA node; its own is %v", 100*far/total, near)
+			problem("%d%% of the memory is on a far NUMA node; the near one is %v", 100*far/total, near)
 		}
 		// Threads may each narrow their own mask, as OpenMP's do.
 		if !s.planned.Empty() && s.CPUs != s.planned && (s.Threads == 1 || !s.planned.Contains(s.CPUs)) {
-			problem("its binding has changed since launch, from CPUs %v to %v", s.planned, s.CPUs)
+			problem("the binding has changed since launch, from CPUs %v to %v", s.planned, s.CPUs)
 		}
 	}
 }

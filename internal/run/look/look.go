@@ -15,11 +15,9 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
-
-// PlannedVariable holds the CPUs that muster bound a rank to.
-const PlannedVariable = "MUSTER_CPUS"
 
 // sampleTime is long enough for the kernel's ticks of 10 ms to give a fair percentage.
 const sampleTime = 300 * time.Millisecond
@@ -57,32 +55,6 @@ type sighting struct {
 	busy    int                      // threads
 }
 
-// identify reads from a process's environment which rank of which job it is.
-func identify(env func(string) string, parent int) (job Job, rank string) {
-	job.Batch = cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID"), env("LSB_JOBID"), env("JOB_ID"))
-	switch {
-	case env("MUSTER_JOB") != "":
-		job.ID, job.Launcher, rank = env("MUSTER_JOB"), "muster", env("MUSTER_RANK")
-	case env("OMPI_COMM_WORLD_RANK") != "":
-		job.ID, job.Launcher, rank = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env("OMPI_COMM_WORLD_RANK")
-	case env("MPI_LOCALRANKID") != "":
-		job.ID, job.Launcher, rank = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK")
-	case env("SLURM_STEP_ID") != "" && env("MUSTER_CALLBACK") == "": // that would be muster's own agents
-		job.ID, job.Launcher, rank = "slurm-"+job.Batch+"."+env("SLURM_STEP_ID"), "srun", env("SLURM_PROCID")
-	}
-	return job, rank
-}
-
-func environment(pid int) func(string) string {
-	text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // it may have ended
-	entries := "\x00" + string(text)
-	return func(name string) string {
-		_, rest, _ := strings.Cut(entries, "\x00"+name+"=")
-		value, _, _ := strings.Cut(rest, "\x00")
-		return value
-	}
-}
-
 // find groups the user's processes by rank.
 func find() (all []*sighting) {
 	type name struct{ job, rank string }
@@ -107,18 +79,6 @@ func find() (all []*sighting) {
 		s.pids = append(s.pids, pid)
 	}
 	return all
-}
-
-// starterOf returns the nearest ancestor that is no rank. Hydra gives its jobs no name, so that stands in.
-func starterOf(pid int, env func(string) string) int {
-	for env("MPI_LOCALRANKID") != "" && env("MUSTER_JOB") == "" {
-		stat, err := proc.ReadStat(strconv.Itoa(pid))
-		if err != nil {
-			break
-		}
-		pid, env = stat.Parent, environment(stat.Parent)
-	}
-	return pid
 }
 
 func (s *sighting) eachThread(visit func(pid, tid int, path string, stat proc.Stat)) {
@@ -189,7 +149,7 @@ func Host() []Job {
 	}
 	all = slices.DeleteFunc(all, func(s *sighting) bool { return s.Threads == 0 })
 	if machine, err := (topo.Root{FS: proc.Root()}).Topology(); err == nil {
-		diagnose(machine, all)
+		diagnose(machine, all, HeldByOthers())
 	}
 	host, _ := os.Hostname() // only a label
 	var jobs []Job
@@ -199,6 +159,12 @@ func Host() []Job {
 		jobs = append(jobs, s.job)
 	}
 	return Merge(jobs)
+}
+
+// HeldByOthers returns the CPUs of this host that other users' jobs hold.
+func HeldByOthers() cpuset.Set {
+	usable, _ := proc.Affinity(0) // without it, only claims are seen
+	return ledger.Open().HeldByOthers(usable)
 }
 
 // Merge joins the parts of each job. Of two reports of one rank, the first counts.

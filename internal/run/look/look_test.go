@@ -29,10 +29,34 @@ func TestDiagnose(t *testing.T) {
 		{Rank: on(0, 0)}, {Rank: on(1, 1)}, {Rank: on(2, 3), busy: 3}, {Rank: far},
 		{Rank: on(8, 9), planned: cpuset.Range(4, 5)}, {Rank: on(10, 11), planned: cpuset.Range(10, 11), busy: 2},
 	}
-	diagnose(machine, all)
-	for i, want := range []string{"2 ranks share 1 core", "2 ranks share 1 core", "3 busy threads", "90% of its memory", "from CPUs 4-5 to 8-9", ""} {
+	diagnose(machine, all, cpuset.Set{})
+	for i, want := range []string{"2 ranks share 1 core", "2 ranks share 1 core", "3 busy threads", "90% of the memory", "from CPUs 4-5 to 8-9", ""} {
 		if got := strings.Join(all[i].Problems, ";"); !strings.Contains(got, want) || len(all[i].Problems) != min(len(want), 1) {
 			t.Errorf("rank %d: %q, want %q", i, got, want)
 		}
+	}
+}
+
+func TestTroubleIsNamedOnceForEachHost(t *testing.T) {
+	var all []*sighting
+	var job Job
+	for _, rank := range []int{0, 1, 2, 7, 9} {
+		all = append(all, &sighting{Rank: Rank{Rank: rank, Host: "elm", CPUs: cpuset.Of(rank)}})
+	}
+	others := cpuset.Of(9)
+	diagnose(topo.Flat(cpuset.Range(0, 9)), all, others)
+	for _, s := range all {
+		if s.Rank.Rank != 9 {
+			s.Problems = append(s.Problems, "\x1b[2Jslow")
+		}
+		job.Ranks = append(job.Ranks, s.Rank)
+	}
+	const want = `  ! ranks 0-2,7 on elm: \x1b[2Jslow
+  ! rank 9 on elm: another user's job holds CPUs 9 too
+
+Other users hold CPUs 9 of this host.
+`
+	if got := (Report{[]Job{job}, others}).String(); !strings.HasSuffix(got, want) {
+		t.Errorf("got\n%s\nwant it to end in\n%s", got, want)
 	}
 }

@@ -38,14 +38,18 @@ func newFiles(options cmdline.Output, failed chan<- error) *files {
 
 func (fs *files) path(job, rank int, stderr bool) string {
 	number := fmt.Sprintf("%0*d", fs.digits[job], rank)
+	stream := "out"
+	if stderr {
+		stream = "err"
+	}
 	if fs.options.File != "" {
-		return fs.options.File + "." + strconv.Itoa(job) + "." + number + map[bool]string{false: ".out", true: ".err"}[stderr]
+		return fs.options.File + "." + strconv.Itoa(job) + "." + number + "." + stream
 	}
 	folder := strconv.Itoa(job)
 	if fs.options.NoJobID && job == 1 {
 		folder = ""
 	}
-	return filepath.Join(fs.options.Dir, folder, "rank."+number, map[bool]string{false: "stdout", true: "stderr"}[stderr])
+	return filepath.Join(fs.options.Dir, folder, "rank."+number, "std"+stream)
 }
 
 // AddJob empties the output files of a job's ranks, if files are wanted.

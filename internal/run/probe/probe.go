@@ -147,7 +147,7 @@ func interfaces() Check {
 }
 
 func held(t *topo.Topology) Check {
-	l := ledger.Open(os.Getenv("MUSTER_LEDGER"))
+	l := ledger.Open()
 	if busy := l.Busy(t.CPUs()); !busy.Empty() {
 		return Check{"held cores", true, fmt.Sprintf("CPUs %v, among others by %s", busy, l.HolderOf(busy, t.CPUs())), ""}
 	}

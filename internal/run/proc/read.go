@@ -3,7 +3,6 @@ package proc
 import (
 	"io/fs"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,18 +34,3 @@ func Root() fs.FS { return root{os.DirFS("/").(fs.ReadLinkFS)} }
 type root struct{ fs.ReadLinkFS }
 
 func (root) ReadFile(name string) ([]byte, error) { return ReadFile("/" + name) }
-
-// UserProcesses lists the processes without most of the kernel's threads, of which a large host has thousands.
-func UserProcesses() []int {
-	const kthreadd = "2"
-	all := All()
-	if stat, err := ReadStat(kthreadd); err != nil || !stat.Kernel {
-		return all // in a container
-	}
-	kernel := childrenOf(kthreadd + "/task/" + kthreadd)
-	slices.Sort(kernel)
-	return slices.DeleteFunc(all, func(pid int) bool {
-		_, found := slices.BinarySearch(kernel, pid)
-		return found
-	})
-}

@@ -78,7 +78,10 @@ func (l login) connect(ctx context.Context, image func() (image, error), started
 	if _, err := exec.LookPath(l.Command[0]); err != nil {
 		return nil, fmt.Errorf("cannot find %s; install it, or name another command with --ssh", l.Command[0])
 	}
-	owner := map[bool]string{true: "own", false: "any"}[l.Owned]
+	owner := "any"
+	if l.Owned {
+		owner = "own"
+	}
 	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner)
 	// ssh stays in our process group, so that it can ask for a password, but the
 	// terminal's signals are for the ranks and must not cut the link to them.

@@ -1,0 +1,65 @@
+package look
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/starter"
+)
+
+// The variables that muster gives a rank for the sake of `muster ps`.
+const (
+	JobVariable     = "MUSTER_JOB"
+	PlannedVariable = "MUSTER_CPUS" // those that it was bound to
+)
+
+// The variables by which other launchers' ranks are known.
+const (
+	openMPIMarker = "OMPI_COMM_WORLD_RANK"
+	hydraMarker   = "MPI_LOCALRANKID"
+	srunMarker    = "SLURM_STEP_ID"
+)
+
+// RankMarkers lists the variables without which a process is no rank.
+func RankMarkers() []string { return []string{JobVariable, openMPIMarker, hydraMarker, srunMarker} }
+
+// identify reads from a process's environment which rank of which job it is.
+func identify(env func(string) string, parent int) (job Job, rank string) {
+	job.Batch = cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID"), env("LSB_JOBID"), env("JOB_ID"))
+	switch {
+	case env(JobVariable) != "":
+		job.ID, job.Launcher, rank = env(JobVariable), "muster", env("MUSTER_RANK")
+	case env(openMPIMarker) != "":
+		job.ID, job.Launcher, rank = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env(openMPIMarker)
+	case env(hydraMarker) != "":
+		job.ID, job.Launcher, rank = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK")
+	case env(srunMarker) != "" && env(starter.CallbackVariable) == "": // that would be muster's own agents
+		job.ID, job.Launcher, rank = "slurm-"+job.Batch+"."+env(srunMarker), "srun", env("SLURM_PROCID")
+	}
+	return job, rank
+}
+
+func environment(pid int) func(string) string {
+	text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // it may have ended
+	entries := "\x00" + string(text)
+	return func(name string) string {
+		_, rest, _ := strings.Cut(entries, "\x00"+name+"=")
+		value, _, _ := strings.Cut(rest, "\x00")
+		return value
+	}
+}
+
+// starterOf returns the nearest ancestor that is no rank. Hydra gives its jobs no name, so that stands in.
+func starterOf(pid int, env func(string) string) int {
+	for env(hydraMarker) != "" && env(JobVariable) == "" {
+		stat, err := proc.ReadStat(strconv.Itoa(pid))
+		if err != nil {
+			break
+		}
+		pid, env = stat.Parent, environment(stat.Parent)
+	}
+	return pid
+}
