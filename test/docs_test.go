@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,13 +28,17 @@ func keepCurrent(t *testing.T, path, want string) {
 	}
 }
 
+func docPages() []string {
+	pages, _ := filepath.Glob("../docs/*.md")
+	return append(pages, "../README.md", "../CONTRIBUTING.md")
+}
+
 // TestDocsShowWhatCommandsPrint runs each command of each console block.
 func TestDocsShowWhatCommandsPrint(t *testing.T) {
-	pages, _ := filepath.Glob("../docs/*.md")
 	blocks := regexp.MustCompile("(?s)```console\n(.*?)```")
 	s := newSandbox(t)
 	s.dir, s.env = "..", append(s.env, "MUSTER_BUSY=", "OMPI_MCA_rmaps_base_oversubscribe=", "OMPI_MCA_mca_base_param_files=/dev/null")
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range docPages() {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -47,6 +52,69 @@ func TestDocsShowWhatCommandsPrint(t *testing.T) {
 			}
 			return fresh + "```"
 		}))
+	}
+}
+
+// commandsInDocs lists the calls of muster in shell blocks and running text, but for
+// batch scripts, a view that never ends, and those with a placeholder in capitals.
+func commandsInDocs(t *testing.T) (commands []string) {
+	blocks := regexp.MustCompile("(?s)```sh\n([^#].*?)```")
+	inBlock, inText := regexp.MustCompile(`(?m)^(?:muster|mpirun) [^#\n]+`), regexp.MustCompile("`((?:muster|mpirun) [^` ]+ [^`]+)`")
+	for _, page := range docPages() {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range blocks.FindAllSubmatch(text, -1) {
+			commands = append(commands, inBlock.FindAllString(string(block[1]), -1)...)
+		}
+		for _, span := range inText.FindAllSubmatch(text, -1) {
+			commands = append(commands, string(span[1]))
+		}
+	}
+	return slices.DeleteFunc(commands, regexp.MustCompile(` [A-Z]{2,}\b|--watch|\\\|`).MatchString)
+}
+
+func TestDocsCommandsRun(t *testing.T) {
+	commands := commandsInDocs(t)
+	if len(commands) < 10 {
+		t.Fatalf("found only %q", commands)
+	}
+	for _, command := range commands {
+		t.Run(strings.TrimSpace(command), func(t *testing.T) {
+			s := newSandbox(t)
+			var hosts []string
+			if strings.Contains(command, " -H ") && !strings.Contains(command, "--topology") {
+				hosts = bed(t, "with-hosts", "3")
+			}
+			s.run(`mkdir cmd; for p in app cmd/app; do ln -s $(command -v hello) $p; done; ln -s /bin/true one-case`).succeeds()
+			if strings.Contains(command, "./examples/") {
+				s.dir, s.env = "..", append(s.env, "CGO_ENABLED=0")
+			}
+			s.run(strings.ReplaceAll(command, "~/", "./"), hosts...).exits(0)
+		})
+	}
+}
+
+func TestDocsLinksLeadSomewhere(t *testing.T) {
+	links, headings := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)`)
+	for _, page := range docPages() {
+		text, _ := os.ReadFile(page)
+		prose := regexp.MustCompile("(?s)```.*?```|`.*?`").ReplaceAllString(string(text), "")
+		for _, link := range links.FindAllStringSubmatch(prose, -1) {
+			path := page
+			if link[1] != "" {
+				path = filepath.Join(filepath.Dir(page), link[1])
+			}
+			_, err := os.Stat(path)
+			target, _ := os.ReadFile(path)
+			isTarget := func(heading []string) bool {
+				return strings.ReplaceAll(strings.ToLower(regexp.MustCompile(`[^\w -]`).ReplaceAllString(heading[1], "")), " ", "-") == link[2]
+			}
+			if err != nil || link[2] != "" && !slices.ContainsFunc(headings.FindAllStringSubmatch(string(target), -1), isTarget) {
+				t.Errorf("%s: %s leads nowhere", page, link[0])
+			}
+		}
 	}
 }
 

@@ -36,7 +36,7 @@ func infoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "info",
 		Short: "Try what this host supports, and show the scheduler and each setting with its source",
-		Long:  "Try what this host supports, and show the scheduler and each setting with its source.\nThe status is 1 if a host of -H fails a check.",
+		Long:  "Try what this host supports, and show the scheduler and each setting with its source.\nWith -H, the status is 1 if those hosts are unreachable, unlike, or cut off from each other.",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
 			report := thisHost()

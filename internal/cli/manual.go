@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -43,7 +44,7 @@ func commandsPage(root *cobra.Command) string {
 	fmt.Fprintf(&page, ".TH MUSTER 1\n.SH NAME\nmuster \\- %s\n.SH COMMANDS\n", roff(root.Short))
 	for _, cmd := range root.Commands() {
 		if cmd.IsAvailableCommand() {
-			fmt.Fprintf(&page, ".TP\n.B %s\n%s\n.nf\n%s\n.fi\n", roff("muster "+cmd.Use), roff(cmd.Short+"."), roff(strings.TrimRight(cmd.Flags().FlagUsagesWrapped(70), "\n")))
+			fmt.Fprintf(&page, ".TP\n.B %s\n%s\n.nf\n%s\n.fi\n", roff("muster "+cmd.Use), roff(cmp.Or(cmd.Long, cmd.Short+".")), roff(strings.TrimRight(cmd.Flags().FlagUsagesWrapped(70), "\n")))
 		}
 	}
 	return page.String() + ".SH SEE ALSO\n.BR muster\\-run (1)\n"
@@ -52,12 +53,17 @@ func commandsPage(root *cobra.Command) string {
 func optionsPage() string {
 	var page strings.Builder
 	page.WriteString(".TH MUSTER\\-RUN 1\n.SH NAME\nmuster\\-run \\- launch an MPI job, as mpirun and mpiexec do\n.SH SYNOPSIS\n" +
-		"muster run [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n.PP\nEach option takes one dash or two. muster plan takes the same.\n")
+		"muster run [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n.PP\nEach option takes one dash or two. muster plan takes the same.\n" +
+		"A setting can be given with \\-\\-mca, as an OMPI_MCA_ or PRTE_MCA_ variable, or in a parameter file.\n")
 	for _, group := range cmdline.Table() {
 		fmt.Fprintf(&page, ".SH %s\n", strings.ToUpper(group.Title))
 		for _, o := range group.Options {
 			fmt.Fprintf(&page, ".TP\n.B %s\n%s\n", roff(o.Usage()), roff(o.Description()))
+			if names := strings.Fields(o.Settings + " " + o.Variable); len(names) > 0 {
+				fmt.Fprintf(&page, ".br\n%s\n", roff("Also set by "+strings.Join(names, ", ")+"."))
+			}
 		}
 	}
-	return page.String() + ".SH SEE ALSO\n.BR muster (1)\n"
+	return page.String() + ".SH EXIT STATUS\nThe first failed rank's, or 128 plus its signal, or the abort code; 2 for a wrong call or a refused placement,\n" +
+		"124 at the time limit, 125 for muster's own failure, and 126 and 127 as in a shell.\n.SH SEE ALSO\n.BR muster (1)\n"
 }

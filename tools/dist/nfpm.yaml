@@ -14,4 +14,6 @@ contents:
   - {src: dist/tree/share/zsh/vendor-completions/_muster, dst: /usr/share/zsh/vendor-completions/_muster, packager: deb}
   - {src: dist/tree/share/zsh/vendor-completions/_muster, dst: /usr/share/zsh/site-functions/_muster, packager: rpm}
   - {src: dist/tree/share/fish/vendor_completions.d/muster.fish, dst: /usr/share/fish/vendor_completions.d/muster.fish}
+  - {src: "*.md", dst: /usr/share/doc/muster/}
+  - {src: docs/*, dst: /usr/share/doc/muster/docs/}
   - {src: LICENSE, dst: /usr/share/doc/muster/copyright}
