@@ -25,20 +25,33 @@ linters:
       rules:
         plan:
           files: ["**/internal/plan/**"]
+          list-mode: lax
+          allow: [github.com/muster-mpi/muster/internal/plan]
           deny:
-            - pkg: github.com/muster-mpi/muster/internal/run
-              desc: planning starts nothing
-            - pkg: github.com/muster-mpi/muster/internal/wireup
-              desc: planning starts nothing
-            - pkg: github.com/muster-mpi/muster/internal/comm
-              desc: planning starts nothing
+            - pkg: github.com/muster-mpi/muster
+              desc: planning starts nothing, and knows of nothing that does
         launcher:
           files: ["**/internal/run/**"]
+          list-mode: lax
+          allow:
+            - github.com/muster-mpi/muster/internal/run
+            - github.com/muster-mpi/muster/internal/plan
+            - github.com/muster-mpi/muster/internal/wireup
           deny:
-            - pkg: github.com/muster-mpi/muster/internal/cli
-              desc: commands use the launcher, not the other way round
-            - pkg: github.com/muster-mpi/muster/internal/comm
-              desc: the launcher serves any MPI alike
+            - pkg: github.com/muster-mpi/muster
+              desc: the launcher serves any MPI alike, and knows no command
+        wireup:
+          files: ["**/internal/wireup/**"]
+          list-mode: lax
+          allow: [github.com/muster-mpi/muster/internal/wireup]
+          deny:
+            - pkg: github.com/muster-mpi/muster
+              desc: the launcher and the library both stand on wire-up
+        engine:
+          files: ["**/internal/comm/**", "!$test"]
+          deny:
+            - pkg: github.com/muster-mpi/muster/mpi
+              desc: the typed layer stands on the engine
         library:
           files: ["${base-path}/mpi/**", "**/internal/comm/**", "**/internal/wireup/**", "!$test"]
           list-mode: strict

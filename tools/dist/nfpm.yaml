@@ -16,4 +16,5 @@ contents:
   - {src: dist/tree/share/fish/vendor_completions.d/muster.fish, dst: /usr/share/fish/vendor_completions.d/muster.fish}
   - {src: "*.md", dst: /usr/share/doc/muster/}
   - {src: docs/*, dst: /usr/share/doc/muster/docs/}
+  - {src: dist/tree/THIRD-PARTY, dst: /usr/share/doc/muster/THIRD-PARTY}
   - {src: LICENSE, dst: /usr/share/doc/muster/copyright}
