@@ -18,6 +18,13 @@ type peer struct {
 	prefix                   string // of one from conda-forge
 }
 
+func (p peer) isOpenMPI() bool { return strings.HasPrefix(p.name, "openmpi") }
+
+// skipFabrics spares Open MPI the search for fabrics, which is most of a short job's time.
+func (s *sandbox) skipFabrics() {
+	s.env = append(s.env, "OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=^ofi,openib,uct")
+}
+
 // eachPeer runs a test for every installed MPI. MUSTER_PEERS names the folder that .ci/install fills.
 func eachPeer(t *testing.T, test func(*sandbox, peer)) {
 	peers := []peer{{"openmpi4", "mpicc.openmpi", "mpirun.openmpi", ""}, {"mpich4", "mpicc.mpich", "mpiexec.hydra", ""}}
@@ -32,7 +39,7 @@ func eachPeer(t *testing.T, test func(*sandbox, peer)) {
 			}
 			needCommand(t, p.compiler, "libopenmpi-dev or libmpich-dev")
 			s := newSandbox(t)
-			s.env = append(s.env, "OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=^ofi,openib,uct") // no fabric to probe for
+			s.skipFabrics()
 			test(s, p)
 		})
 	}
@@ -108,7 +115,7 @@ func TestARankMayBeAllowedToLeave(t *testing.T) {
 
 func TestOpenMPISplitsByHardwareAsUnderItsOwnLauncher(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
-		if !strings.HasPrefix(p.name, "openmpi") {
+		if !p.isOpenMPI() {
 			s.Skip("MPICH reads the bindings itself")
 		}
 		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")

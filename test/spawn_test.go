@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -17,7 +18,8 @@ var spawnLines = map[string][]string{
 
 // compileSpawn builds spawn.c for a peer that can spawn.
 func (p peer) compileSpawn(s *sandbox) string {
-	if s.Helper(); p.name == "mpich4" {
+	s.Helper()
+	if p.name == "mpich4" {
 		s.Skip("Debian's MPICH 4.0, built for UCX, fails in MPI_Comm_spawn under its own launcher too")
 	}
 	// Over UCX, MPICH 5's address overflows MPI_Open_port's name, under its own launcher too.
@@ -46,10 +48,22 @@ func TestSpawnInfoKeys(t *testing.T) {
 			return []string{"parent: 1 met 2", "child: 2 met 1", fmt.Sprint("CPUs: ", cpus), fmt.Sprint("CPUs: ", cpus)}
 		}
 		s.run(run + "hostfile /dev/null").exits(0).prints(printed(runtime.NumCPU())...).saysOnly("info key hostfile is ignored")
-		if p.name != "mpich5" { // the other keys are Open MPI's
+		if p.isOpenMPI() { // the other keys are Open MPI's
 			s.run(run + "bind_to hwthread:overload-allowed").succeeds().prints(printed(1)...)
 			s.run(run + "map_by cor").says(`muster: .* cannot spawn: map_by=cor: "cor" is unknown; did you mean core`).prints()
 		}
+	})
+}
+
+func TestOpenMPISplitsSpawnedRanksByHardwareToo(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		if !p.isOpenMPI() {
+			s.Skip("MPICH reads the bindings itself")
+		}
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")
+		run, split := "mpirun --cpu-set 0 --bind-to core:overload-allowed ", p.compile(s, "split")
+		oneJob := s.run(run + "-n 2 " + split).succeeds().shows("^rank 1:.* 2").stdout
+		s.run(run + "-n 1 " + split + " spawn").succeeds().prints(strings.Split(strings.TrimSpace(oneJob), "\n")...)
 	})
 }
 
@@ -68,7 +82,7 @@ func TestSpawnAcrossHosts(t *testing.T) {
 func futuresSandbox(t *testing.T) *sandbox {
 	need(t, exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() == nil, "mpi4py, from Debian's python3-mpi4py")
 	s := newSandbox(t)
-	s.env = append(s.env, "OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=^ofi,openib,uct") // no fabric to probe for
+	s.skipFabrics()
 	s.write("pool.py", `from mpi4py.futures import MPIPoolExecutor
 
 def square(n):

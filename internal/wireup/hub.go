@@ -110,14 +110,6 @@ func (h *Hub) fetch(m Message) {
 	h.post(address{m.About, host}, m)
 }
 
-func (h *Hub) describe(request Message) {
-	m := answer(request, failNotFound, nil)
-	if job, ok := h.jobs[request.About]; ok {
-		m.Failure, m.Described = 0, &job
-	}
-	h.reply(m)
-}
-
 func (h *Hub) enter(from address, f *Fence) {
 	key, parties := meetingKey{fence: f.key()}, f.Parties
 	if len(parties) == 0 {
@@ -142,8 +134,10 @@ func (h *Hub) enter(from address, f *Fence) {
 		queue = slices.Delete(queue, i, i+1)
 		h.release(m, f)
 	}
-	if h.meetings[key] = queue; len(queue) == 0 {
+	if len(queue) == 0 {
 		delete(h.meetings, key)
+	} else {
+		h.meetings[key] = queue
 	}
 }
 

@@ -18,6 +18,17 @@ type Job struct {
 // Size returns the number of ranks.
 func (j Job) Size() int { return len(j.HostOf) }
 
+// RanksOn returns, in order, the ranks of a host, which is an index into Hosts.
+func (j Job) RanksOn(host int) []int {
+	var ranks []int
+	for rank, h := range j.HostOf {
+		if int(h) == host {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
+}
+
 func (j Job) has(rank int) bool { return rank >= 0 && rank < j.Size() }
 
 // isJobName reports whether a name that a rank gave is fit to go in a Message.

@@ -1,16 +1,14 @@
 package wireup
 
-import "sync"
-
 // Kind says what a Message is for. The conversations are:
 //
 //	Store                         Hub                      Store
 //	Data... Enter       ------->       <-------  Data... Enter
 //	                    <------- Data... Release ------->
-//	Fetch               ------->      Fetch      ------->
+//	Fetch, Describe     ------->      the same   ------->
 //	                    <-------      Answer     <-------  Answer
 //	Publish, Lookup,    ------->
-//	Unpublish, Describe <-------      Answer
+//	Unpublish           <-------      Answer
 //	Cancel              ------->      (answers a held Lookup at once)
 type Kind uint8
 
@@ -25,7 +23,7 @@ const (
 	kindLookup
 	kindUnpublish
 	kindCancel
-	kindDescribe // what is job About?
+	kindDescribe // what is job About? The Hub answers if that job is not on the same host
 )
 
 // Message passes between a Store and the Hub. Its carrier need not look inside,
@@ -40,15 +38,19 @@ type Message struct {
 	Rank    int     `cbor:",omitempty"`
 	Wait    bool    `cbor:",omitempty"` // hold the request until it can succeed
 	Near    bool    `cbor:",omitempty"` // a Fetch comes from another job on the same host
-	Failure uint8   `cbor:",omitempty"` // see Message.err
+	Failure failure `cbor:",omitempty"`
 	Fence   *Fence  `cbor:",omitempty"`
 	Entries []Entry `cbor:",omitempty"`
 
-	Described *Job `cbor:",omitempty"`
+	Described *Description `cbor:",omitempty"`
 }
 
+// failure is the error that a Message carries.
+type failure uint8
+
 const (
-	failNotFound = iota + 1
+	succeeded failure = iota
+	failNotFound
 	failExists
 	failLimit
 	failMembers
@@ -56,7 +58,7 @@ const (
 
 func (m Message) err() error {
 	switch m.Failure {
-	case 0:
+	case succeeded:
 		return nil
 	case failExists:
 		return ErrExists
@@ -104,31 +106,7 @@ func batches(entries []Entry) []Message {
 	return out
 }
 
-// monitor is a mutex whose holder can put calls off until it is released. They
-// run in order, one at a time, and may take the monitor again.
-type monitor struct {
-	mu       sync.Mutex
-	calls    []func()
-	draining bool
-}
-
-func (m *monitor) lock()          { m.mu.Lock() }
-func (m *monitor) later(f func()) { m.calls = append(m.calls, f) }
-
-func (m *monitor) unlock() {
-	defer m.mu.Unlock()
-	if m.draining {
-		return
-	}
-	m.draining = true
-	for len(m.calls) > 0 {
-		calls := m.calls
-		m.calls = nil
-		m.mu.Unlock()
-		for _, f := range calls {
-			f()
-		}
-		m.mu.Lock()
-	}
-	m.draining = false
+// answer returns the reply to a request that has passed the Hub.
+func answer(request Message, why failure, entries []Entry) Message {
+	return Message{Kind: kindAnswer, Job: request.Job, Host: request.Host, ID: request.ID, Failure: why, Entries: entries}
 }

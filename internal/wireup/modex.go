@@ -76,22 +76,19 @@ func (s *Store) serveFetch(request Message) {
 		scope = SameHost
 	}
 	if p := s.peers[request.Rank]; p != nil {
-		p.read(scope, request.Wait, func(m Message) {
-			m.Job, m.Host, m.ID = request.Job, request.Host, request.ID
-			s.post(m)
-		})
+		p.read(scope, request.Wait, func(m Message) { s.post(answer(request, m.Failure, m.Entries)) })
 	}
 }
 
 // read answers with the rank's entries of one scope, now or when there are some.
-func (p *peer) read(scope Scope, wait bool, answer func(Message)) {
+func (p *peer) read(scope Scope, wait bool, found func(Message)) {
 	switch {
 	case p.committed:
-		answer(Message{Kind: kindAnswer, Entries: p.inScope(scope)})
+		found(Message{Entries: p.inScope(scope)})
 	case wait && !p.exited:
-		p.held = append(p.held, func() { p.read(scope, false, answer) })
+		p.held = append(p.held, func() { p.read(scope, false, found) })
 	default:
-		answer(Message{Kind: kindAnswer, Failure: failNotFound})
+		found(Message{Failure: failNotFound})
 	}
 }
 

@@ -46,10 +46,6 @@ type directory struct {
 	held  []Message // lookups, oldest first
 }
 
-func answer(request Message, failure uint8, entries []Entry) Message {
-	return Message{Kind: kindAnswer, Job: request.Job, Host: request.Host, ID: request.ID, Failure: failure, Entries: entries}
-}
-
 func (d *directory) has(e Entry) bool {
 	_, ok := d.names[string(e.Key)]
 	return ok
@@ -71,12 +67,15 @@ func (d *directory) publish(m Message) []Message {
 	if spent > maxNameBytes {
 		return []Message{answer(m, failLimit, nil)}
 	}
-	d.spent = spent
 	for _, e := range m.Entries {
+		if d.has(e) { // named twice in this request
+			d.remove(string(e.Key))
+		}
 		e.Job, e.Rank = m.Job, m.Rank
+		d.spent += e.cost()
 		d.names[string(e.Key)] = e
 	}
-	answers, held := []Message{answer(m, 0, nil)}, d.held
+	answers, held := []Message{answer(m, succeeded, nil)}, d.held
 	d.held = nil
 	for _, request := range held {
 		answers = append(answers, d.lookup(request)...)
@@ -101,7 +100,7 @@ func (d *directory) lookup(m Message) []Message {
 	if len(found) == 0 {
 		return []Message{answer(m, failNotFound, nil)}
 	}
-	return []Message{answer(m, 0, found)}
+	return []Message{answer(m, succeeded, found)}
 }
 
 func (d *directory) cancel(m Message) []Message {
@@ -114,12 +113,12 @@ func (d *directory) cancel(m Message) []Message {
 }
 
 func (d *directory) unpublish(m Message) []Message {
-	var failure uint8
+	why := succeeded
 	for _, want := range m.Entries {
 		if e, ok := d.names[string(want.Key)]; ok && e.Job == m.Job && e.Rank == m.Rank {
 			d.remove(string(e.Key))
 		} else {
-			failure = failNotFound
+			why = failNotFound
 		}
 	}
 	if len(m.Entries) == 0 {
@@ -129,5 +128,5 @@ func (d *directory) unpublish(m Message) []Message {
 			}
 		}
 	}
-	return []Message{answer(m, failure, nil)}
+	return []Message{answer(m, why, nil)}
 }

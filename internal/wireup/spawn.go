@@ -57,25 +57,3 @@ func checkSpawn(programs []SpawnProgram, preput []Entry) error {
 	}
 	return nil
 }
-
-// Describe finds a job of this launch by its name.
-func (s *Store) Describe(name string, done func(Job, error)) {
-	s.lock()
-	defer s.unlock()
-	if job, ok := s.described[name]; ok {
-		s.later(func() { done(job, nil) })
-		return
-	}
-	if !isJobName(name) {
-		s.later(func() { done(Job{}, ErrNotFound) })
-		return
-	}
-	s.ask(Message{Kind: kindDescribe, About: name}, func(m Message) {
-		if m.Described == nil {
-			s.later(func() { done(Job{}, ErrNotFound) })
-			return
-		}
-		s.described[name] = *m.Described
-		s.later(func() { done(*m.Described, nil) })
-	})
-}

@@ -1,6 +1,7 @@
 package wireup_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -57,6 +58,20 @@ func TestGetFromAnotherJob(t *testing.T) {
 		a.Of(0).Get(q, a.entries)
 		a.expect("not found")
 	}
+}
+
+func TestAnotherJobIsDescribedWithItsBindingsOnThisHost(t *testing.T) {
+	a := newCluster(t, 0, 1, 2)
+	a.add(0, 1, 1)
+	describe := func(rank int, name string) {
+		a.Of(rank).Describe(name, func(d wireup.Description, err error) {
+			a.answers = append(a.answers, fmt.Sprint(d.Job.HostOf, d.Bindings, err))
+		})
+	}
+	describe(1, "test@2")
+	describe(2, "test@2")
+	describe(0, "test@3")
+	a.expect("[0 1 1] map[1:{1 HT1} 2:{2 HT2}] <nil>", "[0 1 1] map[] <nil>", "[] map[] not found")
 }
 
 func TestNamesSpanJobs(t *testing.T) {

@@ -29,8 +29,6 @@ type Store struct {
 	asked    map[uint64]func(Message)
 	logged   map[string]bool
 	cleanups map[string]bool
-
-	described map[string]Job // by name, as far as seen
 }
 
 // peer is a local rank.
@@ -45,7 +43,7 @@ type peer struct {
 // NewStore returns the store of one host. send carries a message to the Hub, and must not block.
 func NewStore(job Job, local Local, events Events, send func(Message)) *Store {
 	s := &Store{
-		job: job, local: local, events: events, send: send,
+		job: job, local: local, ranks: job.RanksOn(local.Host), events: events, send: send,
 		peers:    map[int]*peer{},
 		remote:   map[int][]Entry{},
 		table:    map[string]string{},
@@ -55,19 +53,14 @@ func NewStore(job Job, local Local, events Events, send func(Message)) *Store {
 		asked:    map[uint64]func(Message){},
 		logged:   map[string]bool{},
 		cleanups: map[string]bool{},
-
-		described: map[string]Job{job.Name: job},
 	}
 	if job.Parent != nil {
 		for _, e := range job.Parent.Preput {
 			s.table[string(e.Key)] = string(e.Value)
 		}
 	}
-	for rank, host := range job.HostOf {
-		if int(host) == local.Host {
-			s.ranks = append(s.ranks, rank)
-			s.peers[rank] = &peer{}
-		}
+	for _, rank := range s.ranks {
+		s.peers[rank] = &peer{}
 	}
 	return s
 }
@@ -98,6 +91,8 @@ func (s *Store) Receive(m Message) {
 		s.release(m)
 	case kindFetch:
 		s.serveFetch(m)
+	case kindDescribe:
+		s.serveDescribe(m)
 	case kindAnswer:
 		if answered := s.asked[m.ID]; answered != nil {
 			delete(s.asked, m.ID)

@@ -77,8 +77,8 @@ func (c *session) get(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c.view(target.namespace, func(v view, err error) {
-		if err != nil || uint64(target.rank) >= uint64(v.job.Size()) {
+	c.server.view(target.namespace, func(v view, err error) {
+		if err != nil || uint64(target.rank) >= uint64(v.Job.Size()) {
 			r.done(wireup.ErrNotFound)
 			return
 		}
@@ -99,7 +99,7 @@ func (c *session) getRank(r *request, v view, target proc, key string, directive
 			return
 		}
 		reply := success().field().bytes(addEntries(blob, entries).b)
-		if v.foreign && key != "" && !c.version.atLeast(version{5}) {
+		if v.foreign() && key != "" && !c.version.atLeast(version{5}) {
 			// These clients take this server for one from before 3.2, and so look for
 			// another job's key under the wildcard rank. Later gets do not look there.
 			i := slices.IndexFunc(entries, func(e wireup.Entry) bool { return string(e.Key) == key })
@@ -129,7 +129,7 @@ func (c *session) getRank(r *request, v view, target proc, key string, directive
 		Rank:  int(target.rank),
 		Key:   key,
 		Fresh: directives.flag("pmix.get.refresh"),
-		Wait:  !directives.flag("pmix.immediate") && (v.foreign || int(target.rank) != c.rank),
+		Wait:  !directives.flag("pmix.immediate") && (v.foreign() || int(target.rank) != c.rank),
 	}, answer)
 }
 

@@ -17,45 +17,44 @@ func jobDir(local wireup.Local) string { return filepath.Join(local.Dir, "pmix")
 
 // view is a job as this host sees it.
 type view struct {
-	job     wireup.Job
-	local   wireup.Local
-	ranks   []int // on this host, ascending
-	foreign bool  // not the server's own job, so local has only a Host, which may be -1
+	wireup.Description
+	ranks []int         // on this host, ascending
+	local *wireup.Local // nil unless it is the server's own job
 }
 
+func (v view) foreign() bool { return v.local == nil }
+
 func ownView(store *wireup.Store) view {
-	return view{job: store.Job(), local: store.Local(), ranks: store.Ranks()}
+	local := store.Local()
+	return view{store.Description(), store.Ranks(), &local}
 }
 
 // view finds any job of the launch.
-func (c *session) view(name string, done func(view, error)) {
-	own := ownView(c.store)
-	if name == own.job.Name {
-		done(own, nil)
+func (s *Server) view(name string, done func(view, error)) {
+	own := s.store.Job()
+	if name == own.Name {
+		done(s.own(), nil)
 		return
 	}
-	if v, ok := c.server.views.Load(name); ok {
+	if v, ok := s.views.Load(name); ok {
 		done(v.(view), nil)
 		return
 	}
-	c.store.Describe(name, func(job wireup.Job, err error) {
-		v := view{job: job, foreign: true}
-		v.local.Host = slices.Index(job.Hosts, own.job.Hosts[own.local.Host])
-		for rank, host := range job.HostOf {
-			if int(host) == v.local.Host {
-				v.ranks = append(v.ranks, rank)
-			}
+	s.store.Describe(name, func(d wireup.Description, err error) {
+		if err != nil {
+			done(view{}, err)
+			return
 		}
-		if err == nil {
-			c.server.views.Store(name, v)
-		}
-		done(v, err)
+		here := slices.Index(d.Job.Hosts, own.Hosts[s.store.Local().Host])
+		v := view{Description: d, ranks: d.Job.RanksOn(here)}
+		s.views.Store(name, v)
+		done(v, nil)
 	})
 }
 
 // jobData returns [namespace] [kval]..., which describe the job. Clients insist on these very types.
 func (v view) jobData() []byte {
-	job := v.job
+	job := v.Job
 	hosts := map[int32]bool{}
 	for _, host := range job.HostOf {
 		hosts[host] = true
@@ -70,11 +69,11 @@ func (v view) jobData() []byte {
 		e.kval("pmix.lpeers", typeString).string(joinNumbers(v.ranks, ","))
 		e.kval("pmix.lldr", typeRank).u32(uint32(v.ranks[0]))
 	}
-	if !v.foreign {
+	if !v.foreign() {
 		v.describeOwn(e)
 	}
-	for rank, host := range job.HostOf {
-		if job.Size() <= maxDescribed || int(host) == v.local.Host {
+	for rank := range job.Size() {
+		if _, here := slices.BinarySearch(v.ranks, rank); here || job.Size() <= maxDescribed {
 			blob := new(encoder).field().u32(uint32(rank))
 			v.describeRank(blob, rank)
 			e.kval("pmix.pblob", typeBytes).bytes(blob.b)
@@ -85,7 +84,7 @@ func (v view) jobData() []byte {
 
 // describeOwn adds the [kval]s that only the job's own ranks need.
 func (v view) describeOwn(e *encoder) {
-	job := v.job
+	job := v.Job
 	var firstRanks []int
 	next := 0
 	for _, n := range job.Programs {
@@ -96,10 +95,13 @@ func (v view) describeOwn(e *encoder) {
 	e.kval("pmix.univ.size", typeUint32).u32(uint32(job.Universe))
 	e.kval("pmix.node.size", typeUint32).u32(uint32(len(v.ranks)))
 	e.kval("pmix.tmpdir", typeString).string(v.local.Dir)
-	e.kval("pmix.nsdir", typeString).string(jobDir(v.local))
+	e.kval("pmix.nsdir", typeString).string(jobDir(*v.local))
 	e.kval("pmix.tdir.rmclean", typeBool).u8(1)
 	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
 	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
+	if dealtByHost(job) {
+		e.kval("pmix.mapby", typeString).string("BYNODE") // Open MPI's MPI-IO needs this to spread its aggregators over the hosts
+	}
 	if v.local.Oversubscribed {
 		e.kval("pmix.ndosub", typeBool).u8(1) // Open MPI 5 takes even false for true
 	}
@@ -109,13 +111,17 @@ func (v view) describeOwn(e *encoder) {
 	}
 }
 
+// dealtByHost reports whether the ranks go round the hosts, as under --map-by
+// node: the first host's second rank comes after another host's.
+func dealtByHost(job wireup.Job) bool { return slices.Index(job.HostOf[1:], job.HostOf[0]) > 0 }
+
 // describeRank adds the [kval]s that the launcher knows about a rank.
 func (v view) describeRank(e *encoder, rank int) {
-	job := v.job
+	job := v.Job
 	e.kval("pmix.rank", typeRank).u32(uint32(rank))
 	e.kval("pmix.appnum", typeUint32).u32(uint32(job.Program(rank)))
 	e.kval("pmix.hname", typeString).string(job.Hosts[job.HostOf[rank]])
-	if !v.foreign { // each job counts from 0, so these would clash with the client's own
+	if !v.foreign() { // each job counts from 0, so these would clash with the client's own
 		e.kval("pmix.grank", typeRank).u32(uint32(rank))
 		e.kval("pmix.nodeid", typeUint32).u32(uint32(job.HostOf[rank]))
 	}
@@ -123,10 +129,7 @@ func (v view) describeRank(e *encoder, rank int) {
 		e.kval("pmix.lrank", typeUint16).u16(uint16(localRank))
 		e.kval("pmix.nrank", typeUint16).u16(uint16(localRank))
 	}
-	if v.local.Binding == nil {
-		return
-	}
-	if b, bound := v.local.Binding(rank); bound {
+	if b, bound := v.Bindings[rank]; bound {
 		e.kval("pmix.cpuset", typeString).string(b.CPUs)
 		e.kval("pmix.locstr", typeString).string(b.Locality)
 	}

@@ -27,13 +27,21 @@ type Server struct {
 	store    *wireup.Store
 	listener *net.TCPListener
 	uid      int           // of those who may connect
-	jobData  func() []byte // the same for all ranks, and built when the first asks
+	own      func() view   // built when the first rank asks
+	jobData  func() []byte // likewise, and the same for all ranks
 	views    sync.Map      // of other jobs, by name
 	stop     context.CancelFunc
 	running  sync.WaitGroup
 
 	mu        sync.Mutex
 	connected map[int]*session // by rank, from hello to finalize
+}
+
+func newServer(store *wireup.Store) *Server {
+	s := &Server{store: store, uid: os.Geteuid(), connected: map[int]*session{}}
+	s.own = sync.OnceValue(func() view { return ownView(store) })
+	s.jobData = sync.OnceValue(func() []byte { return s.own().jobData() })
+	return s
 }
 
 // Listen starts a server.
@@ -50,11 +58,8 @@ func Listen(store *wireup.Store) (*Server, error) {
 		stop()
 		return nil, fmt.Errorf("start the PMIx server: %w", err)
 	}
-	s := &Server{
-		store: store, listener: listener.(*net.TCPListener), uid: os.Geteuid(), stop: stop,
-		jobData:   sync.OnceValue(ownView(store).jobData),
-		connected: map[int]*session{},
-	}
+	s := newServer(store)
+	s.listener, s.stop = listener.(*net.TCPListener), stop
 	s.running.Go(func() { s.accept(ctx) })
 	return s, nil
 }

@@ -26,8 +26,7 @@ func failure(s status) *encoder { return new(encoder).field().status(s) }
 
 func newSession(c *wireuptest.Cluster, rank int, out io.Writer) *session {
 	store := c.Of(rank)
-	server := &Server{store: store, jobData: ownView(store).jobData}
-	return &session{server: server, store: store, rank: rank, version: version{5, 0, 8}, out: out}
+	return &session{server: newServer(store), store: store, rank: rank, version: version{5, 0, 8}, out: out}
 }
 
 // dialogue is requests of rank 0, whose peer never speaks, and their replies.

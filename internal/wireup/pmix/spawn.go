@@ -108,12 +108,12 @@ func (c *session) introduce(r *request, reply *encoder, parties []wireup.Party) 
 		r.reply(reply.b)
 		return
 	}
-	c.view(parties[0].Job, func(v view, err error) {
+	c.server.view(parties[0].Job, func(v view, err error) {
 		if err != nil {
 			r.done(err)
 			return
 		}
-		if v.foreign {
+		if v.foreign() {
 			reply.field().bytes(v.jobData())
 		}
 		c.introduce(r, reply, parties[1:])

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/wireuptest"
 )
 
@@ -49,7 +48,7 @@ func TestSpawnConnectAndGet(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		seen := view{job: child.store.Job(), local: wireup.Local{}, ranks: []int{0}, foreign: true}
+		seen := view{Description: child.store.Description(), ranks: []int{0}}
 		call(connect, success().field().bytes(seen.jobData()))
 		getKey := func(key string) *encoder {
 			return ask(cmdGet).field().string("test@2").field().u32(0).list(0).field().string(key)

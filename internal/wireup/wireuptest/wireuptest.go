@@ -61,10 +61,16 @@ func (l *launch) add(parent *wireup.Parent, hostOf []int32) *Cluster {
 	l.hub.Add(job)
 	for host := range job.Hosts {
 		send := func(m wireup.Message) { l.hub.Receive(job.Name, host, c.carry(m)) }
-		c.Stores = append(c.Stores, wireup.NewStore(job, wireup.Local{Host: host, Dir: l.dir}, recorder{c}, send))
+		local := wireup.Local{Host: host, Dir: l.dir, Binding: ownCPU}
+		c.Stores = append(c.Stores, wireup.NewStore(job, local, recorder{c}, send))
 	}
 	l.jobs.Store(job.Name, c)
 	return c
+}
+
+// ownCPU binds each rank to the CPU of its own number.
+func ownCPU(rank int) (wireup.Binding, bool) {
+	return wireup.Binding{CPUs: fmt.Sprint(rank), Locality: fmt.Sprint("HT", rank)}, true
 }
 
 // Add returns another job of the same launch.
