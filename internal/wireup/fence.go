@@ -94,7 +94,8 @@ func (s *Store) checkFence(rank int, f *Fence) (here int, err error) {
 	if len(f.Parties) > maxParties {
 		return 0, ErrLimit
 	}
-	f.Members, f.Parties, err = nil, slices.Clone(f.Parties), ErrMembers
+	f.Members, f.Parties = nil, slices.Clone(f.Parties)
+	err = ErrMembers // unless this job is a party
 	slices.SortFunc(f.Parties, func(a, b Party) int { return strings.Compare(a.Job, b.Job) })
 	for i, p := range f.Parties {
 		if !isJobName(p.Job) || i > 0 && p.Job == f.Parties[i-1].Job {

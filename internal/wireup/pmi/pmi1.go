@@ -47,11 +47,11 @@ func (s *session) nextLine() error {
 	case "put":
 		s.write(result("put_result", s.store.Put(s.rank, f["key"], f["value"])))
 	case "get":
-		value, ok := s.value(f["key"])
-		if !ok || f["kvsname"] != job.Name {
-			err = wireup.ErrNotFound
+		if value, ok := s.value(f["key"]); ok && f["kvsname"] == job.Name {
+			s.write(result("get_result", nil, "value", value))
+		} else {
+			s.write(result("get_result", wireup.ErrNotFound))
 		}
-		s.write(result("get_result", err, "value", value))
 	case "barrier_in":
 		if f["group"] != "" { // of subversion 2, which init does not offer
 			s.write(result("barrier_out", errUnsupported))

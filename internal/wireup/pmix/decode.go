@@ -133,7 +133,8 @@ func (d *decoder) string() string {
 // cString reads up to a NUL, as only the handshake does.
 func (d *decoder) cString() string {
 	s, rest, ok := bytes.Cut(d.b, []byte{0})
-	if d.b = rest; !ok {
+	d.b = rest
+	if !ok {
 		d.fail(errMalformed, "a string has no end")
 	}
 	return string(s)
@@ -192,7 +193,8 @@ func (d *decoder) value() value {
 // element reads one element of a known type.
 func (d *decoder) element(t dataType) value {
 	v := value{typ: t}
-	if d.depth++; d.depth > maxDepth {
+	d.depth++
+	if d.depth > maxDepth {
 		d.fail(errMalformed, "values nest deeper than %d", maxDepth)
 	}
 	switch t {

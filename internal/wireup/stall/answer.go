@@ -1,7 +1,6 @@
 package stall
 
 import (
-	"bufio"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -18,13 +17,19 @@ func Answer(socket string, rank int, state func() State) {
 		return
 	}
 	defer conn.Close()
-	_, err = fmt.Fprintln(conn, rank)
-
-	for in, out := bufio.NewReaderSize(conn, 16), json.NewEncoder(conn); err == nil; {
-		if _, err = in.ReadByte(); err == nil {
-			s := state()
-			s.Stuck = s.Stuck && ProcessIsIdle()
-			err = out.Encode(s)
+	if _, err := fmt.Fprintln(conn, rank); err != nil {
+		return
+	}
+	var question [1]byte
+	out := json.NewEncoder(conn)
+	for {
+		if _, err := conn.Read(question[:]); err != nil {
+			return
+		}
+		s := state()
+		s.Stuck = s.Stuck && ProcessIsIdle()
+		if out.Encode(s) != nil {
+			return
 		}
 	}
 }

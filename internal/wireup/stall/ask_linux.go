@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"maps"
 	"net"
 	"os"
@@ -37,7 +36,7 @@ type asked struct {
 	owed    int // questions that it has not answered yet
 }
 
-// Listen waits for ranks, and calls joined for the first.
+// Listen waits for ranks as long as the process lives, and calls joined for the first.
 func Listen(joined func()) (*Asker, error) {
 	a := &Asker{Socket: "@muster-watch/" + rand.Text(), joined: sync.OnceFunc(joined), ranks: map[int]*asked{}}
 	listener, err := net.Listen("unix", a.Socket)
@@ -46,13 +45,12 @@ func Listen(joined func()) (*Asker, error) {
 	}
 	go func() {
 		for {
-			if conn, err := listener.Accept(); err == nil {
-				go a.serve(conn.(*net.UnixConn))
-			} else if errors.Is(err, net.ErrClosed) {
-				return
-			} else {
+			conn, err := listener.Accept()
+			if err != nil {
 				time.Sleep(100 * time.Millisecond) // out of files
+				continue
 			}
+			go a.serve(conn.(*net.UnixConn))
 		}
 	}()
 	return a, nil
@@ -85,8 +83,9 @@ func (a *Asker) serve(conn *net.UnixConn) {
 	a.mu.Lock()
 	a.ranks[rank] = r
 	a.mu.Unlock()
-	for a.joined(); lines.Scan(); {
-		s := State{}
+	a.joined()
+	for lines.Scan() {
+		var s State
 		if json.Unmarshal(lines.Bytes(), &s) != nil {
 			return
 		}

@@ -9,8 +9,11 @@ import (
 	"text/tabwriter"
 )
 
-// maxRows keeps the report of a large job readable.
-const maxRows = 40
+// These keep the report of a large job readable.
+const (
+	maxRows = 40
+	maxRuns = 8 // of consecutive ranks, in one row
+)
 
 // What describes a wait, as in "Recv from rank 1, tag 7".
 func (w Wait) What() string {
@@ -24,7 +27,11 @@ func (w Wait) What() string {
 	if w.Tag < 0 {
 		tag = "any tag"
 	}
-	return fmt.Sprintf("%s %s %s, %s", w.Call, map[Kind]string{Receive: "from", Send: "to"}[w.Kind], peer, tag)
+	direction := "from"
+	if w.Kind == Send {
+		direction = "to"
+	}
+	return fmt.Sprintf("%s %s %s, %s", w.Call, direction, peer, tag)
 }
 
 // Where returns the file and line of the call.
@@ -73,17 +80,19 @@ func named(ranks []int) string {
 		return "rank " + strconv.Itoa(ranks[0])
 	}
 	var runs []string
-	for i := 0; i < len(ranks) && len(runs) < 8; i++ {
-		first := ranks[i]
-		for i+1 < len(ranks) && ranks[i+1] == ranks[i]+1 {
-			i++
+	for len(ranks) > 0 && len(runs) < maxRuns {
+		n := 1
+		for n < len(ranks) && ranks[n] == ranks[0]+n {
+			n++
 		}
-		if runs = append(runs, strconv.Itoa(first)); ranks[i] != first {
-			runs[len(runs)-1] += "-" + strconv.Itoa(ranks[i])
+		run := strconv.Itoa(ranks[0])
+		if n > 1 {
+			run += "-" + strconv.Itoa(ranks[n-1])
 		}
-		if len(runs) == 8 && i+1 < len(ranks) {
-			runs = append(runs, "...")
-		}
+		runs, ranks = append(runs, run), ranks[n:]
+	}
+	if len(ranks) > 0 {
+		runs = append(runs, "...")
 	}
 	return "ranks " + strings.Join(runs, ",")
 }

@@ -47,7 +47,8 @@ type Detector struct{ previous []State }
 // that was sent has been received, nothing can ever wake one.
 func (d *Detector) Deadlocked(states []State, size int) bool {
 	previous := d.previous
-	if d.previous = nil; len(states) != size || slices.ContainsFunc(states, func(s State) bool { return !s.Stuck }) {
+	d.previous = nil
+	if len(states) != size || slices.ContainsFunc(states, func(s State) bool { return !s.Stuck }) {
 		return false
 	}
 	d.previous = slices.SortedFunc(slices.Values(states), func(a, b State) int { return a.Rank - b.Rank })
