@@ -4,156 +4,117 @@ package bench
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
+	"math"
 
 	"github.com/muster-mpi/muster/mpi"
 )
 
-// ErrUsage is wrapped by the error for a wrong name, flag or number of ranks.
-var ErrUsage = errors.New("wrong benchmark call")
-
-type usageError struct{ error }
-
-func (usageError) Is(target error) bool { return target == ErrUsage }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
-
 // benchmark measures one figure for each message size.
 type benchmark struct {
 	name, title, unit string
-	least, most       int  // sizes that make sense for it
-	pair              bool // it needs just two ranks
+	sizes             span // in bytes; each is a multiple of the least
+	ranks             span
 	measure           func(trial) (float64, error)
+	eachPair          bool // measure is for two ranks, and all pairs take their turn
 }
+
+// span is the numbers from least to most.
+type span struct{ least, most int }
 
 const maxSize = 1 << 30
 
-var benchmarks = []benchmark{
-	{"latency", "Latency", "us", 0, maxSize, true, latency},
-	{"bw", "Bandwidth", "MB/s", 1, maxSize, true, bandwidth},
-	{"rate", "Message Rate", "messages/s", 0, maxSize, true, rate},
-	{"halo", "Halo Exchange Latency", "us", 0, maxSize, false, halo},
-	{"barrier", "Barrier Latency", "us", 0, 0, false, barrier},
-	{"bcast", "Broadcast Latency", "us", 1, maxSize, false, bcast},
-	{"reduce", "Reduce Latency", "us", 8, maxSize, false, reduce},
-	{"allreduce", "Allreduce Latency", "us", 8, maxSize, false, allreduce},
-	{"allgather", "Allgather Latency", "us", 1, maxSize, false, allgather},
-	{"alltoall", "All-to-All Latency", "us", 1, maxSize, false, alltoall},
-	{"put", "Put and Fence Latency", "us", 8, maxSize, true, put},
-	{"get", "Get and Fence Latency", "us", 8, maxSize, true, get},
-	{"accumulate", "Accumulate and Fence Latency", "us", 8, maxSize, true, accumulate},
-	{"fetch-op", "Fetch-and-Op Latency", "us", 8, 8, true, fetchOp},
+func benchmarks() []benchmark {
+	anySize, bytes, words, oneWord := span{0, maxSize}, span{1, maxSize}, span{8, maxSize}, span{8, 8}
+	two, all := span{2, 2}, span{1, math.MaxInt}
+	return []benchmark{
+		{"latency", "Latency", "us", anySize, two, latency, false},
+		{"bw", "Bandwidth", "MB/s", bytes, two, bandwidth, false},
+		{"rate", "Message Rate", "messages/s", anySize, two, rate, false},
+		{"halo", "Halo Exchange Latency", "us", anySize, all, halo, false},
+		{"barrier", "Barrier Latency", "us", span{0, 0}, all, barrier, false},
+		{"bcast", "Broadcast Latency", "us", bytes, all, bcast, false},
+		{"reduce", "Reduce Latency", "us", words, all, reduce, false},
+		{"allreduce", "Allreduce Latency", "us", words, all, allreduce, false},
+		{"allgather", "Allgather Latency", "us", bytes, all, allgather, false},
+		{"alltoall", "All-to-All Latency", "us", bytes, all, alltoall, false},
+		{"put", "Put and Fence Latency", "us", words, two, put, false},
+		{"get", "Get and Fence Latency", "us", words, two, get, false},
+		{"accumulate", "Accumulate and Fence Latency", "us", words, two, accumulate, false},
+		{"fetch-op", "Fetch-and-Op Latency", "us", oneWord, two, fetchOp, false},
+		{"pairs", "Latency Between Pairs of Ranks", "us", oneWord, span{2, math.MaxInt}, latency, true},
+	}
 }
-
-// iterationsFor keeps each size to some tens of milliseconds.
-func iterationsFor(size int) int { return max(4, (256<<20)/(size+8<<10)) }
 
 // Names lists the benchmarks.
 func Names() []string {
 	var names []string
-	for _, b := range benchmarks {
+	for _, b := range benchmarks() {
 		names = append(names, b.name)
 	}
-	return append(names, "pairs")
-}
-
-type options struct {
-	json                 bool
-	min, max, iterations int
-}
-
-const flagHelp = "the flags are --json, --min-size BYTES, --max-size BYTES and --iterations N"
-
-func parse(args []string) (options, error) {
-	var o options
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.BoolVar(&o.json, "json", false, "")
-	flags.IntVar(&o.min, "min-size", 1, "")
-	flags.IntVar(&o.max, "max-size", 4<<20, "")
-	flags.IntVar(&o.iterations, "iterations", 0, "")
-	switch err := flags.Parse(args); {
-	case err != nil:
-		return o, usagef("%w; %s", err, flagHelp)
-	case flags.NArg() > 0:
-		return o, usagef("unexpected argument %q; %s", flags.Arg(0), flagHelp)
-	case o.min < 0 || o.min > o.max || o.max > maxSize:
-		return o, usagef("--min-size %d and --max-size %d must be in order, between 0 and %d", o.min, o.max, maxSize)
-	case o.iterations < 0:
-		return o, usagef("--iterations %d is negative", o.iterations)
-	}
-	return o, nil
+	return names
 }
 
 // Run runs a benchmark as one rank of a job. Rank 0 writes the results to out.
 func Run(name string, args []string, out io.Writer) error {
-	i := slices.Index(Names(), name)
-	if i < 0 {
-		return usagef("there is no benchmark %q; choose from %s", name, strings.Join(Names(), ", "))
-	}
-	o, err := parse(args)
-	if err != nil {
-		return err
-	}
 	world, err := mpi.Init()
 	if err != nil {
 		return err
 	}
-	run := pairs
-	if i < len(benchmarks) {
-		run = benchmarks[i].run
+	if world.Rank() != 0 {
+		out = io.Discard
 	}
-	if i < len(benchmarks) && benchmarks[i].pair && world.Size() != 2 {
+	call, wrong := parse(name, args, world.Size())
+	if wrong != nil {
 		if err := mpi.Finalize(world); err != nil || world.Rank() != 0 {
 			return err // one complaint is enough
 		}
-		return usagef("%s needs 2 ranks, not %d: muster run -n 2 muster bench %[1]s", name, world.Size())
+		return wrong
 	}
-	if err := run(world, o, out); err != nil {
+	if err := call.run(world, out); err != nil {
 		return err // without Finalize, which would wait for a peer that waits for us
 	}
 	return mpi.Finalize(world)
 }
 
-type report struct {
-	Benchmark string `json:"benchmark"`
-	Unit      string `json:"unit"`
-	Rows      []row  `json:"rows"`
-}
-
-type row struct {
-	Size  int     `json:"size"`
-	Value float64 `json:"value"`
-}
-
-func (b benchmark) run(c *mpi.Comm, o options, out io.Writer) error {
-	if c.Rank() != 0 {
-		out = io.Discard
+func (c call) run(world *mpi.Comm, out io.Writer) (err error) {
+	r := report{Benchmark: c.name, Unit: c.unit}
+	if c.json || c.eachPair {
+		if r.Ranks, err = locate(world); err != nil {
+			return err
+		}
 	}
 	table := out
-	if o.json {
+	if c.json {
 		table = io.Discard
 	}
-	fmt.Fprintf(table, "# muster MPI %s Test\n%-10s%20s\n", b.title, "# Size", b.unit)
-	r := report{Benchmark: b.name, Unit: b.unit}
-	first := min(max(o.min, b.least), b.most)
-	for size := first; size <= max(first, min(o.max, b.most)); size = max(1, 2*size) {
-		value, err := b.measure(trial{c, size, cmp.Or(o.iterations, iterationsFor(size))})
-		if err != nil {
-			return err
-		}
-		r.Rows = append(r.Rows, row{size, value})
-		if _, err := fmt.Fprintf(table, "%-10d%20.2f\n", size, value); err != nil {
-			return err
-		}
+	if c.eachPair {
+		r.Rows, err = c.runPairs(world, r.Ranks, table)
+	} else {
+		r.Rows, err = c.runSizes(world, table)
 	}
-	if o.json {
-		return json.NewEncoder(out).Encode(r)
+	if err != nil || !c.json {
+		return err
 	}
-	return nil
+	return json.NewEncoder(out).Encode(r)
 }
+
+// runSizes prints each row as soon as it is measured.
+func (c call) runSizes(world *mpi.Comm, table io.Writer) (rows []row, err error) {
+	fmt.Fprintf(table, "# muster MPI %s Test\n%-10s%20s\n", c.title, "# Size", c.unit)
+	for size := c.sizes.least; size <= c.sizes.most; size = max(1, 2*size) {
+		value, err := c.measure(trial{world, size, cmp.Or(c.iterations, iterationsFor(size))})
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, row{Size: size, Value: value})
+		if _, err := fmt.Fprintf(table, "%-10d%20.2f\n", size, value); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// iterationsFor keeps each size to some tens of milliseconds.
+func iterationsFor(size int) int { return max(4, (256<<20)/(size+8<<10)) }
