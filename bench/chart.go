@@ -26,9 +26,15 @@ func chart(contenders []contender, rows []row) []byte {
 	}
 	colours := []string{"#d1242f", "#0969da", "#54aeff", "#1a7f37", "#9a6700"}
 	for c := len(contenders) - 1; c >= 0; c-- { // ours last, on top
-		points, thickness := "", map[bool]float64{true: 3, false: 1.5}[c == 0]
+		if rows[0].cells[c].failed {
+			continue
+		}
+		points, thickness := "", 1.5
+		if c == 0 {
+			thickness = 3
+		}
 		for i, r := range rows {
-			points += fmt.Sprintf("%d,%.1f ", x(i), y(median(r.samples[c])))
+			points += fmt.Sprintf("%d,%.1f ", x(i), y(r.cells[c].median()))
 		}
 		fmt.Fprintf(&svg, `<polyline points="%s" fill="none" stroke="%s" stroke-width="%g"/>`+"\n", points, colours[c], thickness)
 		fmt.Fprintf(&svg, `<text x="%d" y="%d" fill="%s">%s</text>`+"\n", left+14, top+22+18*c, colours[c], contenders[c].name)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -34,7 +35,7 @@ type contender struct {
 }
 
 func ours(binary string) contender {
-	return contender{name: "muster", launcher: []string{binary, "run"}}
+	return contender{name: "muster", family: muster, launcher: []string{binary, "run"}}
 }
 
 // installedPeers finds Debian's MPIs, and conda-forge's in the folder that .ci/install fills.
@@ -56,13 +57,27 @@ func installedPeers() []contender {
 
 // launch returns the command that starts some ranks: each on a core of its own if bound, else anywhere.
 func (c contender) launch(ranks int, bound bool, program ...string) []string {
-	flags := []string{"-n", strconv.Itoa(ranks), "--bind-to", map[bool]string{true: "core", false: "none"}[bound]}
+	flag, level := "--bind-to", "none"
 	if c.family == hydra {
-		flags[2] = "-bind-to"
-	} else if !bound {
+		flag = "-bind-to"
+	}
+	if bound {
+		level = "core"
+	}
+	flags := []string{"-n", strconv.Itoa(ranks), flag, level}
+	if !bound && c.family != hydra {
 		flags = append(flags, "--oversubscribe")
 	}
 	return slices.Concat(c.launcher, flags, program)
+}
+
+// launchOn returns the command that starts a rank on each host.
+func (c contender) launchOn(hosts []string, program ...string) []string {
+	flag := "-H"
+	if c.family == hydra {
+		flag = "-hosts"
+	}
+	return slices.Concat(c.launcher, []string{flag, strings.Join(hosts, ",")}, program)
 }
 
 // execute runs a command, and returns how long it took.
@@ -73,6 +88,8 @@ func execute(args, env []string, stdout io.Writer) (time.Duration, error) {
 	var stderr bytes.Buffer
 	cmd.Env = slices.Concat(os.Environ(), []string{"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", "OMPI_CC=gcc", "MPICH_CC=gcc"}, env)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, &stderr, 5*time.Second
+	// A launcher that fails may signal its whole process group. Outside ours it misses Ctrl-C, and so it ends with us.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	start := time.Now()
 	if err := cmd.Run(); err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -58,9 +57,8 @@ func hostsSuite(o options, contenders []contender) (rows []row, err error) {
 			continue
 		}
 		r, err := measure(newRow(name, "ms", len(contenders)), o.rounds, func(i int) (float64, error) {
-			flag := map[bool]string{true: "-hosts", false: "-H"}[contenders[i].family == hydra]
 			var out bytes.Buffer
-			took, err := execute(slices.Concat(contenders[i].launcher, []string{flag, strings.Join(hosts, ","), "hostname"}), nil, &out)
+			took, err := execute(contenders[i].launchOn(hosts, "hostname"), nil, &out)
 			if got := len(strings.Fields(out.String())); err == nil && got != n {
 				err = fmt.Errorf("%s: %s printed %d names", name, contenders[i].name, got)
 			}
@@ -73,8 +71,9 @@ func hostsSuite(o options, contenders []contender) (rows []row, err error) {
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, r, newRow("the launcher's own CPU time for each", "ms", len(contenders)), newRow("the launcher's peak memory", "MiB", len(contenders)))
-		rows[len(rows)-2].samples[0], rows[len(rows)-1].samples[0] = []float64{milliseconds(cpu) / float64(n)}, []float64{memory}
+		rows = append(rows, r,
+			ownRow("the launcher's own CPU time for each", "ms", len(contenders), milliseconds(cpu)/float64(n)),
+			ownRow("the launcher's peak memory", "MiB", len(contenders), memory))
 	}
 	return rows, nil
 }
@@ -84,7 +83,7 @@ func launcherCost(c contender, hosts []string) (cpu time.Duration, mib float64, 
 	const probe = `[ $MUSTER_RANK = 0 ] || exit 0; sleep 1; set -- $(ps -o ppid= $PPID)
 		cat /proc/$1/task/*/schedstat | awk '{ ns += $1 } END { printf "%.0f\n", ns }'; awk '/VmHWM/ { print $2 }' /proc/$1/status`
 	var out bytes.Buffer
-	if _, err = execute(slices.Concat(c.launcher, []string{"-H", strings.Join(hosts, ","), "sh", "-c", probe}), nil, &out); err == nil {
+	if _, err = execute(c.launchOn(hosts, "sh", "-c", probe), nil, &out); err == nil {
 		_, err = fmt.Sscan(out.String(), &cpu, &mib)
 	}
 	return cpu, mib / 1024, err

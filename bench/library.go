@@ -71,6 +71,9 @@ func (l loop) run(c contender, program []string, most int) (times []float64, err
 	if err := json.NewDecoder(&out).Decode(&report); err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", l.name, c.name, err)
 	}
+	if len(report.Rows) == 0 {
+		return nil, fmt.Errorf("%s: %s printed no figure", l.name, c.name)
+	}
 	for _, r := range report.Rows {
 		if l.benchmark == "rate" {
 			r.Value = 1e6 / r.Value
@@ -147,16 +150,11 @@ func sizesSuite(o options, contenders []contender) (rows []row, err error) {
 	for size := 0; size <= most; size = max(1, 2*size) {
 		rows = append(rows, newRow("latency, "+render.Bytes(uint64(size)), "µs", len(contenders)))
 	}
-	for range o.rounds {
-		for i, c := range contenders {
-			times, err := loop{name: "sizes", benchmark: "latency"}.run(c, all[i], most)
-			if err != nil {
-				return nil, err
-			}
-			for size, t := range times {
-				rows[size].samples[i] = append(rows[size].samples[i], t)
-			}
-		}
+	err = measureAll(rows, o.rounds, func(i int) ([]float64, error) {
+		return loop{name: "sizes", benchmark: "latency"}.run(contenders[i], all[i], most)
+	})
+	if err != nil {
+		return nil, err
 	}
 	if o.chart != "" {
 		err = os.WriteFile(o.chart, chart(contenders, rows[1:]), 0o644)

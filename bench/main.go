@@ -4,6 +4,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -46,6 +47,9 @@ func run() (err error) {
 	defer func() { _ = os.RemoveAll(o.work) }()
 	suites := map[string]func(options, []contender) ([]row, error){
 		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite,
+	}
+	if flag.NArg() == 0 || o.rounds < 1 {
+		return errors.New("name a suite (library, sizes, launch or hosts), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	for _, name := range flag.Args() {

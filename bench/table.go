@@ -1,62 +1,58 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 )
 
-// row is one measurement: the samples of each contender, where less is better.
+// row is one measurement, where less is better.
 type row struct {
 	name, unit string
-	samples    [][]float64
+	cells      []cell // by contender; muster's is the first
+}
+
+// cell is one contender's part of a row.
+type cell struct {
+	samples []float64
+	failed  bool
 }
 
 func newRow(name, unit string, contenders int) row {
-	return row{name, unit, make([][]float64, contenders)}
+	return row{name, unit, make([]cell, contenders)}
 }
 
-func median(samples []float64) float64 {
-	if len(samples) == 0 {
+// ownRow is a figure that only muster has.
+func ownRow(name, unit string, contenders int, value float64) row {
+	r := newRow(name, unit, contenders)
+	r.cells[0].samples = []float64{value}
+	return r
+}
+
+// median is infinite for a cell without samples.
+func (c cell) median() float64 {
+	if len(c.samples) == 0 {
 		return math.Inf(1)
 	}
-	sorted := slices.Sorted(slices.Values(samples))
+	sorted := slices.Sorted(slices.Values(c.samples))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func (c cell) String() string {
+	if c.failed {
+		return "fails"
+	}
+	return figure(c.median())
 }
 
 // ratio is our median over the best peer's.
 func (r row) ratio() float64 {
 	best := math.Inf(1)
-	for _, samples := range r.samples[1:] {
-		best = min(best, median(samples))
+	for _, c := range r.cells[1:] {
+		best = min(best, c.median())
 	}
-	return median(r.samples[0]) / best
-}
-
-var errSkipped = errors.New("not measured")
-
-// measure fills a row, contender by contender in each round. A peer that fails is left out of it.
-func measure(r row, rounds int, sample func(contender int) (float64, error)) (row, error) {
-	failed := make([]bool, len(r.samples))
-	for range rounds {
-		for i := range r.samples {
-			if failed[i] {
-				continue
-			}
-			value, err := sample(i)
-			if failed[i] = err != nil; err == nil {
-				r.samples[i] = append(r.samples[i], value)
-			} else if i == 0 {
-				return r, err
-			} else if !errors.Is(err, errSkipped) {
-				fmt.Fprintln(os.Stderr, "bench:", err)
-			}
-		}
-	}
-	return r, nil
+	return r.cells[0].median() / best
 }
 
 func figure(value float64) string {
@@ -82,8 +78,8 @@ func printTable(contenders []contender, rows []row) {
 	fmt.Printf("%s Ours / best peer |\n|---|---|%s\n", header, strings.Repeat("--:|", len(contenders)+1))
 	for _, r := range rows {
 		fmt.Printf("| %s | %s |", r.name, r.unit)
-		for _, samples := range r.samples {
-			fmt.Printf(" %s |", figure(median(samples)))
+		for _, c := range r.cells {
+			fmt.Printf(" %s |", c)
 		}
 		fmt.Printf(" %s |\n", figure(r.ratio()))
 	}

@@ -1,4 +1,4 @@
-/* The loops of `muster bench` (internal/bench/loops.go), in C, with the same flags and JSON. */
+/* The loops of `muster bench` (internal/bench/loops.go), in C. It takes the same sizes, and prints the same JSON rows. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"testing"
+)
+
+func TestAPeerThatFailsLeavesTheOthersFigures(t *testing.T) {
+	flaky := 0
+	r, err := measure(newRow("row", "ms", 5), 3, func(contender int) (float64, error) {
+		switch contender {
+		case 1:
+			if flaky++; flaky > 1 {
+				return 0, errors.New("the second round fails")
+			}
+		case 2:
+			return 0, errSkipped
+		case 3:
+			// It ends the process group that it leads, and succeeds if it leads none.
+			_, err := execute([]string{"sh", "-c", "kill -TERM -$$; true"}, nil, io.Discard)
+			return 0, err
+		}
+		return float64(1 + contender), nil
+	})
+	if got, want := fmt.Sprint(r.cells, r.ratio(), err), "[1.00 fails - fails 5.00] 0.2 <nil>"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestOurOwnFailureIsAnError(t *testing.T) {
+	broken := errors.New("broken")
+	if _, err := measure(newRow("row", "ms", 2), 1, func(int) (float64, error) { return 0, broken }); !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
+}
