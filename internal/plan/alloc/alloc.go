@@ -97,25 +97,6 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 	return &r.Allocation, err
 }
 
-func shortName(name string) string {
-	if isAddress(name) {
-		return name
-	}
-	short, _, _ := strings.Cut(strings.ToLower(name), ".")
-	return short
-}
-
-// key is the same for all names of one host. This machine's is "".
-func (s System) key(name string) string {
-	name = strings.ToLower(name)
-	self := strings.ToLower(s.Hostname)
-	if name == "localhost" || name == self || name == shortName(self) || shortName(name) == self ||
-		isAddress(name) && s.IsLocal != nil && s.IsLocal(name) {
-		return ""
-	}
-	return name
-}
-
 // add enters a host into the job, or adds to its slots, and returns its index.
 func (r *resolver) add(h Host, sum bool) int {
 	key := r.key(h.Name)

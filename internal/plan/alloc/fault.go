@@ -8,15 +8,6 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/textfile"
 )
 
-// Find returns the index of the host of a name.
-func (a *Allocation) Find(name string) (int, bool) {
-	i := slices.IndexFunc(a.Hosts, func(h Host) bool { return a.sameAs(h.Name) == a.sameAs(name) })
-	if i < 0 {
-		i = slices.IndexFunc(a.Hosts, func(h Host) bool { return shortName(h.Name) == shortName(name) })
-	}
-	return i, i >= 0
-}
-
 // readFaultGroups reads hosts that fail together: a group on each line, separated
 // by commas. It may describe a whole cluster, so hosts outside the job are passed over.
 func (a *Allocation) readFaultGroups(path string) error {

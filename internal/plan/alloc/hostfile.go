@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"strconv"
 	"strings"
 	"unicode"
@@ -66,14 +65,6 @@ func parseName(text, where string) ([]mention, error) {
 		mentions[i] = m
 	}
 	return mentions, nil
-}
-
-func isAddress(text string) bool {
-	if strings.HasSuffix(text, "]") {
-		text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
-	}
-	_, err := netip.ParseAddr(text)
-	return err == nil
 }
 
 func parseCount(to *int, text string) error {

@@ -126,11 +126,6 @@ func placementOptions() []Option {
 	}
 }
 
-// means makes an option a shorthand for another's value.
-func means(set func(*parser, []string) error, value string) func(*parser, []string) error {
-	return func(p *parser, _ []string) error { return set(p, []string{value}) }
-}
-
 func perObject(level topo.Level) func(*parser, []string) error {
 	return func(p *parser, args []string) error {
 		n, err := positive(args[0])

@@ -1,0 +1,52 @@
+package cmdline
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/place"
+)
+
+// Context is what a command line is read in.
+type Context struct {
+	Environ        []string
+	ParameterFiles []string // the strongest first; missing ones are skipped
+	Planning       bool     // the command is `muster plan`
+}
+
+// Getenv returns a variable's value, or "".
+func (c Context) Getenv(name string) string {
+	for _, entry := range slices.Backward(c.Environ) {
+		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
+			return rest[1:]
+		}
+	}
+	return ""
+}
+
+// Exported returns the value that -x gives a variable in the first program, if it gives one.
+func (c *Command) Exported(name string, ctx Context) (value string, ok bool) {
+	for _, e := range slices.Concat(c.Exports, c.Programs[0].Exports) {
+		if e.Assigned && e.Name == name {
+			value, ok = e.Value, true
+		} else if e.Matches(name) && ctx.Getenv(name) != "" {
+			value, ok = ctx.Getenv(name), true
+		}
+	}
+	return value, ok
+}
+
+// width reads how many threads a rank will run, from what its environment will hold.
+func (p *parser) width() place.Width {
+	for _, name := range []string{"OMP_NUM_THREADS", "GOMAXPROCS", "SLURM_CPUS_PER_TASK"} {
+		value, exported := p.Exported(name, p.Context)
+		if !exported {
+			value = p.Getenv(name)
+		}
+		outermost, _, _ := strings.Cut(value, ",")
+		if n, err := positive(outermost); err == nil {
+			return place.Width{Threads: n, Variable: name}
+		}
+	}
+	return place.Width{}
+}

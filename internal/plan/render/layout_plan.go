@@ -1,0 +1,143 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// OfPlan lays out a plan, with hosts that look the same folded into one.
+func OfPlan(p *place.Plan) *Picture {
+	groups := alike(p)
+	used := 0
+	for _, h := range p.Hosts {
+		used += min(len(h.Ranks), 1)
+	}
+	picture := &Picture{title: fmt.Sprintf("%s on %s: --map-by %v --rank-by %v --bind-to %v",
+		words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), p.Mapping, p.Ranking, p.Binding)}
+	if m := p.Mapping.By; m == place.ByRankfile || m == place.ByLAMA || m == place.ByCPUList || m == place.BySequence {
+		picture.title, _, _ = strings.Cut(picture.title, " --rank-by")
+	}
+	for _, group := range groups {
+		picture.panels = append(picture.panels, hostPanel(p, group))
+	}
+	return picture
+}
+
+// alike groups the hosts whose pictures would differ only in rank numbers.
+func alike(p *place.Plan) (groups [][]*place.PlacedHost) {
+	type key struct {
+		topology     *topo.Topology
+		slots, ranks int
+		busy         cpuset.Set
+	}
+	candidates := map[key][]int{}
+	for i := range p.Hosts {
+		h := &p.Hosts[i]
+		k := key{h.Topology, h.Slots, len(h.Ranks), h.Busy}
+		if len(h.Ranks) == 0 {
+			k = key{}
+		}
+		same := slices.IndexFunc(candidates[k], func(g int) bool {
+			return slices.EqualFunc(groups[g][0].Ranks, h.Ranks, func(a, b int) bool {
+				return p.Ranks[a].CPUs == p.Ranks[b].CPUs && p.Ranks[a].Program == p.Ranks[b].Program && slices.Equal(p.GPUs[a].IDs, p.GPUs[b].IDs)
+			})
+		})
+		if same < 0 {
+			candidates[k], groups = append(candidates[k], len(groups)), append(groups, []*place.PlacedHost{h})
+		} else {
+			groups[candidates[k][same]] = append(groups[candidates[k][same]], h)
+		}
+	}
+	return groups
+}
+
+func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
+	h := group[0]
+	names := make([]string, len(group))
+	for i, other := range group {
+		names[i] = other.Name
+	}
+	pn := panel{name: alloc.Fold(names), summary: "no ranks"}
+	if len(pn.name) > 60 {
+		pn.name = words.List(names)
+	}
+	if len(h.Ranks) == 0 {
+		return pn
+	}
+	pn.summary = fmt.Sprintf("%s in %s", words.Count(len(h.Ranks), "rank"), words.Count(h.Slots, "slot"))
+	if last := group[len(group)-1]; len(group) > 1 {
+		pn.summary = fmt.Sprintf("%d hosts alike, each with %s", len(group), pn.summary)
+		note := fmt.Sprintf("drawn for %s; %s has %s", h.Name, group[1].Name, ranksNamed(group[1].Ranks))
+		if len(group) > 2 {
+			note += fmt.Sprintf("; %s has %s", last.Name, ranksNamed(last.Ranks))
+		}
+		pn.notes = append(pn.notes, note)
+	}
+	var bindings []cpuset.Set
+	sharers := map[cpuset.Set][]int{}
+	programs := map[int][]int{}
+	for _, rank := range h.Ranks {
+		r := p.Ranks[rank]
+		if sharers[r.CPUs] == nil && !r.CPUs.Empty() {
+			bindings = append(bindings, r.CPUs)
+		}
+		sharers[r.CPUs], programs[r.Program] = append(sharers[r.CPUs], rank), append(programs[r.Program], rank)
+		if a, ok := p.GPUs[rank]; ok {
+			pn.footnotes = append(pn.footnotes, strings.TrimSuffix(fmt.Sprintf("rank %d: GPU %s, NIC %s", rank, strings.Join(a.IDs, ","), a.NIC), ", NIC "))
+		}
+	}
+	for program := range p.Ranks[len(p.Ranks)-1].Program + 1 {
+		if ranks := programs[program]; ranks != nil && p.Ranks[len(p.Ranks)-1].Program > 0 {
+			pn.notes = append(pn.notes, fmt.Sprintf("program %d: %s", program+1, ranksNamed(ranks)))
+		}
+	}
+	if loose := sharers[cpuset.Set{}]; loose != nil {
+		pn.notes = append(pn.notes, fmt.Sprintf("not bound, free to use CPUs %v: %s", h.Topology.CPUs(), ranksNamed(loose)))
+	}
+	if bindings != nil {
+		pn.addBlocks(h.Topology, h.Busy)
+		pn.addBars(bindings, sharers)
+	}
+	return pn
+}
+
+func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
+	partial, summed := false, false
+	for i := range pn.blocks {
+		b := &pn.blocks[i]
+		for _, cpus := range bindings {
+			for column := 0; column < len(b.cores); column++ {
+				if !cpus.Overlaps(b.cores[column].cpus) {
+					continue
+				}
+				next := bar{from: column, ranks: sharers[cpus]}
+				if cpus.Contains(b.cores[column].cpus) {
+					for column+1 < len(b.cores) && cpus.Contains(b.cores[column+1].cpus) {
+						column++
+					}
+				} else {
+					next.suffix, partial = "@"+cpus.Intersect(b.cores[column].cpus).String(), true
+				}
+				next.to = column
+				b.add(next)
+				label := next.label(max(pn.cell*(next.to-next.from+1)-2, 7))
+				summed = summed || strings.Contains(label, "+")
+				pn.cell = max(pn.cell, (len(label)+2+next.to-next.from)/(next.to-next.from+1))
+			}
+		}
+		b.idle = b.bars == nil
+	}
+	if partial {
+		pn.footnotes = append(pn.footnotes, "R@C is rank R on CPU C alone")
+	}
+	if summed {
+		pn.footnotes = append(pn.footnotes, "R+N is rank R and N more; --display-map lists them")
+	}
+}
