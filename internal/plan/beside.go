@@ -29,16 +29,25 @@ type Occupied struct {
 func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
 	own := j.Placement
 	req := place.Request{
-		Mapping: place.Mapping{By: place.BySlot, PE: own.Mapping.PE, Threads: own.Mapping.Threads}, Oversubscribe: own.Oversubscribe,
+		Mapping:       place.Mapping{By: place.BySlot, PE: own.Mapping.PE, Threads: own.Mapping.Threads},
+		Oversubscribe: own.Oversubscribe, OnlySlots: own.OnlySlots,
 		ThreadsAsCPUs: own.ThreadsAsCPUs, NoLocal: own.NoLocal, Memory: own.Memory,
 		CPUSet: own.CPUSet, OSCPUSet: own.OSCPUSet, CPUKind: own.CPUKind,
 	}
 	if !own.Binding.List {
 		req.Binding = own.Binding
 	}
-	req, err := programs[0].Policies.Apply(req)
+	policies := programs[0].Policies
+	req, err := policies.Apply(req)
 	if err != nil {
 		return nil, err
+	}
+	if policies.BindTo == "" && req.Mapping.PE > 1 && req.Mapping.PE != own.Mapping.PE {
+		req.Binding = place.Binding{Overload: own.Binding.Overload} // its own pe says how it is bound
+	}
+	width := j.Programs[0].Width
+	if first.ByWidth && width.Threads > 0 && policies.MapBy == "" && policies.BindTo == "" {
+		req.Mapping.By = place.DefaultMapper // any other would keep the width from counting
 	}
 	hosts := make([]place.Host, len(machines))
 	for i := range hosts {
@@ -46,15 +55,17 @@ func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occu
 		hosts[i].Busy, hosts[i].Taken = machines[i].Busy.Union(occupied[i].CPUs), occupied[i].Ranks
 	}
 	for _, p := range programs {
-		program := place.Program{Ranks: p.Ranks, Hosts: []place.Share{}}
+		program := place.Program{Ranks: p.Ranks, Hosts: []place.Share{}, Width: width}
 		for i := range hosts {
 			if p.Hosts == "" && !occupied[i].Lost {
 				program.Hosts = append(program.Hosts, place.Share{Host: i})
 			}
 		}
 		for _, name := range strings.FieldsFunc(p.Hosts, func(r rune) bool { return r == ',' || r == ' ' }) {
-			name, _, _ = strings.Cut(name, ":")
 			i, ok := j.Allocation.Find(name)
+			if colon := strings.LastIndexByte(name, ':'); !ok && colon >= 0 { // a slot count follows
+				i, ok = j.Allocation.Find(name[:colon])
+			}
 			if !ok || occupied[i].Lost {
 				return nil, fmt.Errorf("%s is not among the launch's hosts; name it in -H or the hostfile", name)
 			} else if share := (place.Share{Host: i}); !slices.Contains(program.Hosts, share) {

@@ -37,6 +37,9 @@ func (j *Job) mend(machines []Machine) []string {
 	if pe := req.Mapping.PE; pe > 0 && req.Mapping.By != place.ByPattern {
 		candidates = append(candidates, []string{"--map-by", "slot:pe=" + strconv.Itoa(pe)})
 	}
+	if req.Mapping.PE > 0 && req.Binding.Given {
+		candidates = append(candidates, []string{"--bind-to", "core"})
+	}
 	if req.Mapping.PE == 0 && req.GPUsPerRank == 0 && ranks <= maxCrowding*cpus {
 		overload := req.Binding
 		overload.Overload = true

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -51,6 +52,9 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 	p, err := j.place(j.Command, machines)
 	if err != nil {
+		for _, s := range j.Presets() {
+			err = fmt.Errorf("%w\nin force: %v", err, s)
+		}
 		if args := j.mend(machines); args != nil {
 			err = fmt.Errorf("%w\ntry: %s", err, words.Shell(slices.Concat(j.Name, args)...))
 		}
@@ -69,7 +73,7 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 func (j *Job) settingReasons() (reasons []place.Reason) {
 	for _, s := range j.Applied {
 		if s.Origin != cmdline.FromCommand {
-			reasons = append(reasons, place.Reason{Topic: "setting", Text: fmt.Sprintf("%s = %s, from %s", s.Name, s.Value, s.Source)})
+			reasons = append(reasons, place.Reason{Topic: "setting", Text: s.String()})
 		}
 	}
 	return reasons
@@ -80,7 +84,7 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 	req.Rankfile.Path, req.Rankfile.Ranks = j.Allocation.Rankfile.Path, j.Allocation.Rankfile.Ranks
 	req.Programs = slices.Clone(j.Allocation.Programs)
 	for i, p := range c.Programs {
-		req.Programs[i].Ranks = p.Ranks
+		req.Programs[i].Ranks, req.Programs[i].Width = p.Ranks, p.Width
 	}
 	exported := map[string]string{}
 	for _, name := range place.GPUVariables() {
@@ -117,10 +121,9 @@ func placeStaged(req place.Request, hosts []place.Host) (*place.Plan, error) {
 			return nil, fmt.Errorf("with several programs, each needs its own -n, and there may be %d tasks in all", place.MaxRanks)
 		}
 	}
-	if req.Oversubscribe = false; !req.Binding.Given && req.Mapping.PE == 0 && req.Width.Threads == 0 {
-		req.Width = place.Width{Threads: 1, Variable: "--staged"}
-	}
-	req.Programs = []place.Program{{Ranks: tasks}}
+	// Any task may take any place, so each place is as wide as the widest.
+	width := cmp.Or(place.Widest(req.Programs), place.Width{Threads: 1, Variable: "--staged"})
+	req.Programs, req.Oversubscribe = []place.Program{{Ranks: tasks, Sequence: req.Programs[0].Sequence, Width: width}}, false
 	if p, err := place.Place(req, hosts); err == nil {
 		return p, nil
 	}

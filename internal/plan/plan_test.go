@@ -83,6 +83,11 @@ func TestPlacements(t *testing.T) {
 		{"threads", on(eight), "OMP_NUM_THREADS=4", "-n 2", "[0-3] [4-7]", ""},
 		{"threads set by -x", on(eight), "", "-x OMP_NUM_THREADS=2,8 -n 3", "[0-1] [4-5] [2-3]", ""},
 		{"threads across nodes", on(machine(t, "pack:2 [numa] core:3")), "GOMAXPROCS=2", "-n 3", "[0-1] [2-3] [4-5]", ""},
+		{"one thread each on unequal nodes", on(eight), "OMP_NUM_THREADS=1", "-n 5 --cpu-set 3-7", "[3] [4] [5] [6] [7]", ""},
+		{"threads by program", on(eight), "", "-n 2 a : -n 1 -x OMP_NUM_THREADS=3 b", "[0] [4] [1-3]", ""},
+		{"threads by program, across nodes", on(eight), "OMP_NUM_THREADS=2", "-n 1 a : -n 1 -env OMP_NUM_THREADS 6 b", "[0-1] [2-7]", ""},
+		{"a later program's narrow binding", on(eight), "", "--bind-to core -n 1 a : -n 1 -x GOMAXPROCS=2 b", "[0] [1]", "GOMAXPROCS is 2, but rank 1"},
+		{"threads with a ranking", on(eight), "OMP_NUM_THREADS=2", "-n 2 --rank-by fill", "[0-1] [4-5]", ""},
 		{"a narrow binding is obeyed", on(eight), "OMP_NUM_THREADS=4", "-n 2 --bind-to core", "[0] [1]", "--map-by slot:pe=4"},
 		{"too many threads", on(eight), "OMP_NUM_THREADS=8", "-n 2", "[0-3] [4-7]", "set OMP_NUM_THREADS=4"},
 		{"one wide Slurm task", on(machine(t, "pack:2 [numa] core:32")),
@@ -151,8 +156,9 @@ func TestClaims(t *testing.T) {
 		"-n 2":                   "0-3",
 		"-n 4":                   "0-3,8-11", // bound to NUMA nodes by default: one core each
 		"-n 1 --bind-to package": "0-7",
-		"-n 2 --bind-to none -x OMP_NUM_THREADS=3": "0-11",
-		"-n 1 --bind-to hwthread":                  "0-1",
+		"-n 2 --bind-to none -x OMP_NUM_THREADS=3":            "0-11",
+		"--bind-to none -n 1 a : -n 1 -x OMP_NUM_THREADS=2 b": "0-5",
+		"-n 1 --bind-to hwthread":                             "0-1",
 	} {
 		p, err := placeOn(m, nil, strings.Fields(args)...)
 		if err != nil || p.Claim(0).String() != want {
@@ -164,15 +170,17 @@ func TestClaims(t *testing.T) {
 func TestRefusalsEndInACommandThatWorks(t *testing.T) {
 	m := plan.Machine{Topology: withGPUs(t, topo.NVIDIA)}
 	for args, want := range map[string]string{
-		"-n 5 --cpu-set 0-3 --bind-to core ./a":     "5 ranks need 5 cores; --cpu-set 0-3 leaves 4 on n0",
-		"-n 17 ./a":                                 "17 ranks need 17 slots, but n0 has 16",
-		"-n 5 --map-by slot:pe=4 ./a":               "5 ranks on n0 need 20 cores, but it has 16",
-		"-n 5 --map-by numa:pe=4:oversubscribe ./a": "pe=4 needs 4 cores",
-		"-n 9 --map-by slot:pe=2:oversubscribe ./a": "9 ranks on n0 need 18 cores",
-		"-n 2 --map-by core:pe=2 ./a":               "pe=2 needs 2 cores",
-		"-n 5 --map-by ppr:2:package ./a":           "holds 4 ranks",
-		"-n 3 --gpus-per-rank 2 ./a":                "n0 has 4 usable GPUs",
-		"-n 9 ./a : -n 9 ./b":                       "program 2 needs 9 slots",
+		"-n 5 --cpu-set 0-3 --bind-to core ./a":      "5 ranks need 5 cores; --cpu-set 0-3 leaves 4 on n0",
+		"-n 17 ./a":                                  "17 ranks need 17 slots, but n0 has 16",
+		"-n 5 --map-by slot:pe=4 ./a":                "5 ranks on n0 need 20 cores, but it has 16",
+		"-n 5 --map-by numa:pe=4:oversubscribe ./a":  "pe=4 needs 4 cores",
+		"-n 9 --map-by slot:pe=2:oversubscribe ./a":  "9 ranks on n0 need 18 cores",
+		"-n 2 --map-by core:pe=2 ./a":                "pe=2 needs 2 cores",
+		"-n 5 --map-by ppr:2:package ./a":            "holds 4 ranks",
+		"-n 3 --gpus-per-rank 2 ./a":                 "n0 has 4 usable GPUs",
+		"-n 17 -- -a":                                "17 ranks need 17 slots",
+		"-n 2 --map-by slot:pe=2 --bind-to numa ./a": "cannot go with --bind-to numa",
+		"-n 9 ./a : -n 9 ./b":                        "program 2 needs 9 slots",
 	} {
 		_, err := placeOn(m, nil, strings.Fields(args)...)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -13,7 +13,7 @@ import (
 // Corners of the releases' rules that the recorded cases do not reach.
 func TestReleaseCorners(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, text := range map[string]string{"ranks": "rank 0=a slot=1:1\nrank 1=a slot=1\n", "seq": "b\na\nb\n"} {
+	for name, text := range map[string]string{"ranks": "rank 0=a slot=1:1\nrank 1=a slot=1\n", "seq": "b\na\nb\n", "mixed": "n0\nb\na\n"} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -62,6 +62,8 @@ func TestReleaseCorners(t *testing.T) {
 		{"--compat 5 -H a:4,b:1 --oversubscribe --map-by socket:span -n 9 x", "a a b b a a b b a"},
 		{"--compat 5 -H a:4 --oversubscribe --map-by node:pe=1 -n 2 x", "a a"},
 		{"--compat 5 --hostfile seq --map-by seq --rank-by fill --bind-to none x", "b a b"},
+		{"--hostfile mixed --map-by seq --nolocal --bind-to none x", "b a"},
+		{"--hostfile mixed --map-by seq --nolocal --rank-by slot --bind-to none -n 3 x", "refused"},
 	} {
 		check(m, c[0], c[1])
 	}

@@ -34,11 +34,11 @@ type Allocation struct {
 	Programs []place.Program // with their hosts, but no rank counts
 	Rankfile place.Rankfile
 	Source   string // where the hosts came from, in words
-	// FaultGroups holds the numbers, from 1, of each host's groups. It is nil if there are none.
+	// FaultGroups holds each host's groups, as line numbers of their file. It is nil if there are none.
 	FaultGroups [][]int
 	Warnings    []string
 
-	sameAs func(name string) string // System.key
+	directory directory
 }
 
 // resolver builds an Allocation.
@@ -91,7 +91,8 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 	if r.Batch.Hosts == nil {
 		r.Source = words.List(slices.Compact(r.sources))
 	}
-	if r.sameAs = s.key; w.FaultGroups != "" {
+	r.directory = newDirectory(r.Hosts, s.key)
+	if w.FaultGroups != "" {
 		err = r.readFaultGroups(w.FaultGroups)
 	}
 	return &r.Allocation, err
@@ -119,7 +120,7 @@ func (r *resolver) add(h Host, sum bool) int {
 
 func (r *resolver) addPrograms(w Wish) error {
 	r.Programs = make([]place.Program, len(w.Programs))
-	// The hosts of the first program are those of any other that names none.
+	// A program that names no hosts may use all of the job's, and shares the first one's sequence.
 	if first := w.Programs[0]; first == (List{}) && r.pool != nil {
 		for _, h := range r.pool {
 			r.Programs[0].Sequence = append(r.Programs[0].Sequence, slices.Repeat([]int{r.add(h, false)}, h.Slots)...)

@@ -44,6 +44,7 @@ func TestResolve(t *testing.T) {
 		{"names of this machine", "", "", dashH("localhost,here.lab,HERE:2"), "localhost:4*"},
 		{"ranges", "", "", dashH("n[1-2]:3,n1"), "n1:4 n2:3"},
 		{"-ppn", "", "", Wish{Programs: []List{{Names: "a,b"}}, PerHost: 3}, "a:3 b:3"},
+		{"a head node", "", "head slots=0\na slots=2", hostfile, "a:2"},
 		{"a typo", "", "a slost=2", hostfile, "file:1: unknown key \"slost\"; did you mean slots=2?"},
 		{"two hosts on a line", "", "a b", hostfile, "one host a line"},
 		{"an empty file", "", "# none\n", hostfile, "names no host"},
@@ -83,6 +84,24 @@ func TestResolve(t *testing.T) {
 		} else if err == nil && describe(a.Hosts) != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, describe(a.Hosts), c.want)
 		}
+	}
+}
+
+func TestFaultGroups(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("groups", []byte("a.west, b\na.east, c.east\nd;e\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := System{Getenv: func(string) string { return "" }, Hostname: "here"}
+	a, err := s.Resolve(Wish{Programs: []List{{Names: "a.east,b.west,c,d"}}, FaultGroups: "groups"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := fmt.Sprint(a.FaultGroups), "[[2] [1] [2] []]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if len(a.Warnings) != 1 || !strings.Contains(a.Warnings[0], "groups leaves out d;") {
+		t.Errorf("warnings %q", a.Warnings)
 	}
 }
 

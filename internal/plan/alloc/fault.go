@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/textfile"
+	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
 // readFaultGroups reads hosts that fail together: a group on each line, separated
@@ -15,15 +16,8 @@ func (a *Allocation) readFaultGroups(path string) error {
 	if err != nil {
 		return fmt.Errorf("fault groups: %w", err)
 	}
-	index := map[string]int{}
-	for i, h := range slices.Backward(a.Hosts) {
-		index[shortName(h.Name)] = i
-	}
-	for i, h := range a.Hosts {
-		index[a.sameAs(h.Name)] = i
-	}
 	a.FaultGroups = make([][]int, len(a.Hosts))
-	listed, matched := 0, false
+	listed := 0
 	for _, line := range textfile.Lines(text) {
 		names, err := Expand(strings.Join(line.Fields(), ","))
 		if listed += len(names); listed > MaxHosts {
@@ -33,17 +27,21 @@ func (a *Allocation) readFaultGroups(path string) error {
 			return fmt.Errorf("%s:%d: %w", path, line.Number, err)
 		}
 		for _, name := range names {
-			i, ok := index[a.sameAs(name)]
-			if !ok {
-				i, ok = index[shortName(name)]
-			}
-			if ok {
-				a.FaultGroups[i], matched = append(a.FaultGroups[i], line.Number), true
+			if i, ok := a.Find(name); ok {
+				a.FaultGroups[i] = append(a.FaultGroups[i], line.Number)
 			}
 		}
 	}
-	if !matched {
-		a.Warnings = append(a.Warnings, fmt.Sprintf("%s names none of the job's hosts, such as %s, so each is a fault group of its own", path, a.Hosts[0].Name))
+	var alone []string
+	for i, h := range a.Hosts {
+		if a.FaultGroups[i] == nil {
+			alone = append(alone, h.Name)
+		}
+	}
+	if len(alone) == len(a.Hosts) {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s names none of the job's hosts, such as %s, so each is a fault group of its own", path, alone[0]))
+	} else if alone != nil {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s leaves out %s; a host that it does not name is a fault group of its own", path, words.List(alone)))
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ type mention struct {
 	Host
 	where    string // for messages
 	declared bool   // the count was written as slots=N, which may happen only once
-	excluded bool   // ^host
+	excluded bool   // ^host, or slots=0
 }
 
 // parseName reads "[user@]host[:slots]", where host may hold ranges or be an IPv6 address.
@@ -128,6 +128,10 @@ func (m *mention) set(field string) (err error) {
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "cpus", "count":
+		if value == "0" { // the usual way to keep ranks off a head node
+			m.excluded = true
+			return nil
+		}
 		m.declared, err = true, parseCount(&m.Slots, value)
 	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
 		err = parseCount(&m.MaxSlots, value)

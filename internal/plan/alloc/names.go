@@ -33,11 +33,32 @@ func isAddress(text string) bool {
 	return err == nil
 }
 
-// Find returns the index of the host of a name.
-func (a *Allocation) Find(name string) (int, bool) {
-	i := slices.IndexFunc(a.Hosts, func(h Host) bool { return a.sameAs(h.Name) == a.sameAs(name) })
-	if i < 0 {
-		i = slices.IndexFunc(a.Hosts, func(h Host) bool { return shortName(h.Name) == shortName(name) })
+// directory finds the job's hosts by name.
+type directory struct {
+	key     func(name string) string
+	byKey   map[string]int
+	byShort map[string]int // the first host of each name without its domain
+}
+
+func newDirectory(hosts []Host, key func(string) string) directory {
+	d := directory{key, map[string]int{}, map[string]int{}}
+	for i, h := range slices.Backward(hosts) {
+		d.byKey[key(h.Name)], d.byShort[shortName(h.Name)] = i, i
 	}
-	return i, i >= 0
+	return d
+}
+
+// Find returns the index of the host of a name. Either side may leave out the
+// domain, but two different domains are two hosts.
+func (a *Allocation) Find(name string) (int, bool) {
+	d, short := a.directory, shortName(name)
+	if i, ok := d.byKey[d.key(name)]; ok {
+		return i, true
+	}
+	if strings.EqualFold(name, short) {
+		i, ok := d.byShort[short]
+		return i, ok
+	}
+	i, ok := d.byKey[d.key(short)]
+	return i, ok && !strings.Contains(a.Hosts[i].Name, ".")
 }

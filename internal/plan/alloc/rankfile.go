@@ -1,6 +1,7 @@
 package alloc
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -87,7 +88,7 @@ func parseSlots(text string) (slots []place.Slot, err error) {
 		}
 	}
 	if packages == nil || cpus == nil && text != "*" {
-		return nil, fmt.Errorf("a number is missing; write a list such as %s", "0-3 or 1:0-3")
+		return nil, errors.New("a number is missing; write a list such as 0-3 or 1:0-3")
 	}
 	for _, p := range packages {
 		slots = append(slots, place.Slot{Package: p, CPUs: cpus})

@@ -25,7 +25,8 @@ type Command struct {
 	Show      Show
 	Warnings  []string
 
-	words []word // as given, for Rewrite
+	words   []word             // as given, for Rewrite
+	presets map[matter]Setting // for the matters that no flag settles
 }
 
 // Program is one of the programs between colons.
@@ -35,6 +36,7 @@ type Program struct {
 	Dir     string
 	Path    string // searched before PATH
 	Exports []Export
+	Width   place.Width
 }
 
 // Export is one -x: a variable, a pattern of names, or an assignment.

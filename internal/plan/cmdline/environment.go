@@ -26,7 +26,11 @@ func (c Context) Getenv(name string) string {
 
 // Exported returns the value that -x gives a variable in the first program, if it gives one.
 func (c *Command) Exported(name string, ctx Context) (value string, ok bool) {
-	for _, e := range slices.Concat(c.Exports, c.Programs[0].Exports) {
+	return c.exportedTo(&c.Programs[0], name, ctx)
+}
+
+func (c *Command) exportedTo(program *Program, name string, ctx Context) (value string, ok bool) {
+	for _, e := range slices.Concat(c.Exports, program.Exports) {
 		if e.Assigned && e.Name == name {
 			value, ok = e.Value, true
 		} else if e.Matches(name) && ctx.Getenv(name) != "" {
@@ -36,10 +40,10 @@ func (c *Command) Exported(name string, ctx Context) (value string, ok bool) {
 	return value, ok
 }
 
-// width reads how many threads a rank will run, from what its environment will hold.
-func (p *parser) width() place.Width {
+// width reads how many threads a program's ranks will run, from what their environment will hold.
+func (p *parser) width(program *Program) place.Width {
 	for _, name := range []string{"OMP_NUM_THREADS", "GOMAXPROCS", "SLURM_CPUS_PER_TASK"} {
-		value, exported := p.Exported(name, p.Context)
+		value, exported := p.exportedTo(program, name, p.Context)
 		if !exported {
 			value = p.Getenv(name)
 		}

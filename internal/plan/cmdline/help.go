@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -9,7 +10,7 @@ import (
 // Usage returns the option's spellings with its value, or for a mere setting how to give it.
 func (o *Option) Usage() string {
 	if o.Spellings == "" {
-		return "--mca " + strings.Fields(o.Settings)[0] + " " + map[bool]string{true: "1", false: o.Value}[o.Value == ""]
+		return "--mca " + strings.Fields(o.Settings)[0] + " " + cmp.Or(o.Value, "1")
 	}
 	return strings.TrimSpace(strings.Join(o.Names(), ", ") + " " + o.Value)
 }

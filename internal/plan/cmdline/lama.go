@@ -10,9 +10,12 @@ import (
 
 // cutLAMALevel takes one of LAMA's level letters off the front of text.
 func cutLAMALevel(text string) (level topo.Level, rest string, err error) {
-	for i, letter := range []string{"n", "s", "N", "L3", "L2", "L1", "c", "h", "b"} {
+	for letter, level := range map[string]topo.Level{
+		"n": topo.Machine, "b": topo.Machine, "s": topo.Package, "N": topo.NUMA, // a board is the whole host
+		"L3": topo.L3, "L2": topo.L2, "L1": topo.L1, "c": topo.Core, "h": topo.Thread,
+	} {
 		if rest, ok := strings.CutPrefix(text, letter); ok {
-			return topo.Level(i) % topo.NumLevels, rest, nil // a board is the whole host
+			return level, rest, nil
 		}
 	}
 	return 0, "", fmt.Errorf("cannot read %q; the levels are h, c, L1, L2, L3, s, N, b and n", text)

@@ -12,11 +12,19 @@ type Option struct {
 	Choices   string // values to offer in completion
 	Support   Support
 
-	scope scope
-	// decides names what the option settles. Two flags that settle it differently conflict.
-	decides string
+	scope   scope
+	decides matter
 	set     func(p *parser, args []string) error
 }
+
+// matter is something that several options can settle. Two flags that settle it differently conflict.
+type matter string
+
+const (
+	theMapping matter = "mapping"
+	theBinding matter = "binding"
+	theCount   matter = "number of ranks for each host or package"
+)
 
 // Support says what muster does about an option.
 type Support int

@@ -28,6 +28,9 @@ func setRuntimeOptions(p *parser, args []string) error {
 		if err != nil {
 			return err
 		}
+		if o := p.byName[flags[key]]; o != nil && o.arity() > 0 && value == "" {
+			return fmt.Errorf("%s needs a value: %[1]s=%s", key, o.Value)
+		}
 		if !given || key == "output-proctable" && (value == "-" || value == "+") {
 			value = "true"
 		}
@@ -105,12 +108,13 @@ func otherOptions() []Option {
 			set: toggle(func(p *parser) *bool { return &p.Output.RepeatHelp })},
 		{Value: "0", Settings: "orte_base_help_aggregate opal_base_help_aggregate", Help: "The same.", set: setFoldHelp},
 		{Spellings: "--forward-signals", Value: "LIST", Help: "Check that muster forwards these. It always forwards USR1, USR2, ALRM, ABRT, XCPU, TSTP, CONT and those that end a job.",
-			set: func(_ *parser, args []string) (err error) {
+			set: func(_ *parser, args []string) error {
 				for name := range strings.SplitSeq(strings.ToLower(args[0]), ",") {
-					_, unknown := oneOf(strings.TrimPrefix(name, "sig"), "usr1 usr2 alrm abrt xcpu tstp cont int term hup quit all none")
-					err = errors.Join(err, unknown)
+					if _, err := oneOf(strings.TrimPrefix(name, "sig"), "usr1 usr2 alrm abrt xcpu tstp cont int term hup quit all none"); err != nil {
+						return err
+					}
 				}
-				return err
+				return nil
 			}},
 
 		accepted("--noprefix --no-app-prefix", "", "No prefix is set unless `--prefix` gives one."),

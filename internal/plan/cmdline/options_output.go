@@ -69,12 +69,15 @@ func setOutputDir(p *parser, args []string) error {
 
 func setOutput(p *parser, args []string) error {
 	for item := range strings.FieldsFuncSeq(args[0], func(r rune) bool { return r == ',' || r == ':' }) {
-		key, value, _ := strings.Cut(item, "=")
+		key, value, assigned := strings.Cut(item, "=")
 		name, err := abbreviationOf(key, outputNames)
-		if err == nil {
-			err = p.directOutput(name, value)
-		}
 		if err != nil {
+			return err
+		}
+		if assigned && name != "file" && name != "directory" {
+			return takesNoValue(item)
+		}
+		if err := p.directOutput(name, value); err != nil {
 			return err
 		}
 	}

@@ -59,14 +59,14 @@ func hostOptions() []Option {
 
 func placementOptions() []Option {
 	return []Option{
-		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, decides: "mapping", set: setMapping,
+		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, decides: theMapping, set: setMapping,
 			Settings: "rmaps_base_mapping_policy rmaps_base_schedule_policy rmaps_default_mapping_policy",
 			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, `dist:device=D`, `gpu` or `pe-list=LIST`. " +
-				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`."},
+				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`. Four letters or more may stand for a word."},
 		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, set: setRanking,
 			Settings: "rmaps_base_ranking_policy rmaps_default_ranking_policy",
 			Help:     "Number the ranks by `slot`, `node`, `fill`, `span`, or a level with an optional `:fill` or `:span`."},
-		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, decides: "binding", set: setBinding,
+		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, decides: theBinding, set: setBinding,
 			Settings: "hwloc_base_binding_policy hwloc_default_binding_policy",
 			Help:     "Bind each rank to a level, `none` or `cpu-list[:ordered]`. `:overload-allowed` lets ranks outnumber CPUs."},
 		{Spellings: "--use-hwthread-cpus", Settings: "hwloc_base_use_hwthreads_as_cpus", Help: "Count hardware threads, not cores, as CPUs and slots.",
@@ -90,8 +90,9 @@ func placementOptions() []Option {
 				return err
 			}},
 		{Spellings: "--cpu-kind", Value: "KIND", Choices: "performance efficiency", Help: "Use only `performance` or only `efficiency` cores.",
-			set: func(p *parser, args []string) (err error) {
-				p.Placement.CPUKind, err = oneOf(args[0], "performance efficiency")
+			set: func(p *parser, args []string) error {
+				kind, err := oneOf(args[0], "performance efficiency")
+				p.Placement.CPUKind = topo.CoreKind(kind)
 				return err
 			}},
 		{Spellings: "--mem-bind --membind", Value: "POLICY", Choices: "local preferred interleave none",
@@ -129,7 +130,7 @@ func placementOptions() []Option {
 func perObject(level topo.Level) func(*parser, []string) error {
 	return func(p *parser, args []string) error {
 		n, err := positive(args[0])
-		p.perObject = place.Mapping{By: place.ByPattern, Level: level, PerObject: n}
+		p.perObject, p.perObjectStrength = place.Mapping{By: place.ByPattern, Level: level, PerObject: n}, p.strength
 		return err
 	}
 }
@@ -137,18 +138,18 @@ func perObject(level topo.Level) func(*parser, []string) error {
 func oldPlacementOptions() []Option {
 	return []Option{
 		{Spellings: "-N --npernode", Value: "N", Settings: "rmaps_base_n_pernode rmaps_ppr_n_pernode",
-			Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", set: perObject(topo.Machine)},
-		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.", set: means(perObject(topo.Machine), "1")},
-		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket", Help: "`--map-by ppr:N:package`.", set: perObject(topo.Package)},
-		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: "mapping",
+			Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", decides: theCount, set: perObject(topo.Machine)},
+		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.", decides: theCount, set: means(perObject(topo.Machine), "1")},
+		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket", Help: "`--map-by ppr:N:package`.", decides: theCount, set: perObject(topo.Package)},
+		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: theMapping,
 			set: func(p *parser, args []string) error { return setMapping(p, []string{"ppr:" + args[0]}) }},
-		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.", decides: "mapping", set: means(setMapping, "node")},
-		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.", decides: "mapping", set: means(setMapping, "slot")},
-		{Spellings: "--bycore", Settings: "rmaps_base_bycore", Help: "`--map-by core`.", decides: "mapping", set: means(setMapping, "core")},
-		{Spellings: "--bysocket", Help: "`--map-by package`.", decides: "mapping", set: means(setMapping, "package")},
-		{Spellings: "--bind-to-core", Settings: "hwloc_base_bind_to_core", Help: "`--bind-to core`.", decides: "binding", set: means(setBinding, "core")},
-		{Spellings: "--bind-to-socket", Settings: "hwloc_base_bind_to_socket", Help: "`--bind-to package`.", decides: "binding", set: means(setBinding, "package")},
-		{Spellings: "--bind-to-none", Help: "`--bind-to none`.", decides: "binding", set: means(setBinding, "none")},
+		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.", decides: theMapping, set: means(setMapping, "node")},
+		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.", decides: theMapping, set: means(setMapping, "slot")},
+		{Spellings: "--bycore", Settings: "rmaps_base_bycore", Help: "`--map-by core`.", decides: theMapping, set: means(setMapping, "core")},
+		{Spellings: "--bysocket", Help: "`--map-by package`.", decides: theMapping, set: means(setMapping, "package")},
+		{Spellings: "--bind-to-core", Settings: "hwloc_base_bind_to_core", Help: "`--bind-to core`.", decides: theBinding, set: means(setBinding, "core")},
+		{Spellings: "--bind-to-socket", Settings: "hwloc_base_bind_to_socket", Help: "`--bind-to package`.", decides: theBinding, set: means(setBinding, "package")},
+		{Spellings: "--bind-to-none", Help: "`--bind-to none`.", decides: theBinding, set: means(setBinding, "none")},
 		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N", Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
 			Help: "`--map-by :pe=N`, and each rank uses up N slots if the job then fits.",
 			set: func(p *parser, args []string) (err error) {
@@ -161,7 +162,7 @@ func oldPlacementOptions() []Option {
 		{Value: "MAPPER", Settings: "rmaps", Help: "`lama` and `seq` select those mappers.",
 			set: func(p *parser, args []string) error {
 				if mapper, ok := map[string]place.Mapper{"lama": place.ByLAMA, "seq": place.BySequence}[args[0]]; ok {
-					p.Placement.Mapping.By, p.Placement.Mapping.Level = mapper, topo.Machine
+					p.Placement.Mapping.By, p.Placement.Mapping.Level, p.mapperStrength = mapper, topo.Machine, p.strength
 				}
 				return nil
 			}},

@@ -66,8 +66,7 @@ func exportEach(separator string) func(*parser, []string) error {
 	}
 }
 
-// StarterNames lists the values of --starter.
-const StarterNames = "ssh srun pbs_tmrsh pbsdsh blaunch qrsh flux local"
+const starterNames = "ssh srun pbs_tmrsh pbsdsh blaunch qrsh flux local"
 
 func launchOptions() []Option {
 	return []Option{
@@ -82,15 +81,15 @@ func launchOptions() []Option {
 		{Spellings: "--host-timeout", Value: "TIME", Settings: "orte_startup_timeout", Variable: "MUSTER_HOST_TIMEOUT",
 			Help: "How long a host may take to start, or stay silent, before the job ends. The default is 20 seconds; 0 is for ever.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.HostTimeout })},
-		{Spellings: "--starter --launcher", Value: "NAME", Choices: StarterNames, Variable: "MUSTER_STARTER", set: setStarter,
-			Help: "How to reach other hosts: `ssh`, `srun`, `pbs_tmrsh`, `pbsdsh`, `blaunch`, `qrsh` or `flux`. The default is the scheduler's own, else ssh."},
 		{Value: "NAME", Settings: "plm", Help: "`--starter`, under Open MPI's names.",
 			set: func(p *parser, args []string) error {
-				if strings.ContainsAny(args[0], "^,") || args[0] == "tm" || p.Launch.Starter != "" {
+				if strings.ContainsAny(args[0], "^,") || args[0] == "tm" {
 					return nil // a list, or PBS's own: the environment decides
 				}
 				return setStarter(p, args)
 			}},
+		{Spellings: "--starter --launcher", Value: "NAME", Choices: starterNames, Variable: "MUSTER_STARTER", set: setStarter,
+			Help: "How to reach other hosts: `ssh`, `srun`, `pbs_tmrsh`, `pbsdsh`, `blaunch`, `qrsh` or `flux`. The default is the scheduler's own, else ssh."},
 		{Spellings: "--ssh --launcher-exec", Value: "COMMAND", Settings: "plm_rsh_agent plm_ssh_agent orte_rsh_agent",
 			Help: "The command to use for ssh. It gets a host, then a shell command.",
 			set: func(p *parser, args []string) (err error) {
@@ -116,7 +115,7 @@ func launchOptions() []Option {
 func setStarter(p *parser, args []string) (err error) {
 	alias := map[string]string{"rsh": "ssh", "slurm": "srun", "lsf": "blaunch", "sge": "qrsh", "isolated": "local", "fork": "local"}
 	if p.Launch.Starter = alias[args[0]]; p.Launch.Starter == "" {
-		p.Launch.Starter, err = oneOf(args[0], StarterNames)
+		p.Launch.Starter, err = oneOf(args[0], starterNames)
 	}
 	return err
 }

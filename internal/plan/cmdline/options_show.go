@@ -7,7 +7,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/place"
 )
 
-const displayNames = "map bind bindings allocation alloc map-devel topo cpus"
+const displayNames = "map bindings allocation map-devel topo cpus"
 
 func showOptions() []Option {
 	return []Option{
@@ -41,7 +41,7 @@ func showOptions() []Option {
 func setDisplay(p *parser, args []string) error {
 	s := &p.Show
 	fields := map[string]*bool{
-		"map": &s.Map, "bind": &s.Bindings, "bindings": &s.Bindings, "allocation": &s.Allocation, "alloc": &s.Allocation,
+		"map": &s.Map, "bindings": &s.Bindings, "allocation": &s.Allocation,
 		"map-devel": &s.DevelMap, "topo": &s.Machine, "cpus": &s.Machine,
 	}
 	for item := range strings.SplitSeq(args[0], ",") {

@@ -3,6 +3,7 @@ package cmdline
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -17,8 +18,11 @@ type parser struct {
 	Context
 	options   []*Option
 	byName    map[string]*Option
-	current   int // the program whose options are being applied
-	perObject place.Mapping
+	current   int           // the program whose options are being applied
+	perObject place.Mapping // from -N and its kin
+	// strength ranks the setting or flag that is being applied. The other two
+	// are its values when the mapper and perObject were last set.
+	strength, mapperStrength, perObjectStrength int
 }
 
 func (p *parser) program() *Program { return &p.Programs[p.current] }
@@ -32,7 +36,7 @@ func (p *parser) warn(format string, args ...any) {
 // Parse reads a command line. Flags override variables, which override parameter files.
 func Parse(args []string, ctx Context) (*Command, error) {
 	p := &parser{Context: ctx, byName: map[string]*Option{}}
-	p.Busy = BusyShare
+	p.Busy, p.presets = BusyShare, map[matter]Setting{}
 	p.Launch = Launch{Grace: 3 * time.Second, HostTimeout: 20 * time.Second, Concurrent: 64}
 	for _, group := range Table() {
 		for i := range group.Options {
@@ -56,7 +60,10 @@ func Parse(args []string, ctx Context) (*Command, error) {
 		programs = all[len(all)-1].program + 1
 	}
 	p.Programs, p.Hosts.Programs = make([]Program, programs), make([]alloc.List, programs)
-	if err := p.applySettings(all); err != nil {
+	if err := p.gatherSettings(all); err != nil {
+		return nil, err
+	}
+	if err := p.applySettings(); err != nil {
 		return nil, err
 	}
 	if err := p.applyFlags(all); err != nil {
@@ -67,7 +74,8 @@ func Parse(args []string, ctx Context) (*Command, error) {
 
 func (p *parser) applyFlags(all []word) error {
 	first := map[*Option]word{}
-	decided := map[string]word{}
+	decided := map[matter]word{}
+	p.strength = math.MaxInt
 	for _, w := range all {
 		p.current = w.program
 		o := w.option
@@ -92,17 +100,24 @@ func (p *parser) applyFlags(all []word) error {
 		if p.decision(o.decides) != "" {
 			decided[o.decides] = w
 		}
+		if before != p.decision(o.decides) {
+			delete(p.presets, o.decides)
+		}
 	}
 	return nil
 }
 
 // decision tells how a matter stands, or "" if it is open.
-func (p *parser) decision(matter string) string {
-	switch m := p.Placement.Mapping; matter {
-	case "mapping":
+func (p *parser) decision(about matter) string {
+	switch m := p.Placement.Mapping; about {
+	case theMapping:
 		return place.Mapping{By: m.By, Level: m.Level, PerObject: m.PerObject}.String()
-	case "binding":
-		return p.Placement.Binding.String()
+	case theBinding:
+		if p.Placement.Binding.Given {
+			return p.Placement.Binding.String()
+		}
+	case theCount:
+		return p.perObject.String()
 	}
 	return ""
 }
@@ -119,15 +134,18 @@ func (p *parser) apply(o *Option, args []string) error {
 	return o.set(p, args)
 }
 
-// finish settles what depends on several options.
-func (p *parser) finish() error {
+// settleMapping chooses among the options that imply a mapper.
+func (p *parser) settleMapping() error {
 	m := &p.Placement.Mapping
 	switch per := p.perObject; {
 	case per.By == place.DefaultMapper:
-	case m.By == place.DefaultMapper:
-		m.By, m.Level, m.PerObject = per.By, per.Level, per.PerObject
-	case per.Level == topo.Machine && m.By != place.ByPattern:
+	case m.By != place.DefaultMapper && m.By != place.ByPattern && per.Level == topo.Machine:
 		p.Hosts.PerHost = per.PerObject // beside a mapping, -N only counts the ranks
+	case m.By == place.DefaultMapper || p.perObjectStrength > p.mapperStrength:
+		m.By, m.Level, m.PerObject = per.By, per.Level, per.PerObject
+		delete(p.presets, theMapping)
+	case p.perObjectStrength < p.mapperStrength:
+		delete(p.presets, theCount)
 	case m.By != per.By || m.Level != per.Level || m.PerObject != per.PerObject:
 		return fmt.Errorf("--map-by %v and a count that means --map-by %v both set the mapping; keep one", *m, per)
 	}
@@ -142,10 +160,20 @@ func (p *parser) finish() error {
 	if m.By == place.DefaultMapper && p.Hosts.FaultGroups != "" {
 		m.By = place.ByFaultGroup
 	}
+	return nil
+}
+
+// finish settles what depends on several options.
+func (p *parser) finish() error {
+	if err := p.settleMapping(); err != nil {
+		return err
+	}
 	if lists := p.Hosts.Programs; p.Launch.Staged && slices.ContainsFunc(lists, func(l alloc.List) bool { return l != alloc.List{} && l != lists[0] }) {
 		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, before the first program")
 	}
-	p.Placement.Width = p.width()
+	for i := range p.Programs {
+		p.Programs[i].Width = p.width(&p.Programs[i])
+	}
 	if p.Show.Help || p.Show.Version || p.Planning && len(p.Programs) == 1 {
 		return nil
 	}

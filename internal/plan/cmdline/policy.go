@@ -3,6 +3,7 @@ package cmdline
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -16,14 +17,26 @@ const (
 	mapNames   = "slot node " + levelNames + " ppr seq rankfile dist gpu pe-list"
 	rankNames  = "slot node fill span " + levelNames
 	bindNames  = "none " + levelNames + " cpu-list"
+
+	mapQualifiers  = "pe span oversubscribe nooversubscribe nolocal hwtcpus corecpus ordered file device pe-list"
+	bindQualifiers = "overload-allowed no-overload if-supported ordered report"
 )
+
+// spelledOut returns a policy's word in lower case, and in full if it abbreviates a choice. That
+// takes four letters: fewer are as likely a typo, and a later choice could make them ambiguous.
+func spelledOut(word, choices string) string {
+	if full, err := abbreviationOf(word, choices); err == nil && len(word) >= 4 {
+		return full
+	}
+	return strings.ToLower(word)
+}
 
 func levelNamed(name string) (topo.Level, bool) {
 	level, ok := map[string]topo.Level{
 		"node": topo.Machine, "board": topo.Machine, "package": topo.Package, "socket": topo.Package, "skt": topo.Package,
 		"numa": topo.NUMA, "l3cache": topo.L3, "l2cache": topo.L2, "l1cache": topo.L1, "l3": topo.L3, "l2": topo.L2, "l1": topo.L1,
 		"core": topo.Core, "hwthread": topo.Thread, "hwt": topo.Thread, "thread": topo.Thread,
-	}[strings.ToLower(name)]
+	}[spelledOut(name, levelNames)]
 	return level, ok
 }
 
@@ -59,9 +72,8 @@ func (given Policies) Apply(req place.Request) (place.Request, error) {
 			return req, fmt.Errorf("%s=%s: %w", policy.key, policy.value, err)
 		}
 	}
-	switch p.Placement.Mapping.By {
-	case place.BySequence, place.ByRankfile, place.ByDistance, place.ByGPU:
-		return req, fmt.Errorf("map_by=%s: a spawned job maps by slot, node, a level or ppr", given.MapBy)
+	if !slices.Contains([]place.Mapper{place.BySlot, place.ByNode, place.ByLevel, place.ByPattern, place.ByCPUList}, p.Placement.Mapping.By) || p.Hosts.Rankfile != "" {
+		return req, fmt.Errorf("map_by=%s: a spawned job maps by slot, node, a level, ppr or pe-list", given.MapBy)
 	}
 	return p.Placement, nil
 }
@@ -69,7 +81,7 @@ func (given Policies) Apply(req place.Request) (place.Request, error) {
 func setMapping(p *parser, args []string) error {
 	parts := policyParts(args[0])
 	m := &p.Placement.Mapping
-	name := strings.ToLower(parts[0])
+	name := spelledOut(parts[0], mapNames)
 	mapper, isMapper := map[string]place.Mapper{
 		"slot": place.BySlot, "node": place.ByNode, "board": place.BySlot, "ppr": place.ByPattern, "seq": place.BySequence,
 		"rankfile": place.ByRankfile, "dist": place.ByDistance, "gpu": place.ByGPU,
@@ -86,6 +98,7 @@ func setMapping(p *parser, args []string) error {
 			m.PE = 0
 		}
 		m.By, m.Level, m.Span, m.PerObject, parts = mapper, level, false, 0, parts[1:]
+		p.mapperStrength = p.strength
 	case name != "" && !strings.Contains(name, "="):
 		return unknown(parts[0], strings.Fields(mapNames))
 	}
@@ -112,8 +125,9 @@ func setMapping(p *parser, args []string) error {
 
 func (p *parser) qualifyMapping(qualifier string) (err error) {
 	r := &p.Placement
-	name, value, _ := strings.Cut(qualifier, "=")
-	switch strings.ToLower(name) {
+	written, value, assigned := strings.Cut(qualifier, "=")
+	name := spelledOut(written, mapQualifiers)
+	switch name {
 	case "", "inherit", "noinherit":
 	case "pe":
 		r.Mapping.PEIsSlots = false
@@ -121,7 +135,7 @@ func (p *parser) qualifyMapping(qualifier string) (err error) {
 			return errors.New("pe needs a positive number, as in pe=4")
 		}
 	case "pe-list":
-		r.Mapping.By, r.Mapping.Level = place.ByCPUList, topo.Machine
+		r.Mapping.By, r.Mapping.Level, p.mapperStrength = place.ByCPUList, topo.Machine, p.strength
 		r.CPUList, err = cpuList(value)
 	case "file":
 		if r.Mapping.By == place.BySequence {
@@ -136,9 +150,9 @@ func (p *parser) qualifyMapping(qualifier string) (err error) {
 		r.Mapping.Ordered = true
 	case "oversubscribe", "nooversubscribe":
 		r.OnlySlots = r.OnlySlots || !r.Oversubscribe
-		r.Oversubscribe = strings.EqualFold(name, "oversubscribe")
+		r.Oversubscribe = name == "oversubscribe"
 	case "hwtcpus", "corecpus":
-		r.Mapping.Threads = strings.EqualFold(name, "hwtcpus")
+		r.Mapping.Threads = name == "hwtcpus"
 	case "nolocal":
 		r.NoLocal = true
 	case "display":
@@ -148,7 +162,10 @@ func (p *parser) qualifyMapping(qualifier string) (err error) {
 	case "donotlaunch":
 		p.Show.DryRun = true
 	default:
-		return unknown(name, strings.Fields("pe span oversubscribe nooversubscribe nolocal hwtcpus corecpus ordered file device pe-list"))
+		return unknown(written, strings.Fields(mapQualifiers))
+	}
+	if assigned && !slices.Contains([]string{"pe", "pe-list", "file", "device"}, name) {
+		return takesNoValue(qualifier)
 	}
 	return err
 }
@@ -200,12 +217,12 @@ func setBinding(p *parser, args []string) error {
 		return unknown(parts[0], strings.Fields(bindNames))
 	}
 	for _, qualifier := range parts[1:] {
-		name, err := oneOf(qualifier, "overload-allowed overload no-overload if-supported ordered report")
+		name, err := oneOf(spelledOut(qualifier, bindQualifiers), bindQualifiers)
 		if err != nil {
 			return err
 		}
 		switch name {
-		case "overload-allowed", "overload", "no-overload":
+		case "overload-allowed", "no-overload":
 			b.Overload = name != "no-overload"
 		case "ordered":
 			b.Ordered = true

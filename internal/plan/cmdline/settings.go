@@ -1,15 +1,13 @@
 package cmdline
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/muster-mpi/muster/internal/plan/textfile"
 	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
@@ -20,6 +18,9 @@ type Setting struct {
 	Origin      Origin
 	Prefix      string // of the variable that hands it to the ranks
 }
+
+// String says what is set, and where.
+func (s Setting) String() string { return fmt.Sprintf("%s = %s, from %s", s.Name, s.Value, s.Source) }
 
 // Origin ranks the places where a setting can come from, the weakest first.
 type Origin int
@@ -54,23 +55,8 @@ func StreamBuffering() []string {
 	return []string{"ess_base_stream_buffering", "ompi_stream_buffering"}
 }
 
-// ParameterFiles lists where Open MPI keeps settings, the strongest first.
-func ParameterFiles(getenv func(string) string) (files []string) {
-	if list := cmp.Or(getenv("OMPI_MCA_mca_base_param_files"), getenv("OMPI_MCA_mca_param_files")); list != "" {
-		return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ':' })
-	}
-	if home := getenv("HOME"); home != "" {
-		files = []string{filepath.Join(home, ".openmpi/mca-params.conf"), filepath.Join(home, ".prte/mca-params.conf")}
-	}
-	system := "/etc/openmpi"
-	if prefix := getenv("OPAL_PREFIX"); prefix != "" {
-		system = filepath.Join(prefix, "etc")
-	}
-	return append(files, filepath.Join(system, "openmpi-mca-params.conf"), filepath.Join(system, "prte-mca-params.conf"))
-}
-
-// applySettings gathers the settings, then applies the strongest for each option.
-func (p *parser) applySettings(all []word) error {
+// gatherSettings reads parameter files, variables and flags into Settings.
+func (p *parser) gatherSettings(all []word) error {
 	for _, path := range slices.Backward(p.ParameterFiles) {
 		if err := p.readParameters(path, FromFile); errors.Is(err, fs.ErrPermission) {
 			p.warn("%v", err)
@@ -101,17 +87,48 @@ func (p *parser) applySettings(all []word) error {
 		}
 	}
 	p.warnOfTypos()
+	return nil
+}
+
+// chosen is the setting that counts for an option.
+type chosen struct {
+	Setting
+	option   *Option
+	strength int
+}
+
+// chooseSettings returns the strongest setting of each option, the weakest of them first:
+// several options may settle one matter, and the last to be applied stands.
+func (p *parser) chooseSettings() (all []chosen) {
 	for _, o := range p.options {
-		s, ok := p.Settings.Lookup(strings.Fields(o.Settings)...)
+		s, _ := p.Settings.Lookup(strings.Fields(o.Settings)...)
 		if value := p.Getenv(o.Variable); o.Variable != "" && value != "" && s.Origin != FromCommand {
-			s, ok = Setting{Name: o.Variable, Value: value, Source: "the environment"}, true
+			s = Setting{Name: o.Variable, Value: value, Source: "the environment", Origin: FromEnvironment}
 		}
-		if !ok || s.Value == "" {
+		if s.Value == "" {
 			continue
 		}
+		strength := len(p.Settings) + int(s.Origin)
+		if s.Origin == FromFile { // files have an order among themselves
+			strength = slices.Index(p.Settings, s)
+		}
+		all = append(all, chosen{s, o, strength})
+	}
+	slices.SortStableFunc(all, func(a, b chosen) int { return a.strength - b.strength })
+	return all
+}
+
+func (p *parser) applySettings() error {
+	for _, s := range p.chooseSettings() {
+		o := s.option
+		p.strength = s.strength
+		before := p.decision(o.decides)
 		switch err := p.applySetting(o, s.Value); {
 		case err == nil:
-			p.Applied = append(p.Applied, s)
+			if p.decision(o.decides) != before {
+				p.presets[o.decides] = s.Setting
+			}
+			p.Applied = append(p.Applied, s.Setting)
 		case o.Support == Refused: // it may be a site's, which must not stop every job
 			p.warn("%s (from %s) is ignored. %s", s.Name, s.Source, o.Help)
 		default:
@@ -147,64 +164,6 @@ func (p *parser) addSetting(w word, source string) error {
 	return nil
 }
 
-// readParameters reads lines of "name = value", or of --mca and -x flags.
-func (p *parser) readParameters(path string, origin Origin) error {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return err
-	}
-	for _, line := range textfile.Lines(text) {
-		where := fmt.Sprintf("%s:%d", path, line.Number)
-		if strings.HasPrefix(line.Text, "-") {
-			if err := p.readFlagLine(line.Text, where, origin); err != nil {
-				return fmt.Errorf("%s: %w", where, err)
-			}
-			continue
-		}
-		name, value, ok := strings.Cut(line.Text, "=")
-		if name = strings.TrimSpace(name); !ok || len(strings.Fields(name)) != 1 {
-			p.warn("%s: skipped %.60q; write name = value", where, line.Text)
-			continue
-		}
-		if i := strings.Index(strings.ReplaceAll(value, "\t", " "), " #"); i >= 0 {
-			value = value[:i]
-		}
-		if value = strings.TrimSpace(value); len(value) > 1 && value[0] == value[len(value)-1] && strings.ContainsAny(value[:1], `"'`) {
-			value = value[1 : len(value)-1]
-		}
-		if lower := strings.ToLower(name); slices.Contains(p.knownSettings(), lower) {
-			name = lower
-		}
-		p.Settings = append(p.Settings, Setting{name, value, where, origin, "OMPI_MCA_"})
-	}
-	return nil
-}
-
-func (p *parser) readFlagLine(line, where string, origin Origin) error {
-	args, err := splitQuoted(line)
-	if err != nil {
-		return err
-	}
-	flags, err := p.split(args)
-	if err != nil {
-		return err
-	}
-	for _, w := range flags {
-		before := len(p.Settings)
-		if w.option == p.byName["x"] {
-			err = w.option.set(p, w.args)
-		} else if err = p.addSetting(w, where); err == nil && len(p.Settings) == before {
-			err = errors.New("only --mca and -x may stand here")
-		} else if err == nil {
-			p.Settings[before].Origin = origin
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (p *parser) knownSettings() []string {
 	known := LibrarySettings()
 	for _, o := range p.options {
@@ -231,4 +190,14 @@ func (p *parser) warnOfTypos() {
 			p.warn("%s (from %s) is no setting that muster knows; did you mean %s?", s.Name, s.Source, near)
 		}
 	}
+}
+
+// Presets returns the settings that decide the mapping or the binding from outside the command line.
+func (c *Command) Presets() (presets Settings) {
+	for _, m := range slices.Sorted(maps.Keys(c.presets)) {
+		if s := c.presets[m]; s.Origin != FromCommand {
+			presets = append(presets, s)
+		}
+	}
+	return presets
 }

@@ -55,10 +55,18 @@ func (p *parser) split(args []string) (split []word, err error) {
 		} else if missing > len(args) {
 			return nil, fmt.Errorf("%s needs a value: %[1]s %s", w.spelling, w.option.Value)
 		}
+		// Only a command's arguments can be meant to look like an option of ours.
+		if w.option.arity() == 1 && missing == 1 && w.option.Value != "ARGS" && p.isOption(args[0]) {
+			return nil, fmt.Errorf("%s needs a value, but %s follows; is a shell variable unset?", w.spelling, args[0])
+		}
 		w.args, args = append(w.args, args[:missing]...), args[missing:]
 		split = append(split, w)
 	}
 	return split, nil
+}
+
+func (p *parser) isOption(arg string) bool {
+	return strings.HasPrefix(arg, "-") && p.byName[strings.TrimLeft(arg, "-")] != nil
 }
 
 func (p *parser) unknownOption(spelling, name string) error {
@@ -158,14 +166,18 @@ func splitQuoted(line string) (args []string, err error) {
 // Rewrite returns the command line with more flags. They replace any that settle the same matters.
 func (c *Command) Rewrite(flags ...string) []string {
 	replaced := func(o *Option) bool {
-		general := map[string]string{"mapping": "--map-by", "binding": "--bind-to"}[o.decides]
+		general := map[matter]string{theMapping: "--map-by", theBinding: "--bind-to"}[o.decides]
 		return slices.ContainsFunc(flags, func(flag string) bool { return flag == general || slices.Contains(o.Names(), flag) })
 	}
 	var args []string
 	pending := flags
 	for _, w := range c.words {
 		if w.option == nil {
-			args, pending = slices.Concat(args, pending, w.args, []string{":"}), nil
+			args, pending = append(args, pending...), nil
+			if len(w.args) > 0 && strings.TrimLeft(w.args[0], dashes) != w.args[0] {
+				args = append(args, "--")
+			}
+			args = append(append(args, w.args...), ":")
 		} else if !replaced(w.option) {
 			args = append(append(args, w.spelling), w.args...)
 		}

@@ -93,14 +93,20 @@ func clockSeconds(text string) (total float64, ok bool) {
 	return total, total < 1e9
 }
 
-// abbreviationOf is oneOf, but also takes the start of just one choice, as Open MPI 5.0 does.
+// abbreviationOf is oneOf, but also takes the start of just one choice, as Open MPI does.
 func abbreviationOf(value, choices string) (string, error) {
 	name, err := oneOf(value, choices)
+	if err == nil || value == "" {
+		return name, err
+	}
 	starting := slices.DeleteFunc(strings.Fields(choices), func(choice string) bool { return !strings.HasPrefix(choice, strings.ToLower(value)) })
-	if err != nil && len(starting) == 1 {
+	switch len(starting) {
+	case 0:
+		return "", err
+	case 1:
 		return starting[0], nil
 	}
-	return name, err
+	return "", fmt.Errorf("%q could be any of %s; write it out", value, strings.Join(starting, ", "))
 }
 
 // oneOf returns the choice that value is, in any letter case.
@@ -136,4 +142,9 @@ func truth(value string) (bool, error) {
 // means makes an option a shorthand for another's value.
 func means(set func(*parser, []string) error, value string) func(*parser, []string) error {
 	return func(p *parser, _ []string) error { return set(p, []string{value}) }
+}
+
+// takesNoValue refuses an item such as "tag=false", which would otherwise turn tags on.
+func takesNoValue(item string) error {
+	return fmt.Errorf("%q takes no value; write the word alone, or leave it out", item)
 }

@@ -50,14 +50,18 @@ func (j *job) bindHost(h *host) error {
 		return nil
 	case j.osOrder:
 		return j.bindInTurn(h, singles(h.shape.CPUs()))
-	case j.byWidth && j.Width.Threads > 1:
+	case j.byWidth && j.widest.Threads > 1:
 		return j.bindByWidth(h)
 	case j.Mapping.By == ByGPU && !j.explicit:
 		return j.bindNearGPUs(h)
 	case j.rules.firstFit:
 		return nil
 	}
-	return j.bindLeastUsed(h)
+	err := j.bindLeastUsed(h)
+	if err != nil && j.byWidth { // NUMA nodes of unequal size still have a core for each rank
+		return j.bindByWidth(h)
+	}
+	return err
 }
 
 func (j *job) checkTargetsHoldPE(h *host) error {
@@ -77,7 +81,10 @@ func (j *job) checkTargetsHoldPE(h *host) error {
 // tooFewCPUs is the refusal for a host whose ranks cannot all be bound.
 func (j *job) tooFewCPUs(h *host) error {
 	need, have := len(h.procs)*max(j.Mapping.PE, 1), h.shape.numCPUs()
-	ranks := fmt.Sprintf("%s on %s need %s", words.Count(len(h.procs), "rank"), h.Name, words.Count(need, j.cpu.Noun()))
+	ranks := fmt.Sprintf("%d ranks on %s need %s", len(h.procs), h.Name, words.Count(need, j.cpu.Noun()))
+	if len(h.procs) == 1 {
+		ranks = fmt.Sprintf("a rank on %s needs %s", h.Name, words.Count(need, j.cpu.Noun()))
+	}
 	switch {
 	case need <= have:
 		return fmt.Errorf("%s and it has %d, but --map-by %v puts more in one place than fit there", ranks, have, j.Mapping)
@@ -93,9 +100,8 @@ func (j *job) bindLeastUsed(h *host) error {
 	objects := s.objects[level]
 	ranks := make([]int, len(objects))
 	hasRoom := func(i int) bool { return ranks[i] < len(s.cpusIn(objects[i].CPUs)) }
-	// In 4.1, --oversubscribe also lifts the limit of a binding that --bind-to did not set.
-	// That must not squeeze a job into the few CPUs that other jobs leave.
-	overload := j.Binding.Overload || j.rules.name == V4 && j.Oversubscribe && !j.OnlySlots && !j.Binding.Given && !j.byWidth && !j.avoiding
+	// Lifting the limit must not squeeze a job into the few CPUs that other jobs leave.
+	overload := j.Binding.Overload || j.rules.oversubscribeOverloads && j.Oversubscribe && !j.OnlySlots && !j.Binding.Given && !j.byWidth && !j.avoiding
 	inPlace := level == j.Mapping.Level && pe == 1
 	for _, index := range h.procs {
 		p := &j.procs[index]

@@ -14,10 +14,6 @@ import (
 // Where it has the choice, it takes cores that no other job holds.
 func (p *Plan) Claim(host int) cpuset.Set {
 	h := &p.Hosts[host]
-	level := topo.Core
-	if p.threads {
-		level = topo.Thread
-	}
 	busy := h.Topology.Widen(topo.Core, h.Busy)
 	var claim cpuset.Set
 	for _, rank := range h.Ranks {
@@ -27,9 +23,9 @@ func (p *Plan) Claim(host int) cpuset.Set {
 			continue
 		}
 		cpus = cmp.Or(cpus, h.Usable)
-		need := p.width
+		need := p.width(rank)
 		for _, open := range []cpuset.Set{cpus.Minus(busy), cpus} {
-			for _, o := range h.Topology.Levels[level] {
+			for _, o := range h.Topology.Levels[p.cpu] {
 				if need > 0 && o.CPUs.Overlaps(open) && !o.CPUs.Overlaps(claim) {
 					claim, need = claim.Union(o.CPUs), need-1
 				}
@@ -37,6 +33,11 @@ func (p *Plan) Claim(host int) cpuset.Set {
 		}
 	}
 	return h.Topology.Widen(topo.Core, claim)
+}
+
+// width returns how many CPUs a rank is expected to keep busy.
+func (p *Plan) width(rank int) int {
+	return cmp.Or(p.Mapping.PE, p.programs[p.Ranks[rank].Program].Width.Threads, 1)
 }
 
 // avoidBusy moves the job off the cores that other jobs hold, on each host
@@ -50,11 +51,11 @@ func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
 		if h.Busy.Empty() || len(h.Ranks) == 0 {
 			continue
 		}
-		busy, level := h.Topology.Widen(topo.Core, h.Busy).Intersect(h.Usable), topo.Core
-		if plan.threads {
-			level = topo.Thread
+		busy, need := h.Topology.Widen(topo.Core, h.Busy).Intersect(h.Usable), 0
+		for _, rank := range h.Ranks {
+			need += plan.width(rank)
 		}
-		if h.Topology.Overlapping(level, h.Usable.Minus(busy)).Len() >= len(h.Ranks)*plan.width {
+		if h.Topology.Overlapping(plan.cpu, h.Usable.Minus(busy)).Len() >= need {
 			avoid[i] = busy
 		}
 	}

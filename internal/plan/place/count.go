@@ -61,7 +61,7 @@ func (j *job) defaultRanks(p *Program, hosts []*host) (n int, reason string) {
 	case ByRankfile:
 		return len(j.Rankfile.Ranks), "as the rankfile has them"
 	case BySequence:
-		return len(p.Sequence), "one for each line of the host list"
+		return len(j.sequenceOf(*p)), "one for each line of the host list"
 	}
 	reason = "one for each slot"
 	var shares []Share

@@ -106,7 +106,7 @@ func (j *job) envelopeOn(h *host) (cpuset.Set, error) {
 	if j.CPUKind != "" {
 		// Where all cores are alike, all are the fastest.
 		cpus = cpuset.Of(slices.DeleteFunc(slices.Collect(cpus.All()), func(cpu int) bool {
-			return cmp.Or(h.Topology.KindName(cpu), "performance") != j.CPUKind
+			return cmp.Or(h.Topology.KindOf(cpu), topo.Performance) != j.CPUKind
 		})...)
 	}
 	if cpus.Empty() {
@@ -125,7 +125,7 @@ func (j *job) envelopeFlags() string {
 		flags = append(flags, "--os-cpu-set", j.OSCPUSet.String())
 	}
 	if j.CPUKind != "" {
-		flags = append(flags, "--cpu-kind", j.CPUKind)
+		flags = append(flags, "--cpu-kind", string(j.CPUKind))
 	}
 	return words.Shell(flags...)
 }

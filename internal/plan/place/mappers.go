@@ -119,25 +119,6 @@ func (j *job) mapByPattern(b *batch) error {
 	return nil
 }
 
-func (j *job) mapBySequence(b *batch) error {
-	lines := b.Sequence
-	if b.Hosts == nil {
-		lines = lines[min(len(j.procs), len(lines)):] // the programs share one list
-	}
-	if len(b.Sequence) == 0 {
-		return errors.New("--map-by seq needs a hostfile with a line for each rank")
-	}
-	if len(lines) < b.left {
-		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d", j.size(), len(b.Sequence))
-	}
-	for _, index := range lines[:b.left] {
-		if !j.put(b, j.hosts[index], 0) {
-			break
-		}
-	}
-	return nil
-}
-
 // mapAcrossFaultGroups deals one rank to each fault group in rounds, and within a
 // group round its hosts, so that one failure takes as few ranks as can be.
 func (j *job) mapAcrossFaultGroups(b *batch) error {
@@ -164,5 +145,33 @@ func (j *job) mapAcrossFaultGroups(b *batch) error {
 		groups = slices.DeleteFunc(groups, func(hosts []*host) bool { return len(hosts) == 0 })
 	}
 	j.spill(b)
+	return nil
+}
+
+// sequenceOf returns the lines of a program's host list that may take ranks.
+func (j *job) sequenceOf(p Program) []int {
+	if !j.NoLocal {
+		return p.Sequence
+	}
+	return slices.DeleteFunc(slices.Clone(p.Sequence), func(host int) bool { return j.hosts[host].Local })
+}
+
+func (j *job) mapBySequence(b *batch) error {
+	all := j.sequenceOf(b.Program)
+	if len(all) == 0 {
+		return errors.New("--map-by seq needs a hostfile with a line for each rank")
+	}
+	lines := all
+	if b.Hosts == nil {
+		lines = lines[min(len(j.procs), len(lines)):] // the programs share one list
+	}
+	if len(lines) < b.left {
+		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d", j.size(), len(all))
+	}
+	for _, index := range lines[:b.left] {
+		if !j.put(b, j.hosts[index], 0) {
+			break
+		}
+	}
 	return nil
 }

@@ -23,13 +23,13 @@ type Plan struct {
 	Ranking  Ranking
 	Binding  Binding
 	Memory   MemoryPolicy
+	ByWidth  bool // the programs' thread counts decided the binding
 	Reasons  []Reason
 	Warnings []string
 
-	programs []Program // with their rank counts settled
-	width    int       // cores a rank is expected to keep busy
-	threads  bool      // width counts hardware threads
-	exact    bool      // ranks claim all that they are bound to
+	programs []Program  // with their rank counts settled
+	cpu      topo.Level // what counts as a CPU: Core or Thread
+	exact    bool       // ranks claim all that they are bound to
 }
 
 // PlacedHost is a host and its part of the job. Its Slots are never 0.
@@ -64,7 +64,7 @@ func Place(req Request, hosts []Host) (*Plan, error) {
 	if req.Compat == Native {
 		plan = avoidBusy(req, hosts, plan)
 	}
-	plan.warnOfTraps(req)
+	plan.warnOfTraps()
 	return plan, nil
 }
 
@@ -102,6 +102,7 @@ type job struct {
 
 	cpu           topo.Level // what counts as a CPU: Core or Thread
 	cpuList       []int
+	widest        Width
 	byWidth       bool // the environment's thread count decides the binding
 	osOrder       bool // rank i goes on the kernel's CPU i
 	explicit      bool // the user asked for the binding
@@ -125,7 +126,7 @@ type proc struct {
 
 func newJob(req Request, r rules) *job {
 	req.Programs = slices.Clone(req.Programs)
-	return &job{Request: req, rules: r}
+	return &job{Request: req, rules: r, widest: Widest(req.Programs)}
 }
 
 func (j *job) because(topic, format string, args ...any) {
@@ -153,8 +154,8 @@ func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 func (j *job) plan(order []int32) *Plan {
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
-		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, Reasons: j.reasons,
-		programs: j.Programs, width: cmp.Or(j.Mapping.PE, j.Width.Threads, 1), threads: j.cpu == topo.Thread, exact: j.explicit,
+		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth, Reasons: j.reasons,
+		programs: j.Programs, cpu: j.cpu, exact: j.explicit,
 	}
 	for i, h := range j.hosts {
 		plan.Hosts[i] = PlacedHost{Host: h.Host, Ranks: make([]int, 0, len(h.procs)), Usable: h.shape.CPUs()}

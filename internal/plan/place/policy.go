@@ -41,7 +41,7 @@ func (j *job) normalize() error {
 	}
 	j.explicit = b.Given && b.Level != topo.Machine || !b.Given && m.PE > 0 || b.List ||
 		slices.Contains([]Mapper{ByRankfile, ByCPUList, ByLAMA}, m.By)
-	j.byWidth = j.rules.native && j.Width.Threads > 0 && m.By == DefaultMapper && m.PE == 0 && !b.Given
+	j.byWidth = j.rules.native && j.widest.Threads > 0 && m.By == DefaultMapper && m.PE == 0 && !b.Given
 	return nil
 }
 
@@ -100,7 +100,7 @@ func (j *job) chooseMapping() {
 	m.By, m.Level, j.mappingReason = ByLevel, j.cpu, j.byDefault()
 	wide := m.PE > 1
 	switch {
-	case j.byWidth && j.Width.Threads > 1:
+	case j.byWidth && j.widest.Threads > 1:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "the threads of each rank decide where it goes"
 	case j.rules.firstFit && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
@@ -162,7 +162,10 @@ func (j *job) chooseBinding(asked Mapper) error {
 		b.Level, reason = j.cpu, fmt.Sprintf("%d for each rank, as pe asks", m.PE)
 	case j.byWidth:
 		b.Level = j.cpu
-		reason = fmt.Sprintf("%d for each rank, as %s says, or an even share where that is too many", j.Width.Threads, j.Width.Variable)
+		reason = fmt.Sprintf("%d for each rank, as %s says, or an even share where that is too many", j.widest.Threads, j.widest.Variable)
+		if slices.ContainsFunc(j.Programs, func(p Program) bool { return p.Width.Threads != j.widest.Threads }) {
+			reason = "by program, up to " + reason
+		}
 	case m.By == ByGPU:
 		b.Level, reason = j.cpu, "ranks share out the CPUs near their GPUs"
 	case j.rules.unbound:
@@ -215,7 +218,8 @@ func (j *job) chooseRanking(asked Mapper) error {
 	default:
 		r.By = SlotOrder
 	}
-	if r.By > RoundOrder && r.Level == topo.Machine && (m.By == BySlot || m.By == ByNode || m.By == ByPattern && m.Level == topo.Machine) {
+	// A thread count in the environment must not turn a valid command into a refused one.
+	if r.By > RoundOrder && r.Level == topo.Machine && !j.byWidth && (m.By == BySlot || m.By == ByNode || m.By == ByPattern && m.Level == topo.Machine) {
 		return fmt.Errorf("--rank-by %v goes over the objects that ranks are mapped to, and --map-by %v has none; map by a level such as package", *r, m)
 	}
 	if h := j.lacking(r.Level); h != nil {

@@ -51,6 +51,8 @@ type rules struct {
 	// free CPU. Earlier ones map all ranks, then bind each to the least used object.
 	firstFit bool
 
+	oversubscribeOverloads bool // --oversubscribe lifts the limit of a binding that --bind-to did not set
+
 	envelope  bool      // --cpu-set limits the usable CPUs, instead of being each rank's binding
 	peIsSlots bool      // --cpus-per-proc uses up slots
 	paffinity paffinity // what mpi_paffinity_alone means
@@ -71,7 +73,7 @@ func rulesOf(c Compat) rules {
 		V1_4: {mapMany: topo.Core, unbound: true, envelope: true, peIsSlots: true, paffinity: paffinityOSOrder},
 		V1_6: {mapMany: topo.Core, unbound: true, envelope: true, peIsSlots: true, paffinity: paffinityPacked},
 		V1_8: {mapMany: topo.Package, bindMany: topo.Package, fewBindToCPU: true, envelope: true, peIsSlots: true, paffinity: paffinityPacked},
-		V4:   {mapMany: topo.NUMA, bindMany: topo.NUMA},
+		V4:   {mapMany: topo.NUMA, bindMany: topo.NUMA, oversubscribeOverloads: true},
 		V5:   {mapMany: topo.Core, bindMany: topo.NUMA, firstFit: true},
 	}[c]
 	r.name = c

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
@@ -28,9 +29,8 @@ type Request struct {
 	CPUSet   []int      // logical CPUs; an envelope or a list, as the release has it
 	CPUList  []int      // logical CPUs that ranks are bound to
 	OSCPUSet cpuset.Set // an envelope in the kernel's numbers
-	CPUKind  string     // "performance" or "efficiency"
+	CPUKind  topo.CoreKind
 
-	Width       Width
 	GPUsPerRank int
 	Memory      MemoryPolicy
 	Device      string // what the dist mapper gathers round
@@ -43,6 +43,7 @@ type Program struct {
 	Ranks    int     // 0 for as many as there are slots
 	Hosts    []Share // nil for all hosts
 	Sequence []int   // a host for each line of the host list, for the seq mapper
+	Width    Width
 }
 
 // Share is the part of a host that one program may use.
@@ -99,8 +100,10 @@ type Mapping struct {
 
 // String returns the mapping as --map-by takes it.
 func (m Mapping) String() string {
-	s := [...]string{"", "slot", "node", m.Level.String(), "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
-		"seq", "rankfile", "dist", "gpu", "lama", "pe-list", "resilient"}[m.By]
+	s := [...]string{
+		BySlot: "slot", ByNode: "node", ByLevel: m.Level.String(), ByPattern: "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
+		BySequence: "seq", ByRankfile: "rankfile", ByDistance: "dist", ByGPU: "gpu", ByLAMA: "lama", ByCPUList: "pe-list", ByFaultGroup: "resilient",
+	}[m.By]
 	if m.Span {
 		s += ":span"
 	}
@@ -135,7 +138,7 @@ type Ranking struct {
 
 // String returns the ranking as --rank-by takes it.
 func (r Ranking) String() string {
-	name := [...]string{"", "slot", "node", "seq", "", "fill", "span"}[r.By]
+	name := [...]string{SlotOrder: "slot", NodeOrder: "node", MappedOrder: "seq", FillOrder: "fill", SpanOrder: "span"}[r.By]
 	switch {
 	case r.By == RoundOrder:
 		return r.Level.String()
@@ -169,10 +172,15 @@ func (b Binding) String() string {
 	return b.Level.String()
 }
 
-// Width is how many threads each rank will run, as the environment tells.
+// Width is how many threads each rank of a program will run, as its environment tells.
 type Width struct {
 	Threads  int
 	Variable string
+}
+
+// Widest returns the largest of the programs' widths.
+func Widest(programs []Program) Width {
+	return slices.MaxFunc(programs, func(a, b Program) int { return a.Width.Threads - b.Width.Threads }).Width
 }
 
 // MemoryPolicy is the value of --mem-bind.

@@ -10,22 +10,18 @@ import (
 )
 
 // warnOfTraps reports, once each, the placements that are valid but rarely meant.
-func (p *Plan) warnOfTraps(req Request) {
-	for _, trap := range []func(Request) string{p.narrowerThanThreads, p.crowdedBesideIdle} {
-		if warning := trap(req); warning != "" {
+func (p *Plan) warnOfTraps() {
+	for _, warning := range []string{p.narrowerThanThreads(), p.crowdedBesideIdle()} {
+		if warning != "" {
 			p.Warnings = append(p.Warnings, warning)
 		}
 	}
 }
 
-func (p *Plan) narrowerThanThreads(req Request) string {
-	w := req.Width
-	if w.Threads < 2 {
-		return ""
-	}
+func (p *Plan) narrowerThanThreads() string {
 	for rank, r := range p.Ranks {
-		h := &p.Hosts[r.Host]
-		if r.CPUs.Empty() || r.CPUs.Len() >= w.Threads {
+		h, w := &p.Hosts[r.Host], p.programs[r.Program].Width
+		if w.Threads < 2 || r.CPUs.Empty() || r.CPUs.Len() >= w.Threads {
 			continue
 		}
 		fix := fmt.Sprintf("give each rank more with --map-by slot:pe=%d", w.Threads)
@@ -39,7 +35,7 @@ func (p *Plan) narrowerThanThreads(req Request) string {
 	return ""
 }
 
-func (p *Plan) crowdedBesideIdle(Request) string {
+func (p *Plan) crowdedBesideIdle() string {
 	type area struct {
 		topology *topo.Topology
 		cpus     cpuset.Set
@@ -72,8 +68,8 @@ func (p *Plan) crowdedBesideIdle(Request) string {
 			idle = idle.Minus(cpus)
 		}
 		if n := h.Topology.Overlapping(topo.Core, idle).Len(); n > 0 {
-			return fmt.Sprintf("%d ranks share %s on %s (CPUs %v) while %s idle; --map-by core --bind-to core gives each its own",
-				sharers[crowded.cpus], words.Count(crowded.count, "core"), h.Name, crowded.cpus, words.Count(n, "other core")+map[bool]string{true: " is", false: " are"}[n == 1])
+			return fmt.Sprintf("%d ranks share %s on %s (CPUs %v) and leave %s idle; --map-by core --bind-to core gives each its own",
+				sharers[crowded.cpus], words.Count(crowded.count, "core"), h.Name, crowded.cpus, words.Count(n, "other core"))
 		}
 	}
 	return ""

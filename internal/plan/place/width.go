@@ -10,39 +10,35 @@ import (
 // bindByWidth gives each threaded rank its cores: inside one NUMA node if all
 // ranks fit that way, else side by side, else an even share.
 func (j *job) bindByWidth(h *host) error {
-	s, width := h.shape, j.Width.Threads
-	if len(h.procs)*width > s.numCPUs() {
-		return j.shareOut(h, h.procs, s.all())
-	}
-	var perNode [][]cpuset.Set
+	s := h.shape
+	var nodes [][]int
 	var seen cpuset.Set
 	for _, node := range s.objects[topo.NUMA] {
-		perNode = append(perNode, s.chunks(s.cpusIn(node.CPUs.Minus(seen)), width))
-		seen = seen.Union(node.CPUs)
+		nodes, seen = append(nodes, s.cpusIn(node.CPUs.Minus(seen))), seen.Union(node.CPUs)
 	}
-	if places := interleave(perNode); len(places) >= len(h.procs) {
-		return j.bindInTurn(h, places)
+	if j.carve(h, nodes) || j.carve(h, [][]int{s.all()}) {
+		return nil
 	}
-	return j.bindInTurn(h, s.chunks(s.all(), width))
+	return j.shareOut(h, h.procs, s.all())
 }
 
-// chunks cuts logical CPUs into whole pieces of one size.
-func (s *shape) chunks(logical []int, size int) (pieces []cpuset.Set) {
-	for piece := range slices.Chunk(logical[:len(logical)/size*size], size) {
-		pieces = append(pieces, s.join(piece))
-	}
-	return pieces
-}
-
-// interleave takes one from each list, in rounds.
-func interleave[T any](lists [][]T) (all []T) {
-	for lists = slices.Clone(lists); len(lists) > 0; {
-		lists = slices.DeleteFunc(lists, func(l []T) bool { return len(l) == 0 })
-		for i, l := range lists {
-			all, lists[i] = append(all, l[0]), l[1:]
+// carve goes round some areas of logical CPUs, and cuts each rank's width off the
+// next one that has room. It reports whether all of the host's ranks found some.
+func (j *job) carve(h *host, areas [][]int) bool {
+	next := 0
+	for _, index := range h.procs {
+		p := &j.procs[index]
+		width := max(j.Programs[p.program].Width.Threads, 1)
+		if !slices.ContainsFunc(areas, func(area []int) bool { return len(area) >= width }) {
+			return false
 		}
+		for len(areas[next]) < width {
+			next = (next + 1) % len(areas)
+		}
+		p.cpus, areas[next] = h.shape.join(areas[next][:width]), areas[next][width:]
+		next = (next + 1) % len(areas)
 	}
-	return all
+	return true
 }
 
 // shareOut divides logical CPUs evenly among some ranks.

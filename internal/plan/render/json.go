@@ -58,10 +58,10 @@ func WritePlanJSON(w io.Writer, p *place.Plan) error {
 }
 
 type jsonObject struct {
-	OS    *int       `json:"os_index,omitempty"`
-	CPUs  cpuset.Set `json:"cpus"`
-	Bytes uint64     `json:"bytes,omitempty"`
-	Kind  string     `json:"kind,omitempty"`
+	OS    *int          `json:"os_index,omitempty"`
+	CPUs  cpuset.Set    `json:"cpus"`
+	Bytes uint64        `json:"bytes,omitempty"`
+	Kind  topo.CoreKind `json:"kind,omitempty"`
 }
 
 type jsonDevice struct {
@@ -77,18 +77,18 @@ func WriteMachineJSON(w io.Writer, t *topo.Topology) error {
 		objects := []jsonObject{}
 		for _, o := range t.Levels[l] {
 			object := jsonObject{CPUs: o.CPUs, Bytes: o.Bytes}
-			if o.OS >= 0 {
+			if isCache := l >= topo.L3 && l <= topo.L1; o.OS >= 0 && !isCache { // only some sources number caches
 				object.OS = &o.OS
 			}
 			if l == topo.Core {
-				object.Kind = t.KindName(o.CPUs.First())
+				object.Kind = t.KindOf(o.CPUs.First())
 			}
 			objects = append(objects, object)
 		}
 		return objects
 	}
 	devices := []jsonDevice{}
-	for _, d := range t.Devices {
+	for _, d := range devicesInOrder(t) {
 		devices = append(devices, jsonDevice{d.Kind.String(), d.Name(), d.Address(), d.CPUs})
 	}
 	return WriteJSON(w, struct {

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
@@ -32,10 +33,8 @@ func OfMachine(name string, t *topo.Topology) *Picture {
 				words.Count(len(caches), l.Noun()), size(caches[0].Bytes), caches[0].CPUs))
 		}
 	}
-	for _, kind := range []topo.DeviceKind{topo.GPU, topo.RDMA, topo.Network} {
-		for _, d := range t.DevicesOf(kind) {
-			pn.footnotes = append(pn.footnotes, fmt.Sprintf("%v %s: near NUMA node %v", kind, d.Name(), t.NodesNear(d.CPUs)))
-		}
+	for _, d := range devicesInOrder(t) {
+		pn.footnotes = append(pn.footnotes, fmt.Sprintf("%v %s: near NUMA node %v", d.Kind, d.Name(), t.NodesNear(d.CPUs)))
 	}
 	return &Picture{title: "Cores have logical numbers, which mpirun's flags take. CPUs have the kernel's, which top shows.", panels: []panel{pn}}
 }
@@ -46,4 +45,8 @@ func size(n uint64) string {
 		return ""
 	}
 	return Bytes(n) + ", "
+}
+
+func devicesInOrder(t *topo.Topology) []topo.Device {
+	return slices.Concat(t.DevicesOf(topo.GPU), t.DevicesOf(topo.RDMA), t.DevicesOf(topo.Network))
 }

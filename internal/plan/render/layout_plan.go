@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,10 +20,10 @@ func OfPlan(p *place.Plan) *Picture {
 	for _, h := range p.Hosts {
 		used += min(len(h.Ranks), 1)
 	}
-	picture := &Picture{title: fmt.Sprintf("%s on %s: --map-by %v --rank-by %v --bind-to %v",
-		words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), p.Mapping, p.Ranking, p.Binding)}
-	if m := p.Mapping.By; m == place.ByRankfile || m == place.ByLAMA || m == place.ByCPUList || m == place.BySequence {
-		picture.title, _, _ = strings.Cut(picture.title, " --rank-by")
+	picture := &Picture{title: fmt.Sprintf("%s on %s: --map-by %v", words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), p.Mapping)}
+	// These mappers number or bind the ranks in ways that the two flags cannot spell.
+	if !slices.Contains([]place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}, p.Mapping.By) {
+		picture.title += fmt.Sprintf(" --rank-by %v --bind-to %v", p.Ranking, p.Binding)
 	}
 	for _, group := range groups {
 		picture.panels = append(picture.panels, hostPanel(p, group))
@@ -90,12 +91,16 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 		}
 		sharers[r.CPUs], programs[r.Program] = append(sharers[r.CPUs], rank), append(programs[r.Program], rank)
 		if a, ok := p.GPUs[rank]; ok {
-			pn.footnotes = append(pn.footnotes, strings.TrimSuffix(fmt.Sprintf("rank %d: GPU %s, NIC %s", rank, strings.Join(a.IDs, ","), a.NIC), ", NIC "))
+			note := fmt.Sprintf("rank %d: GPU %s", rank, strings.Join(a.IDs, ","))
+			if a.NIC != "" {
+				note += ", NIC " + a.NIC
+			}
+			pn.footnotes = append(pn.footnotes, note)
 		}
 	}
-	for program := range p.Ranks[len(p.Ranks)-1].Program + 1 {
-		if ranks := programs[program]; ranks != nil && p.Ranks[len(p.Ranks)-1].Program > 0 {
-			pn.notes = append(pn.notes, fmt.Sprintf("program %d: %s", program+1, ranksNamed(ranks)))
+	if several := p.Ranks[len(p.Ranks)-1].Program > 0; several {
+		for _, program := range slices.Sorted(maps.Keys(programs)) {
+			pn.notes = append(pn.notes, fmt.Sprintf("program %d: %s", program+1, ranksNamed(programs[program])))
 		}
 	}
 	if loose := sharers[cpuset.Set{}]; loose != nil {

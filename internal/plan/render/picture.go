@@ -69,8 +69,8 @@ func (pn *panel) addBlocks(t *topo.Topology, busy cpuset.Set) {
 		if nodes := t.NodesNear(c.CPUs); !nodes.Empty() {
 			title = append(title, "NUMA node "+nodes.String())
 		}
-		if kind := t.KindName(c.CPUs.First()); kind != "" {
-			title = append(title, kind+" cores")
+		if kind := t.KindOf(c.CPUs.First()); kind != "" {
+			title = append(title, string(kind)+" cores")
 		}
 		if name := strings.Join(title, ", "); number == 0 || pn.blocks[len(pn.blocks)-1].title != name {
 			pn.blocks = append(pn.blocks, block{title: name})

@@ -42,7 +42,7 @@ func Binding(t *topo.Topology, cpus cpuset.Set) string {
 	}
 	for _, kind := range t.Kinds {
 		if both := kind.Intersect(cpus); !both.Empty() {
-			kinds = append(kinds, fmt.Sprintf("%s: %v", t.KindName(both.First()), both))
+			kinds = append(kinds, fmt.Sprintf("%s: %v", t.KindOf(both.First()), both))
 		}
 	}
 	text := strings.Join(names, ", ") + ": "

@@ -95,7 +95,11 @@ func (c *canvas) block(x int, b block, cell int) {
 	for _, piece := range b.wrap((svgWidth - left) / width) {
 		c.text(x, "dim", "core")
 		for i, core := range piece.cores {
-			c.marks = append(c.marks, rect(left+i*width, c.y, width-3, 2*rowHeight, map[bool]string{true: "held", false: "core"}[core.held]))
+			class := "core"
+			if core.held {
+				class = "held"
+			}
+			c.marks = append(c.marks, rect(left+i*width, c.y, width-3, 2*rowHeight, class))
 			c.text(left+i*width+4, "plain", strconv.Itoa(core.number))
 		}
 		c.y += rowHeight

@@ -45,12 +45,18 @@ func (p *Picture) WriteText(w io.Writer, t Terminal) error {
 				for _, c := range piece.cores {
 					numbers += fmt.Sprintf(" %-*d", pn.cell-1, c.number)
 					cpus += fmt.Sprintf(" %-*v", pn.cell-1, c.cpus)
-					held += fmt.Sprintf(" %-*s", pn.cell-1, map[bool]string{true: "held"}[c.held])
+					mark := ""
+					if c.held {
+						mark = "held"
+					}
+					held += fmt.Sprintf(" %-*s", pn.cell-1, mark)
 				}
 				line("    core " + numbers)
 				line("    CPUs " + t.styled("2", strings.TrimRight(cpus, " ")))
-				for i, row := range piece.bars {
-					line(map[bool]string{true: "    rank ", false: "         "}[i == 0] + t.bars(row, pn.cell))
+				label := "    rank "
+				for _, row := range piece.bars {
+					line(label + t.bars(row, pn.cell))
+					label = "         "
 				}
 				if slices.ContainsFunc(piece.cores, func(c core) bool { return c.held }) {
 					line("         " + held)

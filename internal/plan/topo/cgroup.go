@@ -12,12 +12,12 @@ import (
 // cgroupDirs returns the directories that can hold a controller's files for
 // this process: its own cgroup, then each above it up to the mount point.
 func (r Root) cgroupDirs(controller string) []string {
-	own := map[bool]string{} // by whether the hierarchy is version 1
+	var ownV1, own string
 	for line := range strings.Lines(r.text("proc/self/cgroup")) {
 		if f := strings.SplitN(strings.TrimSpace(line), ":", 3); len(f) == 3 && f[1] == "" {
-			own[false] = f[2]
+			own = f[2]
 		} else if len(f) == 3 && slices.Contains(strings.Split(f[1], ","), controller) {
-			own[true] = f[2]
+			ownV1 = f[2]
 		}
 	}
 	mount, v1 := "", false
@@ -34,9 +34,12 @@ func (r Root) cgroupDirs(controller string) []string {
 	if mount == "" {
 		return nil
 	}
+	if v1 {
+		own = ownV1
+	}
 	// In a container the mount may start below the root, so that only the last of these exists.
 	var dirs []string
-	for dir := path.Clean("/" + cmp.Or(own[v1], r.text("proc/self/cpuset"))); ; dir = path.Dir(dir) {
+	for dir := path.Clean("/" + cmp.Or(own, r.text("proc/self/cpuset"))); ; dir = path.Dir(dir) {
 		dirs = append(dirs, strings.TrimPrefix(path.Join(mount, dir), "/"))
 		if dir == "/" {
 			return dirs

@@ -7,6 +7,27 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 )
 
+// CoreKind tells the cores of a hybrid processor apart. It is "" where all are alike.
+type CoreKind string
+
+// The kinds of core. All but the fastest count as Efficiency.
+const (
+	Performance CoreKind = "performance"
+	Efficiency  CoreKind = "efficiency"
+)
+
+// KindOf returns the kind of the core that has cpu.
+func (t *Topology) KindOf(cpu int) CoreKind {
+	switch slices.IndexFunc(t.Kinds, func(k cpuset.Set) bool { return k.Has(cpu) }) {
+	case -1:
+		return ""
+	case 0:
+		return Performance
+	default:
+		return Efficiency
+	}
+}
+
 // kindsBySpeed groups CPUs by any measure of speed, fastest first. Cores of one
 // design differ by a few percent (a favoured core boosts higher), so only a
 // step of more than an eighth starts a new kind.

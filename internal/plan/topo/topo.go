@@ -106,18 +106,6 @@ func (t *Topology) NodesNear(cpus cpuset.Set) cpuset.Set {
 	return cpuset.Of(nodes...)
 }
 
-// KindName names the kind of the core that has cpu, or returns "" if all cores are alike.
-func (t *Topology) KindName(cpu int) string {
-	switch i := slices.IndexFunc(t.Kinds, func(k cpuset.Set) bool { return k.Has(cpu) }); i {
-	case -1:
-		return ""
-	case 0:
-		return "performance"
-	default:
-		return "efficiency"
-	}
-}
-
 // Restrict returns the machine without the CPUs outside cpus. Objects keep their order.
 func (t *Topology) Restrict(cpus cpuset.Set) *Topology {
 	if cpus.Contains(t.CPUs()) {
