@@ -13,7 +13,10 @@ import (
 // Corners of the releases' rules that the recorded cases do not reach.
 func TestReleaseCorners(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for name, text := range map[string]string{"ranks": "rank 0=a slot=1:1\nrank 1=a slot=1\n", "seq": "b\na\nb\n", "mixed": "n0\nb\na\n"} {
+	for name, text := range map[string]string{
+		"ranks": "rank 0=a slot=1:1\nrank 1=a slot=1\n", "seq": "b\na\nb\n", "mixed": "n0\nb\na\n",
+		"crossed": "rank 0=b slot=0\nrank 1=n0 slot=1\n",
+	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -56,6 +59,11 @@ func TestReleaseCorners(t *testing.T) {
 		{"--compat 5 --oversubscribe --rankfile ranks x", "a a"},
 		{"--compat 5 --bind-to none --rankfile ranks x", "a a"},
 		{"--oversubscribe --rankfile ranks x", "a6-7 a2-3"},
+
+		// A rankfile overrides each program's hosts, but not --nolocal.
+		{"--compat 5 --rankfile crossed -H n0 -n 1 x : -H b -n 1 x", "b0-1 n02-3"},
+		{"--compat 5 --rankfile crossed --nolocal x", "refused"},
+		{"--rankfile crossed --nolocal x", "refused"},
 
 		{"--compat 5 -H a:1,b:4 --map-by ppr:3:node --bind-to none -n 3 x", "a b b"},
 		{"--compat 5 -H a:4 --map-by ppr:3:node --rank-by span -n 1 x", "refused"},

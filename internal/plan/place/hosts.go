@@ -65,6 +65,9 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		if avoid != nil {
 			h.shape = shapeOf(view{in.Topology, usable.Minus(avoid[i])})
 		}
+		if j.rules.firstFit {
+			h.taken = make([]bool, h.shape.numCPUs())
+		}
 	}
 	if i := slices.IndexFunc(j.hosts, func(h *host) bool { return h.limited }); i >= 0 {
 		j.because("quota", "%s may use %.3g CPUs' worth of time: that sets its default slots, and its ranks are unbound by default",

@@ -35,6 +35,9 @@ func (j *job) mapByRankfile(b *batch) error {
 	}
 	for _, line := range file.Ranks[len(j.procs):][:b.left] {
 		h, source := j.hosts[line.Host], fmt.Sprintf("%s:%d", file.Path, line.Line)
+		if j.NoLocal && h.Local {
+			return fmt.Errorf("%s puts a rank on %s, which --nolocal rules out; drop one of the two", source, h.Name)
+		}
 		slots := line.Slots
 		if j.Binding.Level == topo.Machine {
 			slots = nil
