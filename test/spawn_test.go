@@ -101,6 +101,39 @@ func TestFutures(t *testing.T) {
 	s.leavesNothing()
 }
 
+func TestJobsSpawnedInTurnTakeFreedNodeRanksAndFiles(t *testing.T) {
+	s := futuresSandbox(t)
+	s.write("turns.py", `import os, sys, time
+from mpi4py import MPI
+
+parent = MPI.Comm.Get_parent()
+if parent:
+    parent.send((os.getpid(), os.environ["OMPI_COMM_WORLD_NODE_RANK"]), 0)
+    parent.Disconnect()
+    sys.exit()
+
+def target(link):
+    try:
+        return os.readlink(link)
+    except FileNotFoundError:
+        return ""
+
+def sockets():  # of the agent
+    fds = f"/proc/{os.getppid()}/fd"
+    return sum("socket" in target(f"{fds}/{fd}") for fd in os.listdir(fds))
+
+before = sockets()
+for turn in range(3):
+    child = MPI.COMM_SELF.Spawn(sys.executable, [sys.argv[0]])
+    pid, node_rank = child.recv()
+    child.Disconnect()
+    print(node_rank)
+    while os.path.exists(f"/proc/{pid}") or sockets() > before:
+        time.sleep(0.02)
+`)
+	s.run("OMPI_MCA_btl_tcp_if_include=lo mpirun -n 1 /usr/bin/python3 turns.py").succeeds().prints("1", "1", "1")
+}
+
 func TestFuturesAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
 	futuresSandbox(t).run("mpirun -H node1:2,node2,node3 -n 1 /usr/bin/python3 pool.py", hosts...).exits(0).prints("328350")

@@ -4,8 +4,9 @@ import "slices"
 
 // Description is a job as the ranks of one host see it.
 type Description struct {
-	Job      Job
-	Bindings map[int]Binding `cbor:",omitempty"` // by rank, of its bound ranks on that host
+	Job           Job
+	Bindings      map[int]Binding `cbor:",omitempty"` // by rank, of its bound ranks on that host
+	FirstNodeRank int             `cbor:",omitempty"`
 }
 
 // Describe finds a job of this launch by its name.
@@ -45,7 +46,7 @@ func (s *Store) serveDescribe(request Message) {
 
 // Description describes the store's own job.
 func (s *Store) Description() Description {
-	d := Description{Job: s.job, Bindings: map[int]Binding{}}
+	d := Description{Job: s.job, Bindings: map[int]Binding{}, FirstNodeRank: s.local.FirstNodeRank}
 	if s.local.Binding == nil {
 		return d
 	}

@@ -50,6 +50,7 @@ type Local struct {
 	Host           int    // an index into Job.Hosts
 	Dir            string // private; the caller makes and removes it
 	Oversubscribed bool
+	FirstNodeRank  int  // node ranks number the ranks of all the launch's jobs on a host
 	RepeatLogs     bool // equal messages are not folded
 	// Binding says where a rank is bound. It may be nil, and is called only if some rank asks.
 	Binding func(rank int) (b Binding, bound bool)

@@ -91,16 +91,17 @@ func lookup(env []string, name string) string {
 
 // identity tells a rank who it is, under Open MPI's names and our own.
 func (j *job) identity(r link.Rank) []string {
-	rank, size := strconv.Itoa(r.Rank), strconv.Itoa(j.Size)
+	rank, size, localSize := strconv.Itoa(r.Rank), strconv.Itoa(j.Size), strconv.Itoa(max(len(j.Ranks), r.Local+1))
 	env := []string{
-		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(r.Local),
+		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(j.FirstNodeRank+r.Local),
+		"OMPI_WORLD_SIZE=" + size, "OMPI_WORLD_LOCAL_SIZE=" + localSize, // 5.0's
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		look.JobVariable + "=" + j.Wireup.Name,
 		look.PlannedVariable + "=" + r.CPUs.String(),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,
-			prefix+"LOCAL_RANK="+strconv.Itoa(r.Local), prefix+"LOCAL_SIZE="+strconv.Itoa(max(len(j.Ranks), r.Local+1)))
+			prefix+"LOCAL_RANK="+strconv.Itoa(r.Local), prefix+"LOCAL_SIZE="+localSize)
 	}
 	if j.number == 1 {
 		env = append(env, stall.Variable+"="+j.asker.Socket)

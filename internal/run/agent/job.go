@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
@@ -26,6 +27,7 @@ type job struct {
 	progress map[int]progress
 	spawns   []func(job string, err error) // by id
 	waiting  sync.Once
+	exits    atomic.Int64
 }
 
 // progress is how far a rank has come with MPI.
@@ -66,7 +68,7 @@ func (a *agent) prepare(number int, spec *link.Job) (j *job, err error) {
 			return nil, err
 		}
 	}
-	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed, RepeatLogs: spec.RepeatHelp}
+	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed, RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank}
 	if number > 1 {
 		if local.Dir, err = os.MkdirTemp(a.dir, "job"); err != nil {
 			return nil, err

@@ -37,7 +37,7 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	} else if err != nil {
 		return nil, &link.Failure{Status: link.StatusUsage, Message: fmt.Sprintf("--wdir %s: %v", spec.Dir, err)}
 	}
-	p.env = overlay(base, []string{"PWD=" + p.dir})
+	p.env = overlay(base, []string{"PWD=" + p.dir, "OMPI_MCA_initial_wdir=" + p.dir})
 	var err error
 	path := lookup(overlay(p.env, p.override), "PATH")
 	if spec.Size > 0 {

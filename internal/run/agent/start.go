@@ -152,4 +152,8 @@ func (j *job) exited(rank, pid int, status syscall.WaitStatus, asked bool, serve
 		exit.Code = status.ExitStatus()
 	}
 	j.report(link.Report{Exit: &exit})
+	// A launch may spawn thousands of jobs in turn. The store stays, as other jobs may still ask it.
+	if j.exits.Add(1) == int64(len(j.Ranks)) && j.number > 1 {
+		j.pmix.Close()
+	}
 }

@@ -24,6 +24,9 @@ type job struct {
 	hosts    []*host
 	numbers  map[*host]int // a host's place in hosts
 
+	firstNodeRank map[*host]int
+	left          map[*host]int // ranks that are to run, or still do
+
 	unprepared, unstarted int         // hosts
 	answer                func(error) // tells the rank that spawned it
 	living                map[int]process
@@ -44,7 +47,8 @@ func (j *job) name(rank int, h *host) string {
 	return fmt.Sprintf("rank %d on %s", rank, h.Name)
 }
 
-func (j *job) noteExit(rank int) {
+func (j *job) noteExit(rank int, h *host) {
+	j.left[h]--
 	if _, known := j.living[rank]; !known {
 		j.gone[rank] = true
 	}
@@ -53,7 +57,7 @@ func (j *job) noteExit(rank int) {
 
 func (r *running) newJob(p *place.Plan, programs []cmdline.Program, hosts []*host) *job {
 	j := &job{
-		number: len(r.jobs) + 1, plan: p, programs: programs, hosts: hosts, numbers: map[*host]int{},
+		number: len(r.jobs) + 1, plan: p, programs: programs, hosts: hosts, numbers: map[*host]int{}, firstNodeRank: map[*host]int{}, left: map[*host]int{},
 		unprepared: len(hosts), unstarted: len(hosts), answer: func(error) {}, living: map[int]process{}, gone: map[int]bool{},
 		wireup: wireup.Job{HostOf: make([]int32, len(p.Ranks)), Programs: make([]int, len(programs))},
 	}
@@ -63,6 +67,8 @@ func (r *running) newJob(p *place.Plan, programs []cmdline.Program, hosts []*hos
 	}
 	j.wireup.Name = family + "@" + strconv.Itoa(j.number)
 	for i, h := range hosts {
+		n := len(p.Hosts[h.index].Ranks)
+		j.firstNodeRank[h], j.left[h] = r.freeNodeRanks(h, n), n
 		j.numbers[h], j.wireup.Hosts = i, append(j.wireup.Hosts, h.Name)
 		for _, rank := range p.Hosts[h.index].Ranks {
 			j.wireup.HostOf[rank] = int32(i)
@@ -119,6 +125,7 @@ func (r *running) prepare(j *job, images []*image) error {
 		}
 		part, placed := spec, j.plan.Hosts[h.index]
 		part.Host, part.Defaults, part.Ranks = i, networks[h.index], r.firstRanks(j, h)
+		part.FirstNodeRank = j.firstNodeRank[h]
 		part.Oversubscribed = placed.Oversubscribed() || r.states[h].alive+len(placed.Ranks) > r.plan.Hosts[h.index].Usable.Len()
 		for program := range j.programs {
 			if r.tasks != nil && j.number == 1 || slices.ContainsFunc(part.Ranks, func(rank link.Rank) bool { return rank.Program == program }) {

@@ -42,6 +42,9 @@ func (r *running) spawn(parent *job, from *host, request *link.Spawn) {
 		answer(err)
 		return
 	}
+	for _, warning := range p.Warnings {
+		r.warn("in a spawned job: " + warning)
+	}
 	j = r.newJob(p, programs, r.hostsOf(p))
 	j.wireup.Parent, j.answer = &request.Parent, answer
 	if err := r.prepare(j, make([]*image, len(programs))); err != nil {
@@ -69,12 +72,26 @@ func (r *running) spawnedPrograms(parent *job, request *link.Spawn) (programs []
 			program.Exports = append(program.Exports, cmdline.Export{Name: name, Value: value, Assigned: true})
 		}
 		for _, key := range p.Ignored {
-			r.warn(fmt.Sprintf("MPI_Comm_spawn's info key %s is ignored; muster obeys host, wdir, path, map_by, rank_by and bind_to", key))
+			r.warn(fmt.Sprintf("MPI_Comm_spawn's info key %s is ignored; muster obeys host, wdir, path, map_by, rank_by, bind_to and ppr", key))
 		}
 		wish := plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts, Policies: cmdline.Policies{MapBy: p.MapBy, RankBy: p.RankBy, BindTo: p.BindTo}}
 		programs, wishes = append(programs, program), append(wishes, wish)
 	}
 	return programs, wishes, nil
+}
+
+// freeNodeRanks returns the first of n node ranks in a row that no living job has on a host.
+// Wrapper scripts choose a GPU by the node rank, so the numbers are kept low.
+func (r *running) freeNodeRanks(h *host, n int) (first int) {
+	living := slices.DeleteFunc(slices.Clone(r.jobs), func(j *job) bool { return j.left[h] <= 0 })
+	slices.SortFunc(living, func(a, b *job) int { return a.firstNodeRank[h] - b.firstNodeRank[h] })
+	for _, j := range living {
+		if first+n <= j.firstNodeRank[h] {
+			break
+		}
+		first = j.firstNodeRank[h] + len(j.plan.Hosts[h.index].Ranks)
+	}
+	return first
 }
 
 // occupied says what the launch's living ranks take up on each host.

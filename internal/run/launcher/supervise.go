@@ -158,6 +158,7 @@ func (r *running) handleJob(j *job, h *host, report link.Report) {
 	case report.Abort != nil:
 		r.end(aborted(report.Abort, j.name(report.Abort.Rank, h)), syscall.SIGTERM)
 	case report.Failure != nil && j.number > 1 && j.unprepared > 0:
+		clear(j.left)
 		j.answer(r.onHost(h, report.Failure))
 	case report.Failure != nil:
 		r.end(outcome{Failure: r.onHost(h, report.Failure)}, syscall.SIGTERM)
@@ -169,7 +170,7 @@ func (r *running) handleJob(j *job, h *host, report link.Report) {
 }
 
 func (r *running) onExit(j *job, h *host, e *link.Exit) {
-	j.noteExit(e.Rank)
+	j.noteExit(e.Rank, h)
 	if r.Launch.MayLeave {
 		e.Finalized = true
 	}

@@ -111,6 +111,7 @@ type Job struct {
 	Size           int   // for tasks, more than Wireup's
 	Needs          []int // the programs that may run on this host
 	Oversubscribed bool
+	FirstNodeRank  int
 	Env            []string // the caller's, without what describes its host
 	Defaults       []string // for variables that Env lacks
 	Programs       []Program

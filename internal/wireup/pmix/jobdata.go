@@ -127,7 +127,7 @@ func (v view) describeRank(e *encoder, rank int) {
 	}
 	if localRank, here := slices.BinarySearch(v.ranks, rank); here {
 		e.kval("pmix.lrank", typeUint16).u16(uint16(localRank))
-		e.kval("pmix.nrank", typeUint16).u16(uint16(localRank))
+		e.kval("pmix.nrank", typeUint16).u16(uint16(v.FirstNodeRank + localRank))
 	}
 	if b, bound := v.Bindings[rank]; bound {
 		e.kval("pmix.cpuset", typeString).string(b.CPUs)
