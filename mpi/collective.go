@@ -14,12 +14,10 @@ type collectives struct {
 
 func newCollectives(g *comm.Group) *collectives { return &collectives{runner: coll.NewRunner(g)} }
 
-func (c *Comm) closeCollectives() { c.coll.runner.Close() }
-
 // Barrier returns when all ranks have called it.
-func (c *Comm) Barrier() error { return c.wrap("Barrier", Undefined, c.barrier()) }
-
-func (c *Comm) barrier() error { return c.coll.runner.Run(new(coll.Call)) }
+func (c *Comm) Barrier() error {
+	return c.wrap("Barrier", Undefined, c.coll.runner.Run(new(coll.Call)))
+}
 
 // Ibarrier starts a barrier, which is complete when all ranks have started it.
 func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).start() }

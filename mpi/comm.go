@@ -53,15 +53,17 @@ var errCommClosed = fmt.Errorf("%w: the communicator has been closed", ErrClosed
 // Close frees a communicator, once the caller has no more use for it. Messages
 // that are under way still arrive. The world is ended by [Finalize] instead.
 func (c *Comm) Close() error {
-	if c.group == c.engine.World() {
+	if c.isWorld() {
 		return c.wrap("Close", Undefined, fmt.Errorf("%w: the world cannot be closed; call Finalize", ErrArgument))
 	}
 	if c.closed.Swap(true) {
 		return c.wrap("Close", Undefined, errCommClosed)
 	}
-	c.closeCollectives()
+	c.coll.runner.Close()
 	return nil
 }
+
+func (c *Comm) isWorld() bool { return c.group == c.engine.World() }
 
 func (c *Comm) checkRank(rank int) error {
 	if rank < 0 || rank >= c.Size() {

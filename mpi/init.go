@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/wireup/launcher"
 )
@@ -89,13 +90,13 @@ func start(config comm.Config) (*comm.Engine, error) {
 	return comm.Start(config)
 }
 
-// Finalize waits for all ranks to call it, and leaves the job. Requests that are
-// still pending fail with [ErrClosed].
+// Finalize waits for all ranks to call it, and leaves the job. It is a collective of
+// the world. Requests that are still pending fail with [ErrClosed], and their messages may be lost.
 func Finalize(world *Comm) error {
-	err := world.barrier()
-	world.closeCollectives()
-	if closeErr := world.engine.Close(); err == nil {
-		err = closeErr
+	if !world.isWorld() {
+		return world.wrap("Finalize", Undefined, fmt.Errorf("%w: it takes the communicator that Init returned", ErrArgument))
 	}
-	return world.wrap("Finalize", Undefined, err)
+	err := world.coll.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.Finalize}})
+	world.coll.runner.Close()
+	return world.wrap("Finalize", Undefined, world.engine.Close(err))
 }

@@ -1,7 +1,7 @@
 package comm
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -46,7 +46,7 @@ type Engine struct {
 	waiters     []*waiter // all, in use or not
 	answered    sync.Cond // a sleeper has noted where it was called
 	freeWaiters []*waiter
-	watchers    []*waiter // signalled by any unexpected message, nudge or drained backlog
+	watchers    []*waiter // signalled by any unexpected message or nudge
 	asleep      int
 	polling     bool // a waiter is driving progress
 	woke        bool // a sleeper has been made runnable
@@ -93,13 +93,16 @@ func (e *Engine) Abort(code int, message string) {
 	e.config.Exit(code)
 }
 
-// Close leaves the job. Every rank calls it, after a barrier, for a rank that has
-// entered it no longer answers its peers.
-func (e *Engine) Close() error {
+// Close leaves the job. Every rank calls it after a barrier, for a rank that has entered
+// it no longer answers its peers. If that barrier failed, Close waits for nobody and
+// returns its error.
+func (e *Engine) Close(barrier error) error {
 	e.mu.Lock()
-	e.watch(e.world.target(Any, Any, waitsInside), func() bool { return len(e.backlogged) == 0 })
-	err := e.err
-	e.fail(ErrClosed)
+	err := cmp.Or(barrier, e.err)
+	if e.fail(ErrClosed); err == nil {
+		e.routes.leaving = true
+		e.linger()
+	}
 	// Without the fence below, the background goroutine stays, to hold exposed buffers.
 	keep := e.closed || err != nil && len(e.exposed) > 0
 	e.closed = true
@@ -113,13 +116,27 @@ func (e *Engine) Close() error {
 			err = e.client.Close()
 		}
 		if err != nil {
-			err = errors.Join(transport.ErrPeerLost, err)
+			err = fmt.Errorf("%w: %w", transport.ErrPeerLost, err)
 		}
 	}
 	close(e.stop)
 	<-e.stopped
 	e.routes.close()
 	return err
+}
+
+// linger works off the backlogs during the last fence, since a peer that is still in the
+// barrier may need what they hold. Close cannot wait for that: a peer that has left takes nothing.
+func (e *Engine) linger() {
+	for progress := true; progress && len(e.backlogged) > 0; {
+		progress = false
+		for _, t := range e.routes.all {
+			t.Arm()
+			found, _ := t.Poll() // only to learn of room; what arrives or breaks no longer matters
+			progress = progress || found
+		}
+		progress = e.flush() || progress
+	}
 }
 
 // fail stops the engine for good, and completes all that is pending with err.

@@ -152,8 +152,5 @@ func (e *Engine) flush() (progress bool) {
 		}
 		return len(p.backlog) == 0
 	})
-	if len(e.backlogged) == 0 {
-		e.signalWatchers()
-	}
 	return progress
 }

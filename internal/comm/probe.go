@@ -8,12 +8,16 @@ import (
 )
 
 // find waits for a message that no receive has matched, and returns nil if the engine fails first.
-func (g *Group) find(from, tag int) (found *match.Entry[*message]) {
-	g.engine.watch(g.target(from, tag, waitsToReceive), func() bool {
-		found = g.engine.unexpected.Find(g.key(from, tag))
-		return found != nil
-	})
-	return found
+func (g *Group) find(from, tag int) *match.Entry[*message] {
+	for e := g.engine; e.err == nil; {
+		if found := e.unexpected.Find(g.key(from, tag)); found != nil {
+			return found
+		}
+		w := e.newWatcher(g.target(from, tag, waitsToReceive))
+		e.wait(context.Background(), w)
+		e.freeWatcher(w)
+	}
+	return nil
 }
 
 // Probe waits for a message, and leaves it to be received.

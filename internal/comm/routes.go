@@ -51,6 +51,7 @@ type routes struct {
 	alone   bool           // local reaches all ranks
 	shared  *shm.Transport // nil if not in use
 	network *tcp.Transport // likewise
+	leaving bool           // the client is in the last fence, or past it
 }
 
 func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes, error) {
@@ -156,7 +157,7 @@ func (r *routes) openTCP(c Config, to transport.Receiver, spread bool) error {
 		Include: c.setting("btl_tcp_if_include"),
 		Exclude: c.setting("btl_tcp_if_exclude"),
 		Lookup: func(rank int) (a tcp.Address, err error) {
-			value, err := r.client.Get(rank, tcpKey)
+			value, err := r.get(rank, tcpKey)
 			if err != nil {
 				return a, fmt.Errorf("%w: rank %d gave no TCP address; all ranks need the same btl setting: %w", transport.ErrPeerLost, rank, err)
 			}
@@ -175,12 +176,20 @@ func (r *routes) openTCP(c Config, to transport.Receiver, spread bool) error {
 	return r.client.Put(tcpKey, value)
 }
 
+// get asks the launcher for what a rank has published.
+func (r *routes) get(rank int, key string) ([]byte, error) {
+	if r.leaving {
+		return nil, ErrClosed
+	}
+	return r.client.Get(rank, key)
+}
+
 func (r *routes) card(rank int) (card, error) {
 	c, ok := r.cards[rank]
 	if ok {
 		return c, nil
 	}
-	value, err := r.client.Get(rank, cardKey)
+	value, err := r.get(rank, cardKey)
 	n := 0
 	if err == nil {
 		n, err = binary.Decode(value, binary.LittleEndian, &c.contact)

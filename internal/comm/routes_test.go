@@ -41,7 +41,7 @@ func TestChoiceOfTransports(t *testing.T) {
 					}
 					return
 				}
-				defer e.Close()
+				defer e.Close(nil)
 				var got []string
 				if e.routes.shared != nil {
 					got = append(got, "shm")

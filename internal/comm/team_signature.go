@@ -23,14 +23,15 @@ const (
 	Allgatherv
 	Alltoall
 	Alltoallv
+	Finalize // a barrier that matches no other
 
-	// Nonblocking is added to any of the above.
+	// Nonblocking is added to any of the above but Finalize.
 	Nonblocking
 )
 
 var collectiveNames = [...]string{
 	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter", "ReduceScatterv",
-	"Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
+	"Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv", "Finalize",
 	"Ibarrier", "Ibcast", "Ireduce", "Iallreduce", "Iscan", "Iexscan", "IreduceScatter", "IreduceScatterv",
 	"Igather", "Igatherv", "Iscatter", "Iscatterv", "Iallgather", "Iallgatherv", "Ialltoall", "Ialltoallv",
 }

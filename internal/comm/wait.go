@@ -81,16 +81,6 @@ func (e *Engine) signalWatchers() {
 	}
 }
 
-// watch waits until ready, which must depend only on unexpected messages and the
-// backlogs, or until the engine fails.
-func (e *Engine) watch(t target, ready func() bool) {
-	for e.err == nil && !ready() {
-		w := e.newWatcher(t)
-		e.wait(context.Background(), w)
-		e.freeWatcher(w)
-	}
-}
-
 // wait returns when w has been signalled or ctx has ended. It lets go of the lock meanwhile.
 func (e *Engine) wait(ctx context.Context, w *waiter) {
 	e.active = true
@@ -230,7 +220,9 @@ func (e *Engine) background() {
 		case <-e.kick:
 		}
 		e.mu.Lock()
-		if !e.polling {
+		if e.routes.leaving {
+			e.linger()
+		} else if !e.polling {
 			e.drain()
 		}
 		if !e.polling && (e.asleep > 0 || !e.active) {

@@ -95,6 +95,7 @@ func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
 		}
 		if err := mpi.Finalize(world); err != nil {
 			r.Error(err)
+			r.job.stop() // the others may be waiting for this rank
 		}
 	}()
 	f(r, world)

@@ -67,6 +67,23 @@ func TestADeadlockFailsTheTest(t *testing.T) {
 	}
 }
 
+func TestACollectiveThatOneRankSkipsFailsTheTest(t *testing.T) {
+	for name, call := range map[string]func(*mpi.Comm){
+		"Barrier":   func(c *mpi.Comm) { _ = c.Barrier() },
+		"Allreduce": func(c *mpi.Comm) { _, _ = mpi.AllreduceValue(c, 1, mpi.Sum) },
+	} {
+		r := &recorder{TB: t}
+		mpitest.Run(r, 2, func(_ testing.TB, c *mpi.Comm) {
+			if c.Rank() == 1 {
+				call(c)
+			}
+		})
+		if want := "Finalize: invalid argument: rank 1 called " + name + " instead"; !r.stopped || len(r.log) != 1 || !strings.Contains(r.log[0], want) {
+			t.Errorf("got %q and stopped=%t, want only %q", r.log, r.stopped, want)
+		}
+	}
+}
+
 func TestWhatMayStillMoveIsNoDeadlock(t *testing.T) {
 	const longerThanDetection = 1500 * time.Millisecond
 	for name, late := range map[string]func(c *mpi.Comm, send func()){

@@ -114,7 +114,7 @@ func (r *Runner) Start(c Call) (comm.Request, error) {
 func (t *tiers) run(c *Call) error {
 	kind, root, elem := c.Kind%comm.Nonblocking, int(c.Root), int(c.Type.Size)
 	switch kind {
-	case comm.Barrier:
+	case comm.Barrier, comm.Finalize:
 		return t.barrier()
 	case comm.Bcast:
 		return t.bcast(c.Dst, root)

@@ -22,7 +22,7 @@
 //
 // Only the peer's kernel is ever given a time limit, never its process, which may be
 // busy or stopped for as long as it likes. Ranks close their sockets after the job's
-// last fence, when nobody polls any more, so the end of a stream is always a loss.
+// last fence, when nobody needs them any more, so the end of a stream is always a loss.
 package tcp
 
 import "time"
