@@ -59,6 +59,17 @@ func launch(t *testing.T, n int, f func(*mpi.Comm) error) (output string, events
 	return string(bytes.Join(outputs, nil)), cluster.Events()
 }
 
+// wantSuccess judges the output of launch.
+func wantSuccess(t *testing.T, out string) {
+	t.Helper()
+	if strings.Contains(out, "no seccomp") {
+		t.Skip(out)
+	}
+	if out != "" {
+		t.Error(out)
+	}
+}
+
 func traffic(t *testing.T, c *mpi.Comm) error {
 	ring(t, c)
 	collectives(t, c)
@@ -75,10 +86,13 @@ func TestProcesses(t *testing.T) {
 
 // denyCopies makes the cross-process copies fail, as a container's filter does.
 func denyCopies() error {
+	return errors.Join(deny(unix.SYS_PROCESS_VM_READV), deny(unix.SYS_PROCESS_VM_WRITEV))
+}
+
+func deny(call uint32) error {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_PROCESS_VM_READV, Jt: 2},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_PROCESS_VM_WRITEV, Jt: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: call, Jt: 1},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
 	}
@@ -112,11 +126,69 @@ func TestCopiesDenied(t *testing.T) {
 		}
 		return traffic(t, c)
 	})
-	if strings.Contains(out, "no seccomp") {
-		t.Skip(out)
+	wantSuccess(t, out)
+}
+
+func TestCopiesDeniedAfterSetUp(t *testing.T) {
+	const ranks, part = 3, 100_000
+	input := func(rank int) []int {
+		x := make([]int, ranks*part)
+		for i := range x {
+			x[i] = i<<8 + 1<<rank
+		}
+		return x
 	}
-	if out != "" {
-		t.Error(out)
+	sum := func(_, i int) int { return ranks*i<<8 + 1<<ranks - 1 }
+	calls := []struct {
+		name string
+		run  func(c *mpi.Comm, x []int) ([]int, error)
+		want func(rank, i int) int
+	}{
+		{"Allreduce in place", func(c *mpi.Comm, x []int) ([]int, error) { return x, mpi.Allreduce(c, x, x, mpi.Sum) }, sum},
+		{"Allreduce", func(c *mpi.Comm, x []int) ([]int, error) {
+			y := ints(len(x))
+			return y, mpi.Allreduce(c, y, x, mpi.Sum)
+		}, sum},
+		{"Reduce in place", func(c *mpi.Comm, x []int) (y []int, err error) {
+			if c.Rank() == 0 {
+				y = x
+			}
+			return y, mpi.Reduce(c, y, x, mpi.Sum, 0)
+		}, sum},
+		{"Alltoall in place", func(c *mpi.Comm, x []int) ([]int, error) { return x, mpi.Alltoall(c, x, x) },
+			func(rank, i int) int { return (rank*part+i%part)<<8 + 1<<(i/part) }},
+		{"Allgather in place", func(c *mpi.Comm, x []int) ([]int, error) { return x, mpi.Allgather(c, x, x[c.Rank()*part:][:part]) },
+			func(_, i int) int { return i<<8 + 1<<(i/part) }},
+	}
+	for name, call := range map[string]uint32{"read": unix.SYS_PROCESS_VM_READV, "write": unix.SYS_PROCESS_VM_WRITEV} {
+		t.Run(name, func(t *testing.T) {
+			out, _ := launch(t, ranks, func(world *mpi.Comm) error {
+				comms := make([]*mpi.Comm, len(calls)) // each finds out for itself
+				for i := range comms {
+					comms[i] = must(world.Dup())
+					must(mpi.AllreduceValue(comms[i], 1, mpi.Sum))
+				}
+				if world.Rank() == 1 {
+					if err := deny(call); err != nil {
+						return fmt.Errorf("no seccomp: %w", err)
+					}
+				}
+				for i, c := range slices.Concat(comms, comms) {
+					k := calls[i%len(calls)]
+					got, err := k.run(c, input(c.Rank()))
+					if err != nil {
+						return err
+					}
+					for j, v := range got {
+						if want := k.want(c.Rank(), j); v != want {
+							return fmt.Errorf("%s: element %d is %d, not %d", k.name, j, v, want)
+						}
+					}
+				}
+				return nil
+			})
+			wantSuccess(t, out)
+		})
 	}
 }
 

@@ -19,9 +19,7 @@ func TestWinProcesses(t *testing.T) {
 		}
 		return nil
 	})
-	if out != "" {
-		t.Error(out)
-	}
+	wantSuccess(t, out)
 }
 
 func TestWinCopiesDenied(t *testing.T) {
@@ -37,12 +35,7 @@ func TestWinCopiesDenied(t *testing.T) {
 		}
 		return nil
 	})
-	if strings.Contains(out, "no seccomp") {
-		t.Skip(out)
-	}
-	if out != "" {
-		t.Error(out)
-	}
+	wantSuccess(t, out)
 }
 
 func TestWinMemoryShortage(t *testing.T) {
@@ -57,7 +50,5 @@ func TestWinMemoryShortage(t *testing.T) {
 		}
 		return c.Barrier()
 	})
-	if out != "" {
-		t.Error(out)
-	}
+	wantSuccess(t, out)
 }

@@ -82,7 +82,7 @@ func openBoard(g *comm.Group, t *subteam, s *comm.Signature) (*board, error) {
 		}
 	}
 	// A broadcast would do, but this way every rank hears of a mismatched call.
-	offered, failed := unsafe.Slice((*byte)(unsafe.Pointer(&offer)), unsafe.Sizeof(offer)), []byte{0}
+	offered, failed := bytesOf(&offer), []byte{0}
 	err := Allreduce(t, offered, offered, 1, or)
 	if err == nil {
 		if offer.made && region == nil {

@@ -2,7 +2,6 @@ package coll
 
 import (
 	"encoding/binary"
-	"fmt"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/reduce"
@@ -26,7 +25,7 @@ func (b *board) findCopiers() error {
 		if i == b.me {
 			continue
 		}
-		c, at := b.group.Copier(rank), b.address(i, 0, b.me)
+		c, at := b.group.Copier(rank), b.address(i, exposedDst, b.me)
 		if copiers[i] = c; c == nil || c.Read(got, at) != nil || c.Write(at, got) != nil {
 			failed[0] = 1
 		}
@@ -58,33 +57,30 @@ func (b *board) address(seat, buffer, offset int) uint64 {
 	return binary.NativeEndian.Uint64(b.payload(seat, 8*len(b.exposed))[8*buffer:]) + uint64(offset)
 }
 
-// withdraw is the step after which no rank touches another's buffers. A rank whose
-// copy failed says so, since its peers may lack what it was to write.
-func (b *board) withdraw(failure error) error {
+// withdraw is the step after which no rank touches another's buffers. It reports whether
+// all copies worked. If not, as after a process has shut others out, none is tried again.
+func (b *board) withdraw(failure error) (copied bool, err error) {
 	mine := b.begin(1)
 	if mine[0] = 0; failure != nil {
 		mine[0] = 1
 	}
 	if err := b.meet(); err != nil {
-		return err
+		return false, err
 	}
 	b.exposed = [2][]byte{}
-	if failure != nil {
-		return fmt.Errorf("%w: copying between processes: %w", transport.ErrPeerLost, failure)
-	}
-	for i, rank := range b.ranks {
+	for i := range b.seats {
 		if b.payload(i, 1)[0] != 0 {
-			return fmt.Errorf("%w: rank %d can no longer copy between processes", transport.ErrPeerLost, rank)
+			b.copiers = nil
 		}
 	}
-	return nil
+	return b.copiers != nil, nil
 }
 
-// pull is collect for long parts, which it reads where they are. Only this rank's own may overlap dst.
-func (b *board) pull(dst, src []byte, offset int) error {
-	err := b.expose(dst, src)
-	if err != nil {
-		return err
+// pull is collect for long parts, which it reads where they are. Only this rank's own may
+// overlap dst, so if it reports false, src is intact for another way.
+func (b *board) pull(dst, src []byte, offset int) (copied bool, err error) {
+	if err := b.expose(dst, src); err != nil {
+		return false, err
 	}
 	seats := len(b.seats)
 	n := len(dst) / seats
@@ -97,35 +93,91 @@ func (b *board) pull(dst, src []byte, offset int) error {
 }
 
 // reduceDirect has each rank read its share of every src, and write the result to the
-// dst of root, or of all if that is negative. The op must be commutative.
+// dst of root, or of all if that is everyone. The op must be commutative.
 func (b *board) reduceDirect(t Team, dst, src []byte, elem int, k reduce.Kernel, root int) error {
 	err := b.expose(dst, src)
 	if err != nil {
 		return err
 	}
-	seats := len(b.seats)
-	cuts, piece := evenly(len(src), elem, seats), max(directPiece/elem, 1)*elem
+	cuts, piece := evenly(len(src), elem, len(b.seats)), max(directPiece/elem, 1)*elem
 	spare, theirs := t.Scratch(piece), t.Scratch(piece)
-	for at, end := cuts.at(b.me), cuts.at(b.me+1); at < end && err == nil; at += piece {
+	at, end := cuts.at(b.me), cuts.at(b.me+1)
+	var unsent []byte // the result from at on, while a rank may lack it
+	for at < end {
 		n := min(piece, end-at)
 		sum, mine := spare[:n], src[at:][:n]
 		if len(dst) > 0 {
 			sum = dst[at:][:n]
 		}
-		for step := 1; step < seats && err == nil; step++ {
-			into, operand := theirs[:n], theirs[:n]
-			if step == 1 && !same(sum, mine) {
-				into, operand = sum, mine
-			}
-			i := (b.me + step) % seats
-			err = b.copiers[i].Read(into, b.address(i, exposedSrc, at))
-			k.Combine(sum, operand)
+		others, operand := sum, mine
+		if same(sum, mine) { // src must stay as it is until every read has worked
+			others, operand = spare[:n], spare[:n]
 		}
-		for step := 1; step < seats && err == nil; step++ {
-			if i := (b.me + step) % seats; root < 0 || i == root {
-				err = b.copiers[i].Write(b.address(i, exposedDst, at), sum)
+		if err = b.readOthers(others, theirs[:n], at, k); err != nil {
+			break
+		}
+		k.Combine(sum, operand)
+		if err = b.writeOthers(sum, at, root); err != nil {
+			unsent = sum
+			break
+		}
+		at += n
+	}
+	if copied, err := b.withdraw(err); copied || err != nil {
+		return err
+	}
+	return b.resume(dst, src, cuts, k, at, unsent, theirs)
+}
+
+// readOthers fills sum from an offset on in the other ranks' src, combined.
+func (b *board) readOthers(sum, spare []byte, offset int, k reduce.Kernel) error {
+	for step, into := 1, sum; step < len(b.seats); step, into = step+1, spare {
+		i := (b.me + step) % len(b.seats)
+		if err := b.copiers[i].Read(into, b.address(i, exposedSrc, offset)); err != nil {
+			return err
+		}
+		if step > 1 {
+			k.Combine(sum, spare)
+		}
+	}
+	return nil
+}
+
+// writeOthers puts sum at an offset in the dst of the other ranks that want it.
+func (b *board) writeOthers(sum []byte, offset, root int) error {
+	for step := 1; step < len(b.seats); step++ {
+		if i := (b.me + step) % len(b.seats); root == everyone || i == root {
+			if err := b.copiers[i].Write(b.address(i, exposedDst, offset), sum); err != nil {
+				return err
 			}
 		}
 	}
-	return b.withdraw(err)
+	return nil
+}
+
+// resume finishes a reduceDirect without direct copies. It cannot start again, since
+// in place the results have replaced operands: each rank says how far it got with its
+// share, and passes on the result that it could not write.
+func (b *board) resume(dst, src []byte, cuts Cuts, k reduce.Kernel, at int, unsent, spare []byte) error {
+	for seat := range b.seats {
+		got := [2]int{at, at + len(unsent)}
+		if err := b.bcast(bytesOf(&got), seat); err != nil {
+			return err
+		}
+		sent, summed, end := got[0], got[1], cuts.at(seat+1)
+		result, rest := spare[:summed-sent], []byte(nil)
+		if len(dst) > 0 {
+			result, rest = dst[sent:summed], dst[summed:end]
+		}
+		if seat == b.me {
+			result = unsent
+		}
+		if err := b.bcast(result, seat); err != nil {
+			return err
+		}
+		if err := b.reduce(rest, src[summed:end], cuts.Elem, k); err != nil {
+			return err
+		}
+	}
+	return nil
 }

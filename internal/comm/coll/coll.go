@@ -58,6 +58,9 @@ func (c Cuts) Part(buf []byte, i int) []byte { return c.span(buf, i, i+1) }
 // same reports whether two buffers, which do not overlap otherwise, start together.
 func same(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }
 
+// bytesOf returns the memory of a value that has no pointers.
+func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
+
 // clone returns a copy of b in t's scratch memory.
 func clone(t Team, b []byte) []byte {
 	c := t.Scratch(len(b))

@@ -182,18 +182,20 @@ func (t *tiers) onBoard(c *Call) (done bool, err error) {
 			return true, b.scatter(c.Dst, c.Src, int(c.Root))
 		}
 	case comm.Gather, comm.Allgather, comm.Alltoall:
-		src, offset := c.Src, 0
+		offset := 0
 		if c.Kind == comm.Alltoall {
 			offset = c.Out.at(b.me)
 		}
 		if b.copiers != nil && (!fits || c.In.mean() >= directLimit) {
-			if c.Kind == comm.Alltoall && same(c.Dst, src) {
-				src = clone(t.all, src)
+			if c.Kind == comm.Alltoall && same(c.Dst, c.Src) {
+				c.Src = clone(t.all, c.Src)
 			}
-			return true, b.pull(c.Dst, src, offset)
+			if copied, err := b.pull(c.Dst, c.Src, offset); copied || err != nil {
+				return true, err
+			}
 		}
 		if fits {
-			return true, b.collect(c.Dst, src, offset)
+			return true, b.collect(c.Dst, c.Src, offset)
 		}
 	}
 	return false, nil
