@@ -155,6 +155,7 @@ func (t *Transport) Connect(rank int) (transport.Link, error) {
 		return nil, err
 	}
 	p.dir.writers[slot].Store(uint32(t.config.Rank + 1))
+	p.wake() // it accepts slots in order, so a later one's packets may have been waiting for this
 	l := &link{ring: r, to: p}
 	if t.config.SingleCopy {
 		return copier{l}, nil
