@@ -167,24 +167,27 @@ func (g *Cart) Sub(keep ...bool) (*Cart, error) {
 // dst. dst has two equal parts for each dimension: from the neighbour below, then
 // from the one above. A part beyond an edge stays as it is. It is collective.
 func NeighborAllgather[T any](g *Cart, dst, src []T) error {
-	return g.wrap("NeighborAllgather", Undefined, exchange(g, dst, src, len(src), 0))
+	return g.wrap("NeighborAllgather", Undefined, exchange(g, dst, src, len(src), false))
 }
 
 // NeighborAlltoall is like [NeighborAllgather], but src too has a part for each neighbour.
 func NeighborAlltoall[T any](g *Cart, dst, src []T) error {
 	n := len(dst) / max(2*len(g.dims), 1)
-	return g.wrap("NeighborAlltoall", Undefined, exchange(g, dst, src, n, n))
+	return g.wrap("NeighborAlltoall", Undefined, exchange(g, dst, src, n, true))
 }
 
-// exchange sends the n elements at src[i*step:] to neighbour i.
-func exchange[T any](g *Cart, dst, src []T, n, step int) error {
-	sides := 2 * len(g.dims)
+// exchange sends n elements to each neighbour: its own part of src if that is divided, or else all of it.
+func exchange[T any](g *Cart, dst, src []T, n int, divided bool) error {
+	sides, step := 2*len(g.dims), 0
+	if divided {
+		step = n
+	}
 	in, err := incoming(g.Comm, dst, ProcNull, 0)
 	out, _ := comm.View(src) // it fails just when dst's does
 	switch {
 	case err != nil:
 		return err
-	case len(dst) != sides*n || step > 0 && len(src) != len(dst):
+	case len(dst) != sides*n || divided && len(src) != len(dst):
 		return fmt.Errorf("%w: dst has %d elements and src %d, which does not make %d equal parts", ErrArgument, len(dst), len(src), sides)
 	case overlap(in.Bytes, out.Bytes):
 		return fmt.Errorf("%w: dst and src overlap", ErrArgument)

@@ -82,5 +82,12 @@ func TestOps(t *testing.T) {
 	})
 }
 
+func TestEmptyBuffersOfAnyElement(t *testing.T) {
+	mpitest.Run(t, 3, func(t testing.TB, c *mpi.Comm) {
+		check(t, finish(mpi.Iallreduce(c, nil, nil, mpi.NewOp(func(_, _ []struct{}) {}, true))))
+		check(t, mpi.SendStrided(c, mpi.Strided[[1 << 20]byte]{}, mpi.ProcNull, 0))
+	})
+}
+
 // collectives is a short run of every collective, for tests of whole jobs.
 func collectives(t testing.TB, c *mpi.Comm) { againstModel(4, 2, 20_000)(t, c) }

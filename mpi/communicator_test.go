@@ -123,6 +123,7 @@ func TestCart(t *testing.T) {
 		check(t, mpi.NeighborAllgather(grid, got, []int{rank}))
 		wantInts(t, "allgather", got[:2], across, across)
 		wantError(t, mpi.NeighborAllgather(grid, got[:3], []int{rank}), mpi.ErrArgument)
+		wantError(t, mpi.NeighborAlltoall(grid, nil, got), mpi.ErrArgument)
 	})
 }
 

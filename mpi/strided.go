@@ -32,7 +32,7 @@ func (s Strided[T]) stage() ([]T, *[]byte, error) {
 		return nil, nil, fmt.Errorf("%w: %d blocks of %d at a stride of %d overlap, or do not fit %d elements", ErrArgument, s.Count, s.Block, s.Stride, len(s.Data))
 	}
 	room := packed.Get().(*[]byte)
-	if size := s.Count * s.Block * int(b.Type.Size); cap(*room) <= size {
+	if size := max(s.Count*s.Block, 1) * int(b.Type.Size); cap(*room) <= size {
 		*room = make([]byte, (size+64)&^63) // a multiple of 64 is aligned for any element
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(*room))), s.Count*s.Block), room, nil

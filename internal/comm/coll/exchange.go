@@ -11,13 +11,27 @@ const bruckLimit = 256
 
 // Allgather gives all ranks each rank's part of buf: round a ring if the parts are
 // long, and else by Bruck's algorithm.
-func Allgather(t Team, buf []byte, cuts Cuts) error {
+func Allgather(t Team, buf []byte, cuts Cuts) error { return allgatherBut(t, buf, cuts, noRank) }
+
+const noRank = -1
+
+// allgatherBut leaves out a rank that has all of buf already: that one only sends.
+func allgatherBut(t Team, buf []byte, cuts Cuts, full int) error {
 	rank, size := t.Rank(), t.Size()
+	pass := func(dst []byte, from int, src []byte, to int) error {
+		switch full {
+		case rank:
+			return t.Send(src, to)
+		case to:
+			return t.Recv(dst, from)
+		}
+		return t.Exchange(dst, from, src, to)
+	}
 	if size <= 3 || cuts.mean() >= longPart {
 		from, to := around(t, 1)
 		for step := range size - 1 {
 			out, in := (rank-step+size)%size, (from-step+size)%size
-			if err := t.Exchange(cuts.Part(buf, in), from, cuts.Part(buf, out), to); err != nil {
+			if err := pass(cuts.Part(buf, in), from, cuts.Part(buf, out), to); err != nil {
 				return err
 			}
 		}
@@ -26,15 +40,21 @@ func Allgather(t Team, buf []byte, cuts Cuts) error {
 	// turned is buf with this rank's part first, and first(n) the length of n parts of it.
 	turned := t.Scratch(len(buf))
 	first := func(n int) int { return cuts.size(rank, min(rank+n, size)) + cuts.at(max(rank+n-size, 0)) }
-	copy(turned, cuts.Part(buf, rank))
+	if rank == full {
+		copy(turned[copy(turned, buf[cuts.at(rank):]):], buf)
+	} else {
+		copy(turned, cuts.Part(buf, rank))
+	}
 	for have := 1; have < size; have *= 2 {
 		n := min(have, size-have)
 		to, from := around(t, have)
-		if err := t.Exchange(turned[first(have):first(have+n)], from, turned[:first(n)], to); err != nil {
+		if err := pass(turned[first(have):first(have+n)], from, turned[:first(n)], to); err != nil {
 			return err
 		}
 	}
-	copy(buf, turned[copy(buf[cuts.at(rank):], turned):])
+	if rank != full {
+		copy(buf, turned[copy(buf[cuts.at(rank):], turned):])
+	}
 	return nil
 }
 

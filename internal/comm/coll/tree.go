@@ -47,14 +47,14 @@ func (n *node) place(t Team, root int) {
 }
 
 // Bcast copies root's buf to all ranks: down a tree, or if it is long by scattering
-// it and gathering it everywhere.
+// it and gathering it everywhere. Root only reads buf.
 func Bcast(t Team, buf []byte, root int) error {
 	if t.Size() > 4 && len(buf) >= longVector {
 		cuts := evenly(len(buf), 1, t.Size())
 		if err := scatterTree(t, cuts.Part(buf, t.Rank()), buf, cuts, root); err != nil {
 			return err
 		}
-		return Allgather(t, buf, cuts)
+		return allgatherBut(t, buf, cuts, root)
 	}
 	var n node
 	if n.place(t, root); n.parent >= 0 {

@@ -75,8 +75,12 @@ func elements[T any](dst, src []byte) (d, s []T) {
 // Func is a kernel made of a user's function.
 type Func[T any] func(dst, src []T)
 
-// Combine calls f.
-func (f Func[T]) Combine(dst, src []byte) { f(elements[T](dst, src)) }
+// Combine calls f, if there are any elements.
+func (f Func[T]) Combine(dst, src []byte) {
+	if len(dst) > 0 {
+		f(elements[T](dst, src))
+	}
+}
 
 // Sum adds.
 type Sum[T Number] struct{}
