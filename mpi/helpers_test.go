@@ -61,9 +61,9 @@ func over(t *testing.T, n int, f rankFunc, place layout) {
 					job.Abort()
 				}
 			}()
-			world, err := mpi.Init(withEnv(env), func(c *comm.Config) {
+			world, err := mpi.Init(withEnv(env), comm.OptionFunc(func(c *comm.Config) {
 				c.Client, c.Aborted, c.Host = job.Client(rank), job.Aborted(), host
-			})
+			}))
 			check(t, err)
 			f(t, world)
 			check(t, mpi.Finalize(world))
@@ -73,7 +73,7 @@ func over(t *testing.T, n int, f rankFunc, place layout) {
 }
 
 func withEnv(env map[string]string) mpi.Option {
-	return func(c *comm.Config) { c.Getenv = func(name string) string { return env[name] } }
+	return comm.OptionFunc(func(c *comm.Config) { c.Getenv = func(name string) string { return env[name] } })
 }
 
 func check(t testing.TB, err error) {

@@ -13,22 +13,13 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/launcher"
 )
 
-// Option changes how a rank starts.
-type Option func(*comm.Config)
+// Option changes how a rank starts. Only this package makes them; see [WithSetting].
+type Option interface{ comm.Option }
 
-// WithSetting gives a setting that the launcher has not, such as "btl_tcp_if_include".
-// The user's --mca and OMPI_MCA_ variables override it.
-func WithSetting(name, value string) Option {
-	return func(c *comm.Config) {
-		outer := c.Getenv
-		c.Getenv = func(variable string) string {
-			if variable == "MUSTER_MCA_"+name {
-				return value
-			}
-			return outer(variable)
-		}
-	}
-}
+// WithSetting gives the program's own value for a setting, such as "btl_tcp_if_include".
+// It overrides parameter files, and the user's --mca and OMPI_MCA_ variables override it.
+// A name that the library does not know has no effect.
+func WithSetting(name, value string) Option { return comm.WithSetting(name, value) }
 
 // Main runs f as one rank of a job, between [Init] and [Finalize]. If f returns an
 // error or panics, Main prints that and ends the whole job with status 1.
@@ -68,7 +59,7 @@ func Main(f func(world *Comm) error, options ...Option) {
 func Init(options ...Option) (*Comm, error) {
 	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit}
 	for _, o := range options {
-		o(&config)
+		config.Apply(o)
 	}
 	engine, err := start(config)
 	if err != nil {

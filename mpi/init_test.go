@@ -40,7 +40,7 @@ func TestUseAfterFinalize(t *testing.T) {
 
 func TestWithSettingYieldsToTheUser(t *testing.T) {
 	c := comm.Config{Getenv: func(name string) string { return map[string]string{"OMPI_MCA_btl": "self,vader"}[name] }}
-	mpi.WithSetting("btl", "tcp,self")(&c)
+	c.Apply(mpi.WithSetting("btl", "tcp,self"))
 	if c.Getenv("MUSTER_MCA_btl") != "tcp,self" || c.Getenv("OMPI_MCA_btl") != "self,vader" {
 		t.Errorf("got %q under %q", c.Getenv("MUSTER_MCA_btl"), c.Getenv("OMPI_MCA_btl"))
 	}

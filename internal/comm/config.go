@@ -19,3 +19,15 @@ type Config struct {
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
 	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
 }
+
+// Option changes a Config. Its method is hidden so that package mpi, which hands
+// options to programs, does not make Config part of its API.
+type Option interface{ apply(*Config) }
+
+// OptionFunc is a function as an Option.
+type OptionFunc func(*Config)
+
+func (f OptionFunc) apply(c *Config) { f(c) }
+
+// Apply changes c by an option.
+func (c *Config) Apply(o Option) { o.apply(c) }

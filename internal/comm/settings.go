@@ -5,10 +5,28 @@ import (
 	"strings"
 )
 
-// setting returns one of Open MPI's parameters. The launcher passes on what it found
-// in parameter files under its own prefix, which ranks below the user's variables.
+// The launcher passes on what it found in parameter files under its own prefix, which ranks below the user's.
+const (
+	userPrefix = "OMPI_MCA_"
+	filePrefix = "MUSTER_MCA_"
+)
+
+// WithSetting gives a setting in the place of a parameter file.
+func WithSetting(name, value string) Option {
+	return OptionFunc(func(c *Config) {
+		outer := c.Getenv
+		c.Getenv = func(variable string) string {
+			if variable == filePrefix+name {
+				return value
+			}
+			return outer(variable)
+		}
+	})
+}
+
+// setting returns one of Open MPI's parameters.
 func (c Config) setting(names ...string) string {
-	for _, prefix := range []string{"OMPI_MCA_", "MUSTER_MCA_"} {
+	for _, prefix := range []string{userPrefix, filePrefix} {
 		for _, name := range names {
 			if value := strings.TrimSpace(c.Getenv(prefix + name)); value != "" {
 				return value

@@ -75,11 +75,11 @@ type rank struct {
 }
 
 func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
-	world, err := mpi.Init(func(c *comm.Config) {
+	world, err := mpi.Init(comm.OptionFunc(func(c *comm.Config) {
 		c.Client, c.Network, c.Aborted = client{r.job.Client(r.number), r}, &r.job.network, r.job.Aborted()
 		c.Watch = func(state func() stall.State) { r.job.states[r.number].Store(&state) }
 		c.Exit = func(int) { runtime.Goexit() }
-	})
+	}))
 	if err != nil {
 		r.Fatal(err)
 	}
