@@ -190,7 +190,7 @@ func exchange[T any](g *Cart, dst, src []T, n int, divided bool) error {
 	case len(dst) != sides*n || divided && len(src) != len(dst):
 		return fmt.Errorf("%w: dst has %d elements and src %d, which does not make %d equal parts", ErrArgument, len(dst), len(src), sides)
 	case overlap(in.Bytes, out.Bytes):
-		return fmt.Errorf("%w: dst and src overlap", ErrArgument)
+		return errOverlap
 	}
 	part := func(b comm.Buffer, at int) comm.Buffer {
 		return comm.Buffer{Bytes: b.Bytes[at*int(b.Type.Size):][:n*int(b.Type.Size)], Type: b.Type}

@@ -37,7 +37,7 @@ func (c *Comm) Rank() int { return c.group.Rank() }
 func (c *Comm) Size() int { return c.group.Size() }
 
 // Abort ends the whole job, with code as its exit status. It does not return.
-func (c *Comm) Abort(code int) { c.engine.Abort(code, "") }
+func (c *Comm) Abort(code int) { c.engine.Abort(code) }
 
 // WorldRank returns the number that one of c's ranks has in the world, or
 // [Undefined] if c has no such rank.
@@ -99,6 +99,8 @@ func (c *Comm) checkSource(from, tag int) error {
 	}
 	return c.checkDestination(from, tag)
 }
+
+var errOverlap = fmt.Errorf("%w: dst and src overlap", ErrArgument)
 
 func overlap(a, b []byte) bool {
 	x, y := uintptr(unsafe.Pointer(unsafe.SliceData(a))), uintptr(unsafe.Pointer(unsafe.SliceData(b)))

@@ -1,6 +1,7 @@
 package mpi
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -65,4 +66,12 @@ func (c *Comm) wrap(call string, peer int, err error) error {
 		return nil
 	}
 	return &Error{Call: call, Rank: c.Rank(), Peer: peer, Err: err}
+}
+
+// cause strips the name of a call that the library has made on the program's behalf.
+func cause(err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Err
+	}
+	return err
 }

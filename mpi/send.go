@@ -1,10 +1,6 @@
 package mpi
 
-import (
-	"fmt"
-
-	"github.com/muster-mpi/muster/internal/comm"
-)
+import "github.com/muster-mpi/muster/internal/comm"
 
 // Status describes a message.
 type Status struct {
@@ -83,7 +79,7 @@ func Sendrecv[D, S any](c *Comm, dst []D, from, recvTag int, src []S, to, sendTa
 	case to == ProcNull:
 		s, err = c.group.Recv(in, from, recvTag)
 	case overlap(in.Bytes, out.Bytes):
-		err = fmt.Errorf("%w: dst and src overlap", ErrArgument)
+		err = errOverlap
 	default:
 		s, err = c.group.Sendrecv(in, from, recvTag, out, to, sendTag)
 	}

@@ -2,7 +2,6 @@ package mpi
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -34,7 +33,7 @@ func (c *Comm) split(call string, color, key int) (*Comm, error) {
 	}
 	wishes := make([]wish, c.Size())
 	if err := Allgather(c, wishes, []wish{{int64(color), int64(key), c.engine.NewContext()}}); err != nil {
-		return nil, renamed(call, err)
+		return nil, c.wrap(call, Undefined, cause(err))
 	}
 	// All ranks refuse a bad color, so that none goes on to wait for the one that gave it.
 	if bad := slices.IndexFunc(wishes, func(w wish) bool { return w.Color < 0 && w.Color != Undefined }); bad >= 0 {
@@ -55,14 +54,6 @@ func (c *Comm) split(call string, color, key int) (*Comm, error) {
 		contexts[i] = wishes[rank].Context
 	}
 	return newComm(c.engine, c.group.Derive(ranks, contexts)), nil
-}
-
-// renamed puts the program's call in the place of the one that the library made for it.
-func renamed(call string, err error) error {
-	if e, ok := errors.AsType[*Error](err); ok {
-		e.Call = call
-	}
-	return err
 }
 
 // Create returns a communicator of a group: some of c's ranks, in the order

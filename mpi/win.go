@@ -76,14 +76,6 @@ func openWin[T any](c *Comm, buf []T, n int, borrowed bool) (*Win[T], error) {
 	return &Win[T]{comm: own, window: window, size: own.Size()}, nil
 }
 
-// cause strips the name of a call that a window has made on the program's behalf.
-func cause(err error) error {
-	if e, ok := err.(*Error); ok { //nolint:errorlint // only the outermost is to go
-		return e.Err
-	}
-	return err
-}
-
 type winTeam struct{ c *Comm }
 
 func (t winTeam) Barrier() error { return cause(t.c.Barrier()) }

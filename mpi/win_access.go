@@ -79,7 +79,7 @@ func (w *Win[T]) GetAccumulate(dst, src []T, rank, offset int, op Op[T]) error {
 	case len(dst) != len(src):
 		err = fmt.Errorf("%w: dst has %d elements and src has %d", ErrArgument, len(dst), len(src))
 	case overlap(d, s):
-		err = fmt.Errorf("%w: dst and src overlap", ErrArgument)
+		err = errOverlap
 	default:
 		err = w.window.Update(d, s, len(src), rank, offset, code)
 	}

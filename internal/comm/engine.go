@@ -7,14 +7,12 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
-	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // Engine is one rank's messaging state. Its methods are safe for concurrent use.
 type Engine struct {
 	config  Config
-	client  wireup.Client
 	world   *Group
 	window  int  // the credit that each pair of ranks starts with
 	crowded bool // polling would keep a peer off the CPU
@@ -53,12 +51,11 @@ type Engine struct {
 	active      bool // the program has waited since the last tick
 }
 
-// Start joins the job that c or the environment describes.
+// Start joins the job that c describes.
 func Start(c Config) (*Engine, error) {
 	client, size := c.Client, c.Client.Size()
 	e := &Engine{
 		config:  c,
-		client:  client,
 		window:  creditWindow(size),
 		kick:    make(chan struct{}, 1),
 		stop:    make(chan struct{}),
@@ -68,7 +65,7 @@ func Start(c Config) (*Engine, error) {
 	e.world, e.answered.L = newWorld(e, client.Rank(), size), &e.mu
 	var err error
 	// After a failure the client stays open: closing it would tell the launcher that all went well.
-	if e.routes, err = openRoutes(c, client, (*receiver)(e)); err != nil {
+	if e.routes, err = openRoutes(c, (*receiver)(e)); err != nil {
 		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
 	}
 	if e.crowded, err = e.routes.crowded(c); err != nil {
@@ -88,8 +85,8 @@ func Start(c Config) (*Engine, error) {
 func (e *Engine) World() *Group { return e.world }
 
 // Abort asks the launcher to end the job, and ends this rank.
-func (e *Engine) Abort(code int, message string) {
-	_ = e.client.Abort(code, message) // if the launcher is gone, leaving is all that is left to do
+func (e *Engine) Abort(code int) {
+	_ = e.config.Client.Abort(code, "") // if the launcher is gone, leaving is all that is left to do
 	e.config.Exit(code)
 }
 
@@ -112,8 +109,8 @@ func (e *Engine) Close(barrier error) error {
 	}
 	if err == nil {
 		// After this no peer will open our segment, touch our buffers or miss our sockets.
-		if err = e.client.Fence(); err == nil {
-			err = e.client.Close()
+		if err = e.config.Client.Fence(); err == nil {
+			err = e.config.Client.Close()
 		}
 		if err != nil {
 			err = fmt.Errorf("%w: %w", transport.ErrPeerLost, err)

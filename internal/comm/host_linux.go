@@ -1,8 +1,6 @@
 package comm
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"math/big"
 	"os"
 	"unsafe"
@@ -18,8 +16,7 @@ func thisHost() hostID {
 	name, _ := os.Hostname()
 	pids, _ := os.Readlink("/proc/self/ns/pid")
 	network, _ := os.Readlink("/proc/self/ns/net")
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", boot, name, pids, network))
-	return hostID(sum[:len(hostID{})])
+	return newHostID(string(boot), name, pids, network)
 }
 
 // affinity returns the CPUs that this process may use, or none if it cannot tell.

@@ -3,7 +3,6 @@
 package comm
 
 import (
-	"crypto/sha256"
 	"math/big"
 	"os"
 )
@@ -12,8 +11,7 @@ const hasSharedMemory = false
 
 func thisHost() hostID {
 	name, _ := os.Hostname() // if it fails, it does for this host's other ranks too
-	sum := sha256.Sum256([]byte(name))
-	return hostID(sum[:len(hostID{})])
+	return newHostID(name)
 }
 
 func affinity() *big.Int { return new(big.Int) }

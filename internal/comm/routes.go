@@ -3,7 +3,6 @@ package comm
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math/big"
 	"math/bits"
@@ -24,6 +23,11 @@ const (
 
 // hostID is equal for processes that can share memory and name each other by pid.
 type hostID [16]byte
+
+func newHostID(traits ...string) hostID {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", traits))
+	return hostID(sum[:len(hostID{})])
+}
 
 // contact says where a rank is.
 type contact struct {
@@ -54,8 +58,8 @@ type routes struct {
 	leaving bool           // the client is in the last fence, or past it
 }
 
-func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes, error) {
-	network := c.Network
+func openRoutes(c Config, to transport.Receiver) (*routes, error) {
+	client, network := c.Client, c.Network
 	if network == nil {
 		network = new(inproc.Network)
 	}
@@ -79,8 +83,7 @@ func openRoutes(c Config, client wireup.Client, to transport.Receiver) (*routes,
 func (r *routes) open(c Config, to transport.Receiver) error {
 	own := card{contact{Host: thisHost()}, affinity()}
 	if c.Host != "" {
-		sum := sha256.Sum256([]byte(c.Host))
-		own.Host = hostID(sum[:len(hostID{})])
+		own.Host = newHostID(c.Host)
 	}
 	if own.HasShm = hasSharedMemory && c.allows("vader", "sm"); own.HasShm {
 		if err := r.openShared(c, to); err != nil {
@@ -236,7 +239,7 @@ func (r *routes) connect(rank int) (transport.Link, error) {
 		return r.shared.Connect(rank)
 	}
 	if r.network == nil {
-		return nil, fmt.Errorf("%w: it is in another container or has shared memory off; try --mca btl tcp,self", errors.ErrUnsupported)
+		return nil, fmt.Errorf("%w: it is in another container or has shared memory off; try --mca btl tcp,self", transport.ErrPeerLost)
 	}
 	return r.network.Connect(rank)
 }

@@ -39,7 +39,7 @@ func (g *Group) Copier(rank int) transport.Copier {
 // Region is memory that the ranks of a host share.
 type Region struct {
 	Bytes   []byte
-	Handle  RegionHandle
+	Handle  RegionHandle // only for its maker
 	release func()
 }
 
@@ -69,7 +69,7 @@ func (g *Group) NewRegion(size int) (*Region, error) {
 
 // OpenRegion maps a region that a rank of this host made.
 func (g *Group) OpenRegion(h RegionHandle) (*Region, error) {
-	r := &Region{Handle: h}
+	r := new(Region)
 	var err error
 	if routes := g.engine.routes; routes.shared != nil {
 		r.Bytes, r.release, err = shm.OpenRegion(h.address, int(h.size))

@@ -36,11 +36,9 @@ type letter struct {
 	body [enclosed]byte
 }
 
-func raw(b []byte) Buffer { return Buffer{b, Type{Size: 1}} }
-
 // buffer returns the envelope and n bytes of the body.
 func (l *letter) buffer(n int) Buffer {
-	return raw(unsafe.Slice((*byte)(unsafe.Pointer(l)), envelopeSize+n))
+	return Raw(unsafe.Slice((*byte)(unsafe.Pointer(l)), envelopeSize+n))
 }
 
 // NewTeam returns a team for g's collectives.
@@ -92,7 +90,7 @@ func (t *Team) open(dst []byte, from int) error {
 	}
 	if t.in.size <= int64(enclosed) {
 		copy(dst, t.in.body[:])
-	} else if _, recvErr := t.group.Recv(raw(dst), from, t.tag()); err == nil {
+	} else if _, recvErr := t.group.Recv(Raw(dst), from, t.tag()); err == nil {
 		err = recvErr
 	}
 	return err
@@ -103,7 +101,7 @@ func (t *Team) Send(src []byte, to int) error {
 	if err := t.group.Send(t.seal(t.out, src), to, t.tag(), false); err != nil || len(src) <= enclosed {
 		return err
 	}
-	return t.group.Send(raw(src), to, t.tag(), false)
+	return t.group.Send(Raw(src), to, t.tag(), false)
 }
 
 // Recv fills dst.
@@ -135,7 +133,7 @@ func (t *Team) Post(src []byte, to int) {
 	}
 	t.sends = append(t.sends, t.group.Isend(t.seal(t.letters[t.posted], src), to, t.tag()))
 	if t.posted++; len(src) > enclosed {
-		t.sends = append(t.sends, t.group.Isend(raw(src), to, t.tag()))
+		t.sends = append(t.sends, t.group.Isend(Raw(src), to, t.tag()))
 	}
 }
 

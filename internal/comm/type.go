@@ -94,3 +94,6 @@ type Buffer struct {
 	Bytes []byte
 	Type  Type
 }
+
+// Raw returns a buffer of plain bytes.
+func Raw(b []byte) Buffer { return Buffer{b, Type{uint32(reflect.Uint8), 1}} }

@@ -100,7 +100,7 @@ func (w *Window) Post(origins []int) error {
 	w.orderMemory()
 	for _, rank := range origins {
 		// With the receive posted now, Complete never waits for Wait.
-		w.exposure = append(w.exposure, w.group.Irecv(raw(nil), rank, tagComplete), w.group.Isend(raw(nil), rank, tagPost))
+		w.exposure = append(w.exposure, w.group.Irecv(comm.Raw(nil), rank, tagComplete), w.group.Isend(comm.Raw(nil), rank, tagPost))
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func (w *Window) Start(targets []int) error {
 		return err
 	}
 	for _, rank := range targets {
-		if _, err := w.group.Recv(raw(nil), rank, tagPost); err != nil {
+		if _, err := w.group.Recv(comm.Raw(nil), rank, tagPost); err != nil {
 			return err
 		}
 		w.targets[rank].epoch.Store(started)
@@ -175,7 +175,7 @@ func (w *Window) Complete() error {
 	err := w.flushAll()
 	for _, rank := range targets {
 		if w.targets[rank].epoch.Store(none); err == nil {
-			err = w.group.Send(raw(nil), rank, tagComplete, false)
+			err = w.group.Send(comm.Raw(nil), rank, tagComplete, false)
 		}
 	}
 	w.mu.Lock()

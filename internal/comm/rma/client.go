@@ -1,9 +1,7 @@
 package rma
 
 import (
-	"context"
 	"encoding/binary"
-	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -67,10 +65,6 @@ func decodeHeader(b []byte) header {
 	}
 }
 
-func raw(b []byte) comm.Buffer {
-	return comm.Buffer{Bytes: b, Type: comm.Type{ID: uint32(reflect.Uint8), Size: 1}}
-}
-
 // client is an origin's side of the talk with one target's service.
 type client struct {
 	busy atomic.Bool // dirty, or with replies pending
@@ -89,16 +83,16 @@ func (w *Window) send(t *target, h header, operand []byte) error {
 	if t.request = h.append(t.request[:0]); !h.detached {
 		t.request = append(t.request, operand...)
 	}
-	err := w.group.Send(raw(t.request), t.rank, tagRequest, false)
+	err := w.group.Send(comm.Raw(t.request), t.rank, tagRequest, false)
 	if err == nil && h.detached {
-		err = w.group.Send(raw(operand), t.rank, tagOperand, false)
+		err = w.group.Send(comm.Raw(operand), t.rank, tagOperand, false)
 	}
 	return err
 }
 
 // sendExpecting posts the reply's receive first, so that the service never waits for one.
 func (w *Window) sendExpecting(t *target, h header, operand, reply []byte) error {
-	t.dirty, t.pending = false, append(t.pending, w.group.Irecv(raw(reply), t.rank, tagReply))
+	t.dirty, t.pending = false, append(t.pending, w.group.Irecv(comm.Raw(reply), t.rank, tagReply))
 	return w.send(t, h, operand)
 }
 
@@ -110,13 +104,9 @@ func (w *Window) collect(t *target) error {
 	return err
 }
 
-func (w *Window) waitAll(requests []comm.Request) (first error) {
-	for _, r := range requests {
-		if _, err := w.engine.Wait(context.Background(), r); first == nil {
-			first = err
-		}
-	}
-	return first
+func (w *Window) waitAll(requests []comm.Request) error {
+	_, err := w.engine.WaitAll(len(requests), func(i int) comm.Request { return requests[i] })
+	return err
 }
 
 // tell sends a request that has no reply.

@@ -1,5 +1,7 @@
 package rma
 
+import "github.com/muster-mpi/muster/internal/comm"
+
 // service does the accesses of origins that cannot reach this rank's part themselves.
 type service struct {
 	w            *Window
@@ -18,7 +20,7 @@ type claim struct {
 func (s *service) run() {
 	request := make([]byte, requestSize)
 	for {
-		status, err := s.w.group.Serve(raw(request), tagRequest)
+		status, err := s.w.group.Serve(comm.Raw(request), tagRequest)
 		if err != nil {
 			return
 		}
@@ -35,7 +37,7 @@ func (s *service) handle(h header, operand []byte, origin int) (err error) {
 	switch h.kind {
 	case kindPut:
 		if memory := own.memory[h.offset:][:h.size]; h.detached {
-			_, err = w.group.Recv(raw(memory), origin, tagOperand)
+			_, err = w.group.Recv(comm.Raw(memory), origin, tagOperand)
 		} else {
 			copy(memory, operand)
 		}
@@ -62,7 +64,7 @@ func (s *service) handle(h header, operand []byte, origin int) (err error) {
 
 func (s *service) reply(b []byte, origin int) error {
 	s.w.orderMemory()
-	return s.w.group.Send(raw(b), origin, tagReply, false)
+	return s.w.group.Send(comm.Raw(b), origin, tagReply, false)
 }
 
 func (s *service) update(h header, operand []byte, origin int) error {
@@ -74,7 +76,7 @@ func (s *service) update(h header, operand []byte, origin int) error {
 		}
 		s.operand = resize(s.operand, n)
 		u.src = s.operand
-		if _, err := s.w.group.Recv(raw(u.src), origin, tagOperand); err != nil {
+		if _, err := s.w.group.Recv(comm.Raw(u.src), origin, tagOperand); err != nil {
 			return err
 		}
 	}
