@@ -1,6 +1,7 @@
 package mpi_test
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -63,6 +64,9 @@ func TestSplitAndCreate(t *testing.T) {
 }
 
 func TestSplitSharedFollowsHosts(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("processes share no memory here")
+	}
 	over(t, 5, func(t testing.TB, world *mpi.Comm) {
 		wantInts(t, "host", worldRanks(t, world, must(world.SplitShared())), [][]int{{0, 2, 4}, {1, 3}}[world.Rank()%2]...)
 	}, twoHosts)

@@ -13,8 +13,9 @@
 // several inside go test.
 //
 // Messages are slices of any type without pointers: numbers, booleans, and arrays
-// and structs of them. Sender and receiver must use types of the same layout. Where
-// a call has two buffers, the destination comes first.
+// and structs of them. Sender and receiver must use types that differ at most in
+// their names, so int is not int64. Where a call has two buffers, the destination
+// comes first.
 //
 // Any goroutine may send and receive. Messages from one rank to another are received
 // in the order they were sent, among those that a receive accepts. All ranks of a

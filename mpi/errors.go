@@ -10,7 +10,8 @@ import (
 
 // The kinds of [Error], for use with [errors.Is].
 var (
-	// ErrArgument is a bad rank, tag or length, or buffers that overlap.
+	// ErrArgument is a bad rank, tag or length, buffers that overlap, or a collective
+	// that is not the one that another rank called.
 	ErrArgument = comm.ErrArgument
 	// ErrType is an element type with pointers, or one that is not the sender's.
 	ErrType = comm.ErrType

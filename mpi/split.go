@@ -17,7 +17,8 @@ func (c *Comm) Dup() (*Comm, error) { return c.split("Dup", 0, 0) }
 // more, or [Undefined] for a rank that wants a nil result. It is collective.
 func (c *Comm) Split(color, key int) (*Comm, error) { return c.split("Split", color, key) }
 
-// SplitShared divides c into the ranks that can share memory, which are those of a host. It is collective.
+// SplitShared divides c into the ranks that can share memory, which are those of a host.
+// Where shared memory is switched off or missing, as on macOS, each rank is alone. It is collective.
 func (c *Comm) SplitShared() (*Comm, error) {
 	host, first := c.group.Host(c.Rank()), 0
 	for c.group.Host(first) != host {

@@ -20,7 +20,8 @@ import (
 )
 
 // Run calls f in n goroutines, each a rank of one job, and waits for them all.
-// The race detector sees the order that their messages impose.
+// It calls Init and Finalize around f. The race detector sees the order that
+// the ranks' messages impose.
 //
 // Each rank gets its own t, which names the rank in what it prints. If a rank panics,
 // aborts, or calls Fatal or Skip, the calls that other ranks are blocked in fail, what
