@@ -64,7 +64,7 @@ func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
 
 // Sendrecv sends src and receives into dst at once, so that ranks in a ring or a
 // pair cannot block each other. The buffers must not overlap.
-func Sendrecv[D, S any](c *Comm, dst []D, from, recvTag int, src []S, to, sendTag int) (Status, error) {
+func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag int) (Status, error) {
 	const call = "Sendrecv"
 	s := fromNobody
 	out, err := outgoing(c, src, to, sendTag)

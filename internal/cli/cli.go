@@ -1,4 +1,4 @@
-// Package cli is muster's commands, one in each file.
+// Package cli is muster's commands, each in a file of its name.
 package cli
 
 import (

@@ -12,8 +12,6 @@ package wireup
 type Client interface {
 	Rank() int
 	Size() int
-	// JobID is the same in all ranks of a job, and differs between jobs.
-	JobID() string
 	// Put offers a value, of any length and bytes, to the other ranks. Each
 	// rank has keys of its own, and puts each of them once.
 	Put(key string, value []byte) error

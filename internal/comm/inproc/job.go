@@ -51,10 +51,9 @@ type client struct {
 	rank int
 }
 
-func (c client) Rank() int     { return c.rank }
-func (c client) Size() int     { return c.job.size }
-func (c client) JobID() string { return c.job.id }
-func (c client) Close() error  { return nil }
+func (c client) Rank() int    { return c.rank }
+func (c client) Size() int    { return c.job.size }
+func (c client) Close() error { return nil }
 
 func (c client) Abort(int, string) error {
 	c.job.Abort()

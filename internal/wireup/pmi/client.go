@@ -117,9 +117,8 @@ func (c *client) call(want, cmd string, pairs ...string) (fields, error) {
 	return reply, nil
 }
 
-func (c *client) Rank() int     { return c.rank }
-func (c *client) Size() int     { return c.size }
-func (c *client) JobID() string { return c.job }
+func (c *client) Rank() int { return c.rank }
+func (c *client) Size() int { return c.size }
 
 // pieceKey names part of a value. PMI's keys are short, plain and job-wide.
 func pieceKey(rank int, key string, piece int) string {

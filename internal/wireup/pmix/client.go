@@ -36,9 +36,8 @@ type slot struct {
 	key  string
 }
 
-func (c *connection) Rank() int     { return int(c.self.rank) }
-func (c *connection) Size() int     { return c.size }
-func (c *connection) JobID() string { return c.self.namespace }
+func (c *connection) Rank() int { return int(c.self.rank) }
+func (c *connection) Size() int { return c.size }
 
 // ask starts a request.
 func ask(cmd command) *encoder { return new(encoder).field().u8(uint8(cmd)) }

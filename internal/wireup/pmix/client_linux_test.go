@@ -53,8 +53,8 @@ func TestClientsOnTwoHosts(t *testing.T) {
 	var ranks sync.WaitGroup
 	for rank, s := range []*Server{first, first, second} {
 		c := joinAs(t, s, rank)
-		if c.Rank() != rank || c.Size() != 3 || c.JobID() != wireuptest.JobName {
-			t.Errorf("rank %d is %d of %d in %q", rank, c.Rank(), c.Size(), c.JobID())
+		if c.Rank() != rank || c.Size() != 3 {
+			t.Errorf("rank %d is %d of %d", rank, c.Rank(), c.Size())
 		}
 		ranks.Go(func() {
 			if err := errors.Join(swapValues(c), c.Close()); err != nil {
