@@ -201,5 +201,5 @@ func (a *agent) cleanUp() {
 	a.reaper.signal(syscall.SIGKILL, true)
 	proc.Sweep(a.relay.PIDs())
 	a.ledger.Release()
-	a.scratch.Remove()
+	a.scratch.remove(!a.reaper.allSucceeded())
 }

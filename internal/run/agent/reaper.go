@@ -8,10 +8,11 @@ import (
 
 // reaper waits for all children: the ranks, and the orphans that it adopts.
 type reaper struct {
-	mu    sync.Mutex
-	ranks map[int]func(status syscall.WaitStatus, asked bool) // by process id
-	asked bool                                                // the ranks have been told to end
-	born  chan struct{}
+	mu     sync.Mutex
+	ranks  map[int]func(status syscall.WaitStatus, asked bool) // by process id
+	asked  bool                                                // the ranks have been told to end
+	failed bool                                                // some rank has
+	born   chan struct{}
 }
 
 func newReaper() *reaper {
@@ -52,12 +53,20 @@ func (r *reaper) reap() {
 		}
 		r.mu.Lock()
 		ended, asked := r.ranks[pid], r.asked
+		r.failed = r.failed || ended != nil && status != 0
 		delete(r.ranks, pid)
 		r.mu.Unlock()
 		if ended != nil {
 			ended(status, asked)
 		}
 	}
+}
+
+// allSucceeded reports whether every rank has ended by itself, with status 0.
+func (r *reaper) allSucceeded() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.failed && len(r.ranks) == 0
 }
 
 // signal sends a signal to each living rank and the processes that it started.

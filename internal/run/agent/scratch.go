@@ -71,9 +71,12 @@ func remember(dir, path string, recursive bool) error {
 	return errors.Join(err, f.Close())
 }
 
-// Remove deletes the directory and what ranks have left elsewhere. Nobody is
+// Remove cleans up after an agent that was killed.
+func (s Scratch) Remove() { s.remove(true) }
+
+// remove deletes the directory and what ranks have left elsewhere. Nobody is
 // left to hear of a failure, and the ranks have usually removed most themselves.
-func (s Scratch) Remove() {
+func (s Scratch) remove(orphans bool) {
 	for _, dir := range s.places() {
 		var stat unix.Stat_t
 		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
@@ -87,7 +90,9 @@ func (s Scratch) Remove() {
 				_ = os.Remove(path)
 			}
 		}
-		removeOrphanSegments(segmentDir, s.since)
+		if orphans {
+			removeOrphanSegments(segmentDir, s.since)
+		}
 		_ = os.RemoveAll(dir)
 	}
 }

@@ -3,8 +3,7 @@ package agent
 import (
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"regexp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,22 +11,22 @@ import (
 
 const segmentDir = "/dev/shm"
 
-// segmentPrefixes start the names of shared memory that C libraries unlink once
-// their ranks have mapped it, and tell no launcher of. A rank killed in between leaves it behind.
-func segmentPrefixes() []string {
-	return []string{"mpich_shar_tmp", "open_mpi.", "osc_rdma.", "osc_sm.", "ucx_shm_posix_"}
-}
+// segmentNames matches the shared memory that C libraries unlink once their ranks have
+// mapped it, and tell no launcher of. A rank killed in between leaves it behind.
+const segmentNames = `^(mpich_shar_tmp[[:alnum:]]{6}|open_mpi\.\d{4}|ucx_shm_posix_[0-9a-f]{4,}|` +
+	`osc_(rdma|sm)\..+\.[0-9a-f]{5,8}(\.\d[0-9a-fx]*){1,2})$` // host, job, and communicator or process
 
-// removeOrphanSegments deletes such files that the user has made since a time,
-// and that no process has open or mapped. Their names do not tell whose job
-// they belong to, but each library holds its file for as long as it needs it.
+// removeOrphanSegments deletes such files that the user has made since a time, and that
+// no process can write to, by descriptor or mapping. Their names do not tell whose job
+// they belong to, but each library holds its file so for as long as it needs it.
 func removeOrphanSegments(dir string, since time.Time) {
 	// settle outlasts the moment between a file's creation and its first descriptor.
 	const settle = 20 * time.Millisecond
 	entries, _ := os.ReadDir(dir) // a host without the directory has nothing in it
+	names := regexp.MustCompile(segmentNames)
 	var suspects []*os.File
 	for _, entry := range entries {
-		if !slices.ContainsFunc(segmentPrefixes(), func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
+		if !names.MatchString(entry.Name()) {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())

@@ -45,24 +45,26 @@ func TestOnlyOrphanSegmentsAreRemoved(t *testing.T) {
 	}
 
 	create("mpich_shar_tmpOrphan").Close()
+	create("open_mpi.tar.gz").Close()
+	create("osc_sm.results.csv").Close()
 	create("open_mpi.0000") // held by descriptor
-	mapped := create("osc_rdma.mapped")
+	mapped := create("osc_rdma.elm.7c3e0001.4")
 	memory, err := unix.Mmap(int(mapped.Fd()), 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	if err != nil {
 		t.Fatal(err)
 	}
 	mapped.Close()
-	if err := os.Symlink("dataset", filepath.Join(dir, "osc_sm.link")); err != nil {
+	if err := os.Symlink("dataset", filepath.Join(dir, "osc_sm.elm.7c3e0001.0.3")); err != nil {
 		t.Fatal(err)
 	}
 
 	removeOrphanSegments(dir, time.Now().Add(time.Hour))
-	left("dataset", "mpich_shar_tmpOrphan", "open_mpi.0000", "osc_rdma.mapped", "osc_sm.link")
+	left("dataset", "mpich_shar_tmpOrphan", "open_mpi.0000", "open_mpi.tar.gz", "osc_rdma.elm.7c3e0001.4", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv")
 	removeOrphanSegments(dir, time.Now().Add(-time.Hour))
-	left("dataset", "open_mpi.0000", "osc_rdma.mapped", "osc_sm.link")
+	left("dataset", "open_mpi.0000", "open_mpi.tar.gz", "osc_rdma.elm.7c3e0001.4", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv")
 	if err := unix.Munmap(memory); err != nil {
 		t.Fatal(err)
 	}
 	removeOrphanSegments(dir, time.Now().Add(-time.Hour))
-	left("dataset", "open_mpi.0000", "osc_sm.link")
+	left("dataset", "open_mpi.0000", "open_mpi.tar.gz", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv")
 }
