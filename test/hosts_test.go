@@ -149,7 +149,7 @@ func TestOddHostNamesStayText(t *testing.T) {
 	s := newSandbox(t)
 	s.write("ssh", "#!/bin/sh\nshift 3; echo \"no route to <$1>\" >&2; exit 255\n")
 	for _, name := range []string{"-v", "a b", "$(touch x)"} {
-		s.run(`mpirun --ssh ./ssh -H '` + name + `' true`).exits(125).says(`no route to <\Q` + name + `\E>`)
+		s.run(`mpirun --ssh ./ssh -H='` + name + `' true`).exits(125).says(`no route to <\Q` + name + `\E>`)
 	}
 }
 

@@ -36,13 +36,46 @@ func TestPsShowsWhatGoRanksWaitIn(t *testing.T) {
 	if first := job.Ranks[0]; first.Waits != "Recv from rank 1, tag 7 at main.go:20" || first.Command != "hang" || first.CPUs.Empty() {
 		t.Errorf("got %+v", first)
 	}
-	s.run("muster ps " + job.ID).succeeds().shows(`! ranks 0-1 on \S+: \d+ ranks share 1 core`)
+	s.run("muster ps " + job.ID).succeeds().shows(`rank 0 on \S+: in Recv from rank 1`).shows(`! ranks 0-1 on \S+: \d+ ranks share 1 core`)
 	watch := s.start("muster ps --watch " + job.ID)
 	watch.lines(1)
 	r.signal(syscall.SIGTERM)
 	r.wait()
 	watch.wait().exits(0).saysOnly("has ended")
 	s.run("muster ps " + job.ID).exits(2).saysOnly("no live job")
+}
+
+func TestPsSeesPastAnIdleWrapper(t *testing.T) {
+	needCommand(t, "taskset", "util-linux")
+	s := newSandbox(t)
+	first := strings.TrimSpace(s.run("mpirun -n 1 --bind-to core printenv MUSTER_CPUS").stdout)
+	if !strings.Contains(s.run("muster plan --json").stdout, `"rank": 1,`) {
+		t.Skip("needs two cores")
+	}
+	r := s.start(`mpirun -n 1 --bind-to none sh -c 'taskset -c ` + first + ` yes >/dev/null & echo $!; wait'`)
+	job := liveJob(s, r.lines(1)[0], func(j look.Job) bool { return j.Ranks[0].Command == "yes" })
+	if rank := job.Ranks[0]; rank.CPUs.String() != first || !strings.Contains(strings.Join(rank.Problems, ";"), "binding has changed") {
+		t.Errorf("got %+v", rank)
+	}
+	r.signal(syscall.SIGTERM)
+	r.wait()
+}
+
+func TestLookingAtHostsIsNoJobOfTheUsers(t *testing.T) {
+	s := newSandbox(t)
+	s.env = append(s.env, "OMPI_MCA_orte_output_filename=logs:nocopy", "OMPI_MCA_orte_tag_output=1", "OMPI_MCA_rmaps_base_display_map=1")
+	s.run("muster ps --json -H localhost && muster info -H localhost && [ ! -e logs ]").succeeds().shows(`\A{"jobs":\[`).shows("ok +hosts reachable")
+	s.run("muster ps -H localhost:x").exits(2)
+	s.run("muster info -H localhost:x").exits(2)
+}
+
+func TestPsSaysWhatItCannotSee(t *testing.T) {
+	t.Parallel()
+	newSandbox(t).run(inBed+`testbed on node2 mpirun --report-pid pid --host-timeout 0 -H node2,node3 ./nap 999 2>/dev/null & naps 2
+		look() { testbed on node2 muster ps | grep -oE "No answer from [a-z0-9 ]*[a-z0-9]|1 of 2 ranks"; }
+		testbed cut node3; look
+		testbed on node2 kill -STOP $(cat pid); look`, bed(t, "with-hosts", "3")...).
+		prints("No answer from node3", "1 of 2 ranks", "No answer from the hosts of a suspended launcher", "1 of 2 ranks")
 }
 
 func TestPsShowsOtherLaunchersRanks(t *testing.T) {
@@ -81,7 +114,10 @@ func TestPsFindsBatchJobs(t *testing.T) {
 	t.Parallel()
 	t.Run("Slurm", func(t *testing.T) {
 		newSandbox(t).run(inBed+`id=$(sbatch --parsable -o /dev/null -w node2,node3 -n2 --wrap 'mpirun ./nap 999'); naps 2
-			`+fromLoginNode+`muster ps --json $id | `+hostsInPs, bed(t, "with-slurm", "3")...).succeeds().prints("node2 node3")
+			`+fromLoginNode+`muster ps --json $id | `+hostsInPs+`
+			id=$(sbatch --parsable -o /dev/null -N2 -w node2,node3 -n2 --array 1 --wrap 'srun ./nap 999'); naps 4
+			`+fromLoginNode+`muster ps --json ${id}_1 | `+hostsInPs+`
+			testbed on node3 muster ps --json $id | `+hostsInPs, bed(t, "with-slurm", "3")...).succeeds().prints("node2 node3", "node2 node3", "node2 node3")
 	})
 	t.Run("Grid Engine", func(t *testing.T) {
 		s := newSandbox(t)
@@ -105,8 +141,8 @@ func TestPsAndInfoAcrossHosts(t *testing.T) {
 		testbed on node2 mpirun -H node3,node3 ./nap 999 2>/dev/null & naps 5
 		testbed on node2 muster ps --json | `+hostsInPs+`
 		muster info -H node2,node3 | grep -c 'ok  *hosts'
-		muster info -H node2,nowhere | grep -A1 NO | grep -c -e '-> make'`, bed(t, "with-hosts", "--decoy", "3")...).
-		prints("node3", "node2 node3 node3", "3", "1")
+		muster info -H node2,nowhere,absent | grep -c -e '-> make' -e 'only node2$'`, bed(t, "with-hosts", "--decoy", "3")...).
+		prints("node3", "node2 node3 node3", "3", "3")
 }
 
 func TestInfo(t *testing.T) {

@@ -16,8 +16,15 @@ import (
 )
 
 // callerContext is the environment and the parameter files that muster was called with.
-func callerContext(planning bool) cmdline.Context {
-	return cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv), Planning: planning}
+func callerContext() cmdline.Context {
+	return cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv)}
+}
+
+// planningContext is callerContext for a command that starts no rank.
+func planningContext() cmdline.Context {
+	ctx := callerContext()
+	ctx.Planning = true
+	return ctx
 }
 
 func system() alloc.System {

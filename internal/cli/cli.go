@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -62,11 +63,12 @@ func execute(args []string) error {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate(versionLine("muster") + "\n")
+	compat, _ := place.ParseCompat(os.Getenv("MUSTER_COMPAT")) // a launch reports a wrong value
+	root.SetVersionTemplate(versionLine("muster", compat) + "\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(), linkCommand(), manualCommand())
+	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(), linkCommand(), manualCommand(), errandCommand())
 	root.SetArgs(args)
 	return root.Execute()
 }

@@ -42,7 +42,9 @@ func infoCommand() *cobra.Command {
 			report := thisHost()
 			own := len(report.Checks)
 			if hosts != "" {
-				report.addHosts(hosts)
+				if err := report.addHosts(hosts); err != nil {
+					return err
+				}
 			}
 			if asJSON {
 				err = json.NewEncoder(os.Stdout).Encode(report)
@@ -63,7 +65,7 @@ func infoCommand() *cobra.Command {
 func thisHost() infoReport {
 	s := system()
 	report := infoReport{Host: s.Hostname, Checks: probe.Host(s), Settings: []setting{}}
-	c, err := cmdline.Parse(nil, callerContext(true))
+	c, err := cmdline.Parse(nil, planningContext())
 	if err != nil {
 		report.Checks = append(report.Checks, probe.Failed("settings", err, "correct that setting; no job starts until then"))
 		return report
@@ -96,30 +98,6 @@ func ownSettings(c *cmdline.Command) (settings []setting) {
 		settings = append(settings, setting{ledger.Variable, name, "the environment"})
 	}
 	return settings
-}
-
-func (r *infoReport) addHosts(hosts string) {
-	var err error
-	if r.Hosts, err = reportsOf[infoReport](onEachHost(hosts, "info", "--json")); err != nil {
-		r.Checks = append(r.Checks, probe.Failed("hosts reachable", err, "make `ssh HOST true` work without a prompt, or pass ssh's options in OMPI_MCA_plm_rsh_args"))
-		return
-	}
-	slices.SortFunc(r.Hosts, func(a, b infoReport) int { return strings.Compare(a.Host, b.Host) })
-	r.Checks = append(r.Checks, probe.Check{Name: "hosts reachable", OK: true, Detail: words.Count(len(r.Hosts), "host")})
-
-	alike := probe.Check{Name: "hosts alike", OK: true, Detail: r.Hosts[0].Checks[0].Detail}
-	for _, h := range r.Hosts {
-		if shape := h.Checks[0].Detail; shape != alike.Detail && alike.OK {
-			alike = probe.Failed(alike.Name, fmt.Errorf("%s has %s, but %s has %s", r.Hosts[0].Host, alike.Detail, h.Host, shape),
-				"each is placed on its own topology; see the result with `muster plan -H LIST`")
-		}
-	}
-	// Parts this long go straight from each rank to each other.
-	meet := probe.Check{Name: "hosts reach each other", OK: true, Detail: "each has sent to every other over TCP"}
-	if _, err := outputOf(onEachHost(hosts, "bench", "alltoall", "--min-size", "512", "--max-size", "512", "--iterations", "1")); err != nil {
-		meet = probe.Failed(meet.Name, err, "open TCP between the hosts, or choose the network with OMPI_MCA_btl_tcp_if_include")
-	}
-	r.Checks = append(r.Checks, alike, meet)
 }
 
 func (r infoReport) String() string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,9 @@ func sameFile(a, b string) bool {
 }
 
 func makeLinks(dir string) error {
+	if dir == "" {
+		return errors.New("the folder's name is empty; is a shell variable unset?")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return internal(err)

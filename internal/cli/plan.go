@@ -23,7 +23,7 @@ func planCommand() *cobra.Command {
 		DisableFlagParsing: true,
 		ValidArgsFunction:  completeMpirun,
 		RunE: func(_ *cobra.Command, args []string) error {
-			job, err := readJob([]string{"muster", "plan"}, args, true)
+			job, err := readJob([]string{"muster", "plan"}, args, planningContext())
 			if job == nil {
 				return err
 			}

@@ -44,7 +44,7 @@ func psCommand() *cobra.Command {
 
 func (o psOptions) show() error {
 	for seen := false; ; seen = true {
-		report, err := o.gather()
+		report, pause, err := o.gather()
 		switch missing := o.id != "" && len(report.Jobs) == 0; {
 		case err != nil:
 			return err
@@ -63,47 +63,79 @@ func (o psOptions) show() error {
 		if err != nil || !o.watch {
 			return internal(err)
 		}
-		time.Sleep(time.Second)
+		time.Sleep(pause)
 	}
 }
 
-func (o psOptions) gather() (look.Report, error) {
+// How long --watch waits: each look at other hosts costs logins, or requests to the scheduler.
+const (
+	localPause  = time.Second
+	remotePause = 10 * time.Second
+)
+
+func (o psOptions) gather() (report look.Report, pause time.Duration, err error) {
 	if o.hosts != "" {
-		return o.ask(onEachHost(o.hosts, "ps", "--json"))
+		report, err = askHosts(onEachHost(o.hosts, "ps", "--json"), o.id)
+		return report, remotePause, err
 	}
-	// Launchers come first, as only they know what Go ranks wait for.
-	here := look.Report{Jobs: o.matching(slices.Concat(launcher.Jobs(), look.Host()))}
+	report = launcher.Jobs() // first, as only launchers know what Go ranks wait for
+	launchedHere := map[string]bool{}
+	for _, j := range report.Jobs {
+		launchedHere[j.ID] = true
+	}
+	report.Add(look.Report{Jobs: look.Host()})
 	if o.id == "" {
-		here.Others = look.HeldByOthers()
+		report.Others = look.HeldByOthers()
+		return report, localPause, nil
 	}
-	if len(here.Jobs) > 0 || o.id == "" {
-		return here, nil
+	report.Jobs = matching(report.Jobs, o.id)
+	partial := func(j look.Job) bool { return len(j.Ranks) < j.Size && !launchedHere[j.ID] }
+	if len(report.Jobs) > 0 && !slices.ContainsFunc(report.Jobs, partial) {
+		return report, localPause, nil
 	}
-	if nodes := look.SlurmNodes(o.id); nodes > 0 {
+	remote, err := askScheduler(o.id)
+	report.Add(remote)
+	return report, remotePause, err
+}
+
+// askScheduler looks on the hosts of a batch job.
+func askScheduler(id string) (report look.Report, err error) {
+	slurmJobs := look.SlurmJobs(id)
+	for _, j := range slurmJobs {
 		self, _ := os.Executable() // if that fails, so does srun
-		n := strconv.Itoa(nodes)
-		return o.ask(exec.Command("srun", "--jobid="+o.id, "--overlap", "--mpi=none", "--input=none", "--nodes="+n, "--ntasks="+n,
-			"--ntasks-per-node=1", "sh", "-c", asBystander(`"$0" ps --json`), self))
+		n := strconv.Itoa(j.Nodes)
+		part, err := askHosts(exec.Command("srun", "--jobid="+j.ID, "--overlap", "--mpi=none", "--input=none", "--nodes="+n, "--ntasks="+n,
+			"--ntasks-per-node=1", "sh", "-c", asBystander(`"$0" ps --json`), self), j.ID)
+		if err != nil {
+			return report, err
+		}
+		report.Add(part)
 	}
-	if host := look.FirstHost(o.id); host != "" {
-		return o.ask(onEachHost(host, "ps", "--json"))
+	if slurmJobs != nil {
+		return report, nil
 	}
-	return here, nil
+	if host := look.FirstHost(id); host != "" {
+		return askHosts(onEachHost(host, "ps", "--json"), id)
+	}
+	return report, nil
 }
 
-// ask joins what a command's copies of `muster ps --json` print.
-func (o psOptions) ask(cmd *exec.Cmd) (look.Report, error) {
+// askHosts joins what a command's copies of `muster ps --json` print.
+func askHosts(cmd *exec.Cmd, id string) (all look.Report, err error) {
 	reports, err := reportsOf[look.Report](cmd)
-	var jobs []look.Job
 	for _, r := range reports {
-		jobs = append(jobs, r.Jobs...)
+		all.Add(r)
 	}
-	return look.Report{Jobs: o.matching(jobs)}, err
+	if len(reports) == 1 && id == "" {
+		all.Others = reports[0].Others
+	}
+	all.Jobs = matching(all.Jobs, id)
+	return all, err
 }
 
-func (o psOptions) matching(jobs []look.Job) []look.Job {
-	return slices.DeleteFunc(look.Merge(jobs), func(j look.Job) bool {
-		return o.id != "" && j.ID != o.id && j.Batch != o.id && !strings.HasPrefix(j.Batch, o.id+".")
+func matching(jobs []look.Job, id string) []look.Job {
+	return slices.DeleteFunc(jobs, func(j look.Job) bool {
+		return id != "" && j.ID != id && j.Batch != id && !strings.HasPrefix(j.Batch, id+".")
 	})
 }
 

@@ -23,8 +23,10 @@ func runCommand() *cobra.Command {
 	}
 }
 
-func run(name, args []string) error {
-	job, err := readJob(name, args, false)
+func run(name, args []string) error { return launch(name, args, callerContext()) }
+
+func launch(name, args []string, ctx cmdline.Context) error {
+	job, err := readJob(name, args, ctx)
 	if job == nil {
 		return err
 	}
@@ -35,13 +37,13 @@ func run(name, args []string) error {
 }
 
 // readJob reads mpirun's arguments. It returns no job if there is nothing more to do.
-func readJob(name, args []string, planning bool) (*plan.Job, error) {
-	job, err := plan.Read(name, args, callerContext(planning), system())
+func readJob(name, args []string, ctx cmdline.Context) (*plan.Job, error) {
+	job, err := plan.Read(name, args, ctx, system())
 	switch {
 	case err != nil:
 		return nil, err
 	case job.Show.Version:
-		_, err = fmt.Println(versionLine(name[0]))
+		_, err = fmt.Println(versionLine(name[0], job.Placement.Compat))
 		return nil, internal(err)
 	case job.Show.Help:
 		return nil, internal(cmdline.WriteHelp(os.Stdout, strings.Join(name, " "), streams().Terminal.Width))

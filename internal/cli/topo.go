@@ -70,7 +70,7 @@ func (o topoOptions) read() (*topo.Topology, error) {
 		t.Devices = root.Devices(t.CPUs())
 		return t, nil
 	case o.host != "":
-		job, err := readJob([]string{"muster", "topo"}, []string{"-H", o.host, "--display-topo"}, true)
+		job, err := readJob([]string{"muster", "topo"}, []string{"-H", o.host, "--display-topo"}, planningContext())
 		if err != nil {
 			return nil, err
 		} else if len(job.Allocation.Hosts) > 1 {

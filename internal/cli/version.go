@@ -2,9 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"runtime/debug"
 	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/place"
 )
 
 // release is set by the linker for packages.
@@ -21,9 +22,9 @@ func version() string {
 }
 
 // versionLine is worded for the tools that search it for "Open MPI" and take its last word for the version.
-func versionLine(name string) string {
+func versionLine(name string, compat place.Compat) string {
 	compatible := "4.1.4"
-	if strings.HasPrefix(os.Getenv("MUSTER_COMPAT"), "5") {
+	if compat == place.V5 {
 		compatible = "5.0.11"
 	}
 	return fmt.Sprintf("%s (muster %s), compatible with mpirun (Open MPI) %s", name, strings.Trim(version(), "()"), compatible)

@@ -2,7 +2,6 @@ package inproc
 
 import (
 	"bytes"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 // Job stands in for the launcher of ranks that live in one process.
 type Job struct {
-	id      string
 	size    int
 	aborted chan struct{}
 	abort   sync.Once
@@ -31,7 +29,7 @@ type name struct {
 // NewJob returns a job of size ranks.
 func NewJob(size int) *Job {
 	return &Job{
-		id: rand.Text(), size: size,
+		size:    size,
 		aborted: make(chan struct{}), release: make(chan struct{}),
 		values: map[name][]byte{},
 	}

@@ -13,6 +13,7 @@ type Option struct {
 	Support   Support
 
 	scope   scope
+	reach   bool // it says how to reach hosts
 	decides matter
 	set     func(p *parser, args []string) error
 }

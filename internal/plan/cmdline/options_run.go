@@ -78,33 +78,33 @@ func launchOptions() []Option {
 		{Spellings: "--grace", Value: "TIME", Settings: "odls_base_sigkill_timeout", Variable: "MUSTER_GRACE",
 			Help: "How long ranks have between a signal to end and SIGKILL. The default is 3 seconds.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.Grace })},
-		{Spellings: "--host-timeout", Value: "TIME", Settings: "orte_startup_timeout", Variable: "MUSTER_HOST_TIMEOUT",
+		{Spellings: "--host-timeout", reach: true, Value: "TIME", Settings: "orte_startup_timeout", Variable: "MUSTER_HOST_TIMEOUT",
 			Help: "How long a host may take to start, or stay silent, before the job ends. The default is 20 seconds; 0 is for ever.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.HostTimeout })},
-		{Value: "NAME", Settings: "plm", Help: "`--starter`, under Open MPI's names.",
+		{Value: "NAME", Settings: "plm", reach: true, Help: "`--starter`, under Open MPI's names.",
 			set: func(p *parser, args []string) error {
 				if strings.ContainsAny(args[0], "^,") || args[0] == "tm" {
 					return nil // a list, or PBS's own: the environment decides
 				}
 				return setStarter(p, args)
 			}},
-		{Spellings: "--starter --launcher", Value: "NAME", Choices: starterNames, Variable: "MUSTER_STARTER", set: setStarter,
+		{Spellings: "--starter --launcher", reach: true, Value: "NAME", Choices: starterNames, Variable: "MUSTER_STARTER", set: setStarter,
 			Help: "How to reach other hosts: `ssh`, `srun`, `pbs_tmrsh`, `pbsdsh`, `blaunch`, `qrsh` or `flux`. The default is the scheduler's own, else ssh."},
-		{Spellings: "--ssh --launcher-exec", Value: "COMMAND", Settings: "plm_rsh_agent plm_ssh_agent orte_rsh_agent",
+		{Spellings: "--ssh --launcher-exec", reach: true, Value: "COMMAND", Settings: "plm_rsh_agent plm_ssh_agent orte_rsh_agent",
 			Help: "The command to use for ssh. It gets a host, then a shell command.",
 			set: func(p *parser, args []string) (err error) {
 				first, _, _ := strings.Cut(args[0], " : ") // Open MPI's default is "ssh : rsh"
 				p.Launch.SSH, err = splitQuoted(first)
 				return err
 			}},
-		{Spellings: "--ssh-args", Value: "ARGS", Settings: "plm_rsh_args plm_ssh_args", Help: "More arguments for ssh.",
+		{Spellings: "--ssh-args", reach: true, Value: "ARGS", Settings: "plm_rsh_args plm_ssh_args", Help: "More arguments for ssh.",
 			set: func(p *parser, args []string) (err error) {
 				p.Launch.SSHArgs, err = splitQuoted(args[0])
 				return err
 			}},
-		{Settings: "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", Help: "Start every agent from the launcher, never from another agent.",
+		{Settings: "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", reach: true, Help: "Start every agent from the launcher, never from another agent.",
 			set: toggle(func(p *parser) *bool { return &p.Launch.NoTree })},
-		{Value: "N", Settings: "plm_rsh_num_concurrent plm_ssh_num_concurrent", Help: "How many agents one process starts at once. The default is 64.",
+		{Value: "N", Settings: "plm_rsh_num_concurrent plm_ssh_num_concurrent", reach: true, Help: "How many agents one process starts at once. The default is 64.",
 			set: count(func(p *parser) *int { return &p.Launch.Concurrent })},
 		{Spellings: "--preload-binary -s", Help: "Send the program to the other hosts.",
 			set: toggle(func(p *parser) *bool { return &p.Launch.PreloadBinary })},

@@ -105,7 +105,7 @@ func (p *parser) chooseSettings() (all []chosen) {
 		if value := p.Getenv(o.Variable); o.Variable != "" && value != "" && s.Origin != FromCommand {
 			s = Setting{Name: o.Variable, Value: value, Source: "the environment", Origin: FromEnvironment}
 		}
-		if s.Value == "" {
+		if s.Value == "" || p.OnlyReach && !o.reach {
 			continue
 		}
 		strength := len(p.Settings) + int(s.Origin)

@@ -23,7 +23,8 @@ type Plan struct {
 	Ranking  Ranking
 	Binding  Binding
 	Memory   MemoryPolicy
-	ByWidth  bool // the programs' thread counts decided the binding
+	ByWidth  bool  // the programs' thread counts decided the binding
+	Widest   Width // the largest of those counts
 	Reasons  []Reason
 	Warnings []string
 
@@ -154,7 +155,7 @@ func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 func (j *job) plan(order []int32) *Plan {
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
-		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth, Reasons: j.reasons,
+		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth, Widest: j.widest, Reasons: j.reasons,
 		programs: j.Programs, cpu: j.cpu, exact: j.explicit,
 	}
 	for i, h := range j.hosts {

@@ -20,11 +20,7 @@ func OfPlan(p *place.Plan) *Picture {
 	for _, h := range p.Hosts {
 		used += min(len(h.Ranks), 1)
 	}
-	picture := &Picture{title: fmt.Sprintf("%s on %s: --map-by %v", words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), p.Mapping)}
-	// These mappers number or bind the ranks in ways that the two flags cannot spell.
-	if !slices.Contains([]place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}, p.Mapping.By) {
-		picture.title += fmt.Sprintf(" --rank-by %v --bind-to %v", p.Ranking, p.Binding)
-	}
+	picture := &Picture{title: fmt.Sprintf("%s on %s: %s", words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), policies(p))}
 	for _, group := range groups {
 		picture.panels = append(picture.panels, hostPanel(p, group))
 	}
@@ -145,4 +141,15 @@ func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
 	if summed {
 		pn.footnotes = append(pn.footnotes, "R+N is rank R and N more; --display-map lists them")
 	}
+}
+
+// policies sums up a plan as flags, as far as flags can spell it.
+func policies(p *place.Plan) string {
+	switch {
+	case p.ByWidth && p.Widest.Threads > 1:
+		return fmt.Sprintf("cores for each rank's threads, from %s=%d", p.Widest.Variable, p.Widest.Threads)
+	case slices.Contains([]place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}, p.Mapping.By):
+		return fmt.Sprintf("--map-by %v", p.Mapping)
+	}
+	return fmt.Sprintf("--map-by %v --rank-by %v --bind-to %v", p.Mapping, p.Ranking, p.Binding)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/look"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -90,14 +91,14 @@ func lookup(env []string, name string) string {
 }
 
 // identity tells a rank who it is, under Open MPI's names and our own.
-func (j *job) identity(r link.Rank) []string {
+func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 	rank, size, localSize := strconv.Itoa(r.Rank), strconv.Itoa(j.Size), strconv.Itoa(max(len(j.Ranks), r.Local+1))
 	env := []string{
 		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(j.FirstNodeRank+r.Local),
 		"OMPI_WORLD_SIZE=" + size, "OMPI_WORLD_LOCAL_SIZE=" + localSize, // 5.0's
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		look.JobVariable + "=" + j.Wireup.Name,
-		look.PlannedVariable + "=" + r.CPUs.String(),
+		look.PlannedVariable + "=" + mask.String(),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,

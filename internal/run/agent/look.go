@@ -31,5 +31,5 @@ func (a *agent) describeRanks(stream net.Conn) {
 			}
 		}
 	}
-	_ = link.WriteMessage(stream, jobs) // whoever asked may have gone
+	_ = link.WriteMessage(stream, look.Report{Jobs: jobs}) // whoever asked may have gone
 }

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/wireup/pmi"
@@ -55,7 +56,7 @@ func (j *job) start(ranks []link.Rank) error {
 				return fmt.Errorf("cannot bind the memory of rank %d to NUMA nodes %v: %w; leave out --mem-bind", r.Rank, r.Nodes, err)
 			}
 		}
-		pid, stdin, err := j.startRank(r, int(null.Fd()))
+		pid, stdin, err := j.startRank(r, mask, int(null.Fd()))
 		if err != nil {
 			return err
 		} else if stdin != nil {
@@ -66,7 +67,7 @@ func (j *job) start(ranks []link.Rank) error {
 	return nil
 }
 
-func (j *job) startRank(r link.Rank, null int) (pid int, stdin *os.File, err error) {
+func (j *job) startRank(r link.Rank, mask cpuset.Set, null int) (pid int, stdin *os.File, err error) {
 	p := j.programs[r.Program]
 	ends, err := openEnds(p.terminal, j.MergeStderr, r.Stdin, null)
 	if err != nil {
@@ -79,9 +80,9 @@ func (j *job) startRank(r link.Rank, null int) (pid int, stdin *os.File, err err
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	if r.Independent {
-		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r), r.Env), attr.Files[:pmiFD]
+		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r, mask), r.Env), attr.Files[:pmiFD]
 	} else {
-		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r), r.Env)
+		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r, mask), r.Env)
 	}
 	served := make(chan struct{})
 	var writing sync.WaitGroup

@@ -1,7 +1,7 @@
 package launcher
 
 import (
-	"errors"
+	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -16,7 +16,7 @@ import (
 )
 
 // lookTime is how long a host may take to describe its ranks.
-const lookTime = 10 * time.Second
+const lookTime = 5 * time.Second
 
 // socketPrefix starts the name of each of a user's launchers' sockets.
 func socketPrefix() string { return "@muster-ps/" + strconv.Itoa(os.Geteuid()) + "/" }
@@ -32,39 +32,52 @@ func (l *launch) serveLooks() {
 		if err != nil {
 			return
 		}
-		if stall.OwnUser(conn.(*net.UnixConn)) && conn.SetDeadline(time.Now().Add(2*lookTime)) == nil {
-			_ = link.WriteMessage(conn, gatherJobs(len(l.hosts), func(i int) (net.Conn, error) { return l.hosts[i].link.Open(link.Look) }, lookTime))
+		if _, own := stall.OwnPeer(conn.(*net.UnixConn)); own && conn.SetDeadline(time.Now().Add(2*lookTime)) == nil {
+			_ = link.WriteMessage(conn, gatherReports(len(l.hosts), lookTime, l.callAgent))
 		}
 		conn.Close()
 	}
 }
 
-// gatherJobs reads an answer from each of several connections at once. Those that give none are left out.
-func gatherJobs(n int, open func(int) (net.Conn, error), limit time.Duration) []look.Job {
-	answers := make([][]look.Job, n)
-	var all sync.WaitGroup
+func (l *launch) callAgent(i int) (net.Conn, string) {
+	stream, err := l.hosts[i].link.Open(link.Look)
+	if err != nil {
+		return nil, l.hosts[i].Name
+	}
+	return stream, l.hosts[i].Name
+}
+
+// gatherReports reads an answer from each of several connections at once. open gives
+// one, or nil, with the name to report if no answer comes; "" is not worth reporting.
+func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, name string)) (all look.Report) {
+	answers := make([]look.Report, n)
+	var asking sync.WaitGroup
 	for i := range n {
-		all.Go(func() {
-			conn, err := open(i)
-			if err != nil {
-				return
+		asking.Go(func() {
+			conn, name := open(i)
+			var err error
+			if conn != nil {
+				defer conn.Close()
+				if err = conn.SetDeadline(time.Now().Add(limit)); err == nil {
+					answers[i], err = link.ReadMessage[look.Report](conn)
+				}
 			}
-			defer conn.Close()
-			if conn.SetDeadline(time.Now().Add(limit)) == nil {
-				answers[i], _ = link.ReadMessage[[]look.Job](conn)
+			// One that hangs up has just ended.
+			if name != "" && (conn == nil || os.IsTimeout(err)) {
+				answers[i].Silent = []string{name}
 			}
 		})
 	}
-	all.Wait()
-	var jobs []look.Job
+	asking.Wait()
 	for _, answer := range answers {
-		jobs = append(jobs, answer...)
+		all.Jobs, all.Silent = append(all.Jobs, answer.Jobs...), append(all.Silent, answer.Silent...)
 	}
-	return look.Merge(jobs)
+	all.Jobs = look.Merge(all.Jobs)
+	return all
 }
 
 // Jobs asks each of the user's launchers on this host for its ranks, wherever they run.
-func Jobs() []look.Job {
+func Jobs() look.Report {
 	table, _ := proc.ReadFile("/proc/net/unix") // without it, only this host's ranks are seen
 	var sockets []string
 	for line := range strings.Lines(string(table)) {
@@ -73,12 +86,22 @@ func Jobs() []look.Job {
 			sockets = append(sockets, socketPrefix()+strings.TrimSpace(name))
 		}
 	}
-	return gatherJobs(len(sockets), func(i int) (net.Conn, error) {
-		conn, err := net.DialTimeout("unix", sockets[i], lookTime)
-		if err == nil && !stall.OwnUser(conn.(*net.UnixConn)) {
-			conn.Close()
-			return nil, errors.New("another user has taken the name")
-		}
-		return conn, err
-	}, lookTime+time.Second)
+	return gatherReports(len(sockets), lookTime+time.Second, func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
+}
+
+func callLauncher(socket string) (net.Conn, string) {
+	conn, err := net.DialTimeout("unix", socket, lookTime)
+	if err != nil {
+		return nil, "" // it has ended
+	}
+	pid, own := stall.OwnPeer(conn.(*net.UnixConn))
+	if !own { // another user has taken the name
+		conn.Close()
+		return nil, ""
+	}
+	if stat, err := proc.ReadStat(strconv.Itoa(pid)); err == nil && stat.State == 'T' {
+		conn.Close()
+		return nil, fmt.Sprintf("the hosts of a suspended launcher (pid %d)", pid)
+	}
+	return conn, fmt.Sprintf("a launcher (pid %d)", pid)
 }

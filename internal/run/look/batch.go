@@ -3,9 +3,9 @@ package look
 import (
 	"context"
 	"encoding/xml"
+	"fmt"
 	"os/exec"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -24,11 +24,22 @@ func ask(name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// SlurmNodes returns how many nodes a running Slurm job has, or 0.
-func SlurmNodes(id string) int {
-	first, _, _ := strings.Cut(ask("squeue", "--noheader", "--states=R", "--format=%D", "--jobs="+id), "\n")
-	n, _ := strconv.Atoi(first)
-	return n
+// SlurmJob is a running job of Slurm's, and its number of nodes.
+type SlurmJob struct {
+	ID    string
+	Nodes int
+}
+
+// SlurmJobs returns the jobs that an id stands for. It may be that of a step, of an array, or of one of its tasks.
+func SlurmJobs(id string) (jobs []SlurmJob) {
+	id, _, _ = strings.Cut(id, ".")
+	for line := range strings.Lines(ask("squeue", "--noheader", "--states=R", "--format=%A %D", "--jobs="+id)) {
+		var j SlurmJob
+		if _, err := fmt.Sscan(line, &j.ID, &j.Nodes); err == nil {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }
 
 // FirstHost returns the host on which PBS, Torque, Grid Engine or LSF runs a job's script, or "".

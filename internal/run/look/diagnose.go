@@ -41,8 +41,8 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 		if total > muchMemory && far > total/2 && !near.Empty() {
 			problem("%d%% of the memory is on a far NUMA node; the near one is %v", 100*far/total, near)
 		}
-		// Threads may each narrow their own mask, as OpenMP's do.
-		if !s.planned.Empty() && s.CPUs != s.planned && (s.Threads == 1 || !s.planned.Contains(s.CPUs)) {
+		// Threads may each take one hardware thread of their core, as OpenMP's do.
+		if !s.planned.Empty() && cores != t.Widen(topo.Core, s.planned) {
 			problem("the binding has changed since launch, from CPUs %v to %v", s.planned, s.CPUs)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // The variables that muster gives a rank for the sake of `muster ps`.
 const (
 	JobVariable     = "MUSTER_JOB"
-	PlannedVariable = "MUSTER_CPUS" // those that it was bound to
+	PlannedVariable = "MUSTER_CPUS" // those that it was started on
 )
 
 // The variables by which other launchers' ranks are known.
@@ -29,16 +29,18 @@ func RankMarkers() []string { return []string{JobVariable, openMPIMarker, hydraM
 // identify reads from a process's environment which rank of which job it is.
 func identify(env func(string) string, parent int) (job Job, rank string) {
 	job.Batch = cmp.Or(env("SLURM_JOB_ID"), env("PBS_JOBID"), env("LSB_JOBID"), env("JOB_ID"))
+	var size string
 	switch {
 	case env(JobVariable) != "":
-		job.ID, job.Launcher, rank = env(JobVariable), "muster", env("MUSTER_RANK")
+		job.ID, job.Launcher, rank, size = env(JobVariable), "muster", env("MUSTER_RANK"), env("MUSTER_SIZE")
 	case env(openMPIMarker) != "":
-		job.ID, job.Launcher, rank = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env(openMPIMarker)
+		job.ID, job.Launcher, rank, size = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env(openMPIMarker), env("OMPI_COMM_WORLD_SIZE")
 	case env(hydraMarker) != "":
-		job.ID, job.Launcher, rank = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK")
+		job.ID, job.Launcher, rank, size = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK"), env("PMI_SIZE")
 	case env(srunMarker) != "" && env(starter.CallbackVariable) == "": // that would be muster's own agents
-		job.ID, job.Launcher, rank = "slurm-"+job.Batch+"."+env(srunMarker), "srun", env("SLURM_PROCID")
+		job.ID, job.Launcher, rank, size = "slurm-"+job.Batch+"."+env(srunMarker), "srun", env("SLURM_PROCID"), env("SLURM_STEP_NUM_TASKS")
 	}
+	job.Size, _ = strconv.Atoi(size) // 0 if unknown
 	return job, rank
 }
 

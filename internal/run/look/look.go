@@ -27,6 +27,7 @@ type Job struct {
 	ID       string `json:"id"`
 	Launcher string `json:"launcher"`
 	Batch    string `json:"scheduler_id,omitempty"`
+	Size     int    `json:"size"` // more than its Ranks if some have ended, or are out of sight
 	Ranks    []Rank `json:"ranks"`
 }
 
@@ -36,7 +37,7 @@ type Rank struct {
 	Host     string         `json:"host"`
 	PID      int            `json:"pid"` // of the process that has done most of the work
 	Command  string         `json:"command"`
-	CPUs     cpuset.Set     `json:"cpus"`
+	CPUs     cpuset.Set     `json:"cpus"` // of that process and any other that is busy, not of an idle wrapper
 	On       cpuset.Set     `json:"on_cpus"`
 	Threads  int            `json:"threads"`
 	Percent  int            `json:"cpu_percent"`
@@ -95,17 +96,23 @@ func (s *sighting) eachThread(visit func(pid, tid int, path string, stat proc.St
 func (s *sighting) measure(elapsed time.Duration) {
 	var used, most time.Duration
 	var last cpuset.Set
+	masks, working := map[int]cpuset.Set{}, map[int]bool{} // by process
 	s.eachThread(func(pid, tid int, path string, stat proc.Stat) {
 		mask, _ := proc.Affinity(tid) // it may have ended
 		delta := stat.CPUTime - s.before[path]
-		s.Threads, s.CPUs, used = s.Threads+1, s.CPUs.Union(mask), used+delta
+		s.Threads, masks[pid], used = s.Threads+1, masks[pid].Union(mask), used+delta
 		if stat.State == 'R' || delta > elapsed/2 {
-			s.busy, s.On = s.busy+1, s.On.Union(cpuset.Of(stat.CPU))
+			s.busy, s.On, working[pid] = s.busy+1, s.On.Union(cpuset.Of(stat.CPU)), true
 		}
 		if stat.CPUTime >= most {
 			most, last, s.PID = stat.CPUTime, cpuset.Of(stat.CPU), pid
 		}
 	})
+	for pid, mask := range masks {
+		if pid == s.PID || working[pid] {
+			s.CPUs = s.CPUs.Union(mask)
+		}
+	}
 	if stat, err := proc.ReadStat(strconv.Itoa(s.PID)); err == nil {
 		s.Command = stat.Name
 	}

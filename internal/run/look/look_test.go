@@ -51,12 +51,14 @@ func TestTroubleIsNamedOnceForEachHost(t *testing.T) {
 		}
 		job.Ranks = append(job.Ranks, s.Rank)
 	}
-	const want = `  ! ranks 0-2,7 on elm: \x1b[2Jslow
-  ! rank 9 on elm: another user's job holds CPUs 9 too
-
-Other users hold CPUs 9 of this host.
-`
-	if got := (Report{[]Job{job}, others}).String(); !strings.HasSuffix(got, want) {
-		t.Errorf("got\n%s\nwant it to end in\n%s", got, want)
+	job.Size = 10
+	got := Report{Jobs: []Job{job}, Others: others, Silent: []string{"oak"}}.String()
+	for _, want := range []string{
+		"! No answer from oak;", "5 of 10 ranks seen", "\n  ! ranks 0-2,7 on elm: \\x1b[2Jslow\n",
+		"\n  ! rank 9 on elm: another user's job holds CPUs 9 too\n", "\nOther users hold CPUs 9 of this host.\n",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
 	}
 }

@@ -56,22 +56,24 @@ func Listen(joined func()) (*Asker, error) {
 	return a, nil
 }
 
-// OwnUser reports whether the other end of a connection is this user. Anyone can reach an abstract socket.
-func OwnUser(conn *net.UnixConn) (own bool) {
+// OwnPeer returns the process at the other end, and whether it is this user's.
+func OwnPeer(conn *net.UnixConn) (pid int, own bool) {
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { // if it fails, the answer is no
 			peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-			own = err == nil && int(peer.Uid) == os.Geteuid()
+			if err == nil {
+				pid, own = int(peer.Pid), int(peer.Uid) == os.Geteuid()
+			}
 		})
 	}
-	return own
+	return pid, own
 }
 
 func (a *Asker) serve(conn *net.UnixConn) {
 	defer conn.Close()
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(make([]byte, 256), maxAnswer)
-	if !OwnUser(conn) || !lines.Scan() {
+	if _, own := OwnPeer(conn); !own || !lines.Scan() {
 		return
 	}
 	rank, err := strconv.Atoi(lines.Text())

@@ -1,0 +1,117 @@
+package look
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Report is all that `muster ps` shows.
+type Report struct {
+	Jobs   []Job      `json:"jobs"`
+	Others cpuset.Set `json:"other_users_cpus"`    // on the host that was asked
+	Silent []string   `json:"no_answer,omitempty"` // hosts and launchers, whose ranks are missing
+}
+
+// Add joins another report's jobs, and what it lacks, to this one.
+func (r *Report) Add(other Report) {
+	r.Jobs, r.Silent = Merge(slices.Concat(r.Jobs, other.Jobs)), append(r.Silent, other.Silent...)
+}
+
+// String returns the report as tables, with users' control characters spelled out.
+func (r Report) String() string {
+	var page strings.Builder
+	if r.Silent != nil {
+		fmt.Fprintf(&page, "! No answer from %s; ranks there are missing.\n", words.List(r.Silent))
+	}
+	if len(r.Jobs) == 0 {
+		page.WriteString("You have no live jobs here.\n")
+	}
+	for i, j := range r.Jobs {
+		if i > 0 {
+			page.WriteString("\n")
+		}
+		writeJob(&page, j)
+	}
+	if !r.Others.Empty() {
+		fmt.Fprintf(&page, "\nOther users hold CPUs %v of this host.\n", r.Others)
+	}
+	return words.Printable(page.String())
+}
+
+// writeJob puts the trouble first, where a screen that is too short still shows it.
+func writeJob(w io.Writer, j Job) {
+	ranks := words.Count(len(j.Ranks), "rank")
+	if len(j.Ranks) < j.Size {
+		ranks = fmt.Sprintf("%d of %d ranks seen", len(j.Ranks), j.Size)
+	}
+	fmt.Fprintf(w, "job %s: %s, started by %s", j.ID, ranks, j.Launcher)
+	if j.Batch != "" {
+		fmt.Fprintf(w, ", in batch job %s", j.Batch)
+	}
+	fmt.Fprintln(w)
+	writeFolded(w, "  ! ", j, func(r Rank) []string { return r.Problems })
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "  RANK\tHOST\tPID\tMAY USE\tIS ON\tTHREADS\tCPU\tMEMORY BY NODE\tCOMMAND")
+	for _, r := range j.Ranks {
+		var memory []string
+		for _, node := range slices.Sorted(maps.Keys(r.Memory)) {
+			memory = append(memory, strconv.Itoa(node)+": "+render.Bytes(r.Memory[node]))
+		}
+		fmt.Fprintf(table, "  %d\t%s\t%d\t%v\t%v\t%d\t%d%%\t%s\t%s\n", r.Rank, r.Host, r.PID, r.CPUs, r.On, r.Threads, r.Percent, strings.Join(memory, ", "), r.Command)
+	}
+	_ = table.Flush() // it goes to memory
+	writeFolded(w, "  ", j, func(r Rank) []string {
+		if r.Waits == "" {
+			return nil
+		}
+		return []string{"in " + r.Waits}
+	})
+}
+
+// writeFolded writes each remark once for each host, with all the ranks that it is about.
+func writeFolded(w io.Writer, lead string, j Job, remarks func(Rank) []string) {
+	type remark struct{ host, text string }
+	var order []remark
+	ranks := map[remark][]int{}
+	for _, r := range j.Ranks {
+		for _, text := range remarks(r) {
+			key := remark{r.Host, text}
+			if ranks[key] == nil {
+				order = append(order, key)
+			}
+			ranks[key] = append(ranks[key], r.Rank)
+		}
+	}
+	for _, key := range order {
+		fmt.Fprintf(w, "%s%s on %s: %s\n", lead, rankList(ranks[key]), key.host, key.text)
+	}
+}
+
+// rankList words ascending ranks: "rank 3", "ranks 0-7,12".
+func rankList(ranks []int) string {
+	if len(ranks) == 1 {
+		return "rank " + strconv.Itoa(ranks[0])
+	}
+	var runs []string
+	for first := 0; first < len(ranks); {
+		last := first
+		for last+1 < len(ranks) && ranks[last+1] == ranks[last]+1 {
+			last++
+		}
+		run := strconv.Itoa(ranks[first])
+		if last > first {
+			run += "-" + strconv.Itoa(ranks[last])
+		}
+		runs, first = append(runs, run), last+1
+	}
+	return "ranks " + strings.Join(runs, ",")
+}
