@@ -11,10 +11,10 @@ import (
 
 const segmentDir = "/dev/shm"
 
-// segmentNames matches the shared memory that C libraries unlink once their ranks have
-// mapped it, and tell no launcher of. A rank killed in between leaves it behind.
-const segmentNames = `^(mpich_shar_tmp[[:alnum:]]{6}|open_mpi\.\d{4}|ucx_shm_posix_[0-9a-f]{4,}|` +
-	`osc_(rdma|sm)\..+\.[0-9a-f]{5,8}(\.\d[0-9a-fx]*){1,2})$` // host, job, and communicator or process
+// segmentNames matches the shared memory of C libraries that a killed rank can leave behind. They tell no
+// launcher of most of it, as they unlink it once mapped; of the rest they cannot tell an agent that has died.
+const segmentNames = `^(mpich_shar_tmp[[:alnum:]]{6}|open_mpi\.\d{4}|ucx_shm_posix_[0-9a-f]+|` +
+	`(osc_rdma|osc_sm|vader_segment|sm_segment)\..+\.[0-9a-f]{5,8}(\.\d[0-9a-fx]*){1,2})$` // host, job, and communicator or rank
 
 // removeOrphanSegments deletes such files that the user has made since a time, and that
 // no process can write to, by descriptor or mapping. Their names do not tell whose job

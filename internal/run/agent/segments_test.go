@@ -45,6 +45,7 @@ func TestOnlyOrphanSegmentsAreRemoved(t *testing.T) {
 	}
 
 	create("mpich_shar_tmpOrphan").Close()
+	create("vader_segment.elm.0.46a676c2.1").Close()
 	create("open_mpi.tar.gz").Close()
 	create("osc_sm.results.csv").Close()
 	create("open_mpi.0000") // held by descriptor
@@ -59,7 +60,7 @@ func TestOnlyOrphanSegmentsAreRemoved(t *testing.T) {
 	}
 
 	removeOrphanSegments(dir, time.Now().Add(time.Hour))
-	left("dataset", "mpich_shar_tmpOrphan", "open_mpi.0000", "open_mpi.tar.gz", "osc_rdma.elm.7c3e0001.4", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv")
+	left("dataset", "mpich_shar_tmpOrphan", "open_mpi.0000", "open_mpi.tar.gz", "osc_rdma.elm.7c3e0001.4", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv", "vader_segment.elm.0.46a676c2.1")
 	removeOrphanSegments(dir, time.Now().Add(-time.Hour))
 	left("dataset", "open_mpi.0000", "open_mpi.tar.gz", "osc_rdma.elm.7c3e0001.4", "osc_sm.elm.7c3e0001.0.3", "osc_sm.results.csv")
 	if err := unix.Munmap(memory); err != nil {
