@@ -26,20 +26,21 @@ import (
 )
 
 type agent struct {
-	link    *link.ToLauncher
-	scratch Scratch
-	ledger  *ledger.Ledger
-	usable  cpuset.Set
-	machine func() (plan.Machine, error)
-	reaper  *reaper
-	relay   *starter.Relay
-	streams map[link.Stream]chan net.Conn
-	jobs    map[int]*job
-	first   atomic.Pointer[job] // for other goroutines
-	dir     string              // with output and asker, made for the first job
-	output  *relay
-	asker   *stall.Asker
-	ending  sync.Mutex // held by whoever cleans up
+	link           *link.ToLauncher
+	scratch        Scratch
+	ledger         *ledger.Ledger
+	usable         cpuset.Set
+	machine        func() (plan.Machine, error)
+	outliveSignals func()
+	reaper         *reaper
+	relay          *starter.Relay
+	streams        map[link.Stream]chan net.Conn
+	jobs           map[int]*job
+	first          atomic.Pointer[job] // for other goroutines
+	dir            string              // with output and asker, made for the first job
+	output         *relay
+	asker          *stall.Asker
+	ending         sync.Mutex // held by whoever cleans up
 }
 
 // ErrNoLauncher says that the link ended before the launcher had said anything.
@@ -53,7 +54,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	}
 	a := &agent{
 		scratch: scratch, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
-		machine: sync.OnceValues(Survey), jobs: map[int]*job{},
+		machine: sync.OnceValues(Survey), outliveSignals: sync.OnceFunc(outliveSignals), jobs: map[int]*job{},
 		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
 	}
 	go func() { _, _ = a.machine() }() // it is sure to be asked for
@@ -63,7 +64,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
 	go a.acceptStreams()
-	go outliveSignals()
+	go a.outliveSignals() // it takes a while, and nothing is at stake yet
 	defer a.cleanUp()
 	for {
 		order, err := a.link.Receive()

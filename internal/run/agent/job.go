@@ -40,6 +40,7 @@ func (j *job) report(r link.Report) {
 
 // settleIn makes what all jobs on this host share.
 func (a *agent) settleIn(executable bool) (err error) {
+	a.outliveSignals() // from here on, SIGPIPE from a dead launcher would leave files behind
 	if a.dir, err = a.scratch.create(executable); err != nil {
 		return err
 	}
