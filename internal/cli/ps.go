@@ -83,9 +83,10 @@ func (o psOptions) gather() (report look.Report, pause time.Duration, err error)
 	for _, j := range report.Jobs {
 		launchedHere[j.ID] = true
 	}
-	report.Add(look.Report{Jobs: look.Host()})
+	here := look.Host()
+	report.Add(here)
 	if o.id == "" {
-		report.Others = look.HeldByOthers()
+		report.Others = here.Others
 		return report, localPause, nil
 	}
 	report.Jobs = matching(report.Jobs, o.id)

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// numbers writes rising numbers with runs as ranges.
-func numbers(list []int) string {
+// Numbers writes rising numbers with runs as ranges.
+func Numbers(list []int) string {
 	var parts []string
 	for i := 0; i < len(list); i++ {
 		first := list[i]
@@ -21,9 +21,9 @@ func numbers(list []int) string {
 	return strings.Join(parts, ",")
 }
 
-// brief is numbers, with the middle of a long list left out.
+// brief is Numbers, with the middle of a long list left out.
 func brief(list []int) string {
-	parts := strings.Split(numbers(list), ",")
+	parts := strings.Split(Numbers(list), ",")
 	if len(parts) > 6 {
 		parts = slices.Concat(parts[:3], []string{"..."}, parts[len(parts)-1:])
 	}

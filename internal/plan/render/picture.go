@@ -50,7 +50,7 @@ type bar struct {
 
 // label names the bar's ranks in at most width characters, if it can.
 func (b bar) label(width int) string {
-	if full := numbers(b.ranks) + b.suffix; len(full) <= width || len(b.ranks) == 1 {
+	if full := Numbers(b.ranks) + b.suffix; len(full) <= width || len(b.ranks) == 1 {
 		return full
 	} else if short := brief(b.ranks) + b.suffix; len(short) <= width {
 		return short

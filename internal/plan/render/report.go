@@ -37,7 +37,7 @@ func Binding(t *topo.Topology, cpus cpuset.Set) string {
 		}
 		masks[len(masks)-1] = append(masks[len(masks)-1], mask)
 		if threads != nil {
-			names = append(names, fmt.Sprintf("socket %d[core %d[hwt %s]]", socket, number, numbers(threads)))
+			names = append(names, fmt.Sprintf("socket %d[core %d[hwt %s]]", socket, number, Numbers(threads)))
 		}
 	}
 	for _, kind := range t.Kinds {

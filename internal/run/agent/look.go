@@ -15,7 +15,7 @@ func (a *agent) describeRanks(stream net.Conn) {
 	if first == nil {
 		return
 	}
-	jobs := slices.DeleteFunc(look.Host(), func(j look.Job) bool { return link.Family(j.ID) != link.Family(first.Wireup.Name) })
+	jobs := slices.DeleteFunc(look.Host().Jobs, func(j look.Job) bool { return link.Family(j.ID) != link.Family(first.Wireup.Name) })
 	waits := map[int]string{}
 	for _, state := range first.asker.Survey(true) {
 		for _, w := range state.Waits {

@@ -28,7 +28,8 @@ type running struct {
 
 	cause     *outcome
 	causeAt   time.Time
-	tolerated []outcome        // the failures that the job went on after
+	tolerated outcome          // the first failure that the job went on after
+	failures  int              // how many such there were
 	deadline  <-chan time.Time // of the grace period, or of the last output
 	finishing bool
 }
@@ -90,9 +91,9 @@ func (r *running) supervise() outcome {
 
 func (r *running) result() (o outcome) {
 	switch {
-	case r.tolerated != nil && (r.cause == nil || r.cause.Status == 0):
-		if o = r.tolerated[0]; len(r.tolerated) > 1 {
-			o.Message += fmt.Sprintf("; %d failed in all", len(r.tolerated))
+	case r.failures > 0 && (r.cause == nil || r.cause.Status == 0):
+		if o = r.tolerated; r.failures > 1 {
+			o.Message += fmt.Sprintf("; %d failed in all", r.failures)
 		}
 	case r.cause != nil:
 		o = *r.cause
@@ -192,7 +193,9 @@ func (r *running) onExit(j *job, h *host, e *link.Exit) {
 		r.end(o, syscall.SIGTERM)
 	default:
 		if isFailure && r.cause == nil {
-			r.tolerated = append(r.tolerated, o)
+			if r.failures++; r.failures == 1 {
+				r.tolerated = o
+			}
 		}
 		if !e.Joined && j.absent == "" {
 			j.absent = fmt.Sprintf("%s (pid %d)", j.name(e.Rank, h), e.PID)

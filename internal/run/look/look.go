@@ -140,11 +140,13 @@ func addMemory(bytes map[int]uint64, numaMaps string) {
 	}
 }
 
-// Host returns the user's jobs on this host, which it watches for a moment.
-func Host() []Job {
+// Host reports the user's jobs on this host, which it watches for a moment, and what other users hold.
+func Host() Report {
+	usable, _ := proc.Affinity(0) // without it, only claims are seen
+	others := ledger.Open().HeldByOthers(usable)
 	all := find()
 	if len(all) == 0 {
-		return nil
+		return Report{Others: others}
 	}
 	start := time.Now()
 	for _, s := range all {
@@ -156,7 +158,7 @@ func Host() []Job {
 	}
 	all = slices.DeleteFunc(all, func(s *sighting) bool { return s.Threads == 0 })
 	if machine, err := (topo.Root{FS: proc.Root()}).Topology(); err == nil {
-		diagnose(machine, all, HeldByOthers())
+		diagnose(machine, all, others)
 	}
 	host, _ := os.Hostname() // only a label
 	var jobs []Job
@@ -165,13 +167,7 @@ func Host() []Job {
 		s.job.Ranks = []Rank{s.Rank}
 		jobs = append(jobs, s.job)
 	}
-	return Merge(jobs)
-}
-
-// HeldByOthers returns the CPUs of this host that other users' jobs hold.
-func HeldByOthers() cpuset.Set {
-	usable, _ := proc.Affinity(0) // without it, only claims are seen
-	return ledger.Open().HeldByOthers(usable)
+	return Report{Jobs: Merge(jobs), Others: others}
 }
 
 // Merge joins the parts of each job. Of two reports of one rank, the first counts.

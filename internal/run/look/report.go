@@ -101,17 +101,5 @@ func rankList(ranks []int) string {
 	if len(ranks) == 1 {
 		return "rank " + strconv.Itoa(ranks[0])
 	}
-	var runs []string
-	for first := 0; first < len(ranks); {
-		last := first
-		for last+1 < len(ranks) && ranks[last+1] == ranks[last]+1 {
-			last++
-		}
-		run := strconv.Itoa(ranks[first])
-		if last > first {
-			run += "-" + strconv.Itoa(ranks[last])
-		}
-		runs, first = append(runs, run), last+1
-	}
-	return "ranks " + strings.Join(runs, ",")
+	return "ranks " + render.Numbers(ranks)
 }
