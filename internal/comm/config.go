@@ -1,7 +1,7 @@
 package comm
 
 import (
-	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -14,7 +14,7 @@ type Config struct {
 
 	// The rest is for ranks that share a process.
 
-	Network *inproc.Network                // if not nil, it carries all messages
+	Network *local.Network                 // if not nil, it carries all messages
 	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
 	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback

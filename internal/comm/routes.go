@@ -8,10 +8,10 @@ import (
 	"math/bits"
 	"strconv"
 
-	"github.com/muster-mpi/muster/internal/comm/inproc"
-	"github.com/muster-mpi/muster/internal/comm/shm"
-	"github.com/muster-mpi/muster/internal/comm/tcp"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/local"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
+	"github.com/muster-mpi/muster/internal/comm/transport/tcp"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
@@ -49,7 +49,7 @@ type routes struct {
 	cards   map[int]card
 	all     []transport.Transport // those in use
 	local   transport.Transport
-	inproc  *inproc.Network
+	inproc  *local.Network
 	hosts   map[hostID]int // numbers them as they are met
 	oneHost bool           // all ranks share memory
 	alone   bool           // local reaches all ranks
@@ -61,7 +61,7 @@ type routes struct {
 func openRoutes(c Config, to transport.Receiver) (*routes, error) {
 	client, network := c.Client, c.Network
 	if network == nil {
-		network = new(inproc.Network)
+		network = new(local.Network)
 	}
 	r := &routes{client: client, cards: map[int]card{}, inproc: network, hosts: map[hostID]int{}, local: network.Join(client.Rank(), to)}
 	var err error

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/muster-mpi/muster/internal/comm/shm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 )
 
 // Host returns a number that is equal for ranks that can share memory.

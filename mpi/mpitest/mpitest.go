@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 	"github.com/muster-mpi/muster/mpi"
@@ -59,7 +60,7 @@ type job struct {
 	*inproc.Job
 	id      string
 	states  []atomic.Pointer[func() stall.State] // by rank, once it has started
-	network inproc.Network
+	network local.Network
 	stopped atomic.Bool // a rank has ended early
 }
 

@@ -1,3 +1,4 @@
+// Package inproc is the launcher of ranks that live in one process.
 package inproc
 
 import (

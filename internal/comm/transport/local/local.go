@@ -1,7 +1,7 @@
-// Package inproc connects ranks that live in one process: a rank with itself, and
+// Package local connects ranks that live in one process: a rank with itself, and
 // the ranks of a test. It is plain Go, so it runs on any system, and the race
 // detector sees the order that messages impose.
-package inproc
+package local
 
 import (
 	"sync"
