@@ -48,18 +48,36 @@ linters:
             - pkg: github.com/muster-mpi/muster
               desc: the launcher and the library both stand on wire-up
         engine:
-          files: ["**/internal/comm/**", "!$test"]
+          files: ["**/internal/comm/**", "**/internal/datatype/**", "!$test"]
+          deny:
+            - pkg: github.com/muster-mpi/muster/internal/core
+              desc: the core stands on the engine
+            - pkg: github.com/muster-mpi/muster/mpi
+              desc: the faces stand on the core
+        core:
+          files: ["**/internal/core/**", "!$test"]
           deny:
             - pkg: github.com/muster-mpi/muster/mpi
-              desc: the typed layer stands on the engine
+              desc: the faces stand on the core
         library:
-          files: ["${base-path}/mpi/**", "**/internal/comm/**", "**/internal/wireup/**", "!$test"]
+          files:
+            - "${base-path}/mpi/**"
+            - "${base-path}/libmpi/**"
+            - "**/internal/core/**"
+            - "**/internal/comm/**"
+            - "**/internal/datatype/**"
+            - "**/internal/wireup/**"
+            - "!**/transporttest/**"
+            - "!$test"
           list-mode: strict
           allow:
             - $gostd
             - golang.org/x/sys
             - github.com/muster-mpi/muster/mpi
+            - github.com/muster-mpi/muster/internal/core
             - github.com/muster-mpi/muster/internal/comm
+            - github.com/muster-mpi/muster/internal/datatype
+            - github.com/muster-mpi/muster/internal/errclass
             - github.com/muster-mpi/muster/internal/wireup
   exclusions:
     rules:

@@ -2,22 +2,59 @@ package mpi
 
 import (
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// collectives is a communicator's state for its collectives. They come one at a time.
-type collectives struct {
-	runner  *coll.Runner
-	in, out []int  // the offsets of a blocking call's parts
-	value   []byte // for AllreduceValue, whose argument would otherwise escape
+// collective is a call on its way to core, which checks all but its element type.
+type collective struct {
+	core.Call
+	c    *Comm
+	root int // or Undefined
+	err  error
 }
 
-func newCollectives(g *comm.Group) *collectives { return &collectives{runner: coll.NewRunner(g)} }
+// prepare fills k, which can then stay on its caller's stack.
+func prepare[T any](k *collective, c *Comm, kind comm.Collective, dst, src []T, root int) *collective {
+	k.c, k.Kind, k.root = c, kind, root
+	if k.Dst, k.err = view(dst); k.err == nil {
+		k.Src, k.err = view(src)
+	}
+	return k
+}
+
+// counted adds the counts of a v form.
+func (k *collective) counted(dst, src []int) *collective {
+	k.DstCounts, k.SrcCounts = dst, src
+	return k
+}
+
+// by adds the op of a reduction.
+func (k *collective) by(r datatype.Reduction) *collective {
+	k.Reduction = r
+	return k
+}
+
+func (k *collective) run() error {
+	if k.err == nil {
+		k.err = k.c.core.Collective(&k.Call, k.root)
+	}
+	if k.err == nil {
+		return nil
+	}
+	return k.c.wrap(k.Kind.String(), k.root, k.err)
+}
+
+func (k *collective) start() Request {
+	name := collectiveCall + call(k.Kind|comm.Nonblocking)
+	if k.err != nil {
+		return k.c.refused(name, k.root, k.err)
+	}
+	return k.c.request(k.c.core.StartCollective(&k.Call, k.root), name, k.root)
+}
 
 // Barrier returns when all ranks have called it.
-func (c *Comm) Barrier() error {
-	return c.wrap("Barrier", Undefined, c.coll.runner.Run(new(coll.Call)))
-}
+func (c *Comm) Barrier() error { return c.wrap("Barrier", Undefined, c.core.Barrier()) }
 
 // Ibarrier starts a barrier, which is complete when all ranks have started it.
 func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).start() }
@@ -27,10 +64,12 @@ func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).
 // Like every collective, it must be called by all ranks of c, in the same order among
 // c's other collectives, and it may wait for all of them. If the ranks differ in the
 // call, root, op, length or element type, at least one gets [ErrArgument] or [ErrType],
-// or all end up blocked. No rank gets data that was meant for another call.
+// or all end up blocked. No rank gets data that was meant for another call. A rank that only
+// sends, as the root does here, may return first; the error then comes at a later collective, or from [Finalize].
+//
+// If two goroutines are in collectives of one communicator at once, its collectives fail from then on.
 func Bcast[T any](c *Comm, buf []T, root int) error {
-	var k collective
-	return bcastCall(&k, c, buf, root).run()
+	return prepare(new(collective), c, comm.Bcast, buf, nil, root).run()
 }
 
 // Ibcast starts a [Bcast].
@@ -40,13 +79,5 @@ func Bcast[T any](c *Comm, buf []T, root int) error {
 // until the request finishes. Any number may be pending, and they hold up no later
 // collective. It cannot be canceled, and its Status is zero.
 func Ibcast[T any](c *Comm, buf []T, root int) Request {
-	var k collective
-	return bcastCall(&k, c, buf, root).start()
-}
-
-func bcastCall[T any](k *collective, c *Comm, buf []T, root int) *collective {
-	prepare(k, c, comm.Bcast, buf, nil)
-	k.rootedAt(root)
-	k.Length = int64(len(buf))
-	return k
+	return prepare(new(collective), c, comm.Bcast, buf, nil, root).start()
 }

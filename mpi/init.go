@@ -8,9 +8,8 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/coll"
-	"github.com/muster-mpi/muster/internal/comm/inproc"
-	"github.com/muster-mpi/muster/internal/wireup/launcher"
+	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // Option changes how a rank starts. Only this package makes them; see [WithSetting].
@@ -52,42 +51,29 @@ func Main(f func(world *Comm) error, options ...Option) {
 	world.Abort(1)
 }
 
-// Init joins the job and returns the communicator of all its ranks. A process calls
-// it once. The launcher may be muster, srun with --mpi=pmix or --mpi=pmi2, MPICH's
+// Init joins the job and returns the communicator of all its ranks. A rank calls it
+// once: a second Init under a launcher fails, as does that of a child with the rank's environment.
+// The launcher may be muster, srun with --mpi=pmix or --mpi=pmi2, MPICH's
 // mpiexec or Open MPI's mpirun. Without a launcher the job has one rank; under one
 // that it cannot join, Init fails.
 func Init(options ...Option) (*Comm, error) {
-	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit}
+	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit, Warn: func(message string) { fmt.Fprintln(os.Stderr, "mpi:", message) }}
 	for _, o := range options {
 		config.Apply(o)
 	}
-	engine, err := start(config)
+	instance, err := core.Init(config)
 	if err != nil {
-		return nil, &Error{Call: "Init", Rank: Undefined, Peer: Undefined, Err: err}
+		return nil, newError("Init", Undefined, Undefined, err)
 	}
-	return newComm(engine, engine.World()), nil
-}
-
-func start(config comm.Config) (*comm.Engine, error) {
-	if config.Client == nil {
-		client, err := launcher.Join(config.Getenv)
-		if errors.Is(err, launcher.ErrNone) {
-			client = inproc.NewJob(1).Client(0)
-		} else if err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrLaunch, err)
-		}
-		config.Client = client
-	}
-	return comm.Start(config)
+	return &Comm{core: instance.World, engine: instance.Engine}, nil
 }
 
 // Finalize waits for all ranks to call it, and leaves the job. It is a collective of
 // the world. Requests that are still pending fail with [ErrClosed], and their messages may be lost.
 func Finalize(world *Comm) error {
-	if !world.isWorld() {
-		return world.wrap("Finalize", Undefined, fmt.Errorf("%w: it takes the communicator that Init returned", ErrArgument))
+	instance := world.core.Instance
+	if world.core != instance.World {
+		return world.wrap("Finalize", Undefined, errclass.Comm.Errorf("it takes the communicator that Init returned"))
 	}
-	err := world.coll.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.Finalize}})
-	world.coll.runner.Close()
-	return world.wrap("Finalize", Undefined, world.engine.Close(err))
+	return world.wrap("Finalize", Undefined, instance.Finalize())
 }

@@ -1,11 +1,12 @@
 package mpi
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // Request is an operation in progress. It finishes when a call returns its result,
@@ -32,8 +33,8 @@ const (
 	irecv
 	isendStrided
 	irecvStrided
-	sendStrided
-	recvStrided
+	isendSubarray
+	irecvSubarray
 	collectiveCall
 )
 
@@ -41,11 +42,16 @@ func (c call) String() string {
 	if c >= collectiveCall {
 		return comm.Collective(c - collectiveCall).String()
 	}
-	return [...]string{"Isend", "Issend", "Irecv", "IsendStrided", "IrecvStrided", "SendStrided", "RecvStrided"}[c]
+	return [...]string{"Isend", "Issend", "Irecv", "IsendStrided", "IrecvStrided", "IsendSubarray", "IrecvSubarray"}[c]
 }
 
 func (c *Comm) request(op comm.Request, call call, peer int) Request {
 	return Request{c, op, about{int32(max(math.MinInt32, min(peer, math.MaxInt32))), call}}
+}
+
+// refused returns a request whose result is err.
+func (c *Comm) refused(call call, peer int, err error) Request {
+	return c.request(c.engine.Finished(comm.Status{}, err), call, peer)
 }
 
 func (r Request) wrap(err error) error {
@@ -65,7 +71,7 @@ func (r Request) WaitContext(ctx context.Context) (Status, error) {
 		return Status{}, nil
 	}
 	s, err := r.comm.engine.Wait(ctx, r.op)
-	return Status(s), r.wrap(err)
+	return status(s), r.wrap(err)
 }
 
 // Test reports, without waiting, whether the operation is complete. If so, it
@@ -75,7 +81,18 @@ func (r Request) Test() (Status, bool, error) {
 		return Status{}, true, nil
 	}
 	s, done, err := r.comm.engine.Test(r.op)
-	return Status(s), done, r.wrap(err)
+	return status(s), done, r.wrap(err)
+}
+
+// Done returns a channel that is closed when the operation is complete, for use in a select.
+// Wait then returns its result at once, and must still be called.
+func (r Request) Done() <-chan struct{} {
+	if r.comm == nil {
+		done := make(chan struct{})
+		close(done)
+		return done
+	}
+	return r.comm.engine.Done(r.op)
 }
 
 // Cancel withdraws a receive that no message has matched yet, and reports whether it
@@ -88,8 +105,12 @@ func WaitAll(requests []Request) error {
 	if c == nil {
 		return err
 	}
-	i, err := c.engine.WaitAll(len(requests), func(i int) comm.Request { return requests[i].op })
+	i, err := c.engine.WaitAll(list(requests), nil)
 	return requests[i].wrap(err)
+}
+
+func list(requests []Request) comm.Requests {
+	return comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i].op }}
 }
 
 // owner returns a communicator of the requests, or nil if all are zero.
@@ -100,7 +121,7 @@ func owner(call string, requests []Request) (c *Comm, err error) {
 		case c == nil:
 			c = r.comm
 		case c.engine != r.comm.engine:
-			return nil, c.wrap(call, Undefined, fmt.Errorf("%w: the requests belong to different ranks", ErrArgument))
+			return nil, c.wrap(call, Undefined, errclass.Arg.Errorf("the requests belong to different ranks"))
 		}
 	}
 	return c, nil
@@ -113,16 +134,33 @@ func WaitAny(requests []Request) (int, Status, error) {
 	if c == nil {
 		return Undefined, Status{}, err
 	}
-	i, s, err := c.engine.WaitAny(len(requests), func(i int) comm.Request { return requests[i].op })
-	r := requests[i]
-	requests[i] = Request{}
-	return i, Status(s), r.wrap(err)
+	var index int
+	var result Status
+	c.engine.WaitSome(list(requests), 1, func(i int, s comm.Status, failure error) {
+		index, result, err = i, status(s), requests[i].wrap(failure)
+		requests[i] = Request{}
+	})
+	return index, result, err
+}
+
+// WaitSome is like [WaitAny], but finishes all the requests that are complete by then. It returns their indexes
+// and statuses, and the first one's error. If all are zero, there are none.
+func WaitSome(requests []Request) (indexes []int, statuses []Status, err error) {
+	c, err := owner("WaitSome", requests)
+	if c == nil {
+		return nil, nil, err
+	}
+	c.engine.WaitSome(list(requests), len(requests), func(i int, s comm.Status, failure error) {
+		indexes, statuses, err = append(indexes, i), append(statuses, status(s)), cmp.Or(err, requests[i].wrap(failure))
+		requests[i] = Request{}
+	})
+	return indexes, statuses, err
 }
 
 // TestAll is [WaitAll] if that would not have to wait. Otherwise it reports false, and finishes no request.
 func TestAll(requests []Request) (bool, error) {
 	c, err := owner("TestAll", requests)
-	if err != nil || c != nil && !c.engine.Complete(len(requests), func(i int) comm.Request { return requests[i].op }, true) {
+	if err != nil || c != nil && !c.engine.Complete(list(requests), true) {
 		return false, err
 	}
 	return true, WaitAll(requests)
@@ -131,7 +169,7 @@ func TestAll(requests []Request) (bool, error) {
 // TestAny is [WaitAny] if that would not have to wait. Otherwise the index is [Undefined].
 func TestAny(requests []Request) (int, Status, error) {
 	c, err := owner("TestAny", requests)
-	if c == nil || !c.engine.Complete(len(requests), func(i int) comm.Request { return requests[i].op }, false) {
+	if c == nil || !c.engine.Complete(list(requests), false) {
 		return Undefined, Status{}, err
 	}
 	return WaitAny(requests)

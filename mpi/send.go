@@ -1,6 +1,13 @@
 package mpi
 
-import "github.com/muster-mpi/muster/internal/comm"
+import (
+	"cmp"
+	"context"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
+)
 
 // Status describes a message.
 type Status struct {
@@ -8,42 +15,24 @@ type Status struct {
 	Count       int // elements sent, which after ErrTruncated is more than were received
 }
 
-// fromNobody is the status of a receive from ProcNull.
-var fromNobody = comm.Status{Source: ProcNull, Tag: AnyTag}
-
-func outgoing[T any](c *Comm, buf []T, to, tag int) (comm.Buffer, error) {
-	if err := c.checkDestination(to, tag); err != nil {
-		return comm.Buffer{}, err
-	}
-	return comm.View(buf)
-}
-
-func incoming[T any](c *Comm, buf []T, from, tag int) (comm.Buffer, error) {
-	if err := c.checkSource(from, tag); err != nil {
-		return comm.Buffer{}, err
-	}
-	return comm.View(buf)
-}
+func status(s comm.Status) Status { return Status{s.Source, s.Tag, s.Element.Count(s.Size)} }
 
 // Send sends buf to a rank, and returns when buf may be reused. That may or may not
 // be before the rank receives it, so two ranks must not both Send first; see [Sendrecv].
 // Tags run from 0 to 2³¹-1.
 func Send[T any](c *Comm, buf []T, to, tag int) error {
-	b, err := comm.View(buf)
-	if !c.plain(to, tag) {
-		b, err = outgoing(c, buf, to, tag)
-	}
-	if err == nil && to != ProcNull {
-		err = c.group.Send(b, to, tag, false)
+	b, err := view(buf)
+	if err == nil {
+		err = c.core.Send(b, to, tag, false)
 	}
 	return c.wrap("Send", to, err)
 }
 
 // Ssend is like [Send], but returns only when a receive has matched the message.
 func Ssend[T any](c *Comm, buf []T, to, tag int) error {
-	b, err := outgoing(c, buf, to, tag)
-	if err == nil && to != ProcNull {
-		err = c.group.Send(b, to, tag, true)
+	b, err := view(buf)
+	if err == nil {
+		err = c.core.Send(b, to, tag, true)
 	}
 	return c.wrap("Ssend", to, err)
 }
@@ -51,70 +40,94 @@ func Ssend[T any](c *Comm, buf []T, to, tag int) error {
 // Recv waits for a message with this source and tag, either of which may be a
 // wildcard, and puts it at the start of buf.
 func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
-	s := fromNobody
-	b, err := comm.View(buf)
-	if !c.plain(from, tag) {
-		b, err = incoming(c, buf, from, tag)
+	s := core.FromNobody()
+	b, err := view(buf)
+	if err == nil {
+		s, err = c.core.Recv(b, from, tag)
 	}
-	if err == nil && from != ProcNull {
-		s, err = c.group.Recv(b, from, tag)
+	return status(s), c.wrap("Recv", from, err)
+}
+
+// RecvContext is like [Recv], but gives up when ctx ends, and then leaves nothing pending. A message
+// that has matched by then is still received whole, so none is lost.
+func RecvContext[T any](ctx context.Context, c *Comm, buf []T, from, tag int) (Status, error) {
+	s := core.FromNobody()
+	b, err := view(buf)
+	if err == nil {
+		s, err = c.core.RecvContext(ctx, b, from, tag)
 	}
-	return Status(s), c.wrap("Recv", from, err)
+	return status(s), c.wrap("RecvContext", from, err)
+}
+
+// RecvNew is like [Recv] for a message of any length, which it returns in a new slice.
+func RecvNew[T any](c *Comm, from, tag int) (buf []T, _ Status, _ error) {
+	s := core.FromNobody()
+	empty, err := view(buf)
+	if err == nil {
+		s, err = c.core.RecvInto(from, tag, func(s comm.Status) (b datatype.Buffer) {
+			buf, b = room[T](s.Size, s.Element, empty.Element)
+			return b
+		})
+	}
+	if err != nil {
+		buf = nil
+	}
+	return buf, status(s), c.wrap("RecvNew", from, err)
 }
 
 // Sendrecv sends src and receives into dst at once, so that ranks in a ring or a
 // pair cannot block each other. The buffers must not overlap.
 func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag int) (Status, error) {
-	const call = "Sendrecv"
-	s := fromNobody
-	out, err := outgoing(c, src, to, sendTag)
-	if err != nil {
-		return Status(s), c.wrap(call, to, err)
+	s := core.FromNobody()
+	in, inErr := view(dst)
+	out, err := view(src)
+	if err = cmp.Or(err, inErr); err == nil {
+		s, err = c.core.Sendrecv(in, from, recvTag, out, to, sendTag)
 	}
-	in, err := incoming(c, dst, from, recvTag)
-	switch {
-	case err != nil, from == ProcNull && to == ProcNull:
-	case from == ProcNull:
-		return Status(s), c.wrap(call, to, c.group.Send(out, to, sendTag, false))
-	case to == ProcNull:
-		s, err = c.group.Recv(in, from, recvTag)
-	case overlap(in.Bytes, out.Bytes):
-		err = errOverlap
-	default:
-		s, err = c.group.Sendrecv(in, from, recvTag, out, to, sendTag)
+	return status(s), c.wrapBoth("Sendrecv", from, to, sendTag, err)
+}
+
+// SendrecvReplace is like [Sendrecv] with one buffer: it sends what buf holds, and receives into it.
+func SendrecvReplace[T any](c *Comm, buf []T, from, recvTag, to, sendTag int) (Status, error) {
+	s := core.FromNobody()
+	b, err := view(buf)
+	if err == nil {
+		s, err = c.core.SendrecvReplace(b, from, recvTag, to, sendTag)
 	}
-	return Status(s), c.wrap(call, from, err)
+	return status(s), c.wrapBoth("SendrecvReplace", from, to, sendTag, err)
+}
+
+// wrapBoth is wrap for a call with two peers. It names the source, unless the error can only be the send's.
+func (c *Comm) wrapBoth(call string, from, to, sendTag int, err error) error {
+	if err != nil && (from == ProcNull || c.core.CheckDestination(to, sendTag) != nil && c.engine.Err() == nil) {
+		from = to
+	}
+	return c.wrap(call, from, err)
 }
 
 // Isend starts a [Send]. The caller must not change buf until the request has finished.
 func Isend[T any](c *Comm, buf []T, to, tag int) Request {
-	b, err := comm.View(buf)
-	if !c.plain(to, tag) {
-		b, err = outgoing(c, buf, to, tag)
+	b, err := view(buf)
+	if err != nil {
+		return c.refused(isend, to, err)
 	}
-	if err != nil || to == ProcNull {
-		return c.request(c.engine.Finished(comm.Status{}, err), isend, to)
-	}
-	return c.request(c.group.Isend(b, to, tag), isend, to)
+	return c.request(c.core.Isend(b, to, tag, false), isend, to)
 }
 
 // Issend starts an [Ssend].
 func Issend[T any](c *Comm, buf []T, to, tag int) Request {
-	b, err := outgoing(c, buf, to, tag)
-	if err != nil || to == ProcNull {
-		return c.request(c.engine.Finished(comm.Status{}, err), issend, to)
+	b, err := view(buf)
+	if err != nil {
+		return c.refused(issend, to, err)
 	}
-	return c.request(c.group.Issend(b, to, tag), issend, to)
+	return c.request(c.core.Isend(b, to, tag, true), issend, to)
 }
 
 // Irecv starts a [Recv]. The caller must not touch buf until the request has finished.
 func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
-	b, err := comm.View(buf)
-	if !c.plain(from, tag) {
-		b, err = incoming(c, buf, from, tag)
+	b, err := view(buf)
+	if err != nil {
+		return c.request(c.engine.Finished(core.FromNobody(), err), irecv, from)
 	}
-	if err != nil || from == ProcNull {
-		return c.request(c.engine.Finished(fromNobody, err), irecv, from)
-	}
-	return c.request(c.group.Irecv(b, from, tag), irecv, from)
+	return c.request(c.core.Irecv(b, from, tag), irecv, from)
 }

@@ -1,105 +1,88 @@
 package mpi
 
 import (
-	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // Strided is evenly spaced blocks of a slice: Count blocks of Block elements,
 // each starting Stride elements after the one before. Column j of a matrix with
 // rows of n elements is Strided[T]{Data: m[j:], Count: rows, Block: 1, Stride: n}.
 //
-// It travels as its elements in order, so the other side may use a plain slice, or other blocks.
+// It travels as its elements in order, so the other side may use a plain slice, or other
+// blocks. A long one is packed piece by piece on its way, and is never copied whole.
 type Strided[T any] struct {
 	Data                 []T
 	Count, Block, Stride int
 }
 
-// packed holds the elements of strided messages on their way.
-var packed = sync.Pool{New: func() any { return new([]byte) }}
-
-// stage returns room for s's elements, side by side. Put the pointer back in packed after use.
-func (s Strided[T]) stage() ([]T, *[]byte, error) {
-	b, err := comm.View(s.Data)
-	if err != nil {
-		return nil, nil, err
-	}
-	empty := s.Count == 0 || s.Block == 0
-	if s.Count < 0 || s.Block < 0 || !empty && (s.Block > len(s.Data) || s.Count > 1 && (s.Stride < s.Block || s.Count-1 > (len(s.Data)-s.Block)/s.Stride)) {
-		return nil, nil, fmt.Errorf("%w: %d blocks of %d at a stride of %d overlap, or do not fit %d elements", ErrArgument, s.Count, s.Block, s.Stride, len(s.Data))
-	}
-	room := packed.Get().(*[]byte)
-	if size := max(s.Count*s.Block, 1) * int(b.Type.Size); cap(*room) <= size {
-		*room = make([]byte, (size+64)&^63) // a multiple of 64 is aligned for any element
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(*room))), s.Count*s.Block), room, nil
-}
-
-// move copies between the blocks and the same elements side by side, of which there may be fewer.
-func (s Strided[T]) move(flat []T, pack bool) {
+func (s Strided[T]) view(c *Comm) (datatype.Buffer, error) {
+	b, err := view(s.Data)
 	switch {
-	case s.Block == 1 && pack:
-		for i := range flat {
-			flat[i] = s.Data[i*s.Stride]
-		}
-	case s.Block == 1:
-		for i, v := range flat {
-			s.Data[i*s.Stride] = v
-		}
-	default:
-		for at := 0; len(flat) > 0; at += s.Stride {
-			if block := s.Data[at:][:s.Block]; pack {
-				flat = flat[copy(flat, block):]
-			} else {
-				flat = flat[copy(block, flat):]
-			}
-		}
+	case err != nil:
+		return b, err
+	case s.Count < 0 || s.Block < 0:
+	case s.Count == 0 || s.Block == 0:
+		return datatype.Buffer{Element: b.Element}, nil
+	case s.Block <= len(s.Data) && (s.Count == 1 || s.Stride >= s.Block && s.Count-1 <= (len(s.Data)-s.Block)/s.Stride):
+		size := int(b.Element.Size)
+		return c.inLoops(b, 0, datatype.Loop{Count: s.Count, Stride: s.Stride * size}, datatype.Loop{Count: s.Block * size, Stride: 1})
 	}
+	return b, errclass.Arg.Errorf("%d blocks of %d at a stride of %d overlap, or do not fit %d elements",
+		s.Count, s.Block, s.Stride, len(s.Data))
 }
 
-// IsendStrided is [Isend] for blocks of a slice.
-func IsendStrided[T any](c *Comm, buf Strided[T], to, tag int) Request {
-	return startStrided(c, isendStrided, buf, to, tag, true)
-}
-
-// IrecvStrided is [Irecv] for blocks of a slice. They are filled when the request finishes.
-func IrecvStrided[T any](c *Comm, buf Strided[T], from, tag int) Request {
-	return startStrided(c, irecvStrided, buf, from, tag, false)
+// inLoops returns the bytes of whole that some loops reach from an offset.
+func (c *Comm) inLoops(whole datatype.Buffer, offset int, loops ...datatype.Loop) (datatype.Buffer, error) {
+	b, err := datatype.Items(unsafe.Add(whole.Base, offset), 1, c.core.Instance.Types.Loops(loops...))
+	b.Element = whole.Element
+	return b, err
 }
 
 // SendStrided is [Send] for blocks of a slice.
 func SendStrided[T any](c *Comm, buf Strided[T], to, tag int) error {
-	_, err := startStrided(c, sendStrided, buf, to, tag, true).Wait()
-	return err
+	b, err := buf.view(c)
+	return c.sendView("SendStrided", b, err, to, tag)
 }
 
 // RecvStrided is [Recv] for blocks of a slice.
 func RecvStrided[T any](c *Comm, buf Strided[T], from, tag int) (Status, error) {
-	return startStrided(c, recvStrided, buf, from, tag, false).Wait()
+	b, err := buf.view(c)
+	return c.recvView("RecvStrided", b, err, from, tag)
 }
 
-func startStrided[T any](c *Comm, call call, buf Strided[T], peer, tag int, send bool) (r Request) {
-	flat, room, err := buf.stage()
-	switch {
-	case err != nil:
-		return c.request(c.engine.Finished(comm.Status{}, err), call, peer)
-	case send:
-		buf.move(flat, true)
-		r = Isend(c, flat, peer, tag)
-	default:
-		r = Irecv(c, flat, peer, tag)
+// IsendStrided is [Isend] for blocks of a slice.
+func IsendStrided[T any](c *Comm, buf Strided[T], to, tag int) Request {
+	b, err := buf.view(c)
+	if err != nil {
+		return c.refused(isendStrided, to, err)
 	}
-	c.engine.Then(r.op, func(filled []byte, settled bool) {
-		if !send && len(filled) > 0 {
-			buf.move(flat[:len(filled)/int(unsafe.Sizeof(flat[0]))], false)
-		}
-		if settled {
-			packed.Put(room)
-		}
-	})
-	r.about.call = call
-	return r
+	return c.request(c.core.Isend(b, to, tag, false), isendStrided, to)
+}
+
+// IrecvStrided is [Irecv] for blocks of a slice. They are filled by the time that the request finishes.
+func IrecvStrided[T any](c *Comm, buf Strided[T], from, tag int) Request {
+	b, err := buf.view(c)
+	if err != nil {
+		return c.refused(irecvStrided, from, err)
+	}
+	return c.request(c.core.Irecv(b, from, tag), irecvStrided, from)
+}
+
+func (c *Comm) sendView(call string, b datatype.Buffer, err error, to, tag int) error {
+	if err == nil {
+		err = c.core.Send(b, to, tag, false)
+	}
+	return c.wrap(call, to, err)
+}
+
+func (c *Comm) recvView(call string, b datatype.Buffer, err error, from, tag int) (Status, error) {
+	var s comm.Status
+	if err == nil {
+		s, err = c.core.Recv(b, from, tag)
+	}
+	return status(s), c.wrap(call, from, err)
 }

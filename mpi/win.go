@@ -3,18 +3,9 @@ package mpi
 import (
 	"reflect"
 	"sync"
-	"unsafe"
 
-	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/rma"
-)
-
-// The kinds of [Error] that only windows give. The window still works afterwards.
-var (
-	// ErrRange is an access that does not fit in the target's part of a window.
-	ErrRange = rma.ErrRange
-	// ErrEpoch is an access outside an epoch, or a call that opens or closes one out of turn.
-	ErrEpoch = rma.ErrEpoch
+	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // Win is a window: memory, of which each rank has a part, that ranks read and write
@@ -38,10 +29,17 @@ var (
 // Any goroutine may make accesses and flush them. An epoch belongs to the whole rank,
 // and must not end while one of its accesses is being made.
 type Win[T any] struct {
-	comm   *Comm // the window's own
-	window *rma.Window
-	size   int       // comm's
-	cells  sync.Pool // of *[3]T, for single elements that have to be on the heap
+	core    *core.Win
+	element datatype.Element
+	padded  bool      // T has bytes that belong to no value
+	cells   sync.Pool // of *[3]T, for single elements that have to be on the heap
+}
+
+func (w *Win[T]) wrap(call string, peer int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return newError(call, w.core.Rank(), peer, err)
 }
 
 // NewWin makes a window in which the caller's part is n zeroed elements. All ranks
@@ -60,33 +58,18 @@ func WinOver[T any](c *Comm, buf []T) (*Win[T], error) {
 }
 
 func openWin[T any](c *Comm, buf []T, n int, borrowed bool) (*Win[T], error) {
-	own, err := c.Dup()
+	t := reflect.TypeFor[T]()
+	memory, bad := view(buf)
+	win, err := c.core.NewWin(core.Part{Element: memory.Element, Count: n, Borrowed: borrowed, Memory: memory.Bytes(), Err: bad})
 	if err != nil {
-		return nil, cause(err)
-	}
-	memory, bad := comm.View(buf)
-	window, err := rma.Open(rma.Config{
-		Engine: own.engine, Group: own.group, Team: winTeam{own},
-		Element: reflect.TypeFor[T](), Count: n, Borrowed: borrowed, Memory: memory, Err: bad,
-	})
-	if err != nil {
-		_ = own.Close() // the first error says more
 		return nil, err
 	}
-	return &Win[T]{comm: own, window: window, size: own.Size()}, nil
-}
-
-type winTeam struct{ c *Comm }
-
-func (t winTeam) Barrier() error { return cause(t.c.Barrier()) }
-
-func (t winTeam) Allgather(all []rma.Card, own rma.Card) error {
-	return cause(Allgather(t.c, all, []rma.Card{own}))
+	return &Win[T]{core: win, element: memory.Element, padded: filled(t) != t.Size()}, nil
 }
 
 // Local returns the caller's part, or nil after Close.
 func (w *Win[T]) Local() []T {
-	part, _ := w.Shared(w.comm.Rank())
+	part, _ := w.Shared(w.core.Rank()) // which fails only after Close
 	return part
 }
 
@@ -95,24 +78,10 @@ func (w *Win[T]) Local() []T {
 // [Comm.SplitShared]. A call that completes the accesses to that rank, such as
 // [Win.Fence] or [Win.Flush], completes these loads and stores too.
 func (w *Win[T]) Shared(rank int) ([]T, error) {
-	var b []byte
-	err := w.comm.checkRank(rank)
-	if err == nil {
-		b, err = w.window.Memory(rank)
-	}
-	if len(b) == 0 {
-		return nil, w.comm.wrap("Shared", rank, err)
-	}
-	var zero T
-	return unsafe.Slice((*T)(unsafe.Pointer(&b[0])), len(b)/int(unsafe.Sizeof(zero))), nil
+	b, err := w.core.Memory(rank)
+	return datatype.SliceOf[T](b), w.wrap("Shared", rank, err)
 }
 
 // Close frees the window. All ranks call it, with no epoch open but a fence's. The memory
 // of [NewWin] is then gone, and a program that uses a slice of it may crash.
-func (w *Win[T]) Close() error {
-	err := w.window.Close()
-	if err == nil {
-		err = cause(w.comm.Close())
-	}
-	return w.comm.wrap("Close", Undefined, err)
-}
+func (w *Win[T]) Close() error { return w.wrap("Close", Undefined, w.core.Close()) }

@@ -10,7 +10,8 @@ import (
 type Config struct {
 	Getenv func(string) string
 	Client wireup.Client
-	Exit   func(code int) // ends this rank after an abort, and does not return
+	Warn   func(message string) // tells the user of something that works, but worse than it should
+	Exit   func(code int)       // ends this rank after an abort, and does not return
 
 	// The rest is for ranks that share a process.
 

@@ -2,87 +2,118 @@ package comm
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // Engine is one rank's messaging state. Its methods are safe for concurrent use.
 type Engine struct {
-	config  Config
-	world   *Group
-	window  int  // the credit that each pair of ranks starts with
-	crowded bool // polling would keep a peer off the CPU
+	config         Config
+	world          *Context
+	oversubscribed bool                  // polling would keep a peer off the CPU
+	failure        atomic.Pointer[error] // err, for those who do not hold mu
+	spare          schedulePool
+	stopAnswering  func()
 
 	kick    chan struct{} // asks the background goroutine for a pass
 	stop    chan struct{}
 	stopped chan struct{}
 
-	mu         sync.Mutex
-	err        error // why the engine no longer works
-	closed     bool
+	mu     sync.Mutex // guards the rest
+	err    error      // why the engine no longer works
+	closed bool
+
 	routes     *routes
-	peers      []*peer // by world rank; nil until used
-	backlogged []*peer
-	header     transport.Header // with scratch, a packet on its way to a link; a local would escape
-	scratch    [controlSize]byte
+	endpoints  []*endpoint // by Process; nil until used
+	foreign    map[transport.Name]*endpoint
+	backlogged []*endpoint
+	header     transport.Header // with assembly, a packet on its way to a link; a local would escape
+	assembly   []byte
+
+	contexts    map[uint32]*Context // those that are open, by id
+	lastContext uint32
 
 	posted     match.Receives[*op]
 	unexpected match.Messages[*message]
 	pool       messagePool
 	ops        []*op // by ref
 	freeOp     *op
-	exposed    [][]byte // buffers that a peer may still touch after a failure
+	exposed    []datatype.Buffer // those that a peer may still touch after a failure
 
-	lastContext    uint32
-	tasks          int    // started by Go, and not finished
+	ready      scheduleQueue // schedules that can go on
+	forCaller  scheduleQueue // those that can, but only inside a call of the program's
+	computing  int           // schedules in a step that runs without mu
+	unmatched  int           // messages of blocking collectives: those sent, less those received
+	mismatched bool          // a collective has failed
+
 	sent, received uint64 // packets, to tell whether any is on its way
 
 	waiters     []*waiter // all, in use or not
 	answered    sync.Cond // a sleeper has noted where it was called
 	freeWaiters []*waiter
 	watchers    []*waiter // signalled by any unexpected message or nudge
-	asleep      int
-	polling     bool // a waiter is driving progress
-	woke        bool // a sleeper has been made runnable
-	active      bool // the program has waited since the last tick
+	asleep      int       // the program's calls that sleep
+	selected    int       // requests whose channel the program may be waiting on
+	pollers     int       // waiters that are driving progress
+	woke        bool      // a sleeper has been made runnable
+	active      bool      // the program has waited since the last tick
 }
 
 // Start joins the job that c describes.
 func Start(c Config) (*Engine, error) {
-	client, size := c.Client, c.Client.Size()
+	rank, size := c.Client.Rank(), c.Client.Size()
 	e := &Engine{
-		config:  c,
-		window:  creditWindow(size),
-		kick:    make(chan struct{}, 1),
-		stop:    make(chan struct{}),
-		stopped: make(chan struct{}),
-		peers:   make([]*peer, size),
+		config:    c,
+		kick:      make(chan struct{}, 1),
+		stop:      make(chan struct{}),
+		stopped:   make(chan struct{}),
+		endpoints: make([]*endpoint, size),
+		foreign:   map[transport.Name]*endpoint{},
+		contexts:  map[uint32]*Context{},
+		assembly:  make([]byte, 256),
 	}
-	e.world, e.answered.L = newWorld(e, client.Rank(), size), &e.mu
+	e.answered.L = &e.mu
 	var err error
 	// After a failure the client stays open: closing it would tell the launcher that all went well.
-	if e.routes, err = openRoutes(c, (*receiver)(e)); err != nil {
-		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
+	if e.routes, err = join(c, (*transportEngine)(e)); err != nil {
+		return nil, errclass.Launch.Errorf("as rank %d: %w", rank, err)
 	}
-	if e.crowded, err = e.routes.crowded(c); err != nil {
-		e.routes.close()
-		return nil, fmt.Errorf("%w as rank %d: %w", ErrLaunch, client.Rank(), err)
+	e.oversubscribed = e.routes.oversubscribed
+	everyone := make([]Process, size)
+	for i := range everyone {
+		everyone[i] = Process(i)
 	}
+	e.world = e.open(0)
+	e.world.peers, e.world.rank = everyone, rank
 	go e.background()
 	if c.Watch != nil {
 		c.Watch(e.State)
 	} else if socket := c.Getenv(stall.Variable); socket != "" {
-		go stall.Answer(socket, client.Rank(), e.State)
+		e.stopAnswering = stall.Answer(socket, rank, e)
 	}
 	return e, nil
 }
 
-// World returns the group of all ranks.
-func (e *Engine) World() *Group { return e.world }
+// World returns the context of all ranks of the job.
+func (e *Engine) World() *Context { return e.world }
+
+// Oversubscribed reports whether ranks outnumber the CPUs that they run on.
+func (e *Engine) Oversubscribed() bool { return e.oversubscribed }
+
+// Err returns why the engine no longer works, or nil.
+func (e *Engine) Err() error {
+	if err := e.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
 
 // Abort asks the launcher to end the job, and ends this rank.
 func (e *Engine) Abort(code int) {
@@ -90,13 +121,17 @@ func (e *Engine) Abort(code int) {
 	e.config.Exit(code)
 }
 
+var errFinalized = errclass.Finalized.Errorf("the rank has left the job")
+
 // Close leaves the job. Every rank calls it after a barrier, for a rank that has entered
 // it no longer answers its peers. If that barrier failed, Close waits for nobody and
 // returns its error.
 func (e *Engine) Close(barrier error) error {
 	e.mu.Lock()
+	e.sayGoodbye()
 	err := cmp.Or(barrier, e.err)
-	if e.fail(ErrClosed); err == nil {
+	e.fail(errFinalized)
+	if err == nil {
 		e.routes.leaving = true
 		e.linger()
 	}
@@ -113,13 +148,15 @@ func (e *Engine) Close(barrier error) error {
 			err = e.config.Client.Close()
 		}
 		if err != nil {
-			err = fmt.Errorf("%w: %w", transport.ErrPeerLost, err)
+			err = errclass.ProcAborted.Errorf("%w", err)
 		}
 	}
 	close(e.stop)
 	<-e.stopped
-	e.routes.close()
-	return err
+	if e.stopAnswering != nil {
+		e.stopAnswering()
+	}
+	return errors.Join(err, e.routes.close())
 }
 
 // linger works off the backlogs during the last fence, since a peer that is still in the
@@ -136,19 +173,31 @@ func (e *Engine) linger() {
 	}
 }
 
-// fail stops the engine for good, and completes all that is pending with err.
+// Fail stops the engine for good, and completes all that is pending with err.
+func (e *Engine) Fail(err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.fail(err)
+}
+
 func (e *Engine) fail(err error) {
 	if e.err != nil {
 		return
 	}
 	e.err = err
+	e.failure.Store(&err)
 	for _, o := range e.ops {
 		if o.state == transferring && o.exposed {
-			e.exposed = append(e.exposed, o.buf.Bytes)
+			e.exposed = append(e.exposed, o.buf)
 		}
-		if o.state == posted || o.state == transferring {
+		if o.state == posted || o.state == transferring || o.state == external {
 			o.err = err
 			e.complete(o)
+		}
+	}
+	for _, q := range []*scheduleQueue{&e.ready, &e.forCaller} {
+		for q.first != nil {
+			e.advance(q.pop(), false) // which now only finishes it
 		}
 	}
 	e.signalWatchers()

@@ -1,7 +1,9 @@
 package comm
 
 import (
+	"fmt"
 	"math/big"
+	"math/bits"
 	"os"
 	"unsafe"
 
@@ -10,24 +12,24 @@ import (
 
 const hasSharedMemory = true
 
-func thisHost() hostID {
+func thisPlace() place {
 	// What cannot be read counts as empty, as it will for this host's other ranks.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	name, _ := os.Hostname()
 	pids, _ := os.Readlink("/proc/self/ns/pid")
 	network, _ := os.Readlink("/proc/self/ns/net")
-	return newHostID(string(boot), name, pids, network)
+	users, _ := os.Readlink("/proc/self/ns/user")
+	return place{Hostname: name, Machine: digest(string(boot), name, pids, network), User: fmt.Sprint(users, os.Geteuid())}
 }
 
 // affinity returns the CPUs that this process may use, or none if it cannot tell.
 func affinity() *big.Int {
-	mask := make([]big.Word, 1024) // several times the kernel's greatest NR_CPUS
-	size := uintptr(len(mask)) * unsafe.Sizeof(mask[0])
-	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, 0, size, uintptr(unsafe.Pointer(&mask[0])))
+	mask := make([]big.Word, maxCPUs/bits.UintSize)
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, 0, maxCPUs/8, uintptr(unsafe.Pointer(&mask[0]))) // see above
 	return new(big.Int).SetBits(mask)
 }
 
-// yieldCPU lets another process run on this CPU.
+// yieldCPU lets another process run on this CPU. The call always succeeds.
 func yieldCPU() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // physicalMemory bounds a region: allocating more would summon the OOM killer instead of failing.

@@ -9,9 +9,9 @@ import (
 
 const hasSharedMemory = false
 
-func thisHost() hostID {
+func thisPlace() place {
 	name, _ := os.Hostname() // if it fails, it does for this host's other ranks too
-	return newHostID(name)
+	return place{Hostname: name, Machine: digest(name)}
 }
 
 func affinity() *big.Int { return new(big.Int) }

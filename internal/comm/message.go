@@ -8,52 +8,42 @@ import (
 )
 
 const (
-	// eagerLimit is the longest message that is sent without waiting for its receive.
-	eagerLimit = transport.MinPayload
-
 	minRoom      = 16
-	messageCost  = 224 // about what a message occupies beside its bytes
-	numRoomSizes = 10  // minRoom, doubled up to eagerLimit
+	messageCost  = 160 // about what a message occupies beside its bytes
+	numRoomSizes = 13  // minRoom, doubled up to transport.MaxEager
 	poolLimit    = 1 << 20
 )
-
-// creditWindow divides a rank's memory for unexpected messages among its peers.
-func creditWindow(ranks int) int {
-	const total, most, least = 96 << 20, 32 << 20, 64 << 10
-	return max(least, min(most, total/ranks))
-}
 
 // roomClass returns how often minRoom must double to hold n bytes.
 func roomClass(n int) int { return bits.Len(uint(max(n, minRoom)-1) / minRoom) }
 
-// eagerCost is the credit that a message spends: what its receiver would need to keep it.
+// eagerCost is the credit that a packet spends: what its receiver would need to keep it.
 func eagerCost(n int) int { return messageCost + minRoom<<roomClass(n) }
 
-// arrival is an eager message or an offer.
+// arrival is an eager packet or an RTS.
 type arrival struct {
-	from    *peer
+	from    *endpoint
 	header  transport.Header
 	payload []byte
 }
 
-// size returns the length of the whole message.
-func (a *arrival) size() int {
-	if a.header.Kind == kindOffer {
-		return decodeControl(a.payload).size
+// status describes a message that is no collective's.
+func (a *arrival) status() Status { return a.statusOf(a.payload) }
+
+// statusOf describes the message, given what follows any signature.
+func (a *arrival) statusOf(body []byte) Status {
+	s := Status{Source: int(a.header.Key.Source), Tag: int(a.header.Key.Tag), Size: len(body), Element: a.header.Element}
+	if a.header.Kind == kindRTS {
+		s.Size = decodeControl(body).size
 	}
-	return len(a.payload)
+	return s
 }
 
-func (a *arrival) typ() Type { return Type{a.header.TypeID, a.header.TypeSize} }
-
-func (a *arrival) status() Status {
-	return Status{Source: int(a.header.Key.Source), Tag: int(a.header.Key.Tag), Count: a.typ().count(a.size())}
-}
-
-// message is an arrival that is kept until a receive is posted.
+// message is an arrival that is kept until a receive is posted. Its memory also serves packets that wait to go.
 type message struct {
 	arrival
-	entry match.Entry[*message]
+	context *Context
+	entry   match.Entry[*message]
 }
 
 // messagePool reuses messages, but lets a burst's worth go back to the collector.
@@ -62,27 +52,53 @@ type messagePool struct {
 	cost int
 }
 
-// keep returns a copy of a.
-func (p *messagePool) keep(a *arrival) *message {
-	var m *message
-	class := roomClass(len(a.payload))
+// get returns a message with a payload of n bytes.
+func (p *messagePool) get(n int) (m *message) {
+	class := roomClass(n)
 	if free := p.free[class]; len(free) > 0 {
 		last := len(free) - 1
 		m, free[last], p.free[class] = free[last], nil, free[:last]
-		p.cost -= eagerCost(len(a.payload))
+		p.cost -= eagerCost(n)
 	} else {
 		m = new(message)
 		m.entry.Value, m.payload = m, make([]byte, 0, minRoom<<class)
 	}
-	m.from, m.header, m.entry.Key = a.from, a.header, a.header.Key
-	m.payload = append(m.payload[:0], a.payload...)
+	m.payload = m.payload[:n]
 	return m
 }
 
 func (p *messagePool) put(m *message) {
 	if cost := eagerCost(len(m.payload)); p.cost+cost <= poolLimit {
 		class := roomClass(len(m.payload))
-		p.free[class] = append(p.free[class], m)
+		m.context, p.free[class] = nil, append(p.free[class], m)
 		p.cost += cost
 	}
+}
+
+// keep queues a copy of an arrival that no receive was waiting for.
+func (e *Engine) keep(a *arrival, c *Context) {
+	m := e.pool.get(len(a.payload))
+	m.from, m.header, m.context, m.entry.Key = a.from, a.header, c, a.header.Key
+	copy(m.payload, a.payload)
+	e.unexpected.Push(&m.entry)
+	if planeOf(m.entry.Key) == collectives {
+		c.early.Add(1)
+	}
+	c.queued++
+	e.signalWatchers()
+}
+
+// claim takes the earliest unexpected message that fits a pattern out of the queue, or returns nil.
+func (e *Engine) claim(pattern match.Key) *message {
+	found := e.unexpected.Find(pattern)
+	if found == nil {
+		return nil
+	}
+	e.unexpected.Remove(found)
+	m := found.Value
+	if planeOf(found.Key) == collectives {
+		m.context.early.Add(-1)
+	}
+	m.context.queued--
+	return m
 }

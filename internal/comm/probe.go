@@ -1,88 +1,113 @@
 package comm
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
-	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// find waits for a message that no receive has matched, and returns nil if the engine fails first.
-func (g *Group) find(from, tag int) *match.Entry[*message] {
-	for e := g.engine; e.err == nil; {
-		if found := e.unexpected.Find(g.key(from, tag)); found != nil {
-			return found
+var (
+	errClosedMeanwhile = errclass.CommFreed.Errorf("the communicator has been closed")
+	errReceived        = errclass.Request.Errorf("the message has been received already")
+)
+
+// find waits for a message that no receive has matched. With neither a message nor an
+// error, unless is complete; it may be nil.
+func (c *Context) find(ctx context.Context, from, tag int, unless *op) (*message, error) {
+	e, pattern := c.engine, c.pattern(from, tag)
+	for {
+		switch found := e.unexpected.Find(pattern); {
+		case e.err != nil:
+			return nil, e.err
+		case found != nil:
+			return found.Value, nil
+		case c.closed:
+			return nil, errClosedMeanwhile
+		case ctx.Err() != nil, unless != nil && unless.state == done:
+			return nil, ctx.Err()
 		}
-		w := e.newWatcher(g.target(from, tag, waitsToReceive))
-		e.wait(context.Background(), w)
+		w := e.newWatcher(c, stall.Receive, pattern)
+		if unless != nil {
+			unless.waiter = w
+		}
+		e.wait(ctx, w)
+		if unless != nil {
+			unless.waiter = nil
+		}
 		e.freeWatcher(w)
 	}
-	return nil
 }
 
 // Probe waits for a message, and leaves it to be received.
-func (g *Group) Probe(from, tag int) (Status, error) {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if found := g.find(from, tag); found != nil {
-		return found.Value.status(), nil
+func (c *Context) Probe(ctx context.Context, from, tag int) (Status, error) {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	m, err := c.find(ctx, from, tag, nil)
+	if err != nil {
+		return Status{}, err
 	}
-	return Status{}, e.err
+	return m.status(), nil
 }
 
 // Iprobe is Probe without the wait.
-func (g *Group) Iprobe(from, tag int) (s Status, ok bool, err error) {
-	e := g.engine
+func (c *Context) Iprobe(from, tag int) (s Status, ok bool, err error) {
+	e := c.engine
 	e.mu.Lock()
+	defer e.mu.Unlock()
 	ok = e.pollFor(func() bool {
-		found := e.unexpected.Find(g.key(from, tag))
+		found := e.unexpected.Find(c.pattern(from, tag))
 		if found != nil {
 			s = found.Value.status()
 		}
 		return found != nil
 	})
-	err = e.err
-	e.mu.Unlock()
-	if !ok {
-		e.yield(true) // the caller may well be probing in a loop
-	}
-	return s, ok, err
+	return s, ok, e.err
 }
 
-// Matched is a message that only Mrecv can still receive.
+// Matched is a message that only its Recv can still receive.
 type Matched struct {
-	group   *Group
-	message *message // nil once it has been received
+	Status  Status
+	context *Context
+	message *message // nil once it has been received; Engine.mu guards it
 }
 
 // Mprobe waits for a message, and takes it out of matching.
-func (g *Group) Mprobe(from, tag int) (*Matched, Status, error) {
-	e := g.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	found := g.find(from, tag)
-	if found == nil {
-		return nil, Status{}, e.err
-	}
-	e.unexpected.Remove(found)
-	return &Matched{g, found.Value}, found.Value.status(), nil
+func (c *Context) Mprobe(ctx context.Context, from, tag int) (*Matched, error) {
+	return c.MprobeUnless(ctx, from, tag, Request{})
 }
 
-// Mrecv receives the message.
-func (m *Matched) Mrecv(b Buffer) (Status, error) {
-	e := m.group.engine
+// MprobeUnless is Mprobe that returns nil if there is no message and a request is complete.
+func (c *Context) MprobeUnless(ctx context.Context, from, tag int, r Request) (*Matched, error) {
+	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if m.message == nil {
-		return Status{}, fmt.Errorf("%w: the message has been received already", ErrRequest)
-	} else if e.err != nil {
-		return Status{}, e.err
+	m, err := c.find(ctx, from, tag, r.op)
+	if m == nil {
+		return nil, err
 	}
-	o, s := e.newOp(posted, b), m.message.status()
-	o.target = m.group.target(s.Source, s.Tag, waitsToReceive)
+	return &Matched{m.status(), c, e.claim(c.pattern(from, tag))}, nil
+}
+
+// Irecv starts to receive the message.
+func (m *Matched) Irecv(b datatype.Buffer) Request {
+	e := m.context.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if m.message == nil || e.err != nil {
+		return e.finished(Status{}, cmp.Or(e.err, errReceived)).request()
+	}
+	o := e.newOp(posted)
+	o.buf, o.context, o.kind, o.entry.Key = b, m.context, stall.Receive, m.message.header.Key
 	e.accept(o, &m.message.arrival)
 	e.pool.put(m.message)
 	m.message = nil
-	return e.await(context.Background(), o)
+	return o.request()
+}
+
+// Recv receives the message.
+func (m *Matched) Recv(b datatype.Buffer) (Status, error) {
+	return m.context.engine.Wait(context.Background(), m.Irecv(b))
 }

@@ -1,132 +1,161 @@
 package comm
 
 import (
-	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // splitLimit is the least length for which sharing a copy repays two more packets.
 const splitLimit = 32 << 10
 
-// send starts a send to a world rank. It returns nil if that is already complete.
-func (e *Engine) send(b Buffer, to int, key match.Key, synchronous bool) *op {
-	p := e.peer(to)
-	if !e.connect(p) {
-		return e.finished(Status{}, e.err)
-	}
-	eager := !synchronous && len(b.Bytes) <= eagerLimit && e.spend(p, eagerCost(len(b.Bytes)))
+// send starts a send, behind a signature if it is a collective's. It returns nil if that is already complete.
+func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.Buffer, synchronous bool) *op {
+	n := len(signature) + b.Size
+	eager := e.connect(p) && !synchronous && n <= p.limits.Eager && e.spend(p, eagerCost(n))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
-	e.header.Kind, e.header.Key, e.header.TypeID, e.header.TypeSize = kindEager, key, b.Type.ID, b.Type.Size
-	if eager && len(p.backlog) == 0 && e.emit(p, b.Bytes) {
+	e.header = transport.Header{Kind: kindEager, Key: key, Element: b.Element}
+	if !eager {
+		return e.sendRTS(p, signature, b, synchronous)
+	}
+	asItIs := len(signature) == 0 && b.Layout == nil
+	var payload []byte
+	if asItIs {
+		payload = b.Bytes()
+	} else {
+		e.assembly = slices.Grow(e.assembly[:0], n)
+		payload = e.assembly[:n]
+		b.Pack(payload[copy(payload, signature):], 0)
+	}
+	if e.emit(p, payload) {
 		return nil
 	}
-	h := e.header
-	o := e.newOp(transferring, b)
-	if eager {
-		e.transmit(p, outgoing{header: h, send: o, bytes: b.Bytes})
-		return o
+	o := e.newOp(transferring)
+	o.buf, o.pending = b, 1
+	if asItIs {
+		e.postpone(p, outgoing{header: e.header, payload: payload, loaded: true, send: o})
+	} else {
+		e.postpone(p, e.holding(payload, o))
 	}
-	h.Kind, h.Ref = kindOffer, o.ref
-	o.pending = 1 // the release
-	e.transmit(p, outgoing{header: h, control: control{size: len(b.Bytes), addr: o.expose(p)}})
 	return o
 }
 
-// spend takes credit for an eager message, if there is enough.
-func (e *Engine) spend(p *peer, cost int) bool {
-	if p.credit < cost {
-		e.drain() // a rank that only sends has not seen what came back
+func (e *Engine) sendRTS(p *endpoint, signature []byte, b datatype.Buffer, synchronous bool) *op {
+	o := e.newOp(transferring)
+	o.buf, o.synchronous, o.pending = b, synchronous, 1 // the FIN
+	e.header.Kind, e.header.Ref = kindRTS, o.ref
+	payload := control{size: b.Size, addr: o.expose(p)}.append(append(e.assembly[:0], signature...))
+	if !e.emit(p, payload) {
+		e.postpone(p, e.holding(payload, nil))
 	}
-	if p.credit < cost {
+	return o
+}
+
+// spend takes credit for an eager packet, if there is enough.
+func (e *Engine) spend(p *endpoint, cost int) bool {
+	// A rank that only sends has not seen what came back.
+	for i := 0; p.credit < cost && i < pollBatch && e.poll(); i++ {
+		if e.ready.first != nil {
+			e.wake()
+		}
+	}
+	if p.credit < cost || !e.connect(p) {
 		return false
 	}
 	p.credit -= cost
 	return true
 }
 
+// repay gives back the credit of an eager packet, in batches.
+func (e *Engine) repay(p *endpoint, size int) {
+	p.owed += eagerCost(size)
+	if p.owed >= p.creditLimit>>3 && !p.left {
+		e.sendControl(p, kindCredit, 0, control{size: p.owed})
+		p.owed = 0
+	}
+}
+
 // expose returns the address at which p may reach o's buffer, or 0.
-func (o *op) expose(p *peer) uint64 {
-	if p.copier == nil {
+func (o *op) expose(p *endpoint) uint64 {
+	if p.copier == nil || o.buf.Layout != nil {
 		return 0
 	}
 	o.exposed = true
-	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(o.buf.Bytes))))
+	return uint64(uintptr(o.buf.Base))
 }
 
-// settleAtOnce gives a new receive a message that was waiting for it, or the engine's error.
-func (e *Engine) settleAtOnce(o *op) bool {
+// post gives a new receive a message that was waiting for it, or queues it.
+func (e *Engine) post(o *op) {
 	if e.err != nil {
-		o.state, o.err = done, e.err
-		return true
-	}
-	found := e.unexpected.Find(o.entry.Key)
-	if found != nil {
-		e.unexpected.Remove(found)
-		e.accept(o, &found.Value.arrival)
-		e.pool.put(found.Value)
-	}
-	return found != nil
-}
-
-// receiver is the face that an Engine shows its transports.
-type receiver Engine
-
-func (r *receiver) Wake() {
-	select {
-	case r.kick <- struct{}{}:
-	default:
+		o.err = e.err
+		e.complete(o)
+	} else if m := e.claim(o.entry.Key); m != nil {
+		e.accept(o, &m.arrival)
+		e.pool.put(m)
+	} else {
+		e.posted.Push(&o.entry)
 	}
 }
 
-func (r *receiver) Place(h *transport.Header, size int) []byte {
-	if r.err != nil || h.Kind != kindData || uint64(h.Ref) >= uint64(len(r.ops)) {
+// Place implements transport.Peer.
+func (p *endpoint) Place(h *transport.Header, size int) []byte {
+	e := p.engine
+	if e.err != nil || h.Kind != kindData || uint64(h.Ref) >= uint64(len(e.ops)) {
 		return nil
 	}
-	o := r.ops[h.Ref]
-	if o.state != transferring || size > len(o.buf.Bytes)-o.cursor {
+	o := e.ops[h.Ref]
+	if o.state != transferring || o.buf.Layout != nil || size > o.buf.Size-o.cursor {
 		return nil
 	}
-	return o.buf.Bytes[o.cursor:][:size]
+	return o.buf.Bytes()[o.cursor:][:size]
 }
 
-func (r *receiver) Deliver(from int, h *transport.Header, payload []byte) (more bool) {
-	e := (*Engine)(r)
+// Deliver implements transport.Peer.
+func (p *endpoint) Deliver(h *transport.Header, payload []byte) (more bool) {
+	e := p.engine
 	if e.err != nil {
 		return false
 	}
-	p := e.peer(from)
-	if e.received++; h.Kind == kindEager && e.quickAccept(p, h, payload) {
+	e.received++
+	if h.Kind == kindEager && e.quickAccept(p, h, payload) {
 		return e.posted.First() != nil
 	}
 	e.handle(p, h, payload)
 	return false
 }
 
-func (e *Engine) handle(p *peer, h *transport.Header, payload []byte) {
+func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 	switch h.Kind {
-	case kindNudge:
-		e.signalWatchers()
-	case kindEager, kindOffer:
+	case kindEager, kindRTS:
 		e.arrive(&arrival{p, *h, payload})
 	case kindCredit:
 		p.credit += decodeControl(payload).size
-	case kindAsk:
+	case kindCTS:
 		e.answer(p, e.ops[h.Ref], decodeControl(payload))
 	case kindWrote:
-		e.advance(e.ops[h.Ref], decodeControl(payload).size)
+		e.filled(e.ops[h.Ref], decodeControl(payload).size)
 	case kindData:
 		o := e.ops[h.Ref]
-		if rest := o.buf.Bytes[o.cursor:]; unsafe.SliceData(rest) != unsafe.SliceData(payload) {
-			copy(rest, payload)
+		if o.buf.Layout != nil || unsafe.Add(o.buf.Base, o.cursor) != unsafe.Pointer(&payload[0]) {
+			o.buf.Unpack(payload, o.cursor)
 		}
-		e.advance(o, len(payload))
-	case kindRelease:
-		e.settle(e.ops[h.Ref], 1)
+		e.filled(o, len(payload))
+	case kindFIN:
+		o := e.ops[h.Ref]
+		if o.synchronous && decodeControl(payload).flags&dropped != 0 {
+			o.err = errclass.CommFreed.Errorf("the receiver has closed the communicator")
+		}
+		e.settle(o, 1)
+	case kindNudge:
+		e.signalWatchers()
+	case kindGoodbye:
+		p.left = true
 	}
 }
 
@@ -134,85 +163,111 @@ func (e *Engine) arrive(a *arrival) {
 	if found := e.posted.Find(a.header.Key); found != nil {
 		e.posted.Remove(found)
 		e.accept(found.Value, a)
-		return
+	} else if c := e.contexts[a.header.Key.Context&^(numPlanes-1)]; c != nil {
+		e.keep(a, c)
+	} else {
+		e.drop(a) // a context is open before any peer hears of it, so this one has been closed
 	}
-	e.unexpected.Push(&e.pool.keep(a).entry)
-	e.signalWatchers()
+}
+
+// drop discards a message, and frees what its sender holds for it.
+func (e *Engine) drop(a *arrival) {
+	if a.header.Kind == kindRTS {
+		e.sendControl(a.from, kindFIN, a.header.Ref, control{flags: dropped})
+	} else {
+		e.repay(a.from, len(a.payload))
+	}
 }
 
 // accept gives a message to the receive that matched it.
 func (e *Engine) accept(o *op, a *arrival) {
-	o.state, o.status = transferring, a.status()
-	n := a.size()
-	switch room := len(o.buf.Bytes); {
-	case n > 0 && a.typ() != o.buf.Type:
-		n, o.err = 0, fmt.Errorf("%w: rank %d sent %v, and the buffer holds %v", ErrType, o.status.Source, a.typ(), o.buf.Type)
-	case n > room:
-		n, o.err = room, fmt.Errorf("%w: rank %d sent %d elements, and the buffer holds %d",
-			ErrTruncated, o.status.Source, o.status.Count, o.buf.Type.count(room))
+	body := a.payload
+	if o.schedule != nil {
+		body = body[signatureSize:]
 	}
-	o.buf.Bytes = o.buf.Bytes[:n]
-	p := a.from
-	if a.header.Kind == kindOffer {
-		e.fetch(p, o, a.header.Ref, decodeControl(a.payload).addr)
+	o.state, o.status = transferring, a.statusOf(body)
+	switch s, b := &o.status, &o.buf; {
+	case o.schedule != nil:
+		if o.err = o.schedule.check(a, s.Size, b.Size); o.err != nil {
+			b.Size = 0
+		}
+	case s.Size > 0 && s.Element != b.Element && !s.Element.Matches(b.Element):
+		b.Size, o.err = 0, errclass.Type.Errorf("rank %d sent %v, and the buffer holds %v", s.Source, s.Element, b.Element)
+	case s.Size > b.Size:
+		o.err = errclass.Truncate.Errorf("rank %d sent %d elements, and the buffer holds %d",
+			s.Source, b.Element.Count(s.Size), b.Count())
+	default:
+		b.Size = s.Size
+	}
+	if a.header.Kind == kindRTS {
+		e.fetch(a.from, o, a.header.Ref, decodeControl(body).addr)
 		return
 	}
-	copy(o.buf.Bytes, a.payload)
+	o.buf.Unpack(body[:o.buf.Size], 0)
 	e.complete(o)
-	e.repay(p, len(a.payload))
+	e.repay(a.from, len(a.payload))
 }
 
-// repay gives back the credit of an eager message, in batches.
-func (e *Engine) repay(p *peer, size int) {
-	if p.owed += eagerCost(size); p.owed >= e.window>>3 {
-		e.sendControl(p, kindCredit, 0, control{size: p.owed})
-		p.owed = 0
-	}
-}
-
-// fetch fills o's buffer from an offer, whose bytes are at addr in p.
-func (e *Engine) fetch(p *peer, o *op, send uint32, addr uint64) {
+// fetch fills o's buffer from a send, whose bytes are at addr in p unless that is 0.
+func (e *Engine) fetch(p *endpoint, o *op, send uint32, addr uint64) {
 	if !e.connect(p) {
 		return
 	}
-	n := len(o.buf.Bytes)
-	own := 0 // how much of the front this rank reads itself
-	if p.copier != nil && addr != 0 {
-		if own = n; n >= splitLimit {
-			own = n / 2 &^ 63
+	n := o.buf.Size
+	o.pending, o.cursor = n, 0
+	if n > 0 && (p.copier == nil || addr == 0 || o.buf.Layout != nil) {
+		cts := control{size: n, addr: o.expose(p), ref: o.ref, flags: alsoFIN}
+		if o.buf.Layout != nil {
+			cts.flags |= inPieces
 		}
+		e.sendControl(p, kindCTS, send, cts)
+		return
 	}
-	o.pending, o.cursor = n, own
-	if own < n {
-		e.sendControl(p, kindAsk, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})
-	} else {
-		o.cursor = 0
+	own := n // how much of the front this rank reads itself
+	if n >= splitLimit {
+		own = n / 2 &^ 63
+		o.cursor = own
+		e.sendControl(p, kindCTS, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})
 	}
-	if own > 0 && p.copier.Read(o.buf.Bytes[:own], addr) != nil {
+	if own > 0 && p.copier.Read(o.buf.Bytes()[:own], addr) != nil {
 		p.copier = nil
-		e.sendControl(p, kindAsk, send, control{size: own, ref: o.ref})
-		own = 0
+		e.sendControl(p, kindCTS, send, control{size: own, ref: o.ref, flags: alsoFIN})
+		return
 	}
-	e.sendControl(p, kindRelease, send, control{})
+	e.sendControl(p, kindFIN, send, control{})
 	e.settle(o, own)
 }
 
-// answer delivers the part of a send that its receiver asked for.
-func (e *Engine) answer(p *peer, o *op, ask control) {
-	part := o.buf.Bytes[ask.offset:][:ask.size]
-	if p.copier != nil && ask.addr != 0 {
-		if p.copier.Write(ask.addr+uint64(ask.offset), part) == nil {
-			e.sendControl(p, kindWrote, ask.ref, control{size: ask.size})
+// answer delivers the part of a send that a CTS asks for.
+func (e *Engine) answer(p *endpoint, o *op, cts control) {
+	if cts.flags&alsoFIN == 0 {
+		o.pending++ // otherwise this answer takes the FIN's place
+	}
+	if p.copier != nil && cts.addr != 0 && o.buf.Layout == nil {
+		if p.copier.Write(cts.addr+uint64(cts.offset), o.buf.Bytes()[cts.offset:][:cts.size]) == nil {
+			e.sendControl(p, kindWrote, cts.ref, control{size: cts.size})
+			e.settle(o, 1)
 			return
 		}
 		p.copier = nil
 	}
-	e.transmit(p, outgoing{header: transport.Header{Kind: kindData, Ref: ask.ref}, send: o, bytes: part})
+	out := outgoing{send: o, from: cts.offset, end: cts.offset + cts.size, piece: p.limits.Payload}
+	out.header = transport.Header{Kind: kindData, Ref: cts.ref}
+	if o.buf.Layout != nil || cts.flags&inPieces != 0 {
+		out.piece = p.limits.Piece
+	}
+	if len(p.backlog) == 0 {
+		if done, _ := e.push(p, &out); done {
+			return
+		}
+	}
+	e.postpone(p, out)
 }
 
-// advance records that the sender has delivered n more bytes of a receive.
-func (e *Engine) advance(o *op, n int) {
-	if o.cursor += n; o.cursor == len(o.buf.Bytes) {
+// filled records that the sender has delivered n more bytes of a receive.
+func (e *Engine) filled(o *op, n int) {
+	o.cursor += n
+	if o.cursor == o.buf.Size {
 		o.cursor = 0 // if more is to come, it is the front
 	}
 	e.settle(o, n)

@@ -1,23 +1,26 @@
 package comm
 
-import "github.com/muster-mpi/muster/internal/comm/transport"
+import (
+	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+)
 
 // Most messages are short, well formed, and meet a receive that is first in line.
-// These two functions do just that case, and leave all else to the protocol's
+// These functions do just that case, and leave all else to the protocol's
 // general path, which gives the same result. At some hundred instructions a
 // message, its calls and copies would double the time.
 
-// quickSend sends an eager message if nothing stands in its way.
-func (g *Group) quickSend(b Buffer, to, tag int) bool {
-	e := g.engine
-	p, cost := e.peers[g.members[to]], eagerCost(len(b.Bytes))
-	if p == nil || p.link == nil || len(b.Bytes) > eagerLimit || p.credit < cost || len(p.backlog) > 0 || e.err != nil {
+// quickSend sends an eager packet if nothing stands in its way.
+func (c *Context) quickSend(payload []byte, element datatype.Element, to, tag int, plane uint32) bool {
+	e := c.engine
+	p, cost := e.endpoints[c.peers[to]], eagerCost(len(payload))
+	if p == nil || p.link == nil || len(payload) > p.limits.Eager || p.credit < cost || len(p.backlog) > 0 || e.err != nil {
 		return false
 	}
 	h := &e.header
-	h.Kind, h.TypeID, h.TypeSize = kindEager, b.Type.ID, b.Type.Size
-	h.Key.Context, h.Key.Source, h.Key.Tag = g.contextOf(to), int32(g.rank), int32(tag)
-	if !p.link.Send(h, b.Bytes) {
+	h.Kind, h.Element.ID, h.Element.Size = kindEager, element.ID, element.Size
+	h.Key.Context, h.Key.Source, h.Key.Tag = c.idAt(to)+plane, int32(c.rank), int32(tag)
+	if !p.link.Send(h, payload) {
 		return false
 	}
 	p.credit -= cost
@@ -25,20 +28,35 @@ func (g *Group) quickSend(b Buffer, to, tag int) bool {
 	return true
 }
 
-// quickAccept gives an eager message to the first posted receive, if it is for that one and fits.
-func (e *Engine) quickAccept(p *peer, h *transport.Header, payload []byte) bool {
+// quickAccept gives an eager packet to the first posted receive, if it is for that one and fits.
+func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) bool {
 	first := e.posted.First()
 	if first == nil || !first.Key.Accepts(h.Key) {
 		return false
 	}
-	o := first.Value
-	if o.buf.Type != (Type{h.TypeID, h.TypeSize}) || len(payload) > len(o.buf.Bytes) {
+	o, body := first.Value, payload
+	if s := o.schedule; s != nil {
+		if len(payload) != signatureSize+o.buf.Size || [signatureSize]byte(payload) != s.signed {
+			return false
+		}
+		body = payload[signatureSize:]
+	}
+	if o.buf.Element != h.Element || len(body) > o.buf.Size || o.buf.Layout != nil {
 		return false
 	}
-	o.buf.Bytes = o.buf.Bytes[:copy(o.buf.Bytes, payload)]
-	o.status = Status{Source: int(h.Key.Source), Tag: int(h.Key.Tag), Count: o.buf.Type.count(len(payload))}
+	copyShort(o.buf.Bytes(), body)
+	o.status = Status{Source: int(h.Key.Source), Tag: int(h.Key.Tag), Size: len(body), Element: o.buf.Element}
 	e.posted.Remove(first)
 	e.complete(o)
 	e.repay(p, len(payload))
 	return true
+}
+
+// copyShort is copy to a dst that is long enough, without a call for the commonest length.
+func copyShort(dst, src []byte) {
+	if len(src) == 8 {
+		*(*[8]byte)(dst) = [8]byte(src)
+	} else {
+		copy(dst, src)
+	}
 }

@@ -46,7 +46,7 @@ func TestChoiceOfTransports(t *testing.T) {
 				if e.routes.shared != nil {
 					got = append(got, "shm")
 				}
-				if e.routes.network != nil {
+				if e.routes.tcp != nil {
 					got = append(got, "tcp")
 				}
 				if strings.Join(got, " ") != c.want {

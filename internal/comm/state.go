@@ -1,43 +1,53 @@
 package comm
 
 import (
-	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
-
-// target is what a call waits for. It is only written down, until someone asks for the State.
-type target struct {
-	peer, tag int32 // a world rank; either may be Any
-	how       stall.Kind
-}
-
-const (
-	waitsToReceive = stall.Receive
-	waitsToSend    = stall.Send
-	waitsInside    = stall.Inside
-)
-
-func (g *Group) target(peer, tag int, how stall.Kind) target {
-	if peer != Any {
-		peer = int(g.members[peer])
-	}
-	if g.context%contextsPerGroup != 0 {
-		how = waitsInside // the tag is the library's own
-	}
-	return target{int32(peer), int32(tag), how}
-}
 
 // State tells what this rank's calls wait for. Only sleepers count, and they
 // find out where they were called only now, so a busy rank pays nothing for it.
 func (e *Engine) State() stall.State {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.askSleepers()
+	s := stall.State{Sent: e.sent, Received: e.received, Unreceived: e.unreceived()}
+	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 && len(e.foreign) == 0 &&
+		e.computing == 0 && e.ready.first == nil && e.forCaller.first == nil
+	waits, steps := map[*waiter][]*op{}, map[*Schedule]*op{}
+	for _, o := range e.ops {
+		if o.waiter != nil {
+			waits[o.waiter] = append(waits[o.waiter], o)
+		} else if o.schedule != nil && o.state != running {
+			steps[o.schedule] = o
+		}
+	}
+	for _, w := range e.waiters {
+		if !w.asleep || w.idle {
+			continue
+		}
+		s.Stuck = s.Stuck && !w.mayGiveUp && w.callers != nil
+		site := stall.Locate(w.callers)
+		if w.context != nil {
+			s.Waits = append(s.Waits, w.context.describe(site, w.kind, w.key))
+			continue
+		}
+		for _, o := range waits[w][:min(len(waits[w]), stall.MaxWaits)] {
+			s.Waits = append(s.Waits, o.describe(site, steps[o.schedule]))
+		}
+	}
+	s.Waits = s.Waits[:min(len(s.Waits), stall.MaxWaits)]
+	return s
+}
+
+// askSleepers has each sleeper note its callers.
+func (e *Engine) askSleepers() {
 	var asked []*waiter
 	for _, w := range e.waiters {
-		if w.asleep && !w.service && !w.asked && w.callers == nil {
+		if w.asleep && !w.idle && !w.asked && w.callers == nil {
 			asked = append(asked, w)
 			w.wake <- struct{}{}
 			w.asked = true
@@ -46,54 +56,47 @@ func (e *Engine) State() stall.State {
 	for slices.ContainsFunc(asked, func(w *waiter) bool { return w.asked }) {
 		e.answered.Wait()
 	}
-	s := stall.State{Sent: e.sent, Received: e.received}
-	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0
-	byOp := map[*waiter][]target{}
-	for _, o := range e.ops {
-		if o.waiter != nil {
-			byOp[o.waiter] = append(byOp[o.waiter], o.target)
-		}
-	}
-	tasks := e.tasks
-	for _, w := range e.waiters {
-		if !w.asleep || w.service {
-			continue
-		}
-		s.Stuck = s.Stuck && !w.mayGiveUp && w.callers != nil
-		wait := callSite(w.callers)
-		if wait.File == "" {
-			tasks--
-		}
-		targets := byOp[w]
-		if targets == nil {
-			targets = []target{w.target}
-		}
-		for _, t := range targets[:min(len(targets), stall.MaxWaits)] {
-			wait.Peer, wait.Tag, wait.Kind = int(t.peer), int(t.tag), t.how
-			s.Waits = append(s.Waits, wait)
-		}
-	}
-	s.Waits = s.Waits[:min(len(s.Waits), stall.MaxWaits)]
-	s.Stuck = s.Stuck && tasks <= 0 // else one is computing
-	return s
 }
 
-// callSite finds the outermost call into package mpi, and who made it.
-func callSite(callers []uintptr) (w stall.Wait) {
-	const library = stall.Module + "/mpi."
-	for frames, more := runtime.CallersFrames(callers), len(callers) > 0; more; {
-		var f runtime.Frame
-		f, more = frames.Next()
-		name, ours := strings.CutPrefix(f.Function, library)
-		switch {
-		case ours && name != "Main":
-			name = strings.ReplaceAll(name, "[...]", "")
-			w.Call = name[strings.LastIndexByte(name, '.')+1:]
-		case strings.HasPrefix(f.Function, stall.Module+"/internal/comm"), strings.HasPrefix(f.Function, "runtime."):
-		default:
-			w.File, w.Line = f.File, f.Line
-			return w
+// describe adds what o waits for to a call's site. If o is a schedule, step is one of its sends or receives.
+func (o *op) describe(site stall.Wait, step *op) stall.Wait {
+	key := o.entry.Key
+	if step != nil {
+		key.Source = step.entry.Key.Source
+	}
+	if s := o.schedule; s != nil {
+		if !s.blocking {
+			site.Collective = s.signature().Kind.String()
+		}
+		if s.err != nil {
+			site.Failure = s.err.Error()
 		}
 	}
-	return w // a goroutine of the library's own
+	return o.context.describe(site, o.kind, key)
+}
+
+func (c *Context) describe(w stall.Wait, kind stall.Kind, key match.Key) stall.Wait {
+	w.Kind, w.Peer, w.Tag, w.Comm = kind, Any, int(key.Tag), c.name
+	if key.Source != Any {
+		w.Peer = int(c.peers[key.Source])
+	}
+	if c.private || c.plane != pointToPoint {
+		w.Kind = stall.Inside // the tag is the library's own
+	}
+	return w
+}
+
+// unreceived lists the first of the program's messages that wait for a receive.
+func (e *Engine) unreceived() (messages []stall.Message) {
+	for entry := e.unexpected.First(); entry != nil && len(messages) < stall.MaxMessages; entry = entry.Next() {
+		if m := entry.Value; planeOf(entry.Key) == pointToPoint && !m.context.private {
+			messages = append(messages, stall.Message{From: int(m.from.process), Tag: int(entry.Key.Tag), Comm: m.context.name})
+		}
+	}
+	return messages
+}
+
+// GiveUp fails the rank's calls, so that one which holds up a failure of the program's returns.
+func (e *Engine) GiveUp() {
+	e.Fail(errclass.ProcAborted.Errorf("the job is deadlocked, and this rank has stopped waiting for the others"))
 }

@@ -5,43 +5,45 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 const (
 	// spinTime is well above the cost of a wake-up. Were it below, two ranks that
 	// once fell asleep would keep missing each other.
-	spinTime    = 300 * time.Microsecond
-	pollBatch   = 128 // polls for one hold of the lock
-	yieldEvery  = 8   // batches before other goroutines get a turn
-	crowdedTurn = 16  // times that a crowded rank gives up its CPU before it sleeps
-
-	// tick is how soon the background goroutine notices that the program has turned
-	// to computing. Arming the transports sooner would cost peers a system call a message.
-	tick = 2 * time.Millisecond
+	spinTime   = 300 * time.Microsecond
+	pollBatch  = 128 // polls for one hold of the lock
+	yieldEvery = 8   // batches before other goroutines get a turn
+	yieldTurns = 16  // times that an oversubscribed rank gives up its CPU before it sleeps
 )
 
-// waiter is a blocked call.
+// waiter is a blocked call. Engine.mu guards it.
 type waiter struct {
 	signalled bool
 	asleep    bool
-	service   bool // it serves peers; the program is not waiting for it
+	program   bool // it is a call of the program's, not of a goroutine that serves peers
+	idle      bool // it only waits for something to serve, and nothing depends on it
 	wake      chan struct{}
 
 	// For State.
-	target    target // if it waits for no op
+	context   *Context // with kind and key, what a watcher waits for
+	kind      stall.Kind
+	key       match.Key
 	mayGiveUp bool
 	asked     bool // wake has been sent to, to have it note its callers
 	callers   []uintptr
 }
 
-func (e *Engine) newWaiter() *waiter {
-	last := len(e.freeWaiters) - 1
-	if last < 0 {
-		e.waiters = append(e.waiters, &waiter{wake: make(chan struct{}, 1)})
-		return e.waiters[len(e.waiters)-1]
+func (e *Engine) newWaiter(c *Context) (w *waiter) {
+	if last := len(e.freeWaiters) - 1; last >= 0 {
+		w, e.freeWaiters = e.freeWaiters[last], e.freeWaiters[:last]
+	} else {
+		w = &waiter{wake: make(chan struct{}, 1)}
+		e.waiters = append(e.waiters, w)
 	}
-	w := e.freeWaiters[last]
-	e.freeWaiters = e.freeWaiters[:last]
+	w.program = c == nil || !c.service
 	return w
 }
 
@@ -50,28 +52,31 @@ func (e *Engine) freeWaiter(w *waiter) {
 	e.freeWaiters = append(e.freeWaiters, w)
 }
 
+// signal has a waiter look again at what it waits for.
 func (e *Engine) signal(w *waiter) {
 	w.signalled = true
 	if !w.asleep {
 		return
 	}
-	if w.asleep, e.woke = false, true; !w.service {
-		e.asleep, e.active = e.asleep-1, true
+	w.asleep, e.woke = false, true
+	if !w.idle {
+		e.asleep--
+		e.active = true
 	}
 	if !w.asked {
 		w.wake <- struct{}{}
 	}
 }
 
-func (e *Engine) newWatcher(t target) *waiter {
-	w := e.newWaiter()
-	w.target, e.watchers = t, append(e.watchers, w)
+func (e *Engine) newWatcher(c *Context, kind stall.Kind, key match.Key) *waiter {
+	w := e.newWaiter(c)
+	w.context, w.kind, w.key, e.watchers = c, kind, key, append(e.watchers, w)
 	return w
 }
 
 func (e *Engine) freeWatcher(w *waiter) {
 	i := slices.Index(e.watchers, w)
-	e.watchers = slices.Delete(e.watchers, i, i+1)
+	w.context, e.watchers = nil, slices.Delete(e.watchers, i, i+1)
 	e.freeWaiter(w)
 }
 
@@ -81,20 +86,29 @@ func (e *Engine) signalWatchers() {
 	}
 }
 
+// mayPoll reports whether a caller that is about to wait should first poll a little.
+func (e *Engine) mayPoll() bool {
+	e.active = true
+	return e.pollers <= 0 && !e.oversubscribed
+}
+
 // wait returns when w has been signalled or ctx has ended. It lets go of the lock meanwhile.
 func (e *Engine) wait(ctx context.Context, w *waiter) {
 	e.active = true
-	if !e.polling {
-		e.polling = true
+	if e.pollers <= 0 {
+		e.pollers++
 		e.spin(ctx, w)
-		e.polling = false
-		if !w.signalled || e.asleep > 0 {
-			e.arm()
+		e.pollers--
+		if !w.signalled || e.asleep+e.selected > 0 {
+			e.arm(w.program)
 		}
+	} else if w.program {
+		e.runSchedules(true) // the poller may not be the program's
 	}
 	if !w.signalled {
 		e.sleep(ctx, w)
 	}
+	w.signalled = false
 }
 
 // spin polls until w is signalled, or nothing has happened for a while.
@@ -102,46 +116,69 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 	var since time.Time
 	for idle := 1; ; idle++ {
 		for range pollBatch {
-			progress := e.poll()
+			progress := e.progress(w.program)
 			if w.signalled {
 				return
 			}
 			if progress {
 				idle = 0
-			} else if e.crowded {
+			} else if e.oversubscribed {
 				break
 			}
 		}
 		switch {
-		case ctx.Err() != nil, e.crowded && idle > crowdedTurn:
+		case ctx.Err() != nil, e.oversubscribed && idle > yieldTurns:
 			return
 		case idle <= 1:
 			since = time.Now()
 		case time.Since(since) > spinTime:
 			return
 		}
-		goroutines := e.woke || e.tasks > 0 || idle%yieldEvery == yieldEvery-1
-		e.woke = false
-		e.mu.Unlock()
-		e.yield(goroutines)
-		e.mu.Lock()
+		e.pause(e.woke || idle%yieldEvery == yieldEvery-1)
 	}
+}
+
+// pause lets go of the lock for a yield.
+func (e *Engine) pause(goroutines bool) {
+	e.woke = false
+	e.mu.Unlock()
+	e.yield(goroutines)
+	e.mu.Lock()
 }
 
 // yield gives a turn to other ranks if CPUs are short, and on request to other
 // goroutines. Go's scheduler costs more than the kernel's, so that is not done each time.
 func (e *Engine) yield(goroutines bool) {
-	if goroutines || e.crowded && e.routes.alone {
+	if goroutines || e.oversubscribed && e.routes.alone {
 		runtime.Gosched()
 	}
-	if e.crowded && !e.routes.alone {
+	if e.oversubscribed && !e.routes.alone {
 		yieldCPU()
 	}
 }
 
+// pollFor makes what progress there is to make, until ready. If that is not enough it
+// yields, since the caller may well be asking in a loop.
+func (e *Engine) pollFor(ready func() bool) bool {
+	e.active = true
+	for range pollBatch {
+		if ready() {
+			return true
+		} else if !e.progress(true) {
+			break
+		}
+	}
+	if ready() {
+		return true
+	}
+	e.pause(true)
+	return false
+}
+
 // sleep is the one place where a call blocks.
 func (e *Engine) sleep(ctx context.Context, w *waiter) {
-	if w.asleep, w.mayGiveUp, w.callers = true, ctx.Done() != nil, nil; !w.service {
+	w.asleep, w.mayGiveUp, w.callers = true, ctx.Done() != nil, nil
+	if !w.idle {
 		e.asleep++
 	}
 	for w.asleep {
@@ -155,82 +192,9 @@ func (e *Engine) sleep(ctx context.Context, w *waiter) {
 			<-w.wake
 		}
 		if w.asked {
-			callers := make([]uintptr, 48)
+			callers := make([]uintptr, 64)
 			w.asked, w.callers = false, callers[:runtime.Callers(1, callers)]
 			e.answered.Broadcast()
 		}
-	}
-}
-
-// poll makes a bounded amount of progress, and reports whether there was any.
-func (e *Engine) poll() bool {
-	if e.err != nil {
-		return false
-	}
-	progress := len(e.backlogged) > 0 && e.flush()
-	for _, t := range e.routes.all {
-		found, err := t.Poll()
-		if err != nil {
-			e.fail(err)
-		}
-		progress = progress || found
-	}
-	return progress
-}
-
-// drain polls until nothing is left, or leaves the rest to the background goroutine.
-func (e *Engine) drain() {
-	for range pollBatch {
-		if !e.poll() {
-			return
-		}
-	}
-	(*receiver)(e).Wake()
-}
-
-// arm makes sure that whatever happens from now on wakes the background goroutine.
-func (e *Engine) arm() {
-	if e.err != nil {
-		return
-	}
-	for _, t := range e.routes.all {
-		t.Arm()
-	}
-	e.drain()
-}
-
-// background makes progress for sleepers, and for a program that is computing. While
-// the program keeps calling it only looks in on each tick; otherwise it has no timer.
-func (e *Engine) background() {
-	defer close(e.stopped)
-	aborted := e.config.Aborted
-	timer, ticking := time.NewTimer(tick), true
-	defer timer.Stop()
-	for {
-		select {
-		case <-e.stop:
-			return
-		case <-aborted:
-			aborted = nil
-			e.mu.Lock()
-			e.fail(ErrAborted)
-			e.mu.Unlock()
-		case <-timer.C:
-			ticking = false
-		case <-e.kick:
-		}
-		e.mu.Lock()
-		if e.routes.leaving {
-			e.linger()
-		} else if !e.polling {
-			e.drain()
-		}
-		if !e.polling && (e.asleep > 0 || !e.active) {
-			e.arm()
-		} else if !ticking {
-			e.active, ticking = false, true
-			timer.Reset(tick)
-		}
-		e.mu.Unlock()
 	}
 }

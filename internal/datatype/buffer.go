@@ -34,6 +34,13 @@ func Raw(b []byte) Buffer {
 	return Buffer{Base: unsafe.Pointer(unsafe.SliceData(b)), Size: len(b), Element: Element{uint32(Byte), 1}}
 }
 
+// EncodedBytes returns a buffer of bytes that stand for a value.
+func EncodedBytes(b []byte) Buffer {
+	buffer := Raw(b)
+	buffer.Element = Encoded()
+	return buffer
+}
+
 // Bytes returns the memory of a buffer that has no Layout.
 func (b Buffer) Bytes() []byte { return unsafe.Slice((*byte)(b.Base), b.Size) }
 

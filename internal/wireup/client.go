@@ -12,6 +12,9 @@ package wireup
 type Client interface {
 	Rank() int
 	Size() int
+	// Hosts returns a number for each rank's host, or nil if the launcher does not say.
+	// All ranks get the same answer.
+	Hosts() []int32
 	// Put offers a value, of any length and bytes, to the other ranks. Each
 	// rank has keys of its own, and puts each of them once.
 	Put(key string, value []byte) error

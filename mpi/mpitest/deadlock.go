@@ -3,6 +3,7 @@ package mpitest
 import (
 	"runtime/pprof"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,6 +30,9 @@ func (j *job) watch(done <-chan struct{}, fail func(report string)) {
 		}
 		if detector.Deadlocked(states, len(j.states)) && !j.stopped.Load() {
 			fail(stall.Report(states))
+			for _, s := range states {
+				j.panicking[s.Rank].Store(slices.ContainsFunc(s.Waits, func(w stall.Wait) bool { return w.Panic != "" }))
+			}
 			j.stop()
 			return
 		}
@@ -58,12 +62,13 @@ func (j *job) idle() bool {
 		return false
 	}
 	return !slices.ContainsFunc(strings.Split(profile.String(), "\n\n"), func(record string) bool {
-		var stack []string
+		var stack []stall.Frame
 		for line := range strings.Lines(record) {
 			// A frame is "#", an address, the function with an offset, and a file.
 			if fields := strings.Fields(line); len(fields) > 2 && strings.HasPrefix(line, "#\t") {
 				function, _, _ := strings.Cut(fields[2], "+0x")
-				stack = append(stack, function)
+				pc, _ := strconv.ParseUint(fields[1], 0, 64) // 0 is no function's, and makes none harmless
+				stack = append(stack, stall.Frame{Function: function, PC: uintptr(pc)})
 			}
 		}
 		return strings.Contains(record, j.id) && !stall.Harmless(stack)

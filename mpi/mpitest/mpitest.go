@@ -34,6 +34,7 @@ func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 		t.Fatalf("mpitest: a job cannot have %d ranks", n)
 	}
 	j := &job{Job: inproc.NewJob(n), id: rand.Text(), states: make([]atomic.Pointer[func() stall.State], n)}
+	j.panicking = make([]atomic.Bool, n)
 	var ranks, watcher sync.WaitGroup
 	pprof.Do(context.Background(), pprof.Labels(label, j.id), func(context.Context) {
 		for i := range n {
@@ -58,10 +59,11 @@ func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 
 type job struct {
 	*inproc.Job
-	id      string
-	states  []atomic.Pointer[func() stall.State] // by rank, once it has started
-	network local.Network
-	stopped atomic.Bool // a rank has ended early
+	id        string
+	states    []atomic.Pointer[func() stall.State] // by rank, once it has started
+	panicking []atomic.Bool                        // by rank: a deadlock has held up its panic
+	network   local.Network
+	stopped   atomic.Bool // a rank has ended early
 }
 
 func (j *job) stop() {
@@ -118,7 +120,7 @@ func (c client) Abort(code int, _ string) error {
 
 func (r *rank) Log(args ...any) {
 	r.Helper()
-	if !r.job.stopped.Load() {
+	if !r.job.stopped.Load() || r.job.panicking[r.number].Swap(false) {
 		r.TB.Log(append([]any{fmt.Sprintf("rank %d:", r.number)}, args...)...)
 	}
 }

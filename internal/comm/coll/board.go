@@ -1,17 +1,18 @@
 package coll
 
 import (
+	"errors"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/reduce"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 const (
 	flatLimit = 16 // the most ranks that all look at each other
-	fanIn     = 8  // children of a rank, beyond that
+	fanIn     = 8  // how many a rank gathers at each level of a tree, beyond that
 
 	flatRoom = 32 << 10 // bytes that a rank can post at once
 	treeRoom = 8 << 10
@@ -19,44 +20,44 @@ const (
 	linePair = 128 // processors fetch cache lines in pairs
 )
 
-// slot is what a rank posts in one step. A short payload shares the stamp's cache line.
-type slot struct {
-	stamp     atomic.Uint64 // twice the step, plus 1 if a rank below this one in the tree disagrees
+// entry is what a rank posts in one step. A short payload shares the stamp's cache line.
+type entry struct {
+	stamp     atomic.Uint64 // twice the step, plus 1 if this rank or one below it in the tree objects
 	signature comm.Signature
 	short     [24]byte
 	_         [linePair - 64]byte
 }
 
-// seat is a rank's part of the board, and the only part that it writes.
-type seat struct {
-	slots    [2]slot
+// slot is a rank's part of the board, and the only part that it writes.
+type slot struct {
+	entries  [2]entry
 	sleepers atomic.Int32
 	_        [linePair - 4]byte
 }
 
-// board is shared memory in which the ranks of a host go through steps together. In
+// board is the shared memory in which the ranks of a host run collectives, step by step. In
 // a step each posts its signature and a payload, and waits until all have; it may then
-// read any payload, until it begins the next step. Two slots a rank are therefore
+// read any payload, until it begins the next step. Two entries for each rank are therefore
 // enough: whoever posts step n+2 has seen all post n+1, so all are done with n.
 //
 // Every rank learns of a disagreement in the same step, so the board stays usable.
+// The lock of the runner that owns it guards a board.
 type board struct {
-	group  *comm.Group
-	region *comm.Region
-	ranks  []int // by seat
-	me     int
-	seats  []seat
-	long   []byte // payloads that are not short
-	room   int
-	flat   bool
+	context *comm.Context
+	region  transport.Region
+	ranks   team // whose rank is this one's slot
+	slots   []slot
+	long    []byte // payloads that are not short
+	room    int
+	traits  trait
 
-	signature *comm.Signature // of the collective in progress
+	signature comm.Signature // of the collective in progress
 	step      uint64
-	next, end int         // the seats still awaited
+	next, end int         // the slots still awaited
 	ready     func() bool // arrived, bound once
-	sum       []byte      // room for a fold
+	spare     []byte
 
-	copiers []transport.Copier // by seat; nil unless all ranks can reach each other's memory
+	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
 }
 
@@ -67,61 +68,50 @@ func roomFor(ranks int) int {
 	return treeRoom
 }
 
-// openBoard sets up a board for the ranks of t, or returns nil on all of them if any cannot.
-func openBoard(g *comm.Group, t *subteam, s *comm.Signature) (*board, error) {
-	n, or := t.Size(), reduce.Op{Kernel: reduce.Or[byte]{}}
-	seats := n * int(unsafe.Sizeof(seat{}))
-	var offer struct {
-		handle comm.RegionHandle
-		made   bool
-	}
-	var region *comm.Region
-	if t.Rank() == 0 {
-		if region, _ = g.NewRegion(seats + 2*n*roomFor(n)); region != nil {
-			offer.handle, offer.made = region.Handle, true
-		}
-	}
-	// A broadcast would do, but this way every rank hears of a mismatched call.
-	offered, failed := bytesOf(&offer), []byte{0}
-	err := Allreduce(t, offered, offered, 1, or)
-	if err == nil {
-		if offer.made && region == nil {
-			region, _ = g.OpenRegion(offer.handle)
-		}
-		if region == nil {
-			failed[0] = 1
-		}
-		err = Allreduce(t, failed, failed, 1, or)
-	}
-	if err != nil || failed[0] != 0 {
-		if region != nil {
-			region.Close()
-		}
-		return nil, err
-	}
+func boardSize(ranks int) int { return ranks * (int(unsafe.Sizeof(slot{})) + 2*roomFor(ranks)) }
+
+func newBoard(c *comm.Context, region transport.Region, t team, s comm.Signature) *board {
+	t.Schedule = nil
+	slots := t.size * int(unsafe.Sizeof(slot{}))
 	b := &board{
-		group: g, region: region, ranks: t.ranks, me: t.Rank(), signature: s,
-		seats: unsafe.Slice((*seat)(unsafe.Pointer(&region.Bytes[0])), n),
-		long:  region.Bytes[seats:], room: roomFor(n), flat: n <= flatLimit,
+		context: c, region: region, ranks: t, signature: s,
+		slots: datatype.SliceOf[slot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
+		room: roomFor(t.size), traits: when(t.size <= flatLimit, flat),
 	}
-	b.ready, b.sum = b.arrived, make([]byte, b.room)
-	return b, b.findCopiers()
+	b.ready = b.arrived
+	return b
 }
 
-func (b *board) slot(seat int) *slot { return &b.seats[seat].slots[b.step%2] }
+// retired is the kind in the last entry of a rank that has given up the board.
+const retired = ^comm.Collective(0)
 
-// payload returns the n bytes that a seat has in this step.
-func (b *board) payload(seat, n int) []byte {
-	if s := b.slot(seat); n <= len(s.short) {
-		return s.short[:n]
+var errRetired = errors.New("a rank has given up the board")
+
+// retire posts a last step without waiting for it, and unmaps the board. The other ranks
+// find that in their next step, and go on by messages as this one will.
+func (b *board) retire() error {
+	b.step++
+	mine := b.entry(b.ranks.rank)
+	mine.signature.Kind = retired
+	mine.stamp.Store(2*b.step + 1)
+	b.wake(0, len(b.slots))
+	return b.region.Close()
+}
+
+func (b *board) entry(slot int) *entry { return &b.slots[slot].entries[b.step%2] }
+
+// payload returns the n bytes that a slot has in this step.
+func (b *board) payload(slot, n int) []byte {
+	if e := b.entry(slot); n <= len(e.short) {
+		return e.short[:n]
 	}
-	return b.long[(2*seat+int(b.step%2))*b.room:][:n]
+	return b.long[(2*slot+int(b.step%2))*b.room:][:n]
 }
 
 // begin starts a step, and returns this rank's payload for it to fill.
 func (b *board) begin(n int) []byte {
 	b.step++
-	return b.payload(b.me, n)
+	return b.payload(b.ranks.rank, n)
 }
 
 // post is a whole step, with src as the payload.
@@ -130,16 +120,19 @@ func (b *board) post(src []byte) error {
 	return b.meet()
 }
 
-// meet posts this rank's slot, and returns once all have posted the same signature.
+// meet posts this rank's entry, and returns once all have posted the same signature.
 func (b *board) meet() error {
-	if !b.flat {
+	if b.traits&flat == 0 {
 		return b.climb(0, nil)
 	}
-	mine := b.slot(b.me)
-	mine.signature = *b.signature
+	mine := b.entry(b.ranks.rank)
+	mine.signature = b.signature
 	mine.stamp.Store(2 * b.step)
-	if b.next, b.end = 0, len(b.seats); b.arrived() {
-		b.wake(0, b.end) // the last to post is sure to get here
+	b.next, b.end = 0, len(b.slots)
+	if b.arrived() {
+		// Each rank stores its stamp before it looks, so at least the last to post finds all
+		// the others there. That one wakes those who have fallen asleep.
+		b.wake(0, b.end)
 	} else if err := b.wait(); err != nil {
 		return err
 	}
@@ -147,51 +140,70 @@ func (b *board) meet() error {
 }
 
 // climb is meet for many ranks: stamps go up a tree, and all wait for the top one.
-// With a kernel, payloads of n bytes are combined on the way, into seat 0's.
-func (b *board) climb(n int, k reduce.Kernel) error {
-	mine, stamp, stride := b.slot(b.me), 2*b.step, 1
-	for ; stride < len(b.seats) && b.me%(stride*fanIn) == 0; stride *= fanIn {
-		for child := b.me + stride; child < min(b.me+stride*fanIn, len(b.seats)); child += stride {
-			if err := b.await(child); err != nil {
+// With a kernel, payloads of n bytes are combined on the way, into slot 0's.
+func (b *board) climb(n int, k datatype.Kernel) error {
+	me, stamp := b.ranks.rank, 2*b.step
+	// gather waits for the slots at(1) to at(count-1), and adds their payloads to this rank's, which is at(0).
+	gather := func(count int, at func(int) int) error {
+		for i := 1; i < count; i++ {
+			if err := b.await(at(i)); err != nil {
 				return err
 			}
-			if theirs := b.slot(child); theirs.stamp.Load()%2 == 1 || theirs.signature != *b.signature {
+			if theirs := b.entry(at(i)); theirs.stamp.Load()%2 == 1 || !b.signature.Agrees(&theirs.signature) {
 				stamp |= 1
-			} else if k != nil {
-				k.Combine(b.payload(b.me, n), b.payload(child, n))
 			}
 		}
+		if stamp%2 == 0 && k != nil {
+			b.fold(b.payload(me, n), 0, count, func(i int) []byte { return b.payload(at(i), n) }, k)
+		}
+		return nil
 	}
-	mine.signature = *b.signature
+	c, parent := newCube(me, len(b.slots)), me-1
+	if me == c.rankAt(c.place) {
+		if c.paired {
+			if err := gather(2, func(i int) int { return me + i }); err != nil {
+				return err
+			}
+		}
+		stride := 1
+		for ; stride < c.size && c.place%(stride*fanIn) == 0; stride *= fanIn {
+			if err := gather(min(fanIn, c.size/stride), func(i int) int { return c.rankAt(c.place + i*stride) }); err != nil {
+				return err
+			}
+		}
+		parent = c.rankAt(c.place - c.place%(stride*fanIn))
+	}
+	mine := b.entry(me)
+	mine.signature = b.signature
 	mine.stamp.Store(stamp)
-	if parent := b.me - b.me%(stride*fanIn); b.me == 0 {
-		b.wake(1, len(b.seats))
+	if me == 0 {
+		b.wake(1, len(b.slots))
 	} else {
 		b.wake(parent, parent+1)
 	}
-	if err := b.await(0); err != nil || b.slot(0).stamp.Load()%2 == 0 {
+	if err := b.await(0); err != nil || b.entry(0).stamp.Load()%2 == 0 {
 		return err
 	}
 	return b.check()
 }
 
-func (b *board) await(seat int) error {
-	b.next, b.end = seat, seat+1
+func (b *board) await(slot int) error {
+	b.next, b.end = slot, slot+1
 	return b.wait()
 }
 
 func (b *board) wait() error {
 	peer := comm.Any
 	if b.end-b.next == 1 {
-		peer = b.ranks[b.next]
-	} else if len(b.seats) == 2 {
-		peer = b.ranks[1-b.me]
+		peer = b.ranks.peer(b.next)
+	} else if len(b.slots) == 2 {
+		peer = b.ranks.peer(1 - b.ranks.rank)
 	}
-	return b.group.Until(b.ready, peer, &b.seats[b.me].sleepers)
+	return b.context.Until(b.ready, peer, &b.slots[b.ranks.rank].sleepers)
 }
 
 func (b *board) arrived() bool {
-	for b.next < b.end && b.slot(b.next).stamp.Load() >= 2*b.step {
+	for b.next < b.end && b.entry(b.next).stamp.Load() >= 2*b.step {
 		b.next++
 	}
 	return b.next == b.end
@@ -199,20 +211,25 @@ func (b *board) arrived() bool {
 
 func (b *board) wake(lo, hi int) {
 	for i := lo; i < hi; i++ {
-		if b.seats[i].sleepers.Load() != 0 {
-			b.group.Nudge(b.ranks[i])
+		if b.slots[i].sleepers.Load() != 0 {
+			b.context.Nudge(b.ranks.peer(i))
 		}
 	}
 }
 
-func (b *board) check() error {
-	for i, rank := range b.ranks {
-		if i == b.me {
+// check compares the signatures of a step. A retirement outranks a mismatch, since all must act on it alike.
+func (b *board) check() (err error) {
+	for i := range b.slots {
+		if i == b.ranks.rank {
 			continue
 		}
-		if err := b.signature.Check(&b.slot(i).signature, rank); err != nil {
-			return err
+		switch theirs := b.entry(i); {
+		case theirs.stamp.Load() < 2*b.step: // in a tree, nobody waits for those below a rank that has retired
+		case theirs.signature.Kind == retired:
+			return errRetired
+		case err == nil && !b.signature.Agrees(&theirs.signature):
+			err = b.signature.Check(&theirs.signature, b.ranks.peer(i))
 		}
 	}
-	return nil
+	return err
 }

@@ -2,10 +2,13 @@ package coll
 
 import (
 	"encoding/binary"
+	"math/bits"
+	"slices"
 	"unsafe"
 
-	"github.com/muster-mpi/muster/internal/comm/reduce"
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // directPiece keeps what a rank has read in its cache until it has combined and written it.
@@ -13,26 +16,27 @@ const directPiece = 256 << 10
 
 // findCopiers tries whether each rank can read and write the memory of all others.
 func (b *board) findCopiers() error {
-	if !b.flat {
+	if b.traits&flat == 0 {
 		return nil
 	}
-	probe, got := make([]byte, len(b.seats)), make([]byte, 1)
+	probe, got := make([]byte, len(b.slots)), make([]byte, 1)
 	if err := b.expose(probe, probe); err != nil {
 		return err
 	}
-	copiers, failed := make([]transport.Copier, len(b.seats)), []byte{0}
-	for i, rank := range b.ranks {
-		if i == b.me {
+	found, failed := make([]transport.Copier, len(b.slots)), []byte{0}
+	for i := range b.slots {
+		if i == b.ranks.rank {
 			continue
 		}
-		c, at := b.group.Copier(rank), b.address(i, exposedDst, b.me)
-		if copiers[i] = c; c == nil || c.Read(got, at) != nil || c.Write(at, got) != nil {
+		c, at := b.context.Copier(b.ranks.peer(i)), b.address(i, exposedDst, b.ranks.rank)
+		found[i] = c
+		if c == nil || c.Read(got, at) != nil || c.Write(at, got) != nil {
 			failed[0] = 1
 		}
 	}
-	err := b.reduce(failed, failed, 1, reduce.Or[byte]{})
+	err := b.reduce(failed, failed, 1, datatype.BitOr.Kernel(datatype.Byte))
 	if err == nil && failed[0] == 0 {
-		b.copiers = copiers
+		b.copiers, b.traits = found, b.traits|copiers
 	}
 	return err
 }
@@ -53,24 +57,25 @@ func (b *board) expose(dst, src []byte) error {
 	return b.meet()
 }
 
-func (b *board) address(seat, buffer, offset int) uint64 {
-	return binary.NativeEndian.Uint64(b.payload(seat, 8*len(b.exposed))[8*buffer:]) + uint64(offset)
+func (b *board) address(slot, buffer, offset int) uint64 {
+	return binary.NativeEndian.Uint64(b.payload(slot, 8*len(b.exposed))[8*buffer:]) + uint64(offset)
 }
 
 // withdraw is the step after which no rank touches another's buffers. It reports whether
 // all copies worked. If not, as after a process has shut others out, none is tried again.
 func (b *board) withdraw(failure error) (copied bool, err error) {
 	mine := b.begin(1)
-	if mine[0] = 0; failure != nil {
+	mine[0] = 0
+	if failure != nil {
 		mine[0] = 1
 	}
 	if err := b.meet(); err != nil {
 		return false, err
 	}
 	b.exposed = [2][]byte{}
-	for i := range b.seats {
+	for i := range b.slots {
 		if b.payload(i, 1)[0] != 0 {
-			b.copiers = nil
+			b.copiers, b.traits = nil, b.traits&^copiers
 		}
 	}
 	return b.copiers != nil, nil
@@ -82,41 +87,36 @@ func (b *board) pull(dst, src []byte, offset int) (copied bool, err error) {
 	if err := b.expose(dst, src); err != nil {
 		return false, err
 	}
-	seats := len(b.seats)
-	n := len(dst) / seats
-	for step := 1; step < seats && n > 0 && err == nil; step++ {
-		i := (b.me + step) % seats
+	slots := len(b.slots)
+	n := len(dst) / slots
+	for step := 1; step < slots && n > 0 && err == nil; step++ {
+		i := (b.ranks.rank + step) % slots
 		err = b.copiers[i].Read(dst[i*n:][:n], b.address(i, exposedSrc, offset))
 	}
-	move(dst[b.me*n:][:n], src[offset:])
+	move(dst[b.ranks.rank*n:][:n], src[offset:])
 	return b.withdraw(err)
 }
 
 // reduceDirect has each rank read its share of every src, and write the result to the
 // dst of root, or of all if that is everyone. The op must be commutative.
-func (b *board) reduceDirect(t Team, dst, src []byte, elem int, k reduce.Kernel, root int) error {
+func (b *board) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
 	err := b.expose(dst, src)
 	if err != nil {
 		return err
 	}
-	cuts, piece := evenly(len(src), elem, len(b.seats)), max(directPiece/elem, 1)*elem
-	spare, theirs := t.Scratch(piece), t.Scratch(piece)
-	at, end := cuts.at(b.me), cuts.at(b.me+1)
+	me, parts, piece := b.ranks.rank, evenly(len(src), op.Unit, len(b.slots)), max(directPiece/op.Unit, 1)*op.Unit
+	spare := s.Scratch(aligned(piece) * 2 * bits.Len(uint(len(b.slots)-1)))
+	at, end := parts.at(me), parts.at(me+1)
 	var unsent []byte // the result from at on, while a rank may lack it
 	for at < end {
 		n := min(piece, end-at)
-		sum, mine := spare[:n], src[at:][:n]
+		sum := spare[:n]
 		if len(dst) > 0 {
 			sum = dst[at:][:n]
 		}
-		others, operand := sum, mine
-		if same(sum, mine) { // src must stay as it is until every read has worked
-			others, operand = spare[:n], spare[:n]
-		}
-		if err = b.readOthers(others, theirs[:n], at, k); err != nil {
+		if err = b.readShare(sum, src[at:][:n], at, op.Kernel, spare); err != nil {
 			break
 		}
-		k.Combine(sum, operand)
 		if err = b.writeOthers(sum, at, root); err != nil {
 			unsent = sum
 			break
@@ -126,27 +126,60 @@ func (b *board) reduceDirect(t Team, dst, src []byte, elem int, k reduce.Kernel,
 	if copied, err := b.withdraw(err); copied || err != nil {
 		return err
 	}
-	return b.resume(dst, src, cuts, k, at, unsent, theirs)
+	return b.resume(dst, src, &parts, op.Kernel, at, unsent, spare[aligned(piece):])
 }
 
-// readOthers fills sum from an offset on in the other ranks' src, combined.
-func (b *board) readOthers(sum, spare []byte, offset int, k reduce.Kernel) error {
-	for step, into := 1, sum; step < len(b.seats); step, into = step+1, spare {
-		i := (b.me + step) % len(b.seats)
-		if err := b.copiers[i].Read(into, b.address(i, exposedSrc, offset)); err != nil {
+// readShare fills sum with mine and what the other ranks' src have from an offset on, combined. It goes
+// up the tree of brackets from this rank. sum may be mine, which then stays as it is unless every read works.
+func (b *board) readShare(sum, mine []byte, offset int, k datatype.Kernel, spare []byte) error {
+	var n node
+	n.place(b.ranks.rank, b.ranks.rank, len(b.slots))
+	partial, spare := sum, spare[aligned(len(sum)):]
+	if same(sum, mine) {
+		partial, spare = spare[:len(sum)], spare[aligned(len(sum)):]
+	}
+	for i, c := range slices.Backward(n.children()) {
+		into, rest := partial, spare
+		if i < n.count-1 {
+			into, rest = spare[:len(sum)], spare[aligned(len(sum)):]
+		}
+		if err := b.readFolded(into, int(c.lo), int(c.hi), offset, k, rest); err != nil {
 			return err
 		}
-		if step > 1 {
-			k.Combine(sum, spare)
+		switch {
+		case i < n.count-1:
+			k(partial, into)
+		case i == 0 && same(sum, mine): // the only read
+			k(sum, partial)
+			return nil
+		default:
+			k(partial, mine)
 		}
 	}
+	move(sum, partial)
 	return nil
+}
+
+// readFolded fills sum from an offset on in the src of the ranks from lo up to hi, combined.
+func (b *board) readFolded(sum []byte, lo, hi, offset int, k datatype.Kernel, spare []byte) error {
+	if hi-lo == 1 {
+		return b.copiers[lo].Read(sum, b.address(lo, exposedSrc, offset))
+	}
+	mid, upper := lo+half(hi-lo), spare[:len(sum)]
+	err := b.readFolded(sum, lo, mid, offset, k, spare)
+	if err == nil {
+		err = b.readFolded(upper, mid, hi, offset, k, spare[aligned(len(sum)):])
+	}
+	if err == nil {
+		k(sum, upper)
+	}
+	return err
 }
 
 // writeOthers puts sum at an offset in the dst of the other ranks that want it.
 func (b *board) writeOthers(sum []byte, offset, root int) error {
-	for step := 1; step < len(b.seats); step++ {
-		if i := (b.me + step) % len(b.seats); root == everyone || i == root {
+	for step := 1; step < len(b.slots); step++ {
+		if i := (b.ranks.rank + step) % len(b.slots); root == everyone || i == root {
 			if err := b.copiers[i].Write(b.address(i, exposedDst, offset), sum); err != nil {
 				return err
 			}
@@ -158,24 +191,24 @@ func (b *board) writeOthers(sum []byte, offset, root int) error {
 // resume finishes a reduceDirect without direct copies. It cannot start again, since
 // in place the results have replaced operands: each rank says how far it got with its
 // share, and passes on the result that it could not write.
-func (b *board) resume(dst, src []byte, cuts Cuts, k reduce.Kernel, at int, unsent, spare []byte) error {
-	for seat := range b.seats {
+func (b *board) resume(dst, src []byte, parts *layout, k datatype.Kernel, at int, unsent, spare []byte) error {
+	for slot := range b.slots {
 		got := [2]int{at, at + len(unsent)}
-		if err := b.bcast(bytesOf(&got), seat); err != nil {
+		if err := b.bcast(datatype.BytesOf(got[:]), slot); err != nil {
 			return err
 		}
-		sent, summed, end := got[0], got[1], cuts.at(seat+1)
+		sent, summed, end := got[0], got[1], parts.at(slot+1)
 		result, rest := spare[:summed-sent], []byte(nil)
 		if len(dst) > 0 {
 			result, rest = dst[sent:summed], dst[summed:end]
 		}
-		if seat == b.me {
+		if slot == b.ranks.rank {
 			result = unsent
 		}
-		if err := b.bcast(result, seat); err != nil {
+		if err := b.bcast(result, slot); err != nil {
 			return err
 		}
-		if err := b.reduce(rest, src[summed:end], cuts.Elem, k); err != nil {
+		if err := b.reduce(rest, src[summed:end], parts.unit, k); err != nil {
 			return err
 		}
 	}

@@ -1,21 +1,22 @@
 package coll
 
-import "github.com/muster-mpi/muster/internal/comm/reduce"
+import (
+	"math/bits"
 
-// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
-const foldLimit = 32 << 10
+	"github.com/muster-mpi/muster/internal/datatype"
+)
 
 // bcast goes piece by piece. Root writes one while the others read the one before.
 func (b *board) bcast(buf []byte, root int) error {
 	for {
 		piece := buf[:min(len(buf), b.room)]
-		if mine := b.begin(len(piece)); b.me == root {
+		if mine := b.begin(len(piece)); b.ranks.rank == root {
 			copy(mine, piece)
 		}
 		if err := b.meet(); err != nil {
 			return err
 		}
-		if b.me != root {
+		if b.ranks.rank != root {
 			copy(piece, b.payload(root, len(piece)))
 		}
 		if buf = buf[len(piece):]; len(buf) == 0 {
@@ -24,14 +25,14 @@ func (b *board) bcast(buf []byte, root int) error {
 	}
 }
 
-// reduce leaves the ranks' src, combined, in dst on those that pass one. An element must fit in a payload.
-func (b *board) reduce(dst, src []byte, elem int, k reduce.Kernel) error {
+// reduce leaves the ranks' src, combined, in dst on those that pass one. A unit must fit in a payload.
+func (b *board) reduce(dst, src []byte, unit int, k datatype.Kernel) error {
 	n := len(src)
 	if n > b.room {
-		n = b.room / elem * elem
+		n = b.room / unit * unit
 	}
 	for {
-		if err := b.reducePiece(dst[:min(n, len(dst))], src[:n], elem, k); err != nil {
+		if err := b.reducePiece(dst[:min(n, len(dst))], src[:n], unit, k); err != nil {
 			return err
 		}
 		if dst, src = dst[min(n, len(dst)):], src[n:]; len(src) == 0 {
@@ -41,10 +42,10 @@ func (b *board) reduce(dst, src []byte, elem int, k reduce.Kernel) error {
 	}
 }
 
-func (b *board) reducePiece(dst, src []byte, elem int, k reduce.Kernel) error {
-	n, seats := len(src), len(b.seats)
+func (b *board) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
+	n, slots, me := len(src), len(b.slots), b.ranks.rank
 	copy(b.begin(n), src)
-	if !b.flat {
+	if b.traits&flat == 0 {
 		err := b.climb(n, k)
 		if err == nil {
 			copy(dst, b.payload(0, n))
@@ -54,50 +55,109 @@ func (b *board) reducePiece(dst, src []byte, elem int, k reduce.Kernel) error {
 	if err := b.meet(); err != nil {
 		return err
 	}
-	if n*(seats-1) <= foldLimit {
-		b.fold(dst, n, 0, seats, k)
+	if n*(slots-1) <= foldLimit {
+		b.foldPayloads(dst, n, 0, 0, slots, k)
 		return nil
 	}
-	cuts := evenly(n, elem, seats)
-	share := b.sum[:cuts.size(b.me, b.me+1)]
-	b.fold(share, n, cuts.at(b.me), seats, k)
+	parts := evenly(n, unit, slots)
+	share := b.temporary(parts.size(me, me+1))
+	b.foldPayloads(share, n, parts.at(me), 0, slots, k)
 	if err := b.post(share); err != nil || len(dst) == 0 {
 		return err
 	}
-	for i := range seats {
-		part := cuts.Part(dst, i)
+	for i := range slots {
+		part := parts.part(dst, i)
 		copy(part, b.payload(i, len(part)))
 	}
 	return nil
 }
 
-// fold fills dst from offset on in the first seats' payloads of n bytes, combined in order.
-func (b *board) fold(dst []byte, n, offset, seats int, k reduce.Kernel) {
-	if len(dst) == 0 || seats == 0 {
-		return
+func aligned(n int) int { return (n + 15) &^ 15 }
+
+// workspace returns room for a temporary of n bytes, and for the partial sums of a fold as long.
+func (b *board) workspace(n int) []byte {
+	if need := aligned(n) * bits.Len(flatLimit); len(b.spare) < need {
+		b.spare = datatype.Aligned(need)
 	}
-	copy(dst, b.payload(0, n)[offset:])
-	for i := 1; i < seats; i++ {
-		k.Combine(dst, b.payload(i, n)[offset:][:len(dst)])
+	return b.spare
+}
+
+func (b *board) temporary(n int) []byte { return b.workspace(n)[:n] }
+
+// foldPayloads fills dst from an offset on in some slots' payloads of n bytes, combined.
+func (b *board) foldPayloads(dst []byte, n, offset, lo, hi int, k datatype.Kernel) {
+	if len(dst) > 0 {
+		b.fold(dst, lo, hi, func(i int) []byte { return b.payload(i, n)[offset:][:len(dst)] }, k)
 	}
 }
 
-// scan combines the src of the first seats, which must fit in a payload.
-func (b *board) scan(dst, src []byte, offset, seats int, k reduce.Kernel) error {
+// fold fills dst with the operands from lo up to hi, combined. dst may be the first of them.
+func (b *board) fold(dst []byte, lo, hi int, operand func(int) []byte, k datatype.Kernel) {
+	var spare []byte
+	if hi-lo > 3 {
+		spare = b.workspace(len(dst))[aligned(len(dst)):]
+	}
+	fold(dst, lo, hi, operand, k, spare)
+}
+
+func fold(dst []byte, lo, hi int, operand func(int) []byte, k datatype.Kernel, spare []byte) {
+	if hi-lo == 1 {
+		move(dst, operand(lo))
+		return
+	}
+	mid := lo + half(hi-lo)
+	fold(dst, lo, mid, operand, k, spare)
+	if hi-mid == 1 {
+		k(dst, operand(mid))
+		return
+	}
+	fold(spare[:len(dst)], mid, hi, operand, k, spare[aligned(len(dst)):])
+	k(dst, spare[:len(dst)])
+}
+
+// move is copy, but leaves a buffer that is in place unwritten: the caller may be reading it.
+func move(dst, src []byte) {
+	if !same(dst, src) {
+		copy(dst, src)
+	}
+}
+
+// reduceScatter fills dst from an offset on in the ranks' src, combined, which must fit in a payload.
+func (b *board) reduceScatter(dst, src []byte, offset int, k datatype.Kernel) error {
 	err := b.post(src)
 	if err == nil {
-		b.fold(dst, len(src), offset, seats, k)
+		b.foldPayloads(dst, len(src), offset, 0, len(b.slots), k)
 	}
 	return err
 }
 
-// collect posts src, and fills each of dst's equal parts from offset on in that seat's payload.
+// scan brackets the lower ranks' src as recursive doubling would: in a block for each bit of this rank's number.
+func (b *board) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
+	if err := b.post(src); err != nil || len(src) == 0 {
+		return err
+	}
+	started := inclusive
+	if inclusive {
+		move(dst, src)
+	}
+	for end := b.ranks.rank; end > 0; end, started = end&(end-1), true {
+		block := b.temporary(len(src))
+		b.foldPayloads(block, len(src), 0, end&(end-1), end, k)
+		if started {
+			k(block, dst)
+		}
+		copy(dst, block)
+	}
+	return nil
+}
+
+// collect posts src, and fills each of dst's equal parts from an offset on in that slot's payload.
 func (b *board) collect(dst, src []byte, offset int) error {
 	if err := b.post(src); err != nil || len(dst) == 0 {
 		return err
 	}
-	n := len(dst) / len(b.seats)
-	for i := range b.seats {
+	n := len(dst) / len(b.slots)
+	for i := range b.slots {
 		copy(dst[i*n:][:n], b.payload(i, len(src))[offset:])
 	}
 	return nil
@@ -105,15 +165,15 @@ func (b *board) collect(dst, src []byte, offset int) error {
 
 // scatter needs all of root's src to fit in a payload.
 func (b *board) scatter(dst, src []byte, root int) error {
-	n := len(dst) * len(b.seats)
+	n, me := len(dst)*len(b.slots), b.ranks.rank
 	copy(b.begin(n), src)
 	err := b.meet()
 	switch {
 	case err != nil:
-	case b.me == root:
+	case me == root:
 		move(dst, src[root*len(dst):])
 	default:
-		copy(dst, b.payload(root, n)[b.me*len(dst):])
+		copy(dst, b.payload(root, n)[me*len(dst):])
 	}
 	return err
 }

@@ -1,111 +1,133 @@
 package coll
 
-import "cmp"
-
-// stepsAtOnce is how far a pairwise exchange sends ahead. In lockstep, each rank
+// stepsAtOnce is how far a rank that talks to all others works ahead. In lockstep, it
 // would wait for a different one in every step.
 const stepsAtOnce = 32
 
-// bruckLimit is the longest part for which Alltoall forwards data to save rounds.
-const bruckLimit = 256
+// barrier ends once all ranks have entered it. It is the dissemination algorithm.
+func barrier(t *team) {
+	for step := 1; step < t.size; step *= 2 {
+		from, to := t.around(step)
+		t.exchange(nil, from, nil, to)
+	}
+}
 
-// Allgather gives all ranks each rank's part of buf: round a ring if the parts are
-// long, and else by Bruck's algorithm.
-func Allgather(t Team, buf []byte, cuts Cuts) error { return allgatherBut(t, buf, cuts, noRank) }
+// agree has each rank check its neighbour's call. Without it, ranks that each took
+// themselves for the root of a broadcast would only send, and none would notice at once.
+func agree(t *team) {
+	if t.size > 1 {
+		from, to := t.around(1)
+		t.exchange(nil, from, nil, to)
+	}
+}
+
+// allgather gives all ranks each rank's part of buf.
+func allgather(t *team, buf []byte, parts *layout) { allgatherBut(t, buf, parts, noRank) }
 
 const noRank = -1
 
 // allgatherBut leaves out a rank that has all of buf already: that one only sends.
-func allgatherBut(t Team, buf []byte, cuts Cuts, full int) error {
-	rank, size := t.Rank(), t.Size()
-	pass := func(dst []byte, from int, src []byte, to int) error {
-		switch full {
-		case rank:
-			return t.Send(src, to)
-		case to:
-			return t.Recv(dst, from)
+func allgatherBut(t *team, buf []byte, parts *layout, full int) {
+	rank, size := t.rank, t.size
+	pass := func(dst []byte, from int, src []byte, to int) {
+		if to != full {
+			t.post(src, to)
 		}
-		return t.Exchange(dst, from, src, to)
+		if rank != full {
+			t.expect(dst, from)
+		}
+		t.Wait()
 	}
-	if size <= 3 || cuts.mean() >= longPart {
-		from, to := around(t, 1)
+	if allgatherRules.choose(size, len(buf), 0) == ring {
+		from, to := t.around(1)
 		for step := range size - 1 {
 			out, in := (rank-step+size)%size, (from-step+size)%size
-			if err := pass(cuts.Part(buf, in), from, cuts.Part(buf, out), to); err != nil {
-				return err
-			}
+			pass(parts.part(buf, in), from, parts.part(buf, out), to)
 		}
-		return nil
+		return
 	}
-	// turned is buf with this rank's part first, and first(n) the length of n parts of it.
+	// Bruck: turned is buf with this rank's part first, and first(n) the length of n parts of it.
 	turned := t.Scratch(len(buf))
-	first := func(n int) int { return cuts.size(rank, min(rank+n, size)) + cuts.at(max(rank+n-size, 0)) }
+	first := func(n int) int { return parts.size(rank, min(rank+n, size)) + parts.at(max(rank+n-size, 0)) }
 	if rank == full {
-		copy(turned[copy(turned, buf[cuts.at(rank):]):], buf)
+		t.Copy(turned[t.Copy(turned, buf[parts.at(rank):]):], buf)
 	} else {
-		copy(turned, cuts.Part(buf, rank))
+		t.Copy(turned, parts.part(buf, rank))
 	}
 	for have := 1; have < size; have *= 2 {
 		n := min(have, size-have)
-		to, from := around(t, have)
-		if err := pass(turned[first(have):first(have+n)], from, turned[:first(n)], to); err != nil {
-			return err
-		}
+		to, from := t.around(have)
+		pass(turned[first(have):first(have+n)], from, turned[:first(n)], to)
 	}
 	if rank != full {
-		copy(buf, turned[copy(buf[cuts.at(rank):], turned):])
+		t.Copy(buf, turned[t.Copy(buf[parts.at(rank):], turned):])
 	}
-	return nil
 }
 
-// Alltoall sends each rank its part of src, and receives its part of dst. The parts are equal.
-func Alltoall(t Team, dst, src []byte, cuts Cuts) error {
-	rank, size, n := t.Rank(), t.Size(), cuts.mean()
-	if size < 8 || n > bruckLimit {
-		return Alltoallv(t, dst, cuts, src, cuts)
+// alltoall sends each rank its part of src, and receives its part of dst. The parts are equal.
+func alltoall(t *team, dst, src []byte) {
+	rank, size, n := t.rank, t.size, len(src)/t.size
+	if alltoallRules.choose(size, len(src), 0) == pairwise {
+		parts := equalParts(n, size)
+		alltoallv(t, dst, &parts, src, &parts)
+		return
 	}
 	// Bruck: part i of turned has i ranks to travel, and takes one step for each bit of i.
 	turned, out, in := t.Scratch(len(src)), t.Scratch(size/2*n), t.Scratch(size/2*n)
-	copy(turned[copy(turned, src[rank*n:]):], src)
+	t.Copy(turned[t.Copy(turned, src[rank*n:]):], src)
 	for bit := 1; bit < size; bit *= 2 {
 		packed := 0
 		for i := bit; i < size; i += 2 * bit {
-			packed += copy(out[packed:], turned[i*n:min(i+bit, size)*n])
+			packed += t.Copy(out[packed:], turned[i*n:min(i+bit, size)*n])
 		}
-		from, to := around(t, bit)
-		if err := t.Exchange(in[:packed], from, out[:packed], to); err != nil {
-			return err
-		}
+		from, to := t.around(bit)
+		t.exchange(in[:packed], from, out[:packed], to)
 		for i, rest := bit, in; i < size; i += 2 * bit {
-			rest = rest[copy(turned[i*n:min(i+bit, size)*n], rest):]
+			rest = rest[t.Copy(turned[i*n:min(i+bit, size)*n], rest):]
 		}
 	}
 	for i := range size {
-		copy(dst[(rank-i+size)%size*n:], turned[i*n:][:n])
+		t.Copy(dst[(rank-i+size)%size*n:], turned[i*n:][:n])
 	}
-	return nil
 }
 
-// Alltoallv is Alltoall for parts of any length, by pairwise exchange.
-func Alltoallv(t Team, dst []byte, in Cuts, src []byte, out Cuts) error {
+// alltoallv is alltoall for parts of any length, by pairwise exchange.
+func alltoallv(t *team, dst []byte, in *layout, src []byte, out *layout) {
 	if same(dst, src) {
-		src = clone(t, src)
+		src = t.clone(src)
 	}
-	for first := 1; first < t.Size(); first += stepsAtOnce {
-		end := min(first+stepsAtOnce, t.Size())
-		for step := first; step < end; step++ {
-			_, to := around(t, step)
-			t.Post(out.Part(src, to), to)
-		}
-		var err error
-		for step := first; step < end; step++ {
-			from, _ := around(t, step)
-			err = cmp.Or(err, t.Recv(in.Part(dst, from), from))
-		}
-		if err = cmp.Or(err, t.Settle()); err != nil {
-			return err
+	for step := 1; step < t.size; step++ {
+		from, to := t.around(step)
+		t.post(out.part(src, to), to)
+		t.expect(in.part(dst, from), from)
+		if step%stepsAtOnce == 0 {
+			t.Wait()
 		}
 	}
-	copy(in.Part(dst, t.Rank()), out.Part(src, t.Rank()))
-	return nil
+	t.Copy(in.part(dst, t.rank), out.part(src, t.rank))
+	t.Wait()
+}
+
+// Edge is a neighbour in a topology, and the part of a buffer that is for it or from it.
+type Edge struct{ Rank, Part int }
+
+// Neighbors are a rank's edges. Where two ranks share several, the first of one's Out meets the first of the other's In.
+type Neighbors struct {
+	In, Out []Edge
+	Parts   int // of a buffer; some may have no edge
+}
+
+// neighbors sends n bytes along each edge: its own part of src if that is divided, or else all of it.
+func neighbors(t *team, dst, src []byte, edges *Neighbors, n int, divided bool) {
+	for _, e := range edges.Out {
+		if divided {
+			t.post(src[e.Part*n:][:n], e.Rank)
+		} else {
+			t.post(src, e.Rank)
+		}
+	}
+	for _, e := range edges.In {
+		t.expect(dst[e.Part*n:][:n], e.Rank)
+	}
+	t.Wait()
 }

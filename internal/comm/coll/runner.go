@@ -1,202 +1,168 @@
 package coll
 
 import (
+	"cmp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/reduce"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// Call is a collective, with arguments that have been checked. A buffer that this rank does not use is nil.
-type Call struct {
-	comm.Signature // all but its Number
-	Dst, Src       []byte
-	In, Out        Cuts // of Dst and of Src, where they have a part for each rank
-	Reduction      reduce.Op
-}
+// checkedCalls is how many of a communicator's blocking collectives wait for a neighbour even if they
+// only send, so that the call itself reports a mismatch. Most show the first time through a program.
+const checkedCalls = 64
 
-// Runner runs the collectives of a group, in the order of the calls.
+// Runner runs the collectives of a communicator, in the order of the calls.
 type Runner struct {
-	group *comm.Group
-	idle  sync.Pool // of *worker, for nonblocking collectives
+	context   *comm.Context
+	hierarchy *Hierarchy
+	boards    *Boards
+	misused   atomic.Bool // two calls have overlapped
 
-	mu         sync.Mutex
-	signature  comm.Signature // of the latest call
-	hosts      *hosts
-	blocking   *worker // the only one with a board, since its steps have one order
-	triedBoard bool
-	closed     bool
+	mu       sync.Mutex // held for a call, and guards the rest
+	number   uint32     // of the latest call
+	blocking uint64     // how many calls were blocking ones
+	board    *board     // only blocking calls use it, since its steps have one order
+	first    bool       // it is the world's, and has yet to try for a board
+	closed   bool
+	value    [2]complex128 // room for a short value, aligned for any
 }
 
-// worker runs one collective at a time.
-type worker struct {
-	*tiers
-	team *comm.Team
+// NewRunner returns the runner for c, which must have only one.
+func NewRunner(c *comm.Context, h *Hierarchy, b *Boards) *Runner {
+	return &Runner{context: c, hierarchy: h, boards: b, first: c == c.Engine().World()}
 }
-
-// NewRunner returns the runner for g, which must have only one.
-func NewRunner(g *comm.Group) *Runner { return &Runner{group: g} }
 
 // Close gives back the shared memory. Later calls fail.
-func (r *Runner) Close() {
+func (r *Runner) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.blocking != nil && r.blocking.board != nil {
-		r.blocking.board.region.Close()
-	}
-	r.blocking, r.closed = nil, true
+	r.closed = true
+	return r.dropBoard()
 }
 
-// admit gives c its place in the order.
-func (r *Runner) admit(c *Call) error {
-	if r.closed {
-		return comm.ErrClosed
+var (
+	errClosed     = errclass.CommFreed.Errorf("the communicator has been closed")
+	errConcurrent = errclass.NotSame.Errorf("two goroutines have been in this communicator's collectives at once, so the " +
+		"ranks may have paired their calls wrongly; call collectives one at a time, or give each goroutine a Dup")
+)
+
+// begin takes the communicator's turn, and gives a call its place in the order. If it returns nil, end must follow.
+func (r *Runner) begin(s *comm.Signature) error {
+	if !r.mu.TryLock() && !r.boards.retry(r) {
+		r.misused.Store(true)
+		return errConcurrent
 	}
-	c.Number = r.signature.Number + 1
-	r.signature = c.Signature
+	err := r.context.Engine().Err()
+	if r.closed && err == nil {
+		err = errClosed
+	}
+	if err != nil || r.misused.Load() {
+		return r.end(err)
+	}
+	r.hierarchy.find(r.context)
+	r.number++
+	s.Number = r.number
 	return nil
 }
 
-func (r *Runner) newWorker() *worker {
-	if r.hosts == nil {
-		r.hosts = newHosts(r.group.Rank(), r.group.Size(), r.group.Host)
+func (r *Runner) end(err error) error {
+	r.mu.Unlock()
+	if err == nil && r.misused.Load() {
+		return errConcurrent
 	}
-	team := comm.NewTeam(r.group)
-	return &worker{newTiers(team, r.hosts), team}
+	return err
 }
 
-// earlyCalls is how many collectives a group makes before shared memory is worth
-// setting up. A reduction does not wait, since it must always give the same bits.
-const earlyCalls = 3
+func (r *Runner) execution(c *Call) *execution {
+	c.Hierarchy, c.runner, c.rank, c.size = r.hierarchy, r, r.context.Rank(), r.context.Size()
+	return (*execution)(c)
+}
 
 // Run runs a blocking collective.
-func (r *Runner) Run(c *Call) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.admit(c); err != nil {
+func (r *Runner) Run(c *Call) (err error) {
+	if err := r.begin(&c.Signature); err != nil {
 		return err
 	}
-	if r.blocking == nil {
-		r.blocking = r.newWorker()
-	}
-	w := r.blocking
-	w.team.Begin(&c.Signature)
-	if !r.triedBoard && len(w.local) > 1 && (c.Number > earlyCalls || c.Reduction.Kernel != nil) {
-		var err error
-		if w.board, err = openBoard(r.group, &w.near, &r.signature); err != nil {
-			r.triedBoard = w.board != nil
-			return err
-		}
-		r.triedBoard = true
-	}
-	return w.run(c)
+	defer func() { err = r.end(err) }()
+	return r.run(c)
 }
 
-// Start starts a nonblocking collective. It goes by messages, which carry its number, so it waits for no other.
-func (r *Runner) Start(c Call) (comm.Request, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	c.Kind += comm.Nonblocking
-	if err := r.admit(&c); err != nil {
-		return comm.Request{}, err
-	}
-	w, ok := r.idle.Get().(*worker)
-	if !ok {
-		w = r.newWorker()
-	}
-	return r.group.Go(func() error {
-		defer r.idle.Put(w)
-		w.team.Begin(&c.Signature)
-		return w.run(&c)
-	}), nil
-}
-
-func (t *tiers) run(c *Call) error {
-	kind, root, elem := c.Kind%comm.Nonblocking, int(c.Root), int(c.Type.Size)
-	switch kind {
-	case comm.Barrier, comm.Finalize:
-		return t.barrier()
-	case comm.Bcast:
-		return t.bcast(c.Dst, root)
-	case comm.Reduce:
-		return t.reduce(c.Dst, c.Src, elem, c.Reduction, root)
-	case comm.Allreduce:
-		return t.allreduce(c.Dst, c.Src, elem, c.Reduction)
-	}
-	var err error
-	if t.board != nil && t.oneHost() {
-		if done, err := t.onBoard(c); done {
-			return err
-		}
-		err = t.open(false)
-	} else if comm.Gather <= kind && kind <= comm.Scatterv {
-		err = agree(t.all)
-	}
-	if err != nil {
+// RunOn is Run, in place on a copy of a value, which it then updates. The value can so stay on its caller's stack.
+func (r *Runner) RunOn(c *Call, value []byte) (err error) {
+	if err := r.begin(&c.Signature); err != nil {
 		return err
 	}
-	switch kind {
-	case comm.Scan, comm.Exscan:
-		return Scan(t.all, c.Dst, c.Src, c.Reduction, kind == comm.Scan)
-	case comm.ReduceScatter, comm.ReduceScatterv:
-		return ReduceScatter(t.all, c.Dst, c.Src, c.Out, c.Reduction)
-	case comm.Gather:
-		return Gather(t.all, c.Dst, c.Src, c.In, root)
-	case comm.Gatherv:
-		return Gatherv(t.all, c.Dst, c.Src, c.In, root)
-	case comm.Scatter:
-		return Scatter(t.all, c.Dst, c.Src, c.Out, root)
-	case comm.Scatterv:
-		return Scatterv(t.all, c.Dst, c.Src, c.Out, root)
-	case comm.Allgather, comm.Allgatherv:
-		copy(c.In.Part(c.Dst, t.all.Rank()), c.Src)
-		return t.allgather(c.Dst, c.In)
-	case comm.Alltoall:
-		return Alltoall(t.all, c.Dst, c.Src, c.In)
-	default:
-		return Alltoallv(t.all, c.Dst, c.In, c.Src, c.Out)
+	defer func() { err = r.end(err) }()
+	room := datatype.BytesOf(r.value[:])
+	if len(value) > len(room) {
+		s := r.context.NewSchedule(&c.Signature, &c.Reduction)
+		defer s.Free()
+		room = s.Scratch(len(value))
 	}
+	c.Dst = datatype.Raw(room[:copy(room, value)])
+	c.Src = c.Dst
+	if err = r.run(c); err == nil {
+		copy(value, room)
+	}
+	return err
 }
 
-// onBoard runs c if a board of all ranks has a way to, and reports whether it did.
-func (t *tiers) onBoard(c *Call) (done bool, err error) {
-	b := t.board
-	if !b.flat {
-		return false, nil
+func (r *Runner) run(c *Call) error {
+	r.blocking++
+	x := r.execution(c)
+	if r.hierarchy.shared && r.wantsBoard(c) {
+		x.err = r.provideBoard(c)
 	}
-	fits, k := len(c.Src) <= b.room, c.Reduction.Kernel
-	switch c.Kind {
-	case comm.Scan, comm.Exscan:
-		if seats := b.me; len(c.Src)*(len(b.seats)-1) <= foldLimit {
-			if c.Kind == comm.Scan {
-				seats++
-			}
-			return true, b.scan(c.Dst, c.Src, 0, seats, k)
-		}
-	case comm.ReduceScatter, comm.ReduceScatterv:
-		if fits {
-			return true, b.scan(c.Dst, c.Src, c.Out.at(b.me), len(b.seats), k)
-		}
-	case comm.Scatter:
-		if c.Out.total() <= b.room {
-			return true, b.scatter(c.Dst, c.Src, int(c.Root))
-		}
-	case comm.Gather, comm.Allgather, comm.Alltoall:
-		offset := 0
-		if c.Kind == comm.Alltoall {
-			offset = c.Out.at(b.me)
-		}
-		if b.copiers != nil && (!fits || c.In.mean() >= directLimit) {
-			if c.Kind == comm.Alltoall && same(c.Dst, c.Src) {
-				c.Src = clone(t.all, c.Src)
-			}
-			if copied, err := b.pull(c.Dst, c.Src, offset); copied || err != nil {
-				return true, err
-			}
-		}
-		if fits {
-			return true, b.collect(c.Dst, c.Src, offset)
-		}
+	x.board, x.settled = r.board, r.blocking > checkedCalls
+	if x.board != nil {
+		x.board.signature = c.Signature
 	}
-	return false, nil
+	x.record()
+	if x.steps != nil {
+		if x.err == nil {
+			x.err = x.steps.Run()
+		}
+		x.steps.Free()
+	}
+	if x.err != nil {
+		r.context.Excuse(c.Number)
+		return x.err
+	} else if c.Kind == comm.Finalize {
+		return nil // which must end alike on all ranks, and has its own way to find strays
+	}
+	return r.context.Strays(c.Number)
+}
+
+// Prepare takes a nonblocking collective's place in the order, and returns its schedule for the
+// caller to start. It goes by messages, which carry its number, so it waits for no other.
+func (r *Runner) Prepare(c *Call) (*comm.Schedule, error) {
+	if err := r.begin(&c.Signature); err != nil {
+		return nil, err
+	}
+	s := r.prepare(c)
+	if err := r.end(nil); err != nil {
+		s.Free()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (r *Runner) prepare(c *Call) *comm.Schedule {
+	c.Kind |= comm.Nonblocking
+	x := r.execution(c)
+	x.record()
+	return x.schedule()
+}
+
+// AllgatherAmong is an allgather of equal parts, in place, among some of c's ranks, of which own is this one.
+// It is outside the order of c's collectives: the signature's Number keeps it apart from others.
+func AllgatherAmong(c *comm.Context, s *comm.Signature, ranks []int32, own int, buf []byte) error {
+	t := team{c.NewSchedule(s, new(datatype.Reduction)), ranks, own, len(ranks)}
+	defer t.Free()
+	parts := equalParts(len(buf)/t.size, t.size)
+	allgather(&t, buf, &parts)
+	return cmp.Or(c.Engine().Err(), t.Run())
 }

@@ -1,33 +1,31 @@
 package coll
 
-import "github.com/muster-mpi/muster/internal/comm/reduce"
+import (
+	"slices"
 
-const (
-	// longPart is the mean length of a rank's part from which bytes count for more than rounds.
-	longPart = 16 << 10
-	// longVector is the length from which a tree's root is worth relieving.
-	longVector = 256 << 10
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // branch is a range of ranks, and the one that stands for them.
-type branch struct{ head, lo, hi int }
+type branch struct{ head, lo, hi int32 }
 
 // node is a rank's place in a binomial tree that is made by halving the range of
 // ranks. Whatever the root, each subtree is a range: its parts lie together in a
-// buffer, and its operands stay in order.
+// buffer, and its operands are bracketed as half says.
 type node struct {
 	branch
-	parent   int // -1 at the root
-	children int
-	child    [31]branch // the largest first
+	parent int // -1 at the root
+	count  int
+	child  [31]branch // the largest first
 }
 
-func (n *node) place(t Team, root int) {
-	rank := t.Rank()
-	b := branch{root, 0, t.Size()}
+func (n *node) children() []branch { return n.child[:n.count] }
+
+func (n *node) place(rank, root, ranks int) {
+	own, b := int32(rank), branch{int32(root), 0, int32(ranks)}
 	n.branch, n.parent = b, -1
 	for b.hi-b.lo > 1 {
-		mid := (b.lo + b.hi + 1) / 2
+		mid := b.lo + int32(half(int(b.hi-b.lo)))
 		var other branch
 		if b.head < mid {
 			other, b.hi = branch{mid, mid, b.hi}, mid
@@ -35,168 +33,157 @@ func (n *node) place(t Team, root int) {
 			other, b.lo = branch{b.lo, b.lo, mid}, mid
 		}
 		switch {
-		case rank == b.head:
-			n.child[n.children] = other
-			n.children++
-		case rank == other.head:
-			n.branch, n.parent, b = other, b.head, other
-		case other.lo <= rank && rank < other.hi:
+		case own == b.head:
+			n.child[n.count] = other
+			n.count++
+		case own == other.head:
+			n.branch, n.parent, b = other, int(b.head), other
+		case other.lo <= own && own < other.hi:
 			b = other
 		}
 	}
 }
 
-// Bcast copies root's buf to all ranks: down a tree, or if it is long by scattering
-// it and gathering it everywhere. Root only reads buf.
-func Bcast(t Team, buf []byte, root int) error {
-	if t.Size() > 4 && len(buf) >= longVector {
-		cuts := evenly(len(buf), 1, t.Size())
-		if err := scatterTree(t, cuts.Part(buf, t.Rank()), buf, cuts, root); err != nil {
-			return err
-		}
-		return allgatherBut(t, buf, cuts, root)
-	}
-	var n node
-	if n.place(t, root); n.parent >= 0 {
-		if err := t.Recv(buf, n.parent); err != nil {
-			return err
-		}
-	}
-	for _, c := range n.child[:n.children] {
-		if err := t.Send(buf, c.head); err != nil {
-			return err
-		}
-	}
-	return nil
+// within returns c's parts of a buffer that holds only n's.
+func (n *node) within(buf []byte, parts *layout, c branch) []byte {
+	base := parts.at(int(n.lo))
+	return buf[parts.at(int(c.lo))-base : parts.at(int(c.hi))-base]
 }
 
-// Reduce leaves the ranks' src, combined, in root's dst. Others may pass nil, or a dst
-// to work in. It goes up a tree, or if src is long by Rabenseifner's algorithm.
-func Reduce(t Team, dst, src []byte, elem int, op reduce.Op, root int) error {
-	if t.Size() > 2 && len(src) >= longVector {
-		cuts := evenly(len(src), elem, t.Size())
-		mine := t.Scratch(cuts.size(t.Rank(), t.Rank()+1))
-		if err := ReduceScatter(t, mine, src, cuts, op); err != nil {
-			return err
-		}
-		return Gather(t, dst, mine, cuts, root)
+func (n *node) own() branch { return branch{n.head, n.head, n.head + 1} }
+
+// bcast copies root's buf to all ranks. Root only reads it.
+func bcast(t *team, buf []byte, root int) {
+	if bcastRules.choose(t.size, len(buf), 0) == scatterAllgather {
+		parts := evenly(len(buf), 1, t.size)
+		scatterTree(t, parts.part(buf, t.rank), buf, &parts, root)
+		allgatherBut(t, buf, &parts, root)
+		return
 	}
 	var n node
-	if n.place(t, root); n.children == 0 && n.parent >= 0 {
-		return t.Send(src, n.parent)
+	n.place(t.rank, root, t.size)
+	if n.parent >= 0 {
+		t.recv(buf, n.parent)
+	}
+	for _, c := range n.children() {
+		t.send(buf, int(c.head))
+	}
+}
+
+// reduce leaves the ranks' src, combined, in root's dst. Others may pass nil, or a dst to work in.
+func reduce(t *team, dst, src []byte, op *datatype.Reduction, root int) {
+	if reduceRules.choose(t.size, len(src), 0) == reduceScatterGather {
+		parts := evenly(len(src), op.Unit, t.size)
+		mine := t.Scratch(parts.size(t.rank, t.rank+1))
+		reduceScatter(t, mine, src, &parts)
+		gather(t, dst, mine, &parts, root)
+		return
+	}
+	var n node
+	n.place(t.rank, root, t.size)
+	if n.count == 0 && n.parent >= 0 {
+		t.send(src, n.parent)
+		return
 	}
 	if dst == nil {
 		dst = t.Scratch(len(src))
 	}
-	sum, i := dst, n.children-1
-	if i >= 0 && !same(dst, src) && (op.Commutative || n.child[i].head < n.head) {
+	sum, i := dst, n.count-1
+	if i >= 0 && !same(dst, src) && (op.Commutative() || n.child[i].head < n.head) {
 		// Receiving straight into dst saves copying src there.
-		if err := t.Recv(sum, n.child[i].head); err != nil {
-			return err
-		}
-		op.Combine(sum, src)
+		t.recv(sum, int(n.child[i].head))
+		t.Combine(sum, src)
 		i--
 	} else {
-		copy(sum, src)
+		t.Copy(sum, src)
 	}
 	for theirs := t.Scratch(len(src) * min(i+1, 1)); i >= 0; i-- {
-		if err := t.Recv(theirs, n.child[i].head); err != nil {
-			return err
-		}
+		t.recv(theirs, int(n.child[i].head))
 		if n.child[i].head < n.head {
 			sum, theirs = theirs, sum
 		}
-		op.Combine(sum, theirs)
+		t.Combine(sum, theirs)
 	}
 	if n.parent >= 0 {
-		return t.Send(sum, n.parent)
+		t.send(sum, n.parent)
+	} else {
+		t.Copy(dst, sum)
 	}
-	copy(dst, sum)
-	return nil
 }
 
-// Gather puts each rank's src into its part of root's dst. All ranks know the cuts.
-func Gather(t Team, dst, src []byte, cuts Cuts, root int) error {
-	if cuts.mean() >= longPart {
-		return Gatherv(t, dst, src, cuts, root)
+// gather puts each rank's src into its part of root's dst. All ranks know the parts.
+func gather(t *team, dst, src []byte, parts *layout, root int) {
+	if rootedRules.choose(t.size, parts.total(), 0) == linear {
+		gatherv(t, dst, src, parts, root)
+		return
 	}
 	var n node
-	if n.place(t, root); n.parent >= 0 {
-		dst = t.Scratch(cuts.size(n.lo, n.hi))
+	n.place(t.rank, root, t.size)
+	if n.parent >= 0 {
+		dst = t.Scratch(parts.size(int(n.lo), int(n.hi)))
 	}
-	base := cuts.at(n.lo)
-	copy(dst[cuts.at(n.head)-base:], src)
-	for i := n.children - 1; i >= 0; i-- {
-		c := n.child[i]
-		if err := t.Recv(dst[cuts.at(c.lo)-base:cuts.at(c.hi)-base], c.head); err != nil {
-			return err
+	t.Copy(n.within(dst, parts, n.own()), src)
+	for _, c := range slices.Backward(n.children()) {
+		t.expect(n.within(dst, parts, c), int(c.head))
+	}
+	t.Wait()
+	if n.parent >= 0 {
+		t.send(dst, n.parent)
+	}
+}
+
+// gatherv is gather where only root knows the parts. Each rank sends straight to it.
+func gatherv(t *team, dst, src []byte, parts *layout, root int) {
+	if t.rank != root {
+		t.send(src, root)
+		return
+	}
+	t.Copy(parts.part(dst, root), src)
+	for step := 1; step < t.size; step++ {
+		_, from := t.around(step)
+		t.expect(parts.part(dst, from), from)
+		if step%stepsAtOnce == 0 {
+			t.Wait()
 		}
 	}
-	if n.parent < 0 {
-		return nil
-	}
-	return t.Send(dst, n.parent)
+	t.Wait()
 }
 
-// Gatherv is Gather where only root knows the cuts. Each rank sends straight to it.
-func Gatherv(t Team, dst, src []byte, cuts Cuts, root int) error {
-	if t.Rank() != root {
-		return t.Send(src, root)
+// scatter fills each rank's dst with its part of root's src. All ranks know the parts.
+func scatter(t *team, dst, src []byte, parts *layout, root int) {
+	if rootedRules.choose(t.size, parts.total(), 0) == linear {
+		scatterv(t, dst, src, parts, root)
+	} else {
+		scatterTree(t, dst, src, parts, root)
 	}
-	for rank := range t.Size() {
-		if rank == root {
-			copy(cuts.Part(dst, rank), src)
-		} else if err := t.Recv(cuts.Part(dst, rank), rank); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-// Scatter fills each rank's dst with its part of root's src. All ranks know the cuts.
-func Scatter(t Team, dst, src []byte, cuts Cuts, root int) error {
-	if cuts.mean() >= longPart {
-		return Scatterv(t, dst, src, cuts, root)
-	}
-	return scatterTree(t, dst, src, cuts, root)
-}
-
-func scatterTree(t Team, dst, src []byte, cuts Cuts, root int) error {
+func scatterTree(t *team, dst, src []byte, parts *layout, root int) {
 	var n node
-	if n.place(t, root); n.parent >= 0 {
-		src = t.Scratch(cuts.size(n.lo, n.hi))
-		if err := t.Recv(src, n.parent); err != nil {
-			return err
-		}
+	n.place(t.rank, root, t.size)
+	if n.parent >= 0 {
+		src = t.Scratch(parts.size(int(n.lo), int(n.hi)))
+		t.recv(src, n.parent)
 	}
-	base := cuts.at(n.lo)
-	for _, c := range n.child[:n.children] {
-		if err := t.Send(src[cuts.at(c.lo)-base:cuts.at(c.hi)-base], c.head); err != nil {
-			return err
-		}
+	for _, c := range n.children() {
+		t.send(n.within(src, parts, c), int(c.head))
 	}
-	move(dst, src[cuts.at(n.head)-base:])
-	return nil
+	t.Copy(dst, n.within(src, parts, n.own()))
 }
 
-// Scatterv is Scatter where only root knows the cuts. It sends straight to each rank.
-func Scatterv(t Team, dst, src []byte, cuts Cuts, root int) error {
-	if t.Rank() != root {
-		return t.Recv(dst, root)
+// scatterv is scatter where only root knows the parts. It sends straight to each rank.
+func scatterv(t *team, dst, src []byte, parts *layout, root int) {
+	if t.rank != root {
+		t.recv(dst, root)
+		return
 	}
-	for rank := range t.Size() {
-		if rank == root {
-			move(dst, cuts.Part(src, rank))
-		} else if err := t.Send(cuts.Part(src, rank), rank); err != nil {
-			return err
+	for step := 1; step < t.size; step++ {
+		_, to := t.around(step)
+		t.post(parts.part(src, to), to)
+		if step%stepsAtOnce == 0 {
+			t.Wait()
 		}
 	}
-	return nil
-}
-
-// move is copy, but leaves a buffer that is in place unwritten: the caller may be reading it.
-func move(dst, src []byte) {
-	if !same(dst, src) {
-		copy(dst, src)
-	}
+	t.Copy(dst, parts.part(src, root))
+	t.Wait()
 }

@@ -50,9 +50,10 @@ type client struct {
 	rank int
 }
 
-func (c client) Rank() int    { return c.rank }
-func (c client) Size() int    { return c.job.size }
-func (c client) Close() error { return nil }
+func (c client) Rank() int      { return c.rank }
+func (c client) Size() int      { return c.job.size }
+func (c client) Hosts() []int32 { return nil }
+func (c client) Close() error   { return nil }
 
 func (c client) Abort(int, string) error {
 	c.job.Abort()

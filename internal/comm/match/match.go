@@ -32,8 +32,6 @@ const (
 	anySource shape = 1
 	anyTag    shape = 2
 	numShapes shape = 4
-
-	arrival = numShapes // the place in Entry.links of the list of all entries
 )
 
 func (k Key) shape() shape {
@@ -59,37 +57,43 @@ func (k Key) widen(s shape) Key {
 
 // Entry is a place in one queue. Its owner provides it, so that queueing does not allocate.
 type Entry[T any] struct {
-	Key   Key
-	Value T
-	order uint64
-	links [numShapes + 1]struct{ prev, next *Entry[T] }
+	Key      Key
+	Value    T
+	order    uint64
+	links[T]                      // among all entries
+	filed    *[numShapes]links[T] // in the indexes; nil until it has been in one
 }
+
+type links[T any] struct{ prev, next *Entry[T] }
+
+// Next returns the entry that came after e, or nil.
+func (e *Entry[T]) Next() *Entry[T] { return e.next }
 
 type list[T any] struct{ first, last *Entry[T] }
 
 func (l *list[T]) push(e *Entry[T], s shape) {
-	e.links[s].prev, e.links[s].next = l.last, nil
+	e.filed[s] = links[T]{prev: l.last}
 	if l.last == nil {
 		l.first = e
 	} else {
-		l.last.links[s].next = e
+		l.last.filed[s].next = e
 	}
 	l.last = e
 }
 
 func (l *list[T]) remove(e *Entry[T], s shape) {
-	prev, next := e.links[s].prev, e.links[s].next
+	prev, next := e.filed[s].prev, e.filed[s].next
 	if prev == nil {
 		l.first = next
 	} else {
-		prev.links[s].next = next
+		prev.filed[s].next = next
 	}
 	if next == nil {
 		l.last = prev
 	} else {
-		next.links[s].prev = prev
+		next.filed[s].prev = prev
 	}
-	e.links[s].prev, e.links[s].next = nil, nil
+	e.filed[s] = links[T]{}
 }
 
 type queue[T any] struct {
@@ -106,7 +110,13 @@ func (q *queue[T]) First() *Entry[T] { return q.all.first }
 func (q *queue[T]) Push(e *Entry[T]) {
 	q.pushed++
 	e.order = q.pushed
-	if q.all.push(e, arrival); q.indexed == [numShapes]bool{} {
+	if e.prev = q.all.last; e.prev == nil {
+		q.all.first = e
+	} else {
+		e.prev.next = e
+	}
+	q.all.last = e
+	if q.indexed == [numShapes]bool{} {
 		return
 	}
 	for s := range numShapes {
@@ -118,7 +128,17 @@ func (q *queue[T]) Push(e *Entry[T]) {
 
 // Remove takes out e, which must be in the queue.
 func (q *queue[T]) Remove(e *Entry[T]) {
-	q.all.remove(e, arrival)
+	if e.prev == nil {
+		q.all.first = e.next
+	} else {
+		e.prev.next = e.next
+	}
+	if e.next == nil {
+		q.all.last = e.prev
+	} else {
+		e.next.prev = e.prev
+	}
+	e.links = links[T]{}
 	if q.indexed == [numShapes]bool{} {
 		return
 	}
@@ -135,6 +155,9 @@ func (q *queue[T]) Remove(e *Entry[T]) {
 func (q *queue[T]) file(e *Entry[T], s shape) {
 	k := e.Key.widen(s)
 	l := q.index[s][k]
+	if e.filed == nil {
+		e.filed = new([numShapes]links[T])
+	}
 	l.push(e, s)
 	q.index[s][k] = l
 }
@@ -142,7 +165,8 @@ func (q *queue[T]) file(e *Entry[T], s shape) {
 func (q *queue[T]) unfile(e *Entry[T], s shape) {
 	k := e.Key.widen(s)
 	l := q.index[s][k]
-	if l.remove(e, s); l.first == nil {
+	l.remove(e, s)
+	if l.first == nil {
 		delete(q.index[s], k)
 	} else {
 		q.index[s][k] = l
@@ -156,7 +180,7 @@ func (q *queue[T]) lookup(k Key, s shape) *Entry[T] {
 		if q.index[s] == nil {
 			q.index[s] = map[Key]list[T]{}
 		}
-		for e := q.all.first; e != nil; e = e.links[arrival].next {
+		for e := q.all.first; e != nil; e = e.next {
 			q.file(e, s)
 		}
 	}
@@ -173,7 +197,7 @@ func (q *Receives[T]) Find(message Key) *Entry[T] {
 		if e == nil || e.Key.Accepts(message) {
 			return e
 		}
-		e = e.links[arrival].next
+		e = e.next
 	}
 	var best *Entry[T]
 	for s := range numShapes {
@@ -194,7 +218,7 @@ func (q *Messages[T]) Find(pattern Key) *Entry[T] {
 		if e == nil || pattern.Accepts(e.Key) {
 			return e
 		}
-		e = e.links[arrival].next
+		e = e.next
 	}
 	return q.lookup(pattern, pattern.shape())
 }

@@ -1,36 +1,38 @@
 package rma
 
 import (
-	"fmt"
+	"bytes"
+	"cmp"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // pieceSize bounds how long an update holds a latch, and the scratch memory it needs.
 const pieceSize = 128 << 10
 
-var errNoEpoch = fmt.Errorf("%w: an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target", ErrEpoch)
+var errNoEpoch = errclass.RMASync.Errorf("an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target")
 
 // reach returns a target to which an epoch is open.
 func (w *Window) reach(rank int) (*target, error) {
 	t := &w.targets[rank]
-	switch {
-	case t.epoch.Load() >= started || w.fenced.Load():
+	if (t.epoch.Load() >= started || w.fenced.Load()) && w.engine.Err() == nil {
 		return t, nil
-	case w.closed.Load():
-		return nil, errClosed
 	}
-	return nil, errNoEpoch
+	return nil, cmp.Or(w.usable(), errNoEpoch)
 }
 
-// locate checks an access to n elements.
-func (w *Window) locate(rank, offset, n int) (*target, error) {
-	t, err := w.reach(rank)
-	if err == nil && (offset < 0 || offset > t.count-n) {
-		err = fmt.Errorf("%w: %d elements at offset %d, and its part has %d", ErrRange, n, offset, t.count)
+// locate checks an access to n bytes at a displacement, which it returns in bytes.
+func (w *Window) locate(rank, displacement, n int) (t *target, at int, err error) {
+	if t, err = w.reach(rank); err != nil {
+		return nil, 0, err
 	}
-	return t, err
+	if uint(displacement) > uint(t.count) || n > (t.count-displacement)*t.unit {
+		return nil, 0, errclass.RMARange.Errorf("%d elements at offset %d, and its part has %d", n/t.unit, displacement, t.count)
+	}
+	return t, displacement * t.unit, nil
 }
 
 // copier returns nil unless t's memory can be copied directly. Once that has failed
@@ -39,20 +41,19 @@ func (w *Window) copier(t *target) transport.Copier {
 	if t.control == nil || t.denied.Load() {
 		return nil
 	}
-	c := w.group.Copier(t.rank)
+	c := w.context.Copier(t.rank)
 	if c == nil {
 		t.denied.Store(true)
 	}
 	return c
 }
 
-// Put writes src, of n elements, which may be reused at once.
-func (w *Window) Put(src []byte, n, rank, offset int) error {
-	t, err := w.locate(rank, offset, n)
-	if err != nil || n == 0 {
+// Put writes src, which may be reused at once.
+func (w *Window) Put(src []byte, rank, displacement int) error {
+	t, at, err := w.locate(rank, displacement, len(src))
+	if err != nil || len(src) == 0 {
 		return err
 	}
-	at := offset * w.size
 	if t.mapped {
 		copy(t.plainMemory()[at:], src)
 		return nil
@@ -66,13 +67,12 @@ func (w *Window) Put(src []byte, n, rank, offset int) error {
 	return w.tell(t, header{kind: kindPut, offset: at, size: len(src)}, src)
 }
 
-// Get fills dst, of n elements, by the next flush.
-func (w *Window) Get(dst []byte, n, rank, offset int) error {
-	t, err := w.locate(rank, offset, n)
-	if err != nil || n == 0 {
+// Get fills dst by the next flush.
+func (w *Window) Get(dst []byte, rank, displacement int) error {
+	t, at, err := w.locate(rank, displacement, len(dst))
+	if err != nil || len(dst) == 0 {
 		return err
 	}
-	at := offset * w.size
 	if t.mapped {
 		copy(dst, t.plainMemory()[at:])
 		return nil
@@ -86,44 +86,84 @@ func (w *Window) Get(dst []byte, n, rank, offset int) error {
 	return w.ask(t, header{kind: kindGet, offset: at, size: len(dst)}, nil, dst)
 }
 
+// Operation is an op on elements of some type. A target applies it from the same table as the origin.
+type Operation struct {
+	Op      datatype.Op
+	Element datatype.Element
+}
+
+// Swap is the Op for compare-and-swap. Its operand is the new element, then the expected one.
+const Swap = ^datatype.Op(0)
+
+func (o Operation) kernel() datatype.Kernel {
+	if o.Op == Swap {
+		return swap
+	}
+	return o.Op.Kernel(o.Element.Basic())
+}
+
+func swap(dst, src []byte) {
+	if bytes.Equal(dst, src[len(dst):]) {
+		copy(dst, src)
+	}
+}
+
+func (o Operation) check() error {
+	switch {
+	case o.Op == 0:
+		return errclass.Op.Errorf("op is nil")
+	case !o.Op.Predefined():
+		return errclass.Op.Errorf("a window takes only built-in ops, since the target may have to apply them")
+	case o.kernel() == nil:
+		return errclass.Op.Errorf("%v is not defined on %v", o.Op, o.Element)
+	}
+	return nil
+}
+
 // update is an atomic access, in bytes.
 type update struct {
-	code         Code
+	Operation
 	offset, size int
 	src          []byte
 	old          []byte // gets the earlier contents, unless nil
 }
 
-// Update combines src into n elements. Unless old is nil, it holds their earlier values on return.
-func (w *Window) Update(old, src []byte, n, rank, offset int, code Code) error {
-	t, err := w.locate(rank, offset, n)
+// Update combines src into a rank's part. Unless old is nil, it holds the earlier contents on return.
+func (w *Window) Update(old, src []byte, rank, displacement int, o Operation) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	n, unit := len(src), int(o.Element.Size)
+	if o.Op == Swap {
+		n = unit
+	}
+	t, at, err := w.locate(rank, displacement, n)
 	if err != nil || n == 0 {
 		return err
 	}
-	if code == CodeSwap && w.ops.padded {
-		return fmt.Errorf("%w: the elements have padding, so their bits cannot be compared", comm.ErrType)
-	}
-	u := update{code, offset * w.size, n * w.size, src, old}
-	for u.size > w.piece {
-		first := update{code, u.offset, w.piece, u.src[:w.piece], nil}
+	u := update{o, at, n, src, old}
+	for u.size > max(pieceSize, unit) {
+		piece := max(1, pieceSize/unit) * unit
+		first := update{o, u.offset, piece, u.src[:piece], nil}
 		if u.old != nil {
-			first.old, u.old = u.old[:w.piece], u.old[w.piece:]
+			first.old, u.old = u.old[:piece], u.old[piece:]
 		}
 		if err := w.updatePiece(t, &first); err != nil {
 			return err
 		}
-		u.offset, u.size, u.src = u.offset+w.piece, u.size-w.piece, u.src[w.piece:]
+		u.offset, u.size, u.src = u.offset+piece, u.size-piece, u.src[piece:]
 	}
 	return w.updatePiece(t, &u)
 }
 
 func (w *Window) updatePiece(t *target, u *update) error {
 	if t.mapped {
-		if u.size == w.size && t.registered.Load() {
+		oneWord := u.size == int(u.Element.Size) && w.inWords(u.Element, u.offset)
+		if oneWord && t.registered.Load() {
 			w.updateWords(t, u)
 			return nil
 		}
-		return w.updateMapped(t, u, u.size == w.size && w.words && t.epoch.Load() >= shared)
+		return w.updateMapped(w.context, t, u, oneWord && t.epoch.Load() >= shared)
 	}
 	if c := w.copier(t); c != nil {
 		if done, err := w.updateCopied(t, c, u); done || err != nil {
@@ -131,7 +171,7 @@ func (w *Window) updatePiece(t *target, u *update) error {
 		}
 		t.denied.Store(true)
 	}
-	h := header{kind: kindUpdate, code: u.code, offset: u.offset, size: u.size}
+	h := header{kind: kindUpdate, operation: u.Operation, offset: u.offset, size: u.size}
 	if u.old == nil {
 		return w.tell(t, h, u.src)
 	}
@@ -140,20 +180,20 @@ func (w *Window) updatePiece(t *target, u *update) error {
 }
 
 // updateMapped applies u under the latch, and may register this rank to do without it.
-func (w *Window) updateMapped(t *target, u *update, register bool) error {
-	if err := w.latch(t); err != nil {
+func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, register bool) error {
+	if err := w.latch(waiter, t); err != nil {
 		return err
 	}
 	if register && !t.registered.Load() {
 		t.control.lockFree.Add(1)
 		t.registered.Store(true)
 	}
-	if t.control.lockFree.Load() != 0 {
+	if t.control.lockFree.Load() != 0 && w.inWords(u.Element, u.offset) {
 		w.updateWords(t, u)
 	} else {
 		memory := t.memory[u.offset:][:u.size]
 		copy(u.old, memory)
-		w.ops.kernels[u.code].Combine(memory, u.src)
+		u.kernel()(memory, u.src)
 	}
 	w.unlatch(t)
 	return nil
@@ -161,7 +201,7 @@ func (w *Window) updateMapped(t *target, u *update, register bool) error {
 
 // updateCopied reads, combines and writes back. It reports false if it was not allowed to.
 func (w *Window) updateCopied(t *target, c transport.Copier, u *update) (bool, error) {
-	if err := w.latch(t); err != nil {
+	if err := w.latch(w.context, t); err != nil {
 		return false, err
 	}
 	defer w.unlatch(t)
@@ -172,6 +212,6 @@ func (w *Window) updateCopied(t *target, c transport.Copier, u *update) (bool, e
 		return false, nil
 	}
 	copy(u.old, *b)
-	w.ops.kernels[u.code].Combine(*b, u.src)
-	return u.code == codeKeep || c.Write(address, *b) == nil, nil
+	u.kernel()(*b, u.src)
+	return u.Op == datatype.NoOp || c.Write(address, *b) == nil, nil
 }

@@ -1,10 +1,12 @@
 package rma
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // What this rank may do to a target, apart from a fence. The order matters.
@@ -29,20 +31,20 @@ type epochs struct {
 
 // idle fails if an access epoch is open. The caller holds w.mu.
 func (w *Window) idle() error {
-	switch {
-	case w.closed.Load():
-		return errClosed
+	switch err := w.usable(); {
+	case err != nil:
+		return err
 	case w.locks > 0:
-		return fmt.Errorf("%w: a Lock or RLock has had no Unlock", ErrEpoch)
+		return errclass.RMASync.Errorf("a Lock or RLock has had no Unlock")
 	case w.lockedAll:
-		return fmt.Errorf("%w: a LockAll has had no UnlockAll", ErrEpoch)
+		return errclass.RMASync.Errorf("a LockAll has had no UnlockAll")
 	case w.accessing:
-		return fmt.Errorf("%w: a Start has had no Complete", ErrEpoch)
+		return errclass.RMASync.Errorf("a Start has had no Complete")
 	}
 	return nil
 }
 
-var errExposing = fmt.Errorf("%w: a Post has had no Wait", ErrEpoch)
+var errExposing = errclass.RMASync.Errorf("a Post has had no Wait")
 
 // collective fails if any epoch but a fence's is open.
 func (w *Window) collective() error {
@@ -61,8 +63,12 @@ func (w *Window) setFenced(open bool) {
 	}
 }
 
-// rendezvous returns when all ranks have called it, and all their accesses are complete.
-func (w *Window) rendezvous() error {
+// Fence ends an epoch on all ranks and, if open, begins the next.
+func (w *Window) Fence(open bool) error {
+	if err := w.collective(); err != nil {
+		return err
+	}
+	w.setFenced(open)
 	err := w.flushAll()
 	if err == nil {
 		err = w.barrier()
@@ -71,22 +77,13 @@ func (w *Window) rendezvous() error {
 	return err
 }
 
-// Fence ends an epoch on all ranks and, if open, begins the next.
-func (w *Window) Fence(open bool) error {
-	if err := w.collective(); err != nil {
-		return err
-	}
-	w.setFenced(open)
-	return w.rendezvous()
-}
-
 // Post tells origins that they may start.
 func (w *Window) Post(origins []int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch {
-	case w.closed.Load():
-		return errClosed
+	switch err := w.usable(); {
+	case err != nil:
+		return err
 	case w.exposing:
 		return errExposing
 	}
@@ -100,13 +97,14 @@ func (w *Window) Post(origins []int) error {
 	w.orderMemory()
 	for _, rank := range origins {
 		// With the receive posted now, Complete never waits for Wait.
-		w.exposure = append(w.exposure, w.group.Irecv(comm.Raw(nil), rank, tagComplete), w.group.Isend(comm.Raw(nil), rank, tagPost))
+		w.exposure = append(w.exposure, w.context.Irecv(datatype.Raw(nil), rank, tagComplete),
+			w.context.Isend(datatype.Raw(nil), rank, tagPost, false))
 	}
 	return nil
 }
 
 func errTwice(rank int) error {
-	return fmt.Errorf("%w: rank %d is named twice", comm.ErrArgument, rank)
+	return errclass.Group.Errorf("rank %d is named twice", rank)
 }
 
 // Wait waits for the origins of Post to complete.
@@ -115,7 +113,7 @@ func (w *Window) Wait() error {
 	exposing, requests := w.exposing, w.exposure
 	w.exposure = nil
 	w.mu.Unlock()
-	if !exposing {
+	if !exposing || w.engine.Err() != nil {
 		return w.unopened("Post")
 	}
 	err := w.waitAll(requests)
@@ -127,10 +125,7 @@ func (w *Window) Wait() error {
 }
 
 func (w *Window) unopened(opener string) error {
-	if w.closed.Load() {
-		return errClosed
-	}
-	return fmt.Errorf("%w: it must follow %s", ErrEpoch, opener)
+	return cmp.Or(w.usable(), errclass.RMASync.Errorf("it must follow %s", opener))
 }
 
 // Start waits for the targets' posts.
@@ -139,7 +134,7 @@ func (w *Window) Start(targets []int) error {
 		return err
 	}
 	for _, rank := range targets {
-		if _, err := w.group.Recv(comm.Raw(nil), rank, tagPost); err != nil {
+		if _, err := w.context.Recv(datatype.Raw(nil), rank, tagPost); err != nil {
 			return err
 		}
 		w.targets[rank].epoch.Store(started)
@@ -169,13 +164,14 @@ func (w *Window) Complete() error {
 	accessing, targets := w.accessing, w.accessed
 	w.accessed = nil
 	w.mu.Unlock()
-	if !accessing {
+	if !accessing || w.engine.Err() != nil {
 		return w.unopened("Start")
 	}
 	err := w.flushAll()
 	for _, rank := range targets {
-		if w.targets[rank].epoch.Store(none); err == nil {
-			err = w.group.Send(comm.Raw(nil), rank, tagComplete, false)
+		w.targets[rank].epoch.Store(none)
+		if err == nil {
+			err = w.context.Send(datatype.Raw(nil), rank, tagComplete, false)
 		}
 	}
 	w.mu.Lock()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // The tags of a window's messages.
@@ -32,14 +33,14 @@ const (
 )
 
 const (
-	headerSize  = 24 // keeps the operand aligned
-	requestSize = transport.MinPayload
+	headerSize  = 32 // keeps the operand aligned
+	requestSize = transport.MinEager
 	maxPending  = 1024 // replies that an origin may be owed by one target
 )
 
 type header struct {
 	kind         uint8
-	code         Code
+	operation    Operation
 	exclusive    bool
 	detached     bool // the operand is a message of its own
 	offset, size int  // in bytes
@@ -53,15 +54,18 @@ func flag(b bool) byte {
 }
 
 func (h header) append(b []byte) []byte {
-	b = append(b, h.kind, byte(h.code), flag(h.exclusive), flag(h.detached), 0, 0, 0, 0)
+	b = append(b, h.kind, byte(h.operation.Op), flag(h.exclusive), flag(h.detached), 0, 0, 0, 0)
+	b = binary.LittleEndian.AppendUint32(b, h.operation.Element.ID)
+	b = binary.LittleEndian.AppendUint32(b, h.operation.Element.Size)
 	b = binary.LittleEndian.AppendUint64(b, uint64(h.offset))
 	return binary.LittleEndian.AppendUint64(b, uint64(h.size))
 }
 
 func decodeHeader(b []byte) header {
+	element := datatype.Element{ID: binary.LittleEndian.Uint32(b[8:]), Size: binary.LittleEndian.Uint32(b[12:])}
 	return header{
-		kind: b[0], code: Code(b[1]), exclusive: b[2] != 0, detached: b[3] != 0,
-		offset: int(binary.LittleEndian.Uint64(b[8:])), size: int(binary.LittleEndian.Uint64(b[16:])),
+		kind: b[0], operation: Operation{datatype.Op(b[1]), element}, exclusive: b[2] != 0, detached: b[3] != 0,
+		offset: int(binary.LittleEndian.Uint64(b[16:])), size: int(binary.LittleEndian.Uint64(b[24:])),
 	}
 }
 
@@ -83,16 +87,16 @@ func (w *Window) send(t *target, h header, operand []byte) error {
 	if t.request = h.append(t.request[:0]); !h.detached {
 		t.request = append(t.request, operand...)
 	}
-	err := w.group.Send(comm.Raw(t.request), t.rank, tagRequest, false)
+	err := w.context.Send(datatype.Raw(t.request), t.rank, tagRequest, false)
 	if err == nil && h.detached {
-		err = w.group.Send(comm.Raw(operand), t.rank, tagOperand, false)
+		err = w.context.Send(datatype.Raw(operand), t.rank, tagOperand, false)
 	}
 	return err
 }
 
 // sendExpecting posts the reply's receive first, so that the service never waits for one.
 func (w *Window) sendExpecting(t *target, h header, operand, reply []byte) error {
-	t.dirty, t.pending = false, append(t.pending, w.group.Irecv(comm.Raw(reply), t.rank, tagReply))
+	t.dirty, t.pending = false, append(t.pending, w.context.Irecv(datatype.Raw(reply), t.rank, tagReply))
 	return w.send(t, h, operand)
 }
 
@@ -105,7 +109,7 @@ func (w *Window) collect(t *target) error {
 }
 
 func (w *Window) waitAll(requests []comm.Request) error {
-	_, err := w.engine.WaitAll(len(requests), func(i int) comm.Request { return requests[i] })
+	_, err := w.engine.WaitAll(comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}, nil)
 	return err
 }
 

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 const (
@@ -61,11 +63,11 @@ type condition struct {
 }
 
 // await waits for g. If waiters is not nil, it counts this wait.
-func (w *Window) await(g goal, peer int, waiters *atomic.Int32) error {
+func (w *Window) await(waiter *comm.Context, g goal, peer int, waiters *atomic.Int32) error {
 	if g.reached() {
 		return nil
 	}
-	if !w.group.Crowded() {
+	if !w.engine.Oversubscribed() {
 		for range glances {
 			if g.reached() {
 				return nil
@@ -83,12 +85,12 @@ func (w *Window) await(g goal, peer int, waiters *atomic.Int32) error {
 		defer waiters.Add(-1)
 	}
 	c.goal = g
-	return w.group.Until(c.ready, peer, &w.own.control.sleepers)
+	return waiter.Until(c.ready, peer, &w.own.control.sleepers)
 }
 
 func (w *Window) wake(t *target) {
 	if t.control.sleepers.Load() != 0 {
-		w.group.Nudge(t.rank)
+		w.context.Nudge(t.rank)
 	}
 }
 
@@ -111,21 +113,21 @@ func (w *Window) orderMemory() uint32 {
 
 // observe follows a wait that the service's work may have ended. The service lets the
 // engine read the caller's memory for a reply, and the race detector learns that this
-// is over only from the engine's lock, which Host takes.
+// is over only from the engine's lock.
 func (w *Window) observe() {
 	if !w.served {
 		return
 	}
 	w.orderMemory()
 	if w.borrowed {
-		w.group.Host(w.own.rank)
+		w.engine.Synchronize()
 	}
 }
 
-func (w *Window) latch(t *target) error {
+func (w *Window) latch(waiter *comm.Context, t *target) error {
 	g := &t.control.latch
 	for !g.CompareAndSwap(0, 1) {
-		if err := w.await(goal{word: &g.Uint64, mask: 1}, comm.Any, &g.waiters); err != nil {
+		if err := w.await(waiter, goal{word: &g.Uint64, mask: 1}, comm.Any, &g.waiters); err != nil {
 			return err
 		}
 	}
@@ -166,11 +168,12 @@ func (w *Window) leave(t *target, exclusive bool) {
 	w.opened(&t.control.releases)
 }
 
-// barrier is the dissemination algorithm, in shared memory if that reaches all ranks.
+// barrier is a fence's. If shared memory reaches all ranks, it is the dissemination algorithm on
+// the control blocks, so that a window needs no board.
 func (w *Window) barrier() error {
 	n, rank := len(w.targets), w.own.rank
 	if len(w.neighbours) < n {
-		return w.team.Barrier()
+		return w.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.Fence}, Does: comm.Barrier})
 	}
 	for distance := 1; distance < n; distance *= 2 {
 		to, from := rank+distance, rank-distance
@@ -182,8 +185,11 @@ func (w *Window) barrier() error {
 		}
 		step := w.own.control.step.Add(1)
 		w.wake(&w.targets[to])
-		if err := w.await(goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
+		if err := w.await(w.context, goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
 			return err
+		}
+		if w.own.control.step.Load() != step {
+			return errclass.NotSame.Errorf("two goroutines are in this window's Fence at once; call it one at a time")
 		}
 	}
 	return nil

@@ -1,8 +1,9 @@
 package rma
 
 import (
-	"fmt"
 	"runtime"
+
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // yieldEvery is how often a program that polls a window lets the service, or other
@@ -25,13 +26,15 @@ func (w *Window) Lock(rank int, alone bool) error {
 func (w *Window) beginLock(t *target) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	err := w.usable()
 	if w.locks == 0 {
-		if err := w.idle(); err != nil {
-			return err
-		}
+		err = w.idle()
+	}
+	if err != nil {
+		return err
 	}
 	if !t.epoch.CompareAndSwap(none, changing) {
-		return fmt.Errorf("%w: this rank has locked it already", ErrEpoch)
+		return errclass.RMASync.Errorf("this rank has locked it already")
 	}
 	w.locks++
 	w.setFenced(false)
@@ -43,7 +46,7 @@ func (w *Window) Unlock(rank int) error {
 	t := &w.targets[rank]
 	w.mu.Lock()
 	held := t.epoch.Load()
-	locked := w.locks > 0 && held >= shared
+	locked := w.locks > 0 && held >= shared && w.engine.Err() == nil
 	if locked {
 		t.epoch.Store(changing)
 	}
@@ -78,7 +81,7 @@ func (w *Window) LockAll() error {
 // UnlockAll completes all accesses, and releases the locks of LockAll.
 func (w *Window) UnlockAll() error {
 	w.mu.Lock()
-	locked := w.lockedAll && w.targets[len(w.targets)-1].epoch.CompareAndSwap(shared, changing)
+	locked := w.lockedAll && w.engine.Err() == nil && w.targets[len(w.targets)-1].epoch.CompareAndSwap(shared, changing)
 	w.mu.Unlock()
 	if !locked {
 		return w.unopened("LockAll")
@@ -104,11 +107,12 @@ func (w *Window) UnlockAll() error {
 
 func (w *Window) acquire(t *target, alone bool) (err error) {
 	if c := t.control; c != nil {
-		err = w.await(c.ticket(alone), t.rank, &c.releases.waiters)
+		err = w.await(w.context, c.ticket(alone), t.rank, &c.releases.waiters)
 	} else {
 		err = w.call(t, header{kind: kindLock, exclusive: alone}, nil, nil)
 	}
-	if w.observe(); err == nil {
+	w.observe()
+	if err == nil {
 		t.epoch.Store(shared + uint32(flag(alone)))
 	}
 	return err
@@ -129,7 +133,8 @@ func (w *Window) release(t *target, alone bool) error {
 	if w.served {
 		w.orderMemory()
 	}
-	if w.leave(t, alone); t.control.queued.Load() {
+	w.leave(t, alone)
+	if t.control.queued.Load() {
 		return w.tell(t, header{kind: kindRetry}, nil)
 	}
 	return nil
@@ -142,6 +147,19 @@ func (w *Window) Flush(rank int) error {
 		return err
 	}
 	err = w.flush(t, true)
+	w.pause()
+	return err
+}
+
+// FlushAll completes the accesses to all targets.
+func (w *Window) FlushAll() error {
+	w.mu.Lock()
+	open := w.fenced.Load() || w.locks > 0 || w.lockedAll || w.accessing
+	w.mu.Unlock()
+	if !open || w.engine.Err() != nil {
+		return w.unopened("Fence, Lock, RLock, LockAll or Start")
+	}
+	err := w.flushAll()
 	w.pause()
 	return err
 }

@@ -1,10 +1,14 @@
 package rma
 
-import "github.com/muster-mpi/muster/internal/comm"
+import (
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
+)
 
 // service does the accesses of origins that cannot reach this rank's part themselves.
 type service struct {
 	w            *Window
+	context      *comm.Context
 	queue        []claim // in the order of their tickets
 	operand, old []byte
 }
@@ -20,13 +24,13 @@ type claim struct {
 func (s *service) run() {
 	request := make([]byte, requestSize)
 	for {
-		status, err := s.w.group.Serve(comm.Raw(request), tagRequest)
+		status, err := s.context.Serve(datatype.Raw(request), tagRequest)
 		if err != nil {
 			return
 		}
 		h := decodeHeader(request)
 		s.w.orderMemory()
-		if s.handle(h, request[headerSize:status.Count], status.Source) != nil || h.kind == kindStop {
+		if s.handle(h, request[headerSize:status.Size], status.Source) != nil || h.kind == kindStop {
 			return
 		}
 	}
@@ -37,7 +41,7 @@ func (s *service) handle(h header, operand []byte, origin int) (err error) {
 	switch h.kind {
 	case kindPut:
 		if memory := own.memory[h.offset:][:h.size]; h.detached {
-			_, err = w.group.Recv(comm.Raw(memory), origin, tagOperand)
+			_, err = s.context.Recv(datatype.Raw(memory), origin, tagOperand)
 		} else {
 			copy(memory, operand)
 		}
@@ -64,19 +68,19 @@ func (s *service) handle(h header, operand []byte, origin int) (err error) {
 
 func (s *service) reply(b []byte, origin int) error {
 	s.w.orderMemory()
-	return s.w.group.Send(comm.Raw(b), origin, tagReply, false)
+	return s.context.Send(datatype.Raw(b), origin, tagReply, false)
 }
 
 func (s *service) update(h header, operand []byte, origin int) error {
-	u := update{code: h.code, offset: h.offset, size: h.size, src: operand}
+	u := update{Operation: h.operation, offset: h.offset, size: h.size, src: operand}
 	if h.detached {
 		n := h.size
-		if h.code == CodeSwap {
+		if h.operation.Op == Swap {
 			n *= 2
 		}
 		s.operand = resize(s.operand, n)
 		u.src = s.operand
-		if _, err := s.w.group.Recv(comm.Raw(u.src), origin, tagOperand); err != nil {
+		if _, err := s.context.Recv(datatype.Raw(u.src), origin, tagOperand); err != nil {
 			return err
 		}
 	}
@@ -84,7 +88,7 @@ func (s *service) update(h header, operand []byte, origin int) error {
 		s.old = resize(s.old, h.size)
 		u.old = s.old
 	}
-	if err := s.w.updateMapped(s.w.own, &u, false); err != nil || h.kind != kindFetch {
+	if err := s.w.updateMapped(s.context, s.w.own, &u, false); err != nil || h.kind != kindFetch {
 		return err
 	}
 	return s.reply(u.old, origin)
@@ -98,7 +102,8 @@ func (s *service) grant() error {
 			return err
 		}
 	}
-	if s.queue = append(s.queue[:0], s.queue[n:]...); len(s.queue) == 0 {
+	s.queue = append(s.queue[:0], s.queue[n:]...)
+	if len(s.queue) == 0 {
 		s.w.own.control.queued.Store(false)
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // word is an element of 4 or 8 bytes in shared memory.
@@ -55,58 +57,70 @@ func (x word) encode(b []byte, v uint64) {
 	}
 }
 
+// inWords reports whether elements at an offset are shared words, on which atomic instructions work.
+func (w *Window) inWords(e datatype.Element, offset int) bool {
+	return !w.borrowed && (e.Size == 4 || e.Size == 8) && offset&int(e.Size-1) == 0
+}
+
 // TryFetch is the short way to Update one element: it replaces the start of operand by
 // the earlier value, and keeps no reference to it. It does nothing and reports false
 // unless the access is valid and needs no latch.
-func (w *Window) TryFetch(operand []byte, rank, offset int, code Code) bool {
-	t := &w.targets[rank]
-	if !t.registered.Load() || uint(offset) >= uint(t.count) {
+func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) bool {
+	if uint(rank) >= uint(len(w.targets)) {
 		return false
 	}
-	x := word{unsafe.Pointer(&t.memory[offset*w.size]), w.size == 8}
+	t := &w.targets[rank]
+	at := displacement * t.unit
+	if !t.registered.Load() || uint(displacement) >= uint(t.count) || int(o.Element.Size) > len(t.memory)-at ||
+		!w.inWords(o.Element, at) || w.engine.Err() != nil {
+		return false
+	}
+	x := word{unsafe.Pointer(&t.memory[at]), o.Element.Size == 8}
 	switch {
-	case code == codeAdd && w.ops.integer: // as updateWord would, less the call
+	case o.adds(): // as updateWord would, less the call
 		x.encode(operand, x.add(x.decode(operand)))
-	case code == CodeSwap && w.ops.padded:
+	case o.check() != nil:
 		return false
 	default:
-		x.encode(operand, w.updateWord(x, code, operand))
+		x.encode(operand, w.updateWord(x, o, operand))
 	}
 	return true
 }
 
+func (o Operation) adds() bool { return o.Op == datatype.Sum && o.Element.Basic().IsInteger() }
+
 func (w *Window) updateWords(t *target, u *update) {
-	for i := 0; i < u.size; i += w.size {
-		x := word{unsafe.Pointer(&t.memory[u.offset+i]), w.size == 8}
-		if old := w.updateWord(x, u.code, u.src[i:]); u.old != nil {
+	for i := 0; i < u.size; i += int(u.Element.Size) {
+		x := word{unsafe.Pointer(&t.memory[u.offset+i]), u.Element.Size == 8}
+		if old := w.updateWord(x, u.Operation, u.src[i:]); u.old != nil {
 			x.encode(u.old[i:], old)
 		}
 	}
 }
 
-func (w *Window) updateWord(x word, code Code, operand []byte) (old uint64) {
-	v := x.decode(operand)
+func (w *Window) updateWord(x word, o Operation, operand []byte) (old uint64) {
+	v, size := x.decode(operand), int(o.Element.Size)
 	switch {
-	case code == codeAdd && w.ops.integer:
+	case o.adds():
 		return x.add(v)
-	case code == codeKeep:
+	case o.Op == datatype.NoOp:
 		return x.load()
-	case code == codeReplace:
+	case o.Op == datatype.Replace:
 		return x.swap(v)
-	case code == CodeSwap:
-		for expected := x.decode(operand[w.size:]); ; {
+	case o.Op == Swap:
+		for expected := x.decode(operand[size:]); ; {
 			if old = x.load(); old != expected || x.compareAndSwap(old, v) {
 				return old
 			}
 		}
 	}
-	b := w.scratch(2 * w.size)
-	dst, src := (*b)[:w.size], (*b)[w.size:]
+	b := w.scratch(2 * size)
+	dst, src := (*b)[:size], (*b)[size:]
 	x.encode(src, v)
 	for {
 		old = x.load()
 		x.encode(dst, old)
-		w.ops.kernels[code].Combine(dst, src)
+		o.kernel()(dst, src)
 		if x.compareAndSwap(old, x.decode(dst)) {
 			w.pool.Put(b)
 			return old

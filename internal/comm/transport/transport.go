@@ -1,56 +1,75 @@
-// Package transport is what the engine asks of a way to reach other ranks:
-// reliable packets, in order for each pair of ranks, and a wake-up.
+// Package transport is what the engine asks of a way to reach other processes: reliable
+// packets, in order from each sender, and a wake-up. Package transporttest holds a
+// transport to these promises.
 //
 // The engine calls a transport under its own lock, so a transport needs no lock
 // against the engine, and must never wait for a peer.
 package transport
 
 import (
-	"errors"
+	"fmt"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// MinPayload is the payload that every link can carry in one packet.
-const MinPayload = 8 << 10
+// Name identifies a process among those of all jobs.
+type Name struct {
+	Job  uint64 // chosen at random
+	Rank int32
+}
 
-// The kinds of failure that a transport reports.
-var (
-	ErrPeerLost = errors.New("peer lost")
-	ErrResource = errors.New("out of resources")
-)
+// Compare orders names, so that two processes can agree on which goes first.
+func (n Name) Compare(m Name) int {
+	switch {
+	case n.Job < m.Job:
+		return -1
+	case n.Job > m.Job:
+		return 1
+	}
+	return int(n.Rank) - int(m.Rank)
+}
 
 // Header is the fixed part of a packet. Only the engine gives it meaning.
 type Header struct {
-	Kind     uint32
-	Ref      uint32
-	Key      match.Key
-	TypeID   uint32
-	TypeSize uint32
+	Kind    uint32
+	Ref     uint32
+	Key     match.Key
+	Element datatype.Element
 }
 
-// Receiver is the engine, as its transports see it.
-type Receiver interface {
-	// Deliver hands over a packet during Poll. Both h and payload are only lent.
-	// It may send. It reports whether receives are waiting for more.
-	Deliver(from int, h *Header, payload []byte) (more bool)
-	// Place returns the memory where a payload longer than MinPayload belongs, or nil
-	// if none was asked for. A transport may fill it, and then Deliver it.
-	Place(h *Header, size int) []byte
+// Engine is what a transport sees of the engine.
+type Engine interface {
+	// Peer returns the receiver of a process's packets. A transport asks once, during Poll or Connect.
+	Peer(Name) Peer
 	// Wake asks for a Poll soon. It never blocks, and any goroutine may call it.
 	Wake()
 }
 
-// Transport reaches some of the job's ranks, which it names by world rank.
+// Peer receives the packets of one process, during Poll.
+type Peer interface {
+	// Deliver hands over a packet. Both h and payload are only lent. It may send.
+	// It reports whether receives are waiting for more.
+	Deliver(h *Header, payload []byte) (more bool)
+	// Place returns the memory where a payload belongs, or nil if it has none yet. A transport
+	// may fill it and then Deliver it, to save a copy. Beyond Limits.Eager there is always a place.
+	Place(h *Header, size int) []byte
+}
+
+// Transport reaches some processes.
 type Transport interface {
+	// Address returns what a peer needs to connect to this process.
+	Address() []byte
 	// Connect is called once for a peer, before the first packet to it.
-	Connect(rank int) (Link, error)
-	// Poll delivers a bounded number of packets, and reports whether there were any.
+	Connect(peer Name, address []byte) (Link, error)
+	// Poll delivers a bounded number of packets, and reports whether anything happened.
+	// After a [*PeerError] the transport still serves the other peers.
 	Poll() (bool, error)
 	// Arm asks for one Wake when a packet arrives or a link that refused a packet
 	// has room. What happened before Arm need not wake, so the caller polls after it.
 	Arm()
-	Close()
+	// Close frees everything. No link may be used after it.
+	Close() error
 }
 
 // Link carries packets to one peer.
@@ -58,13 +77,38 @@ type Link interface {
 	// Send copies a packet out, or reports false if there is no room now. Part of it
 	// may have gone even so: the next Send must be of the same packet.
 	Send(h *Header, payload []byte) bool
-	// MaxPayload is at least MinPayload.
-	MaxPayload() int
+	Limits() Limits
+	// Copier returns direct access to the peer's memory, or nil if the link has none.
+	Copier() Copier
 }
 
-// Copier is a Link that may be able to reach into its peer's memory. After an
-// error the engine sends those bytes, and all later ones, in packets.
+// MinEager is the payload that every link can carry unasked.
+const MinEager = 8 << 10
+
+// MaxEager bounds Limits.Eager.
+const MaxEager = 64 << 10
+
+// Limits are the lengths of payload that suit a link.
+type Limits struct {
+	Eager   int // the longest that may be sent before the receiver has a place for it
+	Piece   int // the best for pipelining data that is packed on its way; at most Eager
+	Payload int // the longest of all
+}
+
+// Copier reaches into a peer's memory. After an error the engine sends those bytes,
+// and all later ones, in packets.
 type Copier interface {
 	Read(dst []byte, addr uint64) error
 	Write(addr uint64, src []byte) error
 }
+
+// PeerError is the loss of one peer.
+type PeerError struct {
+	Peer Name
+	Err  error
+}
+
+func (e *PeerError) Error() string { return fmt.Sprintf("rank %d: %v", e.Peer.Rank, e.Err) }
+
+// Unwrap returns e.Err.
+func (e *PeerError) Unwrap() error { return e.Err }

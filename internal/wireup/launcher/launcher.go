@@ -18,6 +18,25 @@ const anyLauncher = "start the program with `muster run`"
 // Join connects to the launcher that the environment describes. It prefers PMI-1,
 // whose inherited socket is more surely the nearest launcher's than an address is.
 func Join(getenv func(string) string) (wireup.Client, error) {
+	server := getenv("PMIX_SERVER_URI3")
+	if server == "" || getenv("PMI_FD") != "" && !ranksByPMIx(getenv) {
+		return connect(getenv)
+	}
+	// A PMIx server admits whoever has the variables, as a rank's child does, and so does a second Init.
+	release, first := claim(fmt.Sprintln(server, getenv("PMIX_NAMESPACE"), getenv("PMIX_RANK")))
+	if !first {
+		return nil, fmt.Errorf("rank %s has joined already, by an earlier Init of this process or of another that has its "+
+			"environment; pass the first Init's communicator on, or unset the PMI_ and PMIX_ variables to run a child alone",
+			getenv("PMIX_RANK"))
+	}
+	client, err := connect(getenv)
+	if err != nil {
+		release()
+	}
+	return client, err
+}
+
+func connect(getenv func(string) string) (wireup.Client, error) {
 	switch {
 	case getenv("PMI_FD") != "":
 		client, err := pmi.Dial(getenv)

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
@@ -59,6 +61,10 @@ func Dial(getenv func(string) string) (wireup.Client, error) {
 	// A rank's child inherits the variable, but the number may then be any file.
 	if _, err := syscall.GetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil {
 		return nil, fmt.Errorf("pmi: PMI_FD %d is %w: %w", fd, ErrNoSocket, err)
+	}
+	// A descriptor that was inherited lacks this flag, so one that has it is in use, or is something else.
+	if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		return nil, fmt.Errorf("pmi: PMI_FD %d is %w, or this process has joined the job already", fd, ErrNoSocket)
 	}
 	syscall.CloseOnExec(fd)
 	return join(os.NewFile(uintptr(fd), "PMI_FD"), rank, size)
@@ -119,6 +125,14 @@ func (c *client) call(want, cmd string, pairs ...string) (fields, error) {
 
 func (c *client) Rank() int { return c.rank }
 func (c *client) Size() int { return c.size }
+
+func (c *client) Hosts() []int32 {
+	reply, err := c.call("get_result", "get", "kvsname", c.job, "key", "PMI_process_mapping")
+	if err != nil {
+		return nil // the launcher has no map, or is gone, which the next call will tell
+	}
+	return wireup.ParseHostMap(reply["value"], c.size)
+}
 
 // pieceKey names part of a value. PMI's keys are short, plain and job-wide.
 func pieceKey(rank int, key string, piece int) string {

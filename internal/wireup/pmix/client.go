@@ -22,6 +22,7 @@ const (
 type connection struct {
 	self  proc
 	size  int
+	hosts []int32
 	index uint32 // the server's number for us
 	conn  io.ReadWriteCloser
 
@@ -38,6 +39,8 @@ type slot struct {
 
 func (c *connection) Rank() int { return int(c.self.rank) }
 func (c *connection) Size() int { return c.size }
+
+func (c *connection) Hosts() []int32 { return c.hosts }
 
 // ask starts a request.
 func ask(cmd command) *encoder { return new(encoder).field().u8(uint8(cmd)) }

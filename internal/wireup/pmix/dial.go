@@ -74,7 +74,7 @@ func helloMessage(self proc) []byte {
 	return append(header, e.b...)
 }
 
-// greet introduces this rank, and learns the size of the job.
+// greet introduces this rank, and learns the size of the job and, if the launcher says, its hosts.
 func (c *connection) greet() error {
 	var answer status
 	_, err := c.conn.Write(helloMessage(c.self))
@@ -101,5 +101,7 @@ func (c *connection) greet() error {
 		return fmt.Errorf("pmix: the launcher gave no job size above PMIX_RANK %d", c.self.rank)
 	}
 	c.size = int(size)
+	_, rest, _ = bytes.Cut(data, new(encoder).string("pmix.anlmap").typ(typeString).b)
+	c.hosts = wireup.ParseHostMap((&decoder{b: rest}).string(), c.size)
 	return nil
 }

@@ -1,35 +1,74 @@
 package stall
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net"
+	"runtime"
+	"slices"
 )
 
-// Variable names the socket where a launcher asks its ranks. A rank connects and
-// writes its number on a line. For each byte that it reads, it writes its State as a line of JSON.
+// Variable names the socket where a launcher asks its ranks. A rank connects and writes its number
+// on a line. For each question that it reads, it writes its State as a line of JSON.
 const Variable = "MUSTER_WATCH"
 
-// Answer serves a launcher's questions until it goes away. A rank runs just as well without.
-func Answer(socket string, rank int, state func() State) {
-	conn, err := net.Dial("unix", socket)
-	if err != nil {
-		return
-	}
-	defer conn.Close()
-	if _, err := fmt.Fprintln(conn, rank); err != nil {
-		return
-	}
-	var question [1]byte
-	out := json.NewEncoder(conn)
-	for {
-		if _, err := conn.Read(question[:]); err != nil {
-			return
+// What a launcher writes, as one byte.
+const (
+	question   = '?'
+	deadlocked = '!' // no answer; a call that holds up a failure gives up
+)
+
+// Rank is what answers.
+type Rank interface {
+	State() State
+	// GiveUp makes the rank's calls fail.
+	GiveUp()
+}
+
+// Answer serves a launcher's questions, until that goes away or stop is called.
+func Answer(socket string, number int, r Rank) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		conn, err := net.Dial("unix", socket)
+		if err != nil {
+			return // a rank runs just as well unwatched
 		}
-		s := state()
-		s.Stuck = s.Stuck && ProcessIsIdle()
-		if out.Encode(s) != nil {
-			return
+		defer conn.Close()
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		_, err = fmt.Fprintln(conn, number)
+		for a := (answerer{rank: r, conn: conn}); err == nil; {
+			err = a.serve()
 		}
+	}()
+	return stop
+}
+
+type answerer struct {
+	rank      Rank
+	conn      net.Conn
+	collected uint64 // one more than the packets at the last collection
+}
+
+func (a *answerer) serve() error {
+	var word [1]byte
+	if _, err := a.conn.Read(word[:]); err != nil {
+		return err
 	}
+	s := a.rank.State()
+	if word[0] == deadlocked {
+		if slices.ContainsFunc(s.Waits, Wait.MayHideFailure) {
+			a.rank.GiveUp()
+		}
+		return nil
+	}
+	if s.Stuck = s.Stuck && processIsIdle(); s.Stuck {
+		s.Timer = nextTimer()
+	}
+	if packets := 1 + s.Sent + s.Received; s.Timer > soon && a.collected != packets {
+		// A timer that has been stopped stays with an idle processor until that runs, as all do in a collection.
+		runtime.GC()
+		a.collected, s.Timer = packets, nextTimer()
+	}
+	return json.NewEncoder(a.conn).Encode(s)
 }

@@ -109,17 +109,26 @@ func (a *Asker) Survey(all bool) (states []State) {
 		}
 		answers := ask(batch)
 		states, ranks = append(states, answers...), ranks[len(batch):]
-		if len(answers) < len(batch) || slices.ContainsFunc(answers, func(s State) bool { return !s.Stuck }) {
+		if len(answers) < len(batch) || slices.ContainsFunc(answers, State.mayMove) {
 			break
 		}
 	}
 	return states
 }
 
+// Deadlocked tells the ranks that they are, so that a call which holds up a failure gives up.
+func (a *Asker) Deadlocked() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.ranks {
+		_, _ = r.conn.Write([]byte{deadlocked}) // it fails only for a rank that has ended
+	}
+}
+
 func ask(ranks []*asked) (states []State) {
 	for _, r := range ranks {
 		if r.owed < 2 { // a stopped rank must not fill its socket
-			if _, err := r.conn.Write([]byte{'?'}); err == nil {
+			if _, err := r.conn.Write([]byte{question}); err == nil {
 				r.owed++
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 )
 
 // These keep the report of a large job readable.
@@ -17,8 +18,11 @@ const (
 
 // What describes a wait, as in "Recv from rank 1, tag 7".
 func (w Wait) What() string {
-	if w.Kind == Inside {
-		return w.Call
+	switch {
+	case w.Collective != "":
+		return w.Call + " for " + w.Collective + on(w.Comm)
+	case w.Kind == Inside:
+		return w.Call + on(w.Comm)
 	}
 	peer, tag := "rank "+strconv.Itoa(w.Peer), "tag "+strconv.Itoa(w.Tag)
 	if w.Peer < 0 {
@@ -31,11 +35,42 @@ func (w Wait) What() string {
 	if w.Kind == Send {
 		direction = "to"
 	}
-	return fmt.Sprintf("%s %s %s, %s", w.Call, direction, peer, tag)
+	return fmt.Sprintf("%s %s %s, %s%s", w.Call, direction, peer, tag, on(w.Comm))
 }
 
-// Where returns the file and line of the call.
-func (w Wait) Where() string { return filepath.Base(w.File) + ":" + strconv.Itoa(w.Line) }
+func on(comm string) string {
+	if comm == "" {
+		return ""
+	}
+	return " on " + comm
+}
+
+func where(file string, line int) string { return filepath.Base(file) + ":" + strconv.Itoa(line) }
+
+// Where says which line made the call.
+func (w Wait) Where() string {
+	s := where(w.File, w.Line)
+	if w.Returned {
+		s = "after its function returned"
+	} else if w.Panic != "" {
+		s += ", deferred, during the panic at " + w.Panic
+	}
+	if w.Failure != "" {
+		s += ", though " + w.Failure
+	}
+	return s
+}
+
+// notes returns what else is known of a rank that may be the cause.
+func (s State) notes() (notes []string) {
+	for _, m := range s.Unreceived {
+		notes = append(notes, fmt.Sprintf("has not received a message from rank %d, tag %d%s", m.From, m.Tag, on(m.Comm)))
+	}
+	if s.Timer > 0 {
+		notes = append(notes, fmt.Sprintf("has a timer that is due in %v, and may go on then", s.Timer.Round(time.Second)))
+	}
+	return notes
+}
 
 // Report returns a table of who waits for whom, in which ranks that do the same share a row.
 func Report(states []State) string {
@@ -49,12 +84,17 @@ func Report(states []State) string {
 		ranks[row] = slices.Compact(append(ranks[row], rank))
 	}
 	for _, s := range states {
-		waits := slices.DeleteFunc(slices.Clone(s.Waits), func(w Wait) bool { return w.File == "" })
+		waits := slices.DeleteFunc(slices.Clone(s.Waits), func(w Wait) bool { return w.Call == "" })
 		for _, w := range waits {
 			add(s.Rank, w.What()+"\t"+w.Where())
 		}
 		if len(waits) == 0 {
 			add(s.Rank, "is not waiting in MPI\t")
+		}
+	}
+	for _, s := range states {
+		for _, note := range s.notes() {
+			add(s.Rank, note)
 		}
 	}
 	var out strings.Builder

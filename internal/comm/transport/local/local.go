@@ -6,9 +6,9 @@ package local
 import (
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 const (
@@ -19,20 +19,27 @@ const (
 
 // Network is a set of ranks that can reach each other. The zero value is empty.
 type Network struct {
-	ports      sync.Map // world rank to *port
-	regions    sync.Map // id to []byte
+	ports      sync.Map // transport.Name to *port
+	regions    sync.Map // id to []byte, until it is withdrawn
 	lastRegion atomic.Uint64
+	job        atomic.Uint64
+}
+
+// Job returns the id of the job that the network serves, which is the first that any rank has proposed.
+func (n *Network) Job(proposed uint64) uint64 {
+	n.job.CompareAndSwap(0, proposed)
+	return n.job.Load()
 }
 
 // Join adds a rank. It must come before any other rank connects to it.
-func (n *Network) Join(rank int, r transport.Receiver) transport.Transport {
-	p := &port{network: n, rank: rank, receiver: r}
-	n.ports.Store(rank, p)
+func (n *Network) Join(name transport.Name, e transport.Engine) transport.Transport {
+	p := &port{network: n, name: name, engine: e}
+	n.ports.Store(name, p)
 	return p
 }
 
 type packet struct {
-	from       int
+	from       *link
 	header     transport.Header
 	start, end int // of the payload, in batch.bytes
 }
@@ -43,22 +50,25 @@ type batch struct {
 }
 
 type port struct {
-	network  *Network
-	rank     int
-	receiver transport.Receiver
-	spare    batch // swapped with inbox, so that delivery runs outside mu
-	armed    atomic.Bool
-	filled   atomic.Bool // inbox is not empty
+	network *Network
+	name    transport.Name
+	engine  transport.Engine
+	spare   batch // swapped with inbox, so that delivery runs outside mu
+	armed   atomic.Bool
+	filled  atomic.Bool // inbox is not empty
 
 	mu      sync.Mutex
 	inbox   batch
 	refused map[*port]bool
 }
 
-func (p *port) Connect(rank int) (transport.Link, error) {
-	to, ok := p.network.ports.Load(rank)
+// Address is empty, since a name is enough.
+func (p *port) Address() []byte { return nil }
+
+func (p *port) Connect(peer transport.Name, _ []byte) (transport.Link, error) {
+	to, ok := p.network.ports.Load(peer)
 	if !ok {
-		return nil, transport.ErrPeerLost
+		return nil, errclass.ProcAborted.Errorf("it has left the job")
 	}
 	return &link{from: p, to: to.(*port)}, nil
 }
@@ -79,7 +89,10 @@ func (p *port) Poll() (bool, error) {
 
 	for i := range b.packets {
 		k := &b.packets[i]
-		p.receiver.Deliver(k.from, &k.header, b.bytes[k.start:k.end])
+		if k.from.peer == nil {
+			k.from.peer = p.engine.Peer(k.from.from.name)
+		}
+		k.from.peer.Deliver(&k.header, b.bytes[k.start:k.end])
 	}
 	p.spare = batch{b.packets[:0], b.bytes[:0]}
 	return true, nil
@@ -87,17 +100,27 @@ func (p *port) Poll() (bool, error) {
 
 func (p *port) Arm() { p.armed.Store(true) }
 
-func (p *port) Close() {}
+func (p *port) Close() error {
+	p.network.ports.Delete(p.name)
+	return nil
+}
 
 func (p *port) ring() {
 	if p.armed.Swap(false) {
-		p.receiver.Wake()
+		p.engine.Wake()
 	}
 }
 
-type link struct{ from, to *port }
+type link struct {
+	from, to *port
+	peer     transport.Peer // the sender, as the receiving engine knows it; only that one's Poll uses it
+}
 
-func (l *link) MaxPayload() int { return maxPayload }
+func (l *link) Limits() transport.Limits {
+	return transport.Limits{Eager: transport.MinEager, Piece: transport.MinEager, Payload: maxPayload}
+}
+
+func (l *link) Copier() transport.Copier { return nil }
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {
 	p := l.to
@@ -111,28 +134,9 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		p.refused[l.from] = true
 		return false
 	}
-	b.packets = append(b.packets, packet{l.from.rank, *h, len(b.bytes), len(b.bytes) + len(payload)})
+	b.packets = append(b.packets, packet{l, *h, len(b.bytes), len(b.bytes) + len(payload)})
 	b.bytes = append(b.bytes, payload...)
 	p.filled.Store(true)
 	p.ring()
 	return true
-}
-
-// NewRegion returns zeroed memory, aligned to a cache line, that other ranks find by id until release is called.
-func (n *Network) NewRegion(size int) (mem []byte, id uint64, release func()) {
-	const line = 64
-	mem = make([]byte, size+2*line)
-	mem = mem[line-uintptr(unsafe.Pointer(&mem[0]))%line:][:size]
-	id = n.lastRegion.Add(1)
-	n.regions.Store(id, mem)
-	return mem, id, func() { n.regions.Delete(id) }
-}
-
-// Region returns the memory of an id.
-func (n *Network) Region(id uint64) ([]byte, error) {
-	mem, ok := n.regions.Load(id)
-	if !ok {
-		return nil, transport.ErrPeerLost
-	}
-	return mem.([]byte), nil
 }

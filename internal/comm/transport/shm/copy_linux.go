@@ -11,8 +11,8 @@ import (
 // give a bound rank's only P to another thread during each, so they must be short.
 const copyStep = 1 << 20
 
-// copier is a link that also copies between processes.
-type copier struct{ *link }
+// copier copies to and from the process with this id.
+type copier int32
 
 func (c copier) Read(dst []byte, addr uint64) error {
 	return c.copy(unix.SYS_PROCESS_VM_READV, dst, addr)
@@ -27,7 +27,7 @@ func (c copier) copy(call uintptr, buf []byte, addr uint64) error {
 		remote := unix.RemoteIovec{Base: uintptr(addr), Len: min(len(buf), copyStep)}
 		local := unix.Iovec{Base: &buf[0]}
 		local.SetLen(remote.Len)
-		n, _, errno := unix.RawSyscall6(call, uintptr(c.to.address.PID),
+		n, _, errno := unix.RawSyscall6(call, uintptr(c),
 			uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
 		if errno != 0 {
 			return errno

@@ -4,11 +4,12 @@
 // pipe. Peers open both through /proc, so neither has a name that could outlive
 // the job. A segment starts as a directory alone:
 //
-//	armed | claimed | writers[size] | ring 0 | ring 1 | ...
+//	armed | claimed | announced[slots] | ring 0 | ring 1 | ...
 //
 // A peer that first wants to send claims the next slot, grows the file by that
-// slot's ring, and enters its rank in writers. Memory and polling therefore grow
-// with the peers in use. Every page is allocated before it is mapped, so a shortage
+// slot's ring, writes its own name and address there, and sets the slot's bit in announced.
+// Memory and polling therefore grow with the peers in use, and nothing depends on the
+// size of a job. Every page is allocated before it is mapped, so a shortage
 // is an error and never a bus error.
 //
 // A ring has one writer and one reader. To sleep, a rank sets armed and polls once
@@ -18,17 +19,12 @@
 // thread and is shared with sockets and timers.
 package shm
 
-// Address is what a peer on the same host needs to reach a rank.
-type Address struct {
-	PID           int32
-	Segment, Bell int32  // file descriptors in that process
-	Inode         uint64 // the segment's, in case the process has gone and PID is another's
-}
+import "github.com/muster-mpi/muster/internal/comm/transport"
 
-// Config describes a rank to Open.
+// Config describes a process to Open.
 type Config struct {
-	Rank, Size int
-	Lookup     func(rank int) (Address, error)
+	// Name returns the process's own. It is first called by Connect.
+	Name func() transport.Name
 	// SingleCopy lets links copy straight between the memories of two processes.
 	SingleCopy bool
 }

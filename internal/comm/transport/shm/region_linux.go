@@ -1,7 +1,6 @@
 package shm
 
 import (
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -9,35 +8,57 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport"
 )
 
-// NewRegion makes zeroed shared memory. Others can open it by its address until release is called.
-func NewRegion(size int) (mem []byte, a Address, release func(), err error) {
-	fd, err := unix.MemfdCreate("muster-region", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, a, nil, fmt.Errorf("%w: memfd_create: %w", transport.ErrResource, err)
-	}
-	var st unix.Stat_t
-	if err = unix.Fstat(fd, &st); err == nil {
-		mem, err = mapRange(fd, 0, max(size, 1))
-	}
-	if err != nil {
-		unix.Close(fd)
-		return nil, a, nil, err
-	}
-	return mem[:size], Address{PID: int32(os.Getpid()), Segment: int32(fd), Inode: st.Ino}, func() {
-		_ = unix.Munmap(mem) // fails only for what is not mapped
-		unix.Close(fd)
-	}, nil
+// Memory makes regions that are memfds.
+type Memory struct{}
+
+type region struct {
+	pages     []byte // nil once it is closed
+	handle    transport.Handle
+	published bool // this process holds handle.FD
 }
 
-// OpenRegion maps the region of another process.
-func OpenRegion(a Address, size int) (mem []byte, release func(), err error) {
-	fd, err := openSegment(a)
+// NewRegion implements transport.Memory.
+func (Memory) NewRegion(size int) (transport.Region, error) {
+	h, err := newFile("muster-region")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	h.Size = int64(size)
+	r := &region{handle: h, published: true}
+	if r.pages, err = mapRange(int(h.FD), 0, size); err != nil {
+		r.Withdraw()
+		return nil, err
+	}
+	return r, nil
+}
+
+// OpenRegion implements transport.Memory.
+func (Memory) OpenRegion(h transport.Handle) (transport.Region, error) {
+	fd, err := openFile(h)
+	if err != nil {
+		return nil, err
 	}
 	defer unix.Close(fd)
-	if mem, err = mapRange(fd, 0, max(size, 1)); err != nil {
-		return nil, nil, err
+	pages, err := mapRange(fd, 0, int(h.Size))
+	if err != nil {
+		return nil, err
 	}
-	return mem[:size], func() { _ = unix.Munmap(mem) }, nil
+	return &region{pages: pages, handle: h}, nil
+}
+
+func (r *region) Bytes() []byte            { return r.pages[:r.handle.Size] }
+func (r *region) Handle() transport.Handle { return r.handle }
+
+func (r *region) Withdraw() {
+	if r.published {
+		unix.Close(int(r.handle.FD))
+		r.published = false
+	}
+}
+
+func (r *region) Close() error {
+	r.Withdraw()
+	pages := r.pages
+	r.pages = nil
+	return os.NewSyscallError("munmap", unix.Munmap(pages))
 }

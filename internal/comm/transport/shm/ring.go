@@ -33,7 +33,15 @@ var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
 type control struct {
 	cells, bytes atomic.Uint32 // consumed so far
 	refused      atomic.Uint32 // 1 if the writer wants its bell rung when these move
-	_            [2*lineSize - 12]byte
+	_            uint32
+	writer       writer // set before the ring is announced
+	_            [2*lineSize - 16 - unsafe.Sizeof(writer{})]byte
+}
+
+// writer tells a ring's reader who sends, so that it need not ask the launcher.
+type writer struct {
+	name    transport.Name
+	address address
 }
 
 // geometry is the size of a ring. Both numbers are powers of two.
@@ -111,7 +119,7 @@ func (r *ring) put(h *transport.Header, payload []byte) bool {
 	}
 	// Field by field, as they were just stored: a wider load would have to wait for those stores.
 	to := &c.header
-	to.Kind, to.Ref, to.TypeID, to.TypeSize = h.Kind, h.Ref, h.TypeID, h.TypeSize
+	to.Kind, to.Ref, to.Element.ID, to.Element.Size = h.Kind, h.Ref, h.Element.ID, h.Element.Size
 	to.Key.Context, to.Key.Source, to.Key.Tag = h.Key.Context, h.Key.Source, h.Key.Tag
 	c.flag.Store(r.cellPos<<16 | n)
 	// The store waits for its line, so in a stream the lines must be on their way already.
@@ -124,10 +132,10 @@ func (r *ring) ready() bool { return uint16(r.cell().flag.Load()>>16) == uint16(
 
 // take delivers the packet that is ready. It reports whether the receiver wants
 // more, and whether the writer waits for room.
-func (r *ring) take(from int, to transport.Receiver) (more, wake bool) {
+func (r *ring) take(to transport.Peer) (more, wake bool) {
 	c := r.cell()
 	payload, next := r.place(c, c.flag.Load()&0xffff)
-	more = to.Deliver(from, &c.header, payload)
+	more = to.Deliver(&c.header, payload)
 	r.cellPos++
 	if next != r.bytePos {
 		r.bytePos = next

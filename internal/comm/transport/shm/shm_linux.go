@@ -1,22 +1,27 @@
 package shm
 
 import (
-	"fmt"
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// Transport is one rank's end of the shared-memory transport.
+// piece is short, so that the receiver unpacks one while the sender packs the next.
+const piece = 4 << 10
+
+// Transport is one process's end of the shared-memory transport.
 type Transport struct {
-	config   Config
-	receiver transport.Receiver
-	address  Address
-	dir      directory
-	inbound  []inbound // by slot
-	peers    map[int]*peer
+	config  Config
+	engine  transport.Engine
+	address address
+	dir     *directory
+	inbound []inbound // by slot
+	peers   map[address]*peer
 
 	bell    *os.File
 	stopped chan struct{} // closed when the bell's listener has returned
@@ -24,29 +29,33 @@ type Transport struct {
 	mapped  [][]byte
 }
 
+// address is what a peer on the same host needs to reach a process.
+type address struct {
+	segment transport.Handle
+	bell    int64 // a descriptor in that process
+}
+
 type inbound struct {
 	ring
 	from *peer
+	to   transport.Peer
 }
 
-// peer is another rank, opened far enough to wake it.
+// peer is another process, opened far enough to wake it.
 type peer struct {
-	rank    int
-	address Address
-	dir     directory
-	bell    int
+	dir  *directory
+	bell int
 }
 
-// Open creates a rank's segment and bell.
-func Open(c Config, r transport.Receiver) (*Transport, error) {
-	t := &Transport{config: c, receiver: r, peers: map[int]*peer{}}
+// Open creates a process's segment and bell.
+func Open(c Config, e transport.Engine) (*Transport, error) {
+	t := &Transport{config: c, engine: e, peers: map[address]*peer{}}
 	if err := t.create(); err != nil {
-		t.release()
-		return nil, err
+		return nil, errors.Join(err, t.release())
 	}
 	if c.SingleCopy {
-		// Under Yama this admits the parent's descendants, which the host's other
-		// ranks are. If it is not enough, the engine falls back to packets.
+		// Under Yama this admits the parent's descendants, which the host's other ranks are.
+		// It fails without Yama, and where it is not enough the engine falls back to packets.
 		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(os.Getppid()), 0, 0, 0)
 	}
 	t.stopped = make(chan struct{})
@@ -54,28 +63,20 @@ func Open(c Config, r transport.Receiver) (*Transport, error) {
 	return t, nil
 }
 
-func (t *Transport) create() error {
-	fd, err := unix.MemfdCreate("muster", unix.MFD_CLOEXEC)
-	if err != nil {
-		return fmt.Errorf("%w: memfd_create: %w", transport.ErrResource, err)
-	}
-	t.fds = append(t.fds, fd)
-	mem, err := t.mapRange(fd, 0, directorySize(t.config.Size))
-	if err != nil {
+func (t *Transport) create() (err error) {
+	if t.address.segment, err = newFile("muster"); err != nil {
 		return err
 	}
-	t.dir = newDirectory(mem, t.config.Size)
-	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil {
-		return fmt.Errorf("%w: fstat: %w", transport.ErrResource, err)
+	t.fds = append(t.fds, int(t.address.segment.FD))
+	if t.dir, err = t.mapDirectory(int(t.address.segment.FD)); err != nil {
+		return err
 	}
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		return fmt.Errorf("%w: pipe: %w", transport.ErrResource, err)
+		return errclass.NoMem.Errorf("pipe: %w", err)
 	}
 	t.bell = os.NewFile(uintptr(pipe[0]), "bell")
-	t.fds = append(t.fds, pipe[1])
-	t.address = Address{PID: int32(os.Getpid()), Segment: int32(fd), Bell: int32(pipe[1]), Inode: st.Ino}
+	t.fds, t.address.bell = append(t.fds, pipe[1]), int64(pipe[1])
 	return nil
 }
 
@@ -84,39 +85,33 @@ func (t *Transport) listen() {
 	rings := make([]byte, 64)
 	for {
 		if _, err := t.bell.Read(rings); err != nil {
-			return
+			return // it has been closed
 		}
-		t.receiver.Wake()
+		t.engine.Wake()
 	}
 }
 
-// Address returns what peers need to reach this rank.
-func (t *Transport) Address() Address { return t.address }
+// Address implements transport.Transport. It is only for this host, so it is the struct's own bytes.
+func (t *Transport) Address() []byte { return datatype.BytesOf([]address{t.address}) }
 
-func (t *Transport) peer(rank int) (*peer, error) {
-	if p := t.peers[rank]; p != nil {
+func (t *Transport) peer(a address) (*peer, error) {
+	if p := t.peers[a]; p != nil {
 		return p, nil
 	}
-	a, err := t.config.Lookup(rank)
-	if err != nil {
-		return nil, err
-	}
-	fd, err := openSegment(a)
+	fd, err := openFile(a.segment)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	mem, err := t.mapRange(fd, 0, directorySize(t.config.Size))
-	if err != nil {
+	p := new(peer)
+	if p.dir, err = t.mapDirectory(fd); err != nil {
 		return nil, err
 	}
-	bell, err := openIn(a.PID, a.Bell)
-	if err != nil {
+	if p.bell, err = openIn(a.segment.PID, int32(a.bell)); err != nil {
 		return nil, err
 	}
-	t.fds = append(t.fds, bell)
-	t.peers[rank] = &peer{rank: rank, address: a, dir: newDirectory(mem, t.config.Size), bell: bell}
-	return t.peers[rank], nil
+	t.fds, t.peers[a] = append(t.fds, p.bell), p
+	return p, nil
 }
 
 var chime = []byte{0}
@@ -129,36 +124,47 @@ func (p *peer) wake() {
 	}
 }
 
-func (t *Transport) mapRing(fd, slot int) (ring, error) {
-	offset, g := locate(slot, t.config.Size)
-	mem, err := t.mapRange(fd, offset, g.size())
-	if err != nil {
-		return ring{}, err
-	}
-	return newRing(mem, g), nil
+func decodeAddress(encoded []byte) address {
+	var a [1]address
+	copy(datatype.BytesOf(a[:]), encoded)
+	return a[0]
 }
 
-// Connect adds a ring for this rank to a peer's segment.
-func (t *Transport) Connect(rank int) (transport.Link, error) {
-	p, err := t.peer(rank)
+// Probe reports why the process at an address cannot be reached, and keeps nothing open.
+func Probe(encoded []byte) error {
+	fd, err := openFile(decodeAddress(encoded).segment)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err
+}
+
+// Connect adds a ring for this process to a peer's segment.
+func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, error) {
+	a := decodeAddress(encoded)
+	p, err := t.peer(a)
 	if err != nil {
 		return nil, err
 	}
-	fd, err := openSegment(p.address)
+	fd, err := openFile(a.segment)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
 	slot := int(p.dir.claimed.Add(1) - 1)
+	if slot >= maxSlots {
+		return nil, errclass.NoMem.Errorf("%d processes of this host send to it already", maxSlots)
+	}
 	r, err := t.mapRing(fd, slot)
 	if err != nil {
 		return nil, err
 	}
-	p.dir.writers[slot].Store(uint32(t.config.Rank + 1))
+	r.shared.writer = writer{t.config.Name(), t.address}
+	p.dir.announce(slot)
 	p.wake() // it accepts slots in order, so a later one's packets may have been waiting for this
 	l := &link{ring: r, to: p}
 	if t.config.SingleCopy {
-		return copier{l}, nil
+		l.copier = copier(a.segment.PID)
 	}
 	return l, nil
 }
@@ -166,19 +172,17 @@ func (t *Transport) Connect(rank int) (transport.Link, error) {
 // Poll delivers one packet from each ring, and more while receives wait for them. The
 // rest stay where they are, since a receive may yet be posted that saves them a copy.
 func (t *Transport) Poll() (bool, error) {
-	found := false
-	// No rank writes to itself, so writers has a slot to spare.
-	if writer := t.dir.writers[len(t.inbound)].Load(); writer != 0 {
-		if err := t.accept(int(writer - 1)); err != nil {
-			return false, fmt.Errorf("accepting rank %d: %w", writer-1, err)
+	found := t.dir.has(uint(len(t.inbound)))
+	if found {
+		if err := t.accept(); err != nil {
+			return false, err
 		}
-		found = true
 	}
 	for i := range t.inbound {
 		in := &t.inbound[i]
 		for more := true; more && in.ready(); found = true {
 			var wake bool
-			if more, wake = in.take(in.from.rank, t.receiver); wake {
+			if more, wake = in.take(in.to); wake {
 				in.from.wake()
 			}
 		}
@@ -186,44 +190,51 @@ func (t *Transport) Poll() (bool, error) {
 	return found, nil
 }
 
-func (t *Transport) accept(rank int) error {
-	p, err := t.peer(rank)
+func (t *Transport) accept() error {
+	r, err := t.mapRing(int(t.address.segment.FD), len(t.inbound))
 	if err != nil {
 		return err
 	}
-	r, err := t.mapRing(int(t.address.Segment), len(t.inbound))
-	if err != nil {
-		return err
+	w := r.shared.writer
+	in := inbound{ring: r, to: t.engine.Peer(w.name)}
+	if in.from, err = t.peer(w.address); err != nil {
+		in.from, err = &peer{dir: new(directory)}, &transport.PeerError{Peer: w.name, Err: err} // which is never armed
 	}
-	t.inbound = append(t.inbound, inbound{r, p})
-	return nil
+	t.inbound = append(t.inbound, in)
+	return err
 }
 
 // Arm asks the next peer that has news to ring the bell.
 func (t *Transport) Arm() { t.dir.armed.Store(1) }
 
-// Close releases everything. No link may be used after it.
-func (t *Transport) Close() {
+// Close implements transport.Transport.
+func (t *Transport) Close() error {
 	t.bell.Close()
 	<-t.stopped
-	t.release()
+	return t.release()
 }
 
-func (t *Transport) release() {
+func (t *Transport) release() (err error) {
 	for _, mem := range t.mapped {
-		_ = unix.Munmap(mem) // fails only for what is not mapped
+		err = errors.Join(err, os.NewSyscallError("munmap", unix.Munmap(mem)))
 	}
 	for _, fd := range t.fds {
 		unix.Close(fd)
 	}
+	return err
 }
 
 type link struct {
 	ring
-	to *peer
+	to     *peer
+	copier transport.Copier
 }
 
-func (l *link) MaxPayload() int { return l.maxPayload() }
+func (l *link) Copier() transport.Copier { return l.copier }
+
+func (l *link) Limits() transport.Limits {
+	return transport.Limits{Eager: transport.MinEager, Piece: piece, Payload: l.maxPayload()}
+}
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {
 	if !l.put(h, payload) {

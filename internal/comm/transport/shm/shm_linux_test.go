@@ -4,28 +4,22 @@ import (
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/transporttest"
 )
 
-type deaf struct{ transport.Receiver }
+func open(name transport.Name, e transport.Engine) (transport.Transport, error) {
+	return Open(Config{Name: func() transport.Name { return name }, SingleCopy: true}, e)
+}
 
-func (deaf) Wake() {}
+func TestTransport(t *testing.T) { transporttest.Run(t, open) }
+func TestMemory(t *testing.T)    { transporttest.RunMemory(t, Memory{}) }
 
 // A rank that connects may never send, and until its ring exists it hides those of later ranks.
 func TestConnectRingsTheBell(t *testing.T) {
-	ranks := make([]*Transport, 2)
-	lookup := func(rank int) (Address, error) { return ranks[rank].Address(), nil }
-	for rank := range ranks {
-		var err error
-		if ranks[rank], err = Open(Config{Rank: rank, Size: len(ranks), Lookup: lookup}, deaf{}); err != nil {
-			t.Fatal(err)
-		}
-		defer ranks[rank].Close()
-	}
-	ranks[0].Arm()
-	if _, err := ranks[1].Connect(0); err != nil {
-		t.Fatal(err)
-	}
-	if ranks[0].dir.armed.Load() != 0 {
+	ends := transporttest.Open(t, open, 2)
+	ends[0].Arm()
+	ends[1].Link(ends[0])
+	if ends[0].Transport.(*Transport).dir.armed.Load() != 0 {
 		t.Error("the sleeper was not woken")
 	}
 }

@@ -2,67 +2,63 @@ package tcp
 
 import (
 	"encoding/binary"
-	"errors"
 	"net/netip"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 const (
 	maxEndpoints = 16 // for a rank, loopback included
-	maxHostName  = 255
 	secretSize   = 32
 )
 
-// Address is what a peer needs to reach a rank. It holds a secret, so it may travel
-// only through wire-up.
-type Address struct {
+// address is what a peer needs to reach a rank. It holds a secret, so it may travel only
+// through wire-up, or in the messages of ranks.
+type address struct {
 	machine   [16]byte
 	secret    [secretSize]byte
-	host      string // for messages
-	endpoints []netip.AddrPort
+	endpoints []endpoint
 }
 
-// wireAddress is followed by Count of wireEndpoint, and then the host's name.
+// endpoint is where a rank listens on one IP address.
+type endpoint struct {
+	netip.AddrPort
+	witness uint16 // a second port
+}
+
+// wireAddress is followed by any number of wireEndpoint.
 type wireAddress struct {
 	Machine [16]byte
 	Secret  [secretSize]byte
-	Count   uint8
 }
 
 type wireEndpoint struct {
-	IP   [16]byte
-	Port uint16
+	IP            [16]byte
+	Port, Witness uint16
 }
 
-// MarshalBinary encodes a for wire-up.
-func (a Address) MarshalBinary() ([]byte, error) {
-	endpoints := make([]wireEndpoint, len(a.endpoints))
-	for i, e := range a.endpoints {
-		endpoints[i] = wireEndpoint{e.Addr().As16(), e.Port()}
+func (a address) encode() []byte {
+	b := slices.Concat(a.machine[:], a.secret[:])
+	for _, e := range a.endpoints {
+		ip := e.Addr().As16()
+		b = binary.LittleEndian.AppendUint16(append(b, ip[:]...), e.Port())
+		b = binary.LittleEndian.AppendUint16(b, e.witness)
 	}
-	b, err := binary.Append(nil, binary.LittleEndian, wireAddress{a.machine, a.secret, uint8(len(endpoints))})
-	if err == nil {
-		b, err = binary.Append(b, binary.LittleEndian, endpoints)
-	}
-	return append(b, a.host[:min(len(a.host), maxHostName)]...), err
+	return b
 }
 
-var errAddress = errors.New("malformed TCP address")
-
-// UnmarshalBinary undoes MarshalBinary.
-func (a *Address) UnmarshalBinary(b []byte) error {
-	var w wireAddress
-	n, err := binary.Decode(b, binary.LittleEndian, &w)
-	if err != nil || w.Count > maxEndpoints {
-		return errAddress
+func decodeAddress(b []byte) (address, error) {
+	var head wireAddress
+	n, err := binary.Decode(b, binary.LittleEndian, &head)
+	a := address{machine: head.Machine, secret: head.Secret}
+	for b = b[n:]; err == nil && len(b) > 0; b = b[n:] {
+		var e wireEndpoint
+		n, err = binary.Decode(b, binary.LittleEndian, &e)
+		a.endpoints = append(a.endpoints, endpoint{netip.AddrPortFrom(netip.AddrFrom16(e.IP).Unmap(), e.Port), e.Witness})
 	}
-	endpoints := make([]wireEndpoint, w.Count)
-	m, err := binary.Decode(b[n:], binary.LittleEndian, endpoints)
-	if err != nil || len(b[n+m:]) > maxHostName {
-		return errAddress
+	if err != nil || len(a.endpoints) > maxEndpoints {
+		return address{}, errclass.ProcAborted.Errorf("malformed TCP address")
 	}
-	*a = Address{machine: w.Machine, secret: w.Secret, host: string(b[n+m:])}
-	for _, e := range endpoints {
-		a.endpoints = append(a.endpoints, netip.AddrPortFrom(netip.AddrFrom16(e.IP).Unmap(), e.Port))
-	}
-	return nil
+	return a, nil
 }

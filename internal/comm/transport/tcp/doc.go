@@ -7,11 +7,11 @@
 // really lead to the peer:
 //
 //	dialer                                     listener
-//	magic, both ranks, nonce, HMAC     ->      says nothing unless this is right
+//	magic, both names, nonce, HMAC     ->      says nothing unless this is right
 //	                                   <-      nonce, HMAC of both nonces
 //	another HMAC of both nonces        ->
 //
-// The key is the listener's secret. The higher rank then says that it is ready, and
+// The key is the listener's secret. The higher name then says that it is ready, and
 // the lower one chooses the first connection of the pair to get this far. So a pair has
 // one connection, whoever dialed and however often, and that keeps its packets in
 // order. Packets are neither encrypted nor signed.
@@ -21,11 +21,16 @@
 // that has been taken is in the kernel.
 //
 // Only the peer's kernel is ever given a time limit, never its process, which may be
-// busy or stopped for as long as it likes. Ranks close their sockets after the job's
-// last fence, when nobody needs them any more, so the end of a stream is always a loss.
+// busy or stopped for as long as it likes. To tell a stopped peer from a stranger that has
+// the same address and port and says nothing, each address has a second port, its witness:
+// the peer's kernel accepts a call there too. The end of a stream is reported as a loss.
 package tcp
 
-import "time"
+import (
+	"time"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
 
 const (
 	// An address gets dialTries connects of dialTime each. They are counted rather
@@ -45,13 +50,13 @@ const (
 
 // Config describes a rank to Open.
 type Config struct {
-	Rank, Size int
+	Name transport.Name
+	// Callers is about how many peers may call at once.
+	Callers int
 	// Machine is equal for ranks that share a loopback interface for certain.
 	Machine [16]byte
 	// Spread says that the job has several hosts. Otherwise only loopback is used.
 	Spread bool
 	// Include and Exclude are lists of interface names and CIDRs, with commas between.
 	Include, Exclude string
-	// Lookup is called only from Connect and Poll.
-	Lookup func(rank int) (Address, error)
 }

@@ -7,22 +7,19 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 type packet struct {
-	from    int
 	header  transport.Header
 	payload string
 }
 
-// inbox is a Receiver that has a place for every packet but those of kind 0.
-type inbox struct {
-	packets []packet
-	woken   chan struct{}
-}
+// inbox is a Peer that has a place for every packet but those of kind 0.
+type inbox struct{ packets []packet }
 
-func (b *inbox) Deliver(from int, h *transport.Header, payload []byte) (more bool) {
-	b.packets = append(b.packets, packet{from, *h, string(payload)})
+func (b *inbox) Deliver(h *transport.Header, payload []byte) (more bool) {
+	b.packets = append(b.packets, packet{*h, string(payload)})
 	return false
 }
 
@@ -33,13 +30,6 @@ func (b *inbox) Place(h *transport.Header, size int) []byte {
 	return make([]byte, size)
 }
 
-func (b *inbox) Wake() {
-	select {
-	case b.woken <- struct{}{}:
-	default:
-	}
-}
-
 func frame(h transport.Header, payload []byte) []byte {
 	b := make([]byte, headerSize)
 	putHeader(b, &h, len(payload))
@@ -47,11 +37,11 @@ func frame(h transport.Header, payload []byte) []byte {
 }
 
 func decode(stream []byte, piece int) ([]packet, error) {
-	var d decoder
 	var b inbox
+	d := newDecoder(&b)
 	for len(stream) > 0 {
 		n := copy(d.room(), stream[:min(piece, len(stream))])
-		if err := d.advance(n, &b); err != nil {
+		if err := d.advance(n); err != nil {
 			return b.packets, err
 		}
 		stream = stream[n:]
@@ -61,10 +51,11 @@ func decode(stream []byte, piece int) ([]packet, error) {
 
 // However a stream is cut, it gives the same packets, and they are what it held.
 func FuzzFrames(f *testing.F) {
-	h := transport.Header{Kind: 1, Ref: 2, Key: match.Key{Context: 3, Source: -1, Tag: 5}, TypeID: 6, TypeSize: 7}
-	for _, n := range []int{0, 1, maxLoose, maxLoose + 1, 2 * bufferSize} {
+	h := transport.Header{Kind: 1, Ref: 2, Key: match.Key{Context: 3, Source: -1, Tag: 5}, Element: datatype.Element{ID: 6, Size: 7}}
+	for _, n := range []int{0, 1, shortPayload + 1, maxLoose, maxLoose + 1} {
 		f.Add(bytes.Repeat(frame(h, bytes.Repeat([]byte{9}, n)), 3), uint16(n/3))
 	}
+	f.Add(frame(transport.Header{}, make([]byte, maxLoose)), uint16(999))
 	f.Add(frame(transport.Header{}, make([]byte, maxLoose+1)), uint16(7))
 	f.Add(bytes.Repeat([]byte{0xff}, 100), uint16(0))
 	f.Fuzz(func(t *testing.T, stream []byte, piece uint16) {

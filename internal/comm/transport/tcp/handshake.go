@@ -8,14 +8,17 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
 )
 
 // Each message of the handshake has a fixed size.
 const (
-	magic     = "muster\x00\x01"
+	magic     = "muster\x00\x02"
+	nameSize  = 12
 	nonceSize = 16
 	macSize   = sha256.Size
-	helloSize = len(magic) + 4 + 4 + nonceSize
+	helloSize = len(magic) + 2*nameSize + nonceSize
 )
 
 // Each HMAC covers its step, so that none can be played back as another.
@@ -53,10 +56,17 @@ func expect(r io.Reader, want ...byte) error {
 	return nil
 }
 
+func appendName(b []byte, n transport.Name) []byte {
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(b, n.Job), uint32(n.Rank))
+}
+
+func decodeName(b []byte) transport.Name {
+	return transport.Name{Job: binary.LittleEndian.Uint64(b), Rank: int32(binary.LittleEndian.Uint32(b[8:]))}
+}
+
 // introduce is the dialer's side of the handshake.
-func introduce(c io.ReadWriter, secret *[secretSize]byte, from, to int) error {
-	hello := binary.LittleEndian.AppendUint32([]byte(magic), uint32(from))
-	hello = append(binary.LittleEndian.AppendUint32(hello, uint32(to)), newNonce()...)
+func introduce(c io.ReadWriter, secret *[secretSize]byte, from, to transport.Name) error {
+	hello := append(appendName(appendName([]byte(magic), from), to), newNonce()...)
 	if _, err := c.Write(slices.Concat(hello, sign(secret, stepHello, hello, nil))); err != nil {
 		return err
 	}
@@ -71,22 +81,22 @@ func introduce(c io.ReadWriter, secret *[secretSize]byte, from, to int) error {
 	return err
 }
 
-// challenge is the listener's side of the handshake. It returns the dialer's rank.
-func challenge(c io.ReadWriter, secret *[secretSize]byte, rank, size int) (int, error) {
+// challenge is the listener's side of the handshake. It returns the dialer's name.
+func challenge(c io.ReadWriter, secret *[secretSize]byte, own transport.Name) (from transport.Name, err error) {
 	hello := make([]byte, helloSize)
 	if _, err := io.ReadFull(c, hello); err != nil {
-		return 0, err
+		return from, err
 	}
-	from, to := binary.LittleEndian.Uint32(hello[len(magic):]), binary.LittleEndian.Uint32(hello[len(magic)+4:])
-	if string(hello[:len(magic)]) != magic || to != uint32(rank) || from == to || from >= uint32(size) {
-		return 0, errStranger
+	from, to := decodeName(hello[len(magic):]), decodeName(hello[len(magic)+nameSize:])
+	if string(hello[:len(magic)]) != magic || to != own || from == to {
+		return from, errStranger
 	}
 	if err := expect(c, sign(secret, stepHello, hello, nil)...); err != nil {
-		return 0, err
+		return from, err
 	}
 	nonce := newNonce()
 	if _, err := c.Write(slices.Concat(nonce, sign(secret, stepAnswer, hello, nonce))); err != nil {
-		return 0, err
+		return from, err
 	}
-	return int(from), expect(c, sign(secret, stepProof, hello, nonce)...)
+	return from, expect(c, sign(secret, stepProof, hello, nonce)...)
 }

@@ -109,8 +109,8 @@ func (c Config) offered(nics []nic) ([]nic, error) {
 }
 
 // candidates returns where to look for a peer, the likeliest first.
-func (c Config) candidates(nics []nic, peer Address) []netip.AddrPort {
-	var loopback, near, far, ours []netip.AddrPort
+func (c Config) candidates(nics []nic, peer address) []endpoint {
+	var loopback, near, far, ours []endpoint
 	for _, e := range peer.endpoints {
 		switch ip := e.Addr(); {
 		case ip.IsLoopback():

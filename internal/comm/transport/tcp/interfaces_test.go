@@ -51,14 +51,12 @@ func TestCandidates(t *testing.T) {
 		{1, "127.0.0.1:1", "[]"},
 		{0, "127.0.0.1:1 10.0.0.1:1", "[127.0.0.1:1]"},
 	} {
-		sent := Address{machine: [16]byte{c.machine}}
+		sent := address{machine: [16]byte{c.machine}}
 		for e := range strings.FieldsSeq(c.has) {
-			sent.endpoints = append(sent.endpoints, netip.MustParseAddrPort(e))
+			sent.endpoints = append(sent.endpoints, endpoint{AddrPort: netip.MustParseAddrPort(e)})
 		}
-		var peer Address
-		b, err := sent.MarshalBinary()
+		peer, err := decodeAddress(sent.encode())
 		check(t, err)
-		check(t, peer.UnmarshalBinary(b))
 		if got := fmt.Sprint(Config{Spread: true}.candidates(someNICs(), peer)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.has, got, c.want)
 		}

@@ -45,6 +45,7 @@ func newPoller(wake func()) (_ *poller, err error) {
 }
 
 func epollNow(fd int, events []unix.EpollEvent) int {
+	// It fails only for a descriptor that is no epoll set, and then has no events.
 	n, _ := result(unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(fd), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0))
 	return n
 }
@@ -53,11 +54,13 @@ func (p *poller) listen() {
 	defer close(p.stopped)
 	raw, err := p.file.SyscallConn()
 	if err != nil {
-		return
+		return // it has been closed already
 	}
 	var one [1]unix.EpollEvent
 	_ = raw.Read(func(fd uintptr) bool { // until the file is closed
-		if epollNow(int(fd), one[:]) > 0 {
+		// This call must not be a raw one. Go's monitor thread sleeps while the process is idle, and
+		// only an ordinary system call wakes it; without it, nothing preempts a goroutine that computes.
+		if n, _ := unix.EpollWait(int(fd), one[:], 0); n > 0 { // it does not wait, so nothing interrupts it
 			p.armed.Store(false)
 			p.wake()
 		}
@@ -67,6 +70,10 @@ func (p *poller) listen() {
 
 func (p *poller) add(fd, number int) error {
 	return unix.EpollCtl(p.sockets, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(number)})
+}
+
+func (p *poller) remove(fd, _ int) error {
+	return unix.EpollCtl(p.sockets, unix.EPOLL_CTL_DEL, fd, nil)
 }
 
 func (p *poller) wantRoom(fd, number int, want bool) error {

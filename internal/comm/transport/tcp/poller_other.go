@@ -69,6 +69,11 @@ func (p *poller) add(fd, _ int) error {
 	return nil
 }
 
+func (p *poller) remove(_, number int) error {
+	p.change(func() { p.fds[number].Fd = -1 })
+	return nil
+}
+
 func (p *poller) wantRoom(_, number int, want bool) error {
 	p.change(func() {
 		if p.fds[number].Events = unix.POLLIN; want {

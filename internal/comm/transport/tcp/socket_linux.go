@@ -1,6 +1,9 @@
 package tcp
 
 import (
+	"context"
+	"os"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -49,4 +52,26 @@ func silent(fd int) bool {
 	}
 	owes := info.Unacked > 0 && info.Last_data_sent <= info.Last_ack_recv || info.Probes > 1
 	return owes && time.Duration(info.Last_ack_recv)*time.Millisecond > silenceTime
+}
+
+// every calls f at an interval, until ctx ends. It uses the kernel's timer: one of Go's
+// would look like the program's own, and keep a deadlock from being reported.
+func every(ctx context.Context, workers *sync.WaitGroup, interval time.Duration, f func()) error {
+	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC|unix.TFD_NONBLOCK)
+	if err != nil {
+		return os.NewSyscallError("timerfd_create", err)
+	}
+	timer, period := os.NewFile(uintptr(fd), "timer"), unix.NsecToTimespec(int64(interval))
+	workers.Go(func() {
+		<-ctx.Done()
+		timer.Close()
+	})
+	workers.Go(func() {
+		for ticks := make([]byte, 8); ; f() {
+			if _, err := timer.Read(ticks); err != nil {
+				return // it has been closed
+			}
+		}
+	})
+	return os.NewSyscallError("timerfd_settime", unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: period, Value: period}, nil))
 }

@@ -3,7 +3,9 @@
 package tcp
 
 import (
+	"context"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,3 +34,6 @@ func limitStream(fd int) {
 }
 
 func silent(int) bool { return false }
+
+// every has nothing to do, for the same reason.
+func every(context.Context, *sync.WaitGroup, time.Duration, func()) error { return nil }

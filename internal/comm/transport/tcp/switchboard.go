@@ -5,10 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,16 +14,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // spareGreetings is how many callers may be unproven at once, beyond two for each
-// rank. The oldest then makes way, so silent strangers cannot keep a rank out.
+// peer. The oldest then makes way, so silent strangers cannot keep a rank out.
 const spareGreetings = 64
 
 // switchboard makes connections, in goroutines of its own, and leaves them for Poll.
 type switchboard struct {
 	config  Config
-	address Address
+	address address
 	nics    []nic
 	wake    func()
 
@@ -34,17 +33,18 @@ type switchboard struct {
 	workers sync.WaitGroup
 	hasNews atomic.Bool
 
-	mu        sync.Mutex
+	mu        sync.Mutex // guards the rest
 	news      []news
-	pairs     map[int]*pair
+	pairs     map[transport.Name]*pair
 	greetings list.List // of net.Conn, oldest first
 }
 
 // news is a connection to a rank, or a failure.
 type news struct {
-	rank, fd int
-	remote   string
-	err      error
+	peer   transport.Name
+	fd     int
+	remote string
+	err    error
 }
 
 // pair is the search for a connection to one rank.
@@ -54,10 +54,9 @@ type pair struct {
 }
 
 func (s *switchboard) open(c Config, wake func()) (err error) {
-	s.config, s.wake, s.pairs = c, wake, map[int]*pair{}
+	s.config, s.wake, s.pairs = c, wake, map[transport.Name]*pair{}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.address.machine = c.Machine
-	s.address.host, _ = os.Hostname()     // only for messages
 	_, _ = rand.Read(s.address.secret[:]) // it never fails
 	if c.Spread || c.Include != "" || c.Exclude != "" {
 		if s.nics, err = interfaces(); err != nil {
@@ -91,19 +90,24 @@ func keepAlive() net.KeepAliveConfig {
 	return net.KeepAliveConfig{Enable: true, Idle: silenceTime - probeCount*probeEvery, Interval: probeEvery, Count: probeCount}
 }
 
+// listen opens an address's port and its witness. Both are served alike, so neither's queue fills up.
 func (s *switchboard) listen(ip netip.Addr) error {
 	config := net.ListenConfig{KeepAliveConfig: keepAlive()}
 	config.SetMultipathTCP(false)
-	l, err := config.Listen(s.ctx, "tcp", netip.AddrPortFrom(ip, 0).String())
-	if err != nil {
-		return err
+	var ports [2]uint16
+	for i := range ports {
+		l, err := config.Listen(s.ctx, "tcp", netip.AddrPortFrom(ip, 0).String())
+		if err != nil {
+			return err
+		}
+		ports[i] = uint16(l.Addr().(*net.TCPAddr).Port)
+		s.workers.Go(func() {
+			<-s.ctx.Done()
+			l.Close()
+		})
+		s.workers.Go(func() { s.serve(l) })
 	}
-	s.address.endpoints = append(s.address.endpoints, netip.AddrPortFrom(ip, uint16(l.Addr().(*net.TCPAddr).Port)))
-	s.workers.Go(func() {
-		<-s.ctx.Done()
-		l.Close()
-	})
-	s.workers.Go(func() { s.serve(l) })
+	s.address.endpoints = append(s.address.endpoints, endpoint{netip.AddrPortFrom(ip, ports[0]), ports[1]})
 	return nil
 }
 
@@ -114,14 +118,14 @@ func (s *switchboard) serve(l net.Listener) {
 		c, err := l.Accept()
 		if err != nil {
 			if failures++; failures == patience {
-				s.post(news{err: fmt.Errorf("%w: %w", transport.ErrResource, err)})
+				s.post(news{err: errclass.NoMem.Errorf("accepting a connection: %w", err)})
 			}
 			pause(s.ctx, dialPause)
 			continue
 		}
 		failures = 0
 		s.mu.Lock()
-		if s.greetings.Len() >= spareGreetings+2*s.config.Size {
+		if s.greetings.Len() >= spareGreetings+2*s.config.Callers {
 			s.greetings.Remove(s.greetings.Front()).(net.Conn).Close()
 		}
 		place := s.greetings.PushBack(c)
@@ -134,30 +138,30 @@ func (s *switchboard) greet(c *net.TCPConn, place *list.Element) {
 	defer c.Close()
 	defer context.AfterFunc(s.ctx, func() { c.Close() })()
 	_ = c.SetDeadline(time.Now().Add(greetTime)) // fails only if c is closed
-	rank, err := challenge(c, &s.address.secret, s.config.Rank, s.config.Size)
+	peer, err := challenge(c, &s.address.secret, s.config.Name)
 	s.mu.Lock()
 	s.greetings.Remove(place)
 	s.mu.Unlock()
 	if err == nil && c.SetDeadline(time.Time{}) == nil {
-		_ = s.agree(c, rank) // a failure is for the dialer to report
+		_ = s.agree(c, peer) // a failure is for the dialer to report
 	}
 }
 
-func (s *switchboard) pair(rank int) *pair {
+func (s *switchboard) pair(peer transport.Name) *pair {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.pairs[rank]
+	p := s.pairs[peer]
 	if p == nil {
 		p = new(pair)
 		p.ctx, p.cancel = context.WithCancel(s.ctx)
-		s.pairs[rank] = p
+		s.pairs[peer] = p
 	}
 	return p
 }
 
 // settle ends the search for a rank, and reports whether it was still going on.
-func (s *switchboard) settle(rank int) bool {
-	p := s.pair(rank)
+func (s *switchboard) settle(peer transport.Name) bool {
+	p := s.pair(peer)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := p.ctx.Err() == nil
@@ -168,8 +172,8 @@ func (s *switchboard) settle(rank int) bool {
 var errNotChosen = errors.New("another connection was chosen")
 
 // agree finds out whether c, which is proven, is the pair's one connection, and if so posts it.
-func (s *switchboard) agree(c *net.TCPConn, rank int) error {
-	lower := s.config.Rank < rank
+func (s *switchboard) agree(c *net.TCPConn, peer transport.Name) error {
+	lower := s.config.Name.Compare(peer) < 0
 	if lower {
 		if err := expect(c, stepReady); err != nil {
 			return err
@@ -184,20 +188,20 @@ func (s *switchboard) agree(c *net.TCPConn, rank int) error {
 	}
 	// Settling closes the connections that are being dialed, perhaps c too.
 	fd, err := detach(c)
-	if !s.settle(rank) {
+	if !s.settle(peer) {
 		if err == nil {
 			unix.Close(fd)
 		}
 		return errNotChosen
 	}
 	if err != nil {
-		s.post(news{err: fmt.Errorf("%w: keeping the connection to rank %d: %w", transport.ErrResource, rank, err)})
+		s.post(news{err: errclass.NoMem.Errorf("keeping the connection to rank %d: %w", peer.Rank, err)})
 		return err
 	}
 	if lower {
 		_, _ = write(fd, []byte{stepChosen}, nil) // there is room, and Poll will see a break
 	}
-	s.post(news{rank: rank, fd: fd, remote: c.RemoteAddr().String()})
+	s.post(news{peer: peer, fd: fd, remote: c.RemoteAddr().String()})
 	return nil
 }
 

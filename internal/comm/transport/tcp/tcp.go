@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // joinLimit is the longest payload for which a copy is cheaper than a vectored write.
@@ -17,75 +18,68 @@ const joinLimit = 1024
 // Transport is one rank's end of the TCP transport.
 type Transport struct {
 	config   Config
-	receiver transport.Receiver
+	engine   transport.Engine
 	board    switchboard
 	poller   *poller
-	links    map[int]*link // by rank
-	open     []*link       // those with a socket, by their number in the poller
-	err      error
+	links    map[transport.Name]*link
+	open     []*link // those that have had a socket, by their number in the poller
+	failures []error // for Poll to report
 	checkDue atomic.Bool
 	out      [headerSize + joinLimit]byte
 }
 
 // link is the connection to one peer.
 type link struct {
-	t       *Transport
-	address Address
-	in      decoder
+	t    *Transport
+	peer transport.Name
+	in   decoder
 
 	fd, number int
 	remote     string
 	writable   bool // it has a socket, which has not refused bytes since it last had room
 	sent       int  // of a frame that was refused halfway
+	lost       bool
 	suspect    bool // the last check found the other host silent
 }
 
 // Open starts listening.
-func Open(c Config, r transport.Receiver) (*Transport, error) {
-	p, err := newPoller(r.Wake)
+func Open(c Config, e transport.Engine) (*Transport, error) {
+	p, err := newPoller(e.Wake)
 	if err != nil {
-		return nil, fmt.Errorf("%w: watching sockets: %w", transport.ErrResource, err)
+		return nil, errclass.NoMem.Errorf("watching sockets: %w", err)
 	}
-	t := &Transport{config: c, receiver: r, poller: p, links: map[int]*link{}}
-	if err := t.board.open(c, r.Wake); err != nil {
-		t.Close()
-		return nil, fmt.Errorf("TCP on %s: %w", t.board.address.host, err)
-	}
-	if c.Spread {
-		t.board.workers.Go(func() {
-			for pause(t.board.ctx, probeEvery) {
-				t.checkDue.Store(true)
-				r.Wake()
-			}
+	t := &Transport{config: c, engine: e, poller: p, links: map[transport.Name]*link{}}
+	if err = t.board.open(c, e.Wake); err == nil && c.Spread {
+		err = every(t.board.ctx, &t.board.workers, probeEvery, func() {
+			t.checkDue.Store(true)
+			e.Wake()
 		})
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
 	}
 	return t, nil
 }
 
-// Address returns what peers need to reach this rank.
-func (t *Transport) Address() Address { return t.board.address }
+// Address implements transport.Transport.
+func (t *Transport) Address() []byte { return t.board.address.encode() }
 
-func (t *Transport) link(rank int) (*link, error) {
-	if l := t.links[rank]; l != nil {
-		return l, nil
+func (t *Transport) link(peer transport.Name) *link {
+	if t.links[peer] == nil {
+		t.links[peer] = &link{t: t, peer: peer, in: newDecoder(t.engine.Peer(peer))}
 	}
-	a, err := t.config.Lookup(rank)
-	if err != nil {
-		return nil, err
-	}
-	l := &link{t: t, address: a}
-	l.in.from, t.links[rank] = rank, l
-	return l, nil
+	return t.links[peer]
 }
 
 // Connect returns a link at once, which refuses packets until it is connected.
-func (t *Transport) Connect(rank int) (transport.Link, error) {
-	l, err := t.link(rank)
+func (t *Transport) Connect(peer transport.Name, encoded []byte) (transport.Link, error) {
+	a, err := decodeAddress(encoded)
 	if err != nil {
 		return nil, err
 	}
+	l := t.link(peer)
 	if l.remote == "" {
-		t.board.workers.Go(func() { t.board.dial(rank, l.address) })
+		t.board.workers.Go(func() { t.board.dial(peer, a) })
 	}
 	return l, nil
 }
@@ -104,38 +98,41 @@ func (t *Transport) Poll() (bool, error) {
 		t.check()
 	}
 	switch {
-	case len(t.open) == 0 || t.err != nil:
-		return found, t.err
+	case len(t.open) == 0:
 	case len(t.open) == 1 && t.open[0].writable:
 		found = t.open[0].receive() || found // asking first would double the calls
 	default:
 		for _, e := range t.poller.ready() {
 			l := t.open[e.number]
+			if l.lost { // within this loop, by a send that a delivery made
+				continue
+			}
 			if e.writable && !l.writable {
 				l.setWritable(true)
 				found = true
 			}
-			found = e.readable && l.receive() || found
+			found = e.readable && !l.lost && l.receive() || found
 		}
 	}
 	if found {
 		t.poller.ring()
 	}
-	return found, t.err
+	if len(t.failures) == 0 {
+		return found, nil
+	}
+	err := t.failures[0]
+	t.failures = t.failures[1:]
+	return true, err
 }
 
 func (t *Transport) adopt(n news) error {
 	if n.err != nil {
 		return n.err
 	}
-	l, err := t.link(n.rank)
-	if err != nil {
-		unix.Close(n.fd)
-		return err
-	}
+	l := t.link(n.peer)
 	if err := t.poller.add(n.fd, len(t.open)); err != nil {
 		unix.Close(n.fd)
-		return fmt.Errorf("%w: watching a socket: %w", transport.ErrResource, err)
+		return errclass.NoMem.Errorf("watching a socket: %w", err)
 	}
 	limitStream(n.fd)
 	l.fd, l.number, l.remote, l.writable = n.fd, len(t.open), n.remote, true
@@ -148,35 +145,45 @@ func (t *Transport) adopt(n news) error {
 func (t *Transport) check() {
 	for _, l := range t.open {
 		was := l.suspect
-		if l.suspect = silent(l.fd); was && l.suspect {
+		if l.suspect = !l.lost && silent(l.fd); was && l.suspect {
 			l.lose(fmt.Errorf("the host has been silent for %v", silenceTime))
 		}
 	}
 }
 
-// fail keeps the first error for Poll.
+// fail keeps an error for Poll.
 func (t *Transport) fail(err error) {
-	if t.err == nil && err != nil {
-		t.err = err
-		t.receiver.Wake()
+	if err != nil {
+		t.failures = append(t.failures, err)
+		t.engine.Wake()
 	}
 }
 
 // Arm asks for a Wake when a socket has bytes, or has room again.
 func (t *Transport) Arm() { t.poller.arm() }
 
-// Close releases everything. No link may be used after it.
-func (t *Transport) Close() {
+// Close implements transport.Transport.
+func (t *Transport) Close() error {
 	t.board.close()
 	t.poller.close()
 	for _, l := range t.open {
-		unix.Close(l.fd)
+		if !l.lost {
+			unix.Close(l.fd)
+		}
 	}
+	return nil
 }
 
+// lose closes the socket. The link refuses packets from then on.
 func (l *link) lose(cause error) {
-	l.t.fail(fmt.Errorf("%w: the connection to rank %d on %s (%s) broke: %w",
-		transport.ErrPeerLost, l.in.from, l.address.host, l.remote, cause))
+	if l.lost {
+		return
+	}
+	l.lost, l.writable = true, false
+	cause = errors.Join(cause, l.t.poller.remove(l.fd, l.number))
+	unix.Close(l.fd)
+	err := errclass.ProcAborted.Errorf("the connection to %s broke: %w", l.remote, cause)
+	l.t.fail(&transport.PeerError{Peer: l.peer, Err: err})
 }
 
 func (l *link) setWritable(writable bool) {
@@ -194,7 +201,7 @@ func (l *link) receive() bool {
 	case err == nil && n == 0:
 		err = io.EOF
 	case err == nil:
-		err = l.in.advance(n, l.t.receiver)
+		err = l.in.advance(n)
 	case notNow(err):
 		return false
 	}
@@ -204,7 +211,11 @@ func (l *link) receive() bool {
 	return true
 }
 
-func (l *link) MaxPayload() int { return maxPayload }
+func (l *link) Copier() transport.Copier { return nil }
+
+func (l *link) Limits() transport.Limits {
+	return transport.Limits{Eager: maxLoose, Piece: maxLoose, Payload: maxPayload}
+}
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {
 	if !l.writable {

@@ -7,10 +7,12 @@ import (
 	"net"
 	"net/netip"
 	"strings"
-	"sync"
 	"testing"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/transporttest"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 func check(t *testing.T, err error) {
@@ -20,77 +22,28 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// end is a rank on loopback.
-type end struct {
-	*Transport
-	inbox
-	published Address
-	close     func()
+func open(name transport.Name, e transport.Engine) (transport.Transport, error) {
+	return Open(Config{Name: name, Callers: 2}, e)
 }
 
-func newEnds(t *testing.T) []*end {
-	ends := make([]*end, 2)
-	for rank := range ends {
-		e := &end{inbox: inbox{woken: make(chan struct{}, 1)}}
-		var err error
-		e.Transport, err = Open(Config{Rank: rank, Size: len(ends), Lookup: func(rank int) (Address, error) {
-			return ends[rank].published, nil
-		}}, &e.inbox)
-		check(t, err)
-		e.published, e.close, ends[rank] = e.Address(), sync.OnceFunc(e.Close), e
-		t.Cleanup(e.close)
-	}
-	return ends
-}
+func TestTransport(t *testing.T) { transporttest.Run(t, open) }
 
-// until polls as the engine does, sleeping whenever nothing happens.
-func (e *end) until(done func() bool) error {
-	for !done() {
-		e.Arm()
-		found, err := e.Poll()
-		if err != nil {
-			return err
-		}
-		if !found {
-			<-e.woken
-		}
-	}
-	return nil
-}
+// published returns the address that an end gives its peers, for a test to change.
+func published(e *transporttest.End) *address { return &e.Transport.(*Transport).board.address }
 
 func never() bool { return false }
 
-// exchange has both ends dial at once, and send more than their sockets hold.
-func exchange(t *testing.T, ends []*end) {
-	sizes := []int{0, joinLimit, joinLimit + 1, maxPayload, 1, maxPayload, maxLoose}
-	data := bytes.Repeat([]byte("seventeen letters"), maxPayload/17+1)
-	var both sync.WaitGroup
-	for rank, e := range ends {
-		l, err := e.Connect(1 - rank)
-		check(t, err)
-		both.Go(func() {
-			sent := 0
-			err := e.until(func() bool {
-				for sent < len(sizes) && l.Send(&transport.Header{Kind: 1}, data[:sizes[sent]]) {
-					sent++
-				}
-				return sent == len(sizes) && len(e.packets) == len(sizes)
-			})
-			if err != nil || len(e.open) != 1 {
-				t.Errorf("rank %d has %d connections, and error %v", rank, len(e.open), err)
-			}
-			for i, p := range e.packets {
-				if p.from != 1-rank || p.payload != string(data[:sizes[i]]) {
-					t.Errorf("packet %d arrived wrong at rank %d", i, rank)
-				}
-			}
-		})
+func exchange(t *testing.T, ends []*transporttest.End) {
+	transporttest.Exchange(t, ends)
+	for i, e := range ends {
+		if n := len(e.Transport.(*Transport).open); n != len(ends)-1 {
+			t.Errorf("end %d has %d connections", i, n)
+		}
 	}
-	both.Wait()
 }
 
 // decoy listens on loopback. It says reply to each caller, and then nothing.
-func decoy(t *testing.T, reply []byte) (netip.AddrPort, net.Listener) {
+func decoy(t *testing.T, reply []byte) (endpoint, net.Listener) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	t.Cleanup(func() { l.Close() })
@@ -104,25 +57,25 @@ func decoy(t *testing.T, reply []byte) (netip.AddrPort, net.Listener) {
 			_, _ = c.Write(reply)
 		}
 	}()
-	return netip.MustParseAddrPort(l.Addr().String()), l
+	return endpoint{AddrPort: netip.MustParseAddrPort(l.Addr().String())}, l
 }
 
 func TestPastDecoys(t *testing.T) {
-	ends, otherJob := newEnds(t), newEnds(t)
+	ends, otherJob := transporttest.Open(t, open, 2), transporttest.Open(t, open, 2)
 	silent, _ := decoy(t, nil)
 	chatty, _ := decoy(t, make([]byte, 200))
 	for rank, e := range ends {
-		own := e.published.endpoints[0]
-		e.published.endpoints = []netip.AddrPort{silent, chatty, otherJob[rank].published.endpoints[0], own, own}
+		own := published(e).endpoints[0]
+		published(e).endpoints = []endpoint{silent, chatty, published(otherJob[rank]).endpoints[0], own, own}
 	}
 	exchange(t, ends)
 	exchange(t, otherJob)
 }
 
 func TestStrangersGetNothing(t *testing.T) {
-	ends := newEnds(t)
+	ends := transporttest.Open(t, open, 2)
 	call := func() net.Conn {
-		c, err := net.Dial("tcp", ends[0].published.endpoints[0].String())
+		c, err := net.Dial("tcp", published(ends[0]).endpoints[0].String())
 		check(t, err)
 		t.Cleanup(func() { c.Close() })
 		return c
@@ -134,7 +87,7 @@ func TestStrangersGetNothing(t *testing.T) {
 	_ = introduce(struct {
 		io.Reader
 		io.Writer
-	}{strings.NewReader(""), &wrongKey}, new([secretSize]byte), 1, 0)
+	}{strings.NewReader(""), &wrongKey}, new([secretSize]byte), ends[1].Name, ends[0].Name)
 	for _, words := range [][]byte{bytes.Repeat([]byte{0xff}, 500), wrongKey.Bytes()} {
 		c := call()
 		_, err := c.Write(words)
@@ -146,30 +99,75 @@ func TestStrangersGetNothing(t *testing.T) {
 	exchange(t, ends)
 }
 
-func wantLost(t *testing.T, err error, parts ...string) {
+func wantLost(t *testing.T, err error, peer *transporttest.End, parts ...string) {
 	t.Helper()
+	lost, ok := errors.AsType[*transport.PeerError](err)
 	for _, part := range parts {
-		if !errors.Is(err, transport.ErrPeerLost) || !strings.Contains(err.Error(), part) {
+		if !ok || lost.Peer != peer.Name || errclass.Of(err) != errclass.ProcAborted || !strings.Contains(err.Error(), part) {
 			t.Errorf("got %v, want a lost peer and %q", err, part)
 		}
 	}
 }
 
 func TestUnreachable(t *testing.T) {
-	ends := newEnds(t)
+	ends := transporttest.Open(t, open, 2)
 	chatty, _ := decoy(t, make([]byte, 200))
+	silent, _ := decoy(t, nil)
 	closed, l := decoy(t, nil)
 	l.Close()
-	ends[1].published.host, ends[1].published.endpoints = "far", []netip.AddrPort{closed, chatty}
-	_, err := ends[0].Connect(1)
-	check(t, err)
-	wantLost(t, ends[0].until(never), "rank 1 on far", closed.String(), "refused", chatty.String()+" (something else")
+	silent.witness = closed.Port()
+	published(ends[1]).endpoints = []endpoint{closed, chatty, silent}
+	ends[0].Link(ends[1])
+	wantLost(t, ends[0].Until(never), ends[1],
+		closed.String(), "refused", chatty.String()+" (something else answers", silent.String()+" (something else listens")
 }
 
-func TestBrokenConnection(t *testing.T) {
-	ends := newEnds(t)
-	ends[1].published.host = "far"
+// A stopped process says nothing on either port, though its kernel takes calls on both.
+func TestAStoppedPeerIsWaitedFor(t *testing.T) {
+	ends := transporttest.Open(t, open, 2)
+	stopped, _ := decoy(t, nil)
+	witness, _ := decoy(t, nil)
+	stopped.witness = witness.Port()
+	published(ends[1]).endpoints = []endpoint{stopped}
+	ends[0].Link(ends[1])
+	time.Sleep(2 * dialTime / dialTries)
+	if _, err := ends[0].Poll(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestALostPeerLeavesTheOthers(t *testing.T) {
+	ends := transporttest.Open(t, open, 3)
 	exchange(t, ends)
-	ends[1].close()
-	wantLost(t, ends[0].until(never), "rank 1 on far (127.0.0.1:")
+	ends[2].Leave()
+	for _, e := range ends[:2] {
+		wantLost(t, e.Until(never), ends[2], "the connection to 127.0.0.1:")
+		e.Packets = nil
+	}
+	transporttest.Exchange(t, ends[:2])
+}
+
+func FuzzAddress(f *testing.F) {
+	f.Add(address{endpoints: []endpoint{{netip.MustParseAddrPort("10.0.0.1:7"), 8}}}.encode())
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if a, err := decodeAddress(b); err == nil && !bytes.Equal(a.encode(), b) {
+			t.Errorf("%x was read as %+v", b, a)
+		}
+	})
+}
+
+func FuzzHandshake(f *testing.F) {
+	own, secret := transport.Name{Job: 1}, new([secretSize]byte)
+	f.Add(append(appendName(appendName([]byte(magic), transport.Name{Job: 2}), own), make([]byte, 99)...))
+	f.Fuzz(func(t *testing.T, words []byte) {
+		stranger := func() io.ReadWriter {
+			return struct {
+				io.Reader
+				io.Writer
+			}{bytes.NewReader(words), io.Discard}
+		}
+		if _, err := challenge(stranger(), secret, own); err == nil || introduce(stranger(), secret, own, transport.Name{}) == nil {
+			t.Error("words that knew no nonce were believed")
+		}
+	})
 }

@@ -1,0 +1,123 @@
+package coll
+
+type algorithm uint8
+
+const (
+	binomialTree     algorithm = iota
+	scatterAllgather           // a broadcast as a scatter and an allgather
+	reduceScatterGather
+	recursiveDoubling
+	recursiveHalving // in an Allreduce, Rabenseifner's algorithm
+	pairwise
+	linear
+	ring
+	bruck
+
+	// The ways for the ranks of a host that have a board.
+	byMessages   // after a step on the board, in which all hear of a mismatch
+	streamed     // by messages, and the root waits for nobody
+	onBoard      // the data goes through the board
+	directCopies // the ranks copy to and from each other's buffers
+)
+
+// trait is something that holds of a call, or of the board that it could use.
+type trait uint8
+
+const (
+	commutative trait = 1 << iota
+	powerOfTwo        // the number of ranks is one
+	divisible         // there is an element for each rank
+	flat              // the board has few enough ranks that all look at each other
+	copiers           // its ranks can reach each other's memory
+	fits              // what a rank posts, or in a reduction one element, fits a slot
+	foldable          // one rank can read what all the others post, in little time
+	settled           // the communicator is past its first collectives
+)
+
+func when(holds bool, t trait) trait {
+	if holds {
+		return t
+	}
+	return 0
+}
+
+// rule names an algorithm, and the calls that it is for. A limit of 0 is none.
+type rule struct {
+	use                algorithm
+	minRanks, maxRanks int
+	minBytes, maxBytes int // of the whole vector, or of all parts together
+	minPart, maxPart   int // that, divided by the ranks
+	with, without      trait
+}
+
+// rules is a table. The first rule that fits a call decides, and the last fits all.
+type rules []rule
+
+func (table rules) choose(ranks, bytes int, traits trait) algorithm {
+	for i := range len(table) - 1 {
+		r := &table[i]
+		if traits&r.with == r.with && traits&r.without == 0 &&
+			ranks >= r.minRanks && bytes >= r.minBytes && bytes >= r.minPart*ranks &&
+			(r.maxRanks == 0 || ranks <= r.maxRanks) && (r.maxBytes == 0 || bytes <= r.maxBytes) &&
+			(r.maxPart == 0 || bytes <= r.maxPart*ranks) {
+			return r.use
+		}
+	}
+	return table[len(table)-1].use
+}
+
+const (
+	// longPart is the length of a rank's part from which bytes count for more than rounds.
+	longPart = 16 << 10
+	// longVector is the length from which a tree's root is worth relieving.
+	longVector = 256 << 10
+	// halvingLimit is the length from which moving less data repays twice the rounds.
+	halvingLimit = 16 << 10
+	// directLimit is the length from which a system call costs less than a second copy.
+	directLimit = 16 << 10
+	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
+	foldLimit = 32 << 10
+)
+
+// By messages.
+var (
+	bcastRules  = rules{{use: scatterAllgather, minRanks: 5, minBytes: longVector}, {use: binomialTree}}
+	reduceRules = rules{{use: reduceScatterGather, minRanks: 3, minBytes: longVector}, {use: binomialTree}}
+
+	allreduceRules = rules{
+		{use: reduceScatterGather, minPart: longPart, without: powerOfTwo}, // no rank sits out
+		{use: reduceScatterGather, minPart: longPart, without: commutative},
+		{use: recursiveHalving, minBytes: halvingLimit, with: commutative | divisible},
+		{use: recursiveDoubling},
+	}
+	reduceScatterRules = rules{{use: pairwise, minPart: longPart}, {use: recursiveHalving}}
+
+	rootedRules    = rules{{use: linear, minPart: longPart}, {use: binomialTree}} // Gather and Scatter
+	allgatherRules = rules{{use: ring, maxRanks: 3}, {use: ring, minPart: longPart}, {use: bruck}}
+	alltoallRules  = rules{{use: bruck, minRanks: 8, maxPart: 256}, {use: pairwise}}
+)
+
+// With a board.
+var (
+	boardBcastRules = rules{
+		{use: streamed, maxBytes: 1 << 10, with: settled},
+		{use: byMessages, maxRanks: 2, with: copiers, without: fits},
+		{use: onBoard},
+	}
+	boardReduceRules = rules{
+		{use: onBoard, maxBytes: directLimit, with: fits},
+		{use: directCopies, minPart: 2 * directLimit, with: fits | copiers | commutative},
+		{use: onBoard, with: fits | flat},
+		{use: onBoard, maxBytes: 64 << 10, with: fits}, // beyond that a tree leaves too much to its top
+		{use: byMessages},
+	}
+	boardScanRules    = rules{{use: onBoard, with: flat | foldable}, {use: byMessages}}
+	boardScatterRules = rules{{use: onBoard, with: flat | fits}, {use: byMessages}} // and ReduceScatter
+
+	boardGatherRules = rules{ // and Allgather and Alltoall
+		{use: directCopies, minPart: directLimit, with: copiers},
+		{use: onBoard, with: flat | fits},
+		{use: directCopies, with: copiers},
+		{use: byMessages},
+	}
+)

@@ -1,0 +1,187 @@
+package comm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// Process is an engine's own number for a process, which everywhere else is named by its job and
+// rank. The ranks of the engine's job keep their numbers, and other jobs' follow as they are met.
+type Process int32
+
+// endpoint is a process, perhaps this one, with which packets have been exchanged. Engine.mu guards it.
+type endpoint struct {
+	link   transport.Link // nil until the first packet to it
+	limits transport.Limits
+	copier transport.Copier // nil if direct copies do not work
+
+	credit      int // what we may still send eagerly
+	owed        int // credit to give back
+	creditLimit int // what each side starts with
+
+	backlog []outgoing // waiting for room, from head on
+	head    int
+
+	engine   *Engine
+	process  Process
+	name     transport.Name
+	hostname string   // for messages, once it is known
+	contact  *Contact // of another job's process, once it has been introduced
+	left     bool     // it is another job's, and has said goodbye
+}
+
+// foreignCredit is fixed, since the two ends must agree and their jobs differ in size.
+const foreignCredit = 1 << 20
+
+// creditLimit divides a rank's memory for unexpected messages among its peers.
+func creditLimit(ranks int) int {
+	const total, most, least = 96 << 20, 32 << 20, 64 << 10
+	return max(least, min(most, total/ranks))
+}
+
+func (e *Engine) endpoint(p Process) *endpoint {
+	if e.endpoints[p] == nil {
+		e.addEndpoint(p, transport.Name{Job: e.routes.name.Job, Rank: int32(p)}, creditLimit(e.routes.size()))
+	}
+	return e.endpoints[p]
+}
+
+func (e *Engine) addEndpoint(p Process, name transport.Name, credit int) {
+	e.endpoints[p] = &endpoint{engine: e, process: p, name: name, credit: credit, creditLimit: credit}
+}
+
+func (e *Engine) named(name transport.Name) *endpoint {
+	if name.Job == e.routes.name.Job {
+		return e.endpoint(Process(name.Rank))
+	}
+	if e.foreign[name] == nil {
+		p := Process(len(e.endpoints))
+		e.endpoints = append(e.endpoints, nil)
+		e.addEndpoint(p, name, foreignCredit)
+		e.foreign[name] = e.endpoints[p]
+	}
+	return e.foreign[name]
+}
+
+// transportEngine is the face that an Engine shows its transports.
+type transportEngine Engine
+
+func (t *transportEngine) Peer(name transport.Name) transport.Peer { return (*Engine)(t).named(name) }
+func (t *transportEngine) Wake()                                   { (*Engine)(t).wake() }
+
+// connect makes sure that p has a link, and reports whether the engine still works.
+func (e *Engine) connect(p *endpoint) bool {
+	if p.link == nil && e.err == nil {
+		link, err := e.routes.connect(p)
+		if err != nil {
+			e.fail(fmt.Errorf("%v: %w", p, err))
+			return false
+		}
+		p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
+	}
+	return e.err == nil
+}
+
+func (p *endpoint) String() string {
+	s := fmt.Sprint("rank ", p.name.Rank)
+	if p.name.Job != p.engine.routes.name.Job {
+		s += " of another job"
+	}
+	if p.hostname != "" {
+		s += " on " + p.hostname
+	}
+	return s
+}
+
+// lose takes a transport's error. Only a process of another job may go without harm, after its goodbye.
+func (e *Engine) lose(err error) {
+	lost, ok := errors.AsType[*transport.PeerError](err)
+	if !ok {
+		e.fail(err)
+		return
+	}
+	if p := e.named(lost.Peer); p.left && len(p.backlog) == 0 {
+		p.link, p.contact = nil, nil
+	} else {
+		e.fail(fmt.Errorf("%v: %w", p, lost.Err))
+	}
+}
+
+func (e *Engine) sayGoodbye() {
+	for _, p := range e.foreign {
+		if p.contact != nil && !p.left {
+			e.sendControl(p, kindGoodbye, 0, control{})
+		}
+	}
+}
+
+// Contact is what a process of another job needs to reach this one. It holds a secret.
+type Contact struct {
+	Name     transport.Name
+	Host     int32 // the launcher's number for it, within the job
+	Hostname string
+	TCP      []byte
+}
+
+// Listen opens a port for other jobs, if that is still to do, and returns this process's contact.
+func (e *Engine) Listen() (Contact, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.err != nil {
+		return Contact{}, e.err
+	}
+	return e.routes.listen()
+}
+
+// Introduce returns the number of a process. One of this job needs only its name.
+func (e *Engine) Introduce(c Contact) (Process, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if c.Name.Job == e.routes.name.Job {
+		if c.Name.Rank < 0 || int(c.Name.Rank) >= e.routes.size() {
+			return 0, errclass.Port.Errorf("this job has no rank %d", c.Name.Rank)
+		}
+		return Process(c.Name.Rank), nil
+	}
+	p := e.named(c.Name)
+	if p.contact == nil && !p.left {
+		p.contact, p.hostname = &c, c.Hostname
+	}
+	return p.process, nil
+}
+
+// Name returns a process's job and rank.
+func (e *Engine) Name(p Process) transport.Name {
+	if e.InJob(p) {
+		return transport.Name{Job: e.routes.name.Job, Rank: int32(p)}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.endpoints[p].name
+}
+
+// InJob reports whether a process is of this job. Its number is then its rank in the world.
+func (e *Engine) InJob(p Process) bool { return int(p) < e.routes.size() }
+
+// Host is equal for the processes that a launcher put on one host.
+type Host struct {
+	job    uint64
+	number int32
+}
+
+// Host returns where a process runs. It asks nobody.
+func (e *Engine) Host(p Process) Host {
+	if e.InJob(p) {
+		return Host{e.routes.name.Job, e.routes.hosts[p]}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	peer := e.endpoints[p]
+	if peer.contact == nil {
+		return Host{peer.name.Job, -1 - peer.name.Rank}
+	}
+	return Host{peer.name.Job, peer.contact.Host}
+}

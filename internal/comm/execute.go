@@ -1,0 +1,261 @@
+package comm
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
+)
+
+// longStep is the length from which a copy or a reduction would hold the lock for too long.
+const longStep = 256 << 10
+
+// Run carries out the steps so far, and waits for them. More may then be recorded.
+func (s *Schedule) Run() error {
+	if len(s.Steps) == 0 {
+		return nil
+	}
+	e := s.context.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s.reset(true)
+	e.advance(s, true)
+	if !s.finished && e.mayPoll() {
+		for i := 0; !s.finished && i < pollBatch; i++ {
+			e.progress(true)
+		}
+	}
+	if !s.finished {
+		s.request = s.newRequest()
+		o := s.request
+		e.waitFor(context.Background(), o)
+		e.recycle(o)
+	}
+	s.clear()
+	return s.err
+}
+
+// Start starts the schedule, which the engine owns until the request is complete.
+func (s *Schedule) Start() Request {
+	c := s.context
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s.reset(false)
+	s.request = s.newRequest()
+	r := s.request.request()
+	c.holds++
+	c.schedules++
+	e.advance(s, true)
+	return r
+}
+
+func (s *Schedule) reset(blocking bool) {
+	s.blocking, s.finished, s.next, s.err = blocking, false, 0, nil
+}
+
+func (s *Schedule) newRequest() *op {
+	o := s.context.engine.newOp(running)
+	o.context, o.kind, o.schedule, o.entry.Key.Source = s.context, stall.Inside, s, Any
+	return o
+}
+
+// advance takes s as far as it can go. program says whether this is a call of the program's.
+// After an error it starts nothing more, but still waits for what uses the program's buffers.
+func (e *Engine) advance(s *Schedule, program bool) {
+	for ; int(s.next) < len(s.Steps) && s.err == nil && e.err == nil; s.next++ {
+		step := &s.Steps[s.next]
+		if step.Waits && s.inFlight > 0 {
+			break
+		}
+		switch {
+		case step.Kind == StepSend:
+			e.startSend(s, step)
+		case step.Kind == StepRecv:
+			e.startRecv(s, step)
+		case step.Kind == StepCopy && step.size < longStep:
+			copyShort(step.Dst(), step.Src())
+		case step.Kind == StepCombine && step.size < longStep && s.reduction.Op.Predefined():
+			s.reduction.Kernel(step.Dst(), step.Src())
+		case step.Kind == StepCombine && s.reduction.InCaller && !program:
+			e.leaveForCaller(s)
+			return
+		default:
+			e.runUnlocked(s, step)
+		}
+	}
+	if s.inFlight > 0 {
+		s.parked = true
+	} else {
+		e.finish(s)
+	}
+}
+
+func (e *Engine) startSend(s *Schedule, step *Step) {
+	c, to := s.context, int(step.Peer)
+	if s.blocking && e.InJob(c.peers[to]) {
+		e.unmatched++
+	}
+	if n := signatureSize + step.size; n <= cap(e.assembly) {
+		payload := e.assembly[:n]
+		*(*[signatureSize]byte)(payload) = s.signed
+		copyShort(payload[signatureSize:], step.Src())
+		if c.quickSend(payload, s.element, to, int(s.tag), uint32(s.plane)) {
+			return
+		}
+	}
+	b := datatype.Buffer{Base: step.src, Size: step.size, Element: s.element}
+	switch o := c.sendSigned(s.signed[:], b, to, int(s.tag), uint32(s.plane), false); {
+	case o == nil:
+	case o.state == done:
+		e.recycle(o) // the engine has failed
+	default:
+		o.schedule = s
+		s.inFlight++
+	}
+}
+
+func (e *Engine) startRecv(s *Schedule, step *Step) {
+	c := s.context
+	if s.blocking && e.InJob(c.peers[step.Peer]) {
+		e.unmatched--
+	}
+	o := e.newOp(posted)
+	o.buf = datatype.Buffer{Base: step.dst, Size: step.size, Element: s.element}
+	o.context, o.kind, o.schedule = c, stall.Receive, s
+	o.entry.Key = match.Key{Context: c.id + uint32(s.plane), Source: step.Peer, Tag: s.tag}
+	s.inFlight++
+	if c.queued == 0 {
+		e.posted.Push(&o.entry)
+	} else {
+		e.post(o)
+	}
+}
+
+// signature returns s's own, with the number that a message would show.
+func (s *Schedule) signature() Signature {
+	own := arrival{payload: s.signed[:]}
+	own.header.Element, own.header.Key.Tag = s.element, s.tag
+	return own.signature()
+}
+
+// check compares a message of some size with the receive that it has matched.
+func (s *Schedule) check(a *arrival, size, due int) error {
+	ours, theirs, peer := s.signature(), a.signature(), int(a.header.Key.Source)
+	if err := ours.Check(&theirs, peer); err != nil || size == due {
+		return err
+	}
+	return errclass.NotSame.Errorf("rank %d sent %d elements where %d were due", peer, s.element.Count(size), s.element.Count(due))
+}
+
+var errStepPanicked = errclass.Other.Errorf("an op has panicked")
+
+// runUnlocked does a step that is long, or is the program's code and may itself call the library.
+func (e *Engine) runUnlocked(s *Schedule, step *Step) {
+	pollers, err := max(e.pollers, 0), errStepPanicked
+	e.pollers -= pollers // this goroutine may be the one, and it has stopped polling
+	e.computing++
+	if e.asleep+e.selected > 0 {
+		e.wake()
+	}
+	e.mu.Unlock()
+	defer func() {
+		e.mu.Lock()
+		e.pollers += pollers
+		e.computing--
+		if s.err = cmp.Or(s.err, err); err == errStepPanicked { //nolint:errorlint // it is this very value
+			e.fail(err)
+			e.finish(s)
+		}
+	}()
+	switch step.Kind {
+	case StepCopy:
+		copy(step.Dst(), step.Src())
+	case StepCombine:
+		s.reduction.Kernel(step.Dst(), step.Src())
+	default:
+		err = s.calls[step.Peer]()
+		return
+	}
+	err = nil
+}
+
+// leaveForCaller puts off s until the program is in a call, and wakes one that sleeps.
+func (e *Engine) leaveForCaller(s *Schedule) {
+	e.forCaller.push(s)
+	for _, w := range e.waiters {
+		if w.asleep && w.program {
+			e.signal(w)
+			return
+		}
+	}
+}
+
+// stepDone takes the result of one of s's sends or receives.
+func (e *Engine) stepDone(s *Schedule, err error) {
+	if err != nil && s.err == nil {
+		s.err = err
+	}
+	s.inFlight--
+	if s.inFlight == 0 && s.parked {
+		s.parked = false
+		e.ready.push(s)
+	}
+}
+
+// runSchedules advances those that can go on, and reports whether there were any.
+func (e *Engine) runSchedules(program bool) (ran bool) {
+	for ; ; ran = true {
+		switch {
+		case e.ready.first != nil:
+			e.advance(e.ready.pop(), program)
+		case e.forCaller.first != nil && program:
+			e.advance(e.forCaller.pop(), program)
+		default:
+			return ran
+		}
+	}
+}
+
+func (e *Engine) finish(s *Schedule) {
+	c, o := s.context, s.request
+	if s.err == nil && int(s.next) < len(s.Steps) {
+		s.err = e.err
+	}
+	s.finished, s.request = true, nil
+	err := s.err
+	if err != nil && uint32(s.plane) == collectives {
+		c.excuse(uint32(s.tag))
+	}
+	if !s.blocking {
+		c.schedules--
+		c.release()
+		if !s.isPersistent() {
+			s.pool.put(s)
+		}
+	}
+	if o != nil {
+		o.schedule, o.err = nil, err
+		e.complete(o)
+	}
+}
+
+type scheduleQueue struct{ first, last *Schedule }
+
+func (q *scheduleQueue) push(s *Schedule) {
+	if q.first == nil {
+		q.first = s
+	} else {
+		q.last.queued = s
+	}
+	q.last = s
+}
+
+func (q *scheduleQueue) pop() *Schedule {
+	s := q.first
+	q.first, s.queued = s.queued, nil
+	return s
+}

@@ -1,0 +1,161 @@
+package comm
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// The kinds of packet, with what Header.Ref names and what the payload holds. In a
+// collective, the payload of an eager packet or an RTS starts with the call's signature.
+const (
+	kindEager   uint32 = iota // -; the message
+	kindCredit                // -; control{size}
+	kindRTS                   // the send; control{size, addr}
+	kindCTS                   // the send; control{offset, size, addr, ref of the receive, flags}
+	kindWrote                 // the receive; control{size}
+	kindData                  // the receive; the next bytes that a CTS asked for
+	kindFIN                   // the send; control{flags}
+	kindNudge                 // -; nothing
+	kindGoodbye               // -; nothing
+)
+
+// control is the payload of the packets that steer a transfer.
+type control struct {
+	offset, size int
+	addr         uint64 // 0 if the peer may not copy directly
+	ref          uint32
+	flags        flags
+}
+
+type flags uint32
+
+const (
+	alsoFIN  flags = 1 << iota // no other CTS and no FIN will follow
+	inPieces                   // the receiver unpacks, so packets must be no longer than Limits.Piece
+	dropped                    // no receive took the message, and none ever can
+)
+
+const controlSize = 32
+
+func (c control) append(b []byte) []byte {
+	b = binary.LittleEndian.AppendUint64(b, uint64(c.offset))
+	b = binary.LittleEndian.AppendUint64(b, uint64(c.size))
+	b = binary.LittleEndian.AppendUint64(b, c.addr)
+	b = binary.LittleEndian.AppendUint32(b, c.ref)
+	return binary.LittleEndian.AppendUint32(b, uint32(c.flags))
+}
+
+func decodeControl(b []byte) control {
+	b = b[:controlSize]
+	return control{
+		offset: int(binary.LittleEndian.Uint64(b[0:])),
+		size:   int(binary.LittleEndian.Uint64(b[8:])),
+		addr:   binary.LittleEndian.Uint64(b[16:]),
+		ref:    binary.LittleEndian.Uint32(b[24:]),
+		flags:  flags(binary.LittleEndian.Uint32(b[28:])),
+	}
+}
+
+// outgoing is a packet that found no room, or the answer to a CTS, which may take many packets.
+type outgoing struct {
+	header  transport.Header
+	payload []byte   // of the next packet, if loaded
+	loaded  bool     // a link that has refused a packet must get the same one again
+	held    *message // the payload's memory, unless that is the send's buffer
+	send    *op      // is told when all has gone; may be nil
+
+	from, end int // what is still to load of the send's buffer
+	piece     int // the most for one packet
+}
+
+func (e *Engine) sendControl(p *endpoint, kind, ref uint32, c control) {
+	if e.connect(p) {
+		e.header = transport.Header{Kind: kind, Ref: ref}
+		if payload := c.append(e.assembly[:0]); !e.emit(p, payload) {
+			e.postpone(p, e.holding(payload, nil))
+		}
+	}
+}
+
+// emit offers e.header and a payload to p's link, unless other packets are ahead.
+func (e *Engine) emit(p *endpoint, payload []byte) bool {
+	if len(p.backlog) > 0 || !p.link.Send(&e.header, payload) {
+		return false
+	}
+	e.sent++
+	return true
+}
+
+// holding returns a packet of e.header and a copy of a payload.
+func (e *Engine) holding(payload []byte, send *op) outgoing {
+	m := e.pool.get(len(payload))
+	copy(m.payload, payload)
+	return outgoing{header: e.header, payload: m.payload, loaded: true, held: m, send: send}
+}
+
+// postpone adds out to p's backlog.
+func (e *Engine) postpone(p *endpoint, out outgoing) {
+	if len(p.backlog) == 0 {
+		e.backlogged = append(e.backlogged, p)
+	}
+	p.backlog = append(p.backlog, out)
+}
+
+// push gives p's link as much of out as it takes.
+func (e *Engine) push(p *endpoint, out *outgoing) (done, moved bool) {
+	e.header = out.header
+	for out.loaded || e.load(out) {
+		if !p.link.Send(&e.header, out.payload) {
+			return false, moved
+		}
+		e.sent++
+		out.loaded, moved = false, true
+	}
+	if out.held != nil {
+		e.pool.put(out.held)
+	}
+	if out.send != nil && e.err == nil { // after a failure the op is complete already, and may be another's
+		e.settle(out.send, 1)
+	}
+	return true, true
+}
+
+// load makes the next piece of a send the payload, and reports whether there is one.
+func (e *Engine) load(out *outgoing) bool {
+	n := min(out.end-out.from, out.piece)
+	if n == 0 || e.err != nil {
+		return false
+	}
+	if b := out.send.buf; b.Layout == nil {
+		out.payload = b.Bytes()[out.from:][:n]
+	} else {
+		if out.held == nil {
+			out.held = e.pool.get(n)
+		}
+		out.payload = out.held.payload[:n]
+		b.Pack(out.payload, out.from)
+	}
+	out.from, out.loaded = out.from+n, true
+	return true
+}
+
+// flush works off the backlogs, and reports whether anything went out.
+func (e *Engine) flush() (progress bool) {
+	e.backlogged = slices.DeleteFunc(e.backlogged, func(p *endpoint) bool {
+		for p.head < len(p.backlog) {
+			done, moved := e.push(p, &p.backlog[p.head])
+			progress = progress || moved
+			if !done {
+				break
+			}
+			p.head++
+		}
+		if 2*p.head >= len(p.backlog) {
+			p.backlog, p.head = slices.Delete(p.backlog, 0, p.head), 0
+		}
+		return len(p.backlog) == 0
+	})
+	return progress
+}

@@ -1,0 +1,129 @@
+package comm
+
+import (
+	"context"
+
+	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
+)
+
+// send starts a send, and returns nil if that is already complete.
+func (c *Context) send(b datatype.Buffer, to, tag int, synchronous bool) *op {
+	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
+		return nil
+	}
+	return c.sendSigned(nil, b, to, tag, c.plane, synchronous)
+}
+
+func (c *Context) sendSigned(signature []byte, b datatype.Buffer, to, tag int, plane uint32, synchronous bool) *op {
+	e := c.engine
+	key := match.Key{Context: c.idAt(to) + plane, Source: int32(c.rank), Tag: int32(tag)}
+	o := e.send(e.endpoint(c.peers[to]), key, signature, b, synchronous)
+	if o != nil {
+		key.Source = int32(to)
+		o.context, o.kind, o.entry.Key = c, stall.Send, key
+	}
+	return o
+}
+
+func (c *Context) pattern(from, tag int) match.Key {
+	return match.Key{Context: c.id + c.plane, Source: int32(from), Tag: int32(tag)}
+}
+
+func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
+	e := c.engine
+	o := e.newOp(posted)
+	o.buf, o.context, o.kind, o.entry.Key = b, c, stall.Receive, c.pattern(from, tag)
+	if c.queued == 0 && e.err == nil {
+		e.posted.Push(&o.entry)
+	} else {
+		e.post(o)
+	}
+	return o
+}
+
+// Send returns when b may be reused and, if synchronous, a receive has matched it.
+func (c *Context) Send(b datatype.Buffer, to, tag int, synchronous bool) (err error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if o := c.send(b, to, tag, synchronous); o != nil {
+		_, err = e.await(o)
+	}
+	return err
+}
+
+// Recv waits for a message.
+func (c *Context) Recv(b datatype.Buffer, from, tag int) (Status, error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.await(c.receive(b, from, tag))
+}
+
+// RecvContext is Recv that gives up when ctx ends, unless a message has matched by then.
+func (c *Context) RecvContext(ctx context.Context, b datatype.Buffer, from, tag int) (Status, error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	o := c.receive(b, from, tag)
+	if !e.waitFor(ctx, o) {
+		e.cancel(o, ctx.Err())
+	}
+	return e.await(o)
+}
+
+// Sendrecv sends and receives at once.
+func (c *Context) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (Status, error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	send := c.send(src, to, sendTag, false)
+	s, err := e.await(c.receive(dst, from, recvTag))
+	if send != nil {
+		if _, sendErr := e.await(send); err == nil {
+			err = sendErr
+		}
+	}
+	return s, err
+}
+
+// Isend starts a Send.
+func (c *Context) Isend(b datatype.Buffer, to, tag int, synchronous bool) Request {
+	e := c.engine
+	e.mu.Lock()
+	o := c.send(b, to, tag, synchronous)
+	if o == nil {
+		o = e.newOp(done)
+	}
+	r := o.request()
+	e.mu.Unlock()
+	return r
+}
+
+// Irecv starts a Recv.
+func (c *Context) Irecv(b datatype.Buffer, from, tag int) Request {
+	e := c.engine
+	e.mu.Lock()
+	r := c.receive(b, from, tag).request()
+	e.mu.Unlock()
+	return r
+}
+
+// Serve receives from any rank, for a goroutine that answers requests. It does not
+// poll: the program's own calls do that, or else the background goroutine.
+func (c *Context) Serve(b datatype.Buffer, tag int) (Status, error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	o := c.receive(b, Any, tag)
+	if o.state != done {
+		w := e.newWaiter(c)
+		w.idle, o.waiter = true, w
+		e.sleep(context.Background(), w)
+		w.idle, o.waiter = false, nil
+		e.freeWaiter(w)
+	}
+	return e.collect(o)
+}

@@ -1,6 +1,0 @@
-//go:build !amd64 || race
-
-package reduce
-
-// vector leaves everything to the plain loops, which the race detector can see.
-func vector(_ loop, dst, src []byte) (restDst, restSrc []byte) { return dst, src }

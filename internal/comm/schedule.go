@@ -1,0 +1,200 @@
+package comm
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/datatype"
+)
+
+// StepKind is what a step does.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	StepSend    StepKind = iota // starts to send Src to Peer
+	StepRecv                    // starts to fill Dst from Peer, exactly
+	StepCopy                    // from Src to Dst
+	StepCombine                 // Dst = Dst op Src
+	stepCall                    // the function with the index Peer
+)
+
+// Step is one thing that a collective does. It is small, since a program may have thousands pending.
+type Step struct {
+	dst, src unsafe.Pointer
+	size     int
+	Peer     int32
+	Kind     StepKind
+	Waits    bool // it starts only when all earlier sends and receives are complete
+}
+
+// Dst returns the memory that the step writes.
+func (s *Step) Dst() []byte { return unsafe.Slice((*byte)(s.dst), s.size) }
+
+// Src returns the memory that the step only reads.
+func (s *Step) Src() []byte { return unsafe.Slice((*byte)(s.src), s.size) }
+
+// Schedule is one rank's part in a collective, as a list of steps. An algorithm records it,
+// and the engine's progress carries it out: to the end for a blocking call, whenever it can for a
+// nonblocking one, and again and again for a persistent one. Messages between two ranks meet
+// their receives in order. The zero value can record.
+type Schedule struct {
+	Steps     []Step
+	calls     []func() error
+	waits     bool // for the next step to be recorded
+	reduction datatype.Reduction
+
+	scratch []byte
+	used    int
+	pool    *schedulePool
+
+	context *Context
+	element datatype.Element
+	signed  [signatureSize]byte
+	tag     int32
+	plane   uint8
+
+	// While it runs, Engine.mu guards these.
+	blocking bool
+	parked   bool // it goes on when inFlight falls to 0
+	finished bool
+	next     int32
+	inFlight int32
+	err      error
+	request  *op
+	queued   *Schedule // the next in a queue
+}
+
+// NewSchedule returns an empty schedule for a collective of c. Only a Create takes its Number from the program.
+func (c *Context) NewSchedule(signature *Signature, reduction *datatype.Reduction) *Schedule {
+	s := c.engine.spare.get()
+	s.context, s.element, s.reduction = c, signature.Element, *reduction
+	s.tag, s.plane = int32(signature.Number&math.MaxInt32), uint8(collectives)
+	if signature.Kind == Create {
+		s.plane = uint8(creations)
+	}
+	signature.encode(&s.signed)
+	return s
+}
+
+// MakePersistent lets the schedule start any number of times, in any order among the
+// context's other collectives. It keeps the context open until Free.
+func (s *Schedule) MakePersistent() {
+	s.plane = uint8(persistent)
+	s.context.Hold()
+}
+
+func (s *Schedule) isPersistent() bool { return uint32(s.plane) == persistent }
+
+func (s *Schedule) add(kind StepKind, dst, src []byte, size, peer int) {
+	s.Steps = append(s.Steps, Step{
+		unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src)), size, int32(peer), kind, s.waits,
+	})
+	s.waits = false
+}
+
+// Send starts to send src, which must stay as it is until the next Wait.
+func (s *Schedule) Send(src []byte, to int) { s.add(StepSend, nil, src, len(src), to) }
+
+// Recv starts to fill dst.
+func (s *Schedule) Recv(dst []byte, from int) { s.add(StepRecv, dst, nil, len(dst), from) }
+
+// Wait holds up the later steps until all sends and receives so far are complete.
+func (s *Schedule) Wait() { s.waits = true }
+
+// Copy is like the built-in, but leaves memory that is in place unwritten: the program may be reading it.
+func (s *Schedule) Copy(dst, src []byte) int {
+	n := min(len(dst), len(src))
+	if n > 0 && &dst[0] != &src[0] {
+		s.add(StepCopy, dst, src, n, 0)
+	}
+	return n
+}
+
+// Combine applies the reduction to dst and the start of src.
+func (s *Schedule) Combine(dst, src []byte) {
+	if len(dst) > 0 {
+		s.add(StepCombine, dst, src[:len(dst)], len(dst), 0)
+	}
+}
+
+// Call runs f once all earlier steps are complete, on any goroutine and without the engine's lock.
+func (s *Schedule) Call(f func() error) {
+	s.Wait()
+	s.add(stepCall, nil, nil, 0, len(s.calls))
+	s.calls = append(s.calls, f)
+}
+
+// Scratch returns n bytes, aligned for any element, that last until the schedule is freed.
+func (s *Schedule) Scratch(n int) []byte {
+	start := s.used
+	s.used += (n + 15) &^ 15
+	if s.used > len(s.scratch) {
+		// What has been given out stays where it is. Next time it all fits.
+		s.scratch = s.pool.room(max(s.used, 2*min(len(s.scratch), largeScratch)))
+	}
+	return s.scratch[start:][:n:n]
+}
+
+// Free gives back a schedule that is not running. One that Start has finished is freed already, unless it is persistent.
+func (s *Schedule) Free() {
+	if s.isPersistent() {
+		s.context.Release()
+	}
+	s.pool.put(s)
+}
+
+func (s *Schedule) clear() {
+	clear(s.Steps)
+	clear(s.calls)
+	s.Steps, s.calls, s.waits = s.Steps[:0], s.calls[:0], false
+}
+
+// largeScratch is the most that a spare schedule keeps from the collector.
+const largeScratch = 1 << 20
+
+// schedulePool keeps a few schedules and their memory for all of a rank's communicators,
+// so that an idle one holds none and a warm collective allocates nothing.
+type schedulePool struct {
+	spare [16]atomic.Pointer[Schedule]
+	large sync.Pool // of *Schedule, only for its scratch
+}
+
+func (p *schedulePool) get() *Schedule {
+	for i := range p.spare {
+		if s := p.spare[i].Load(); s != nil && p.spare[i].CompareAndSwap(s, nil) {
+			return s
+		}
+	}
+	return &Schedule{pool: p}
+}
+
+func (p *schedulePool) put(s *Schedule) {
+	s.clear()
+	s.used, s.context, s.reduction.Kernel = 0, nil, nil
+	if len(s.scratch) > largeScratch {
+		p.large.Put(s)
+		return
+	}
+	for i := range p.spare {
+		if p.spare[i].Load() == nil && p.spare[i].CompareAndSwap(nil, s) {
+			return
+		}
+	}
+}
+
+// room returns at least n bytes. p may be nil.
+func (p *schedulePool) room(n int) []byte {
+	if p != nil && n > largeScratch {
+		if s, ok := p.large.Get().(*Schedule); ok {
+			scratch := s.scratch
+			s.scratch = nil
+			if p.put(s); len(scratch) >= n {
+				return scratch
+			}
+		}
+	}
+	return datatype.Aligned(n)
+}

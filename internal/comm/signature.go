@@ -1,0 +1,139 @@
+package comm
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// Collective is a kind of collective.
+type Collective uint8
+
+// The collectives.
+const (
+	Barrier Collective = iota
+	Bcast
+	Reduce
+	Allreduce
+	Scan
+	Exscan
+	ReduceScatter
+	ReduceScatterv
+	Gather
+	Gatherv
+	Scatter
+	Scatterv
+	Allgather
+	Allgatherv
+	Alltoall
+	Alltoallv
+	NeighborAllgather
+	NeighborAlltoall
+
+	// These work as one of the above, and have kinds of their own so that they match no other call.
+	Exchange
+	Dup
+	Split
+	SplitShared
+	Create
+	Cart
+	CartSub
+	Intercomm
+	Merge
+	NewWin
+	Fence
+	CloseWin
+	Finalize
+
+	// Nonblocking is added to any kind.
+	Nonblocking Collective = 1 << 7
+)
+
+var collectiveNames = [...]string{
+	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter", "ReduceScatterv",
+	"Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
+	"NeighborAllgather", "NeighborAlltoall", "Exchange", "Dup", "Split", "SplitShared", "Create", "Cart", "Sub",
+	"Intercomm", "Merge", "NewWin or WinOver", "Fence", "Close", "Finalize",
+}
+
+func (c Collective) String() string {
+	name := collectiveNames[c&^Nonblocking]
+	if c&Nonblocking == 0 || c == Exchange|Nonblocking {
+		return name
+	}
+	return "I" + string(name[0]-'A'+'a') + name[1:]
+}
+
+// Signature is what all ranks of a collective must agree on. Each message and each step in
+// shared memory carries its sender's, so no rank takes data that was meant for another call.
+type Signature struct {
+	Length  int64 // in bytes, or a hash of the counts or of a grid
+	Element datatype.Element
+	Number  uint32 // counts the communicator's collectives
+	Root    int32
+	Kind    Collective
+	Op      datatype.Op
+}
+
+// signatureSize is for what a packet's header has no room for. It leaves a short payload in the header's cache line.
+const signatureSize = 16
+
+func (s *Signature) encode(b *[signatureSize]byte) {
+	binary.LittleEndian.PutUint64(b[0:], uint64(s.Length))
+	binary.LittleEndian.PutUint64(b[8:], uint64(uint32(s.Root))|uint64(s.Kind)<<32|uint64(s.Op)<<40)
+}
+
+// signature returns that of a collective's message, whose tag is the low 31 bits of its number.
+func (a *arrival) signature() Signature {
+	word := binary.LittleEndian.Uint64(a.payload[8:])
+	return Signature{
+		Length: int64(binary.LittleEndian.Uint64(a.payload)), Element: a.header.Element, Number: uint32(a.header.Key.Tag),
+		Root: int32(word), Kind: Collective(word >> 32), Op: datatype.Op(word >> 40),
+	}
+}
+
+// Agrees reports whether two ranks have made the same call.
+func (s *Signature) Agrees(t *Signature) bool {
+	return s.Length == t.Length && s.Number == t.Number && s.Root == t.Root && s.Kind == t.Kind && s.Op == t.Op &&
+		(s.Element == t.Element || s.Element.Matches(t.Element))
+}
+
+// Check returns an error unless a peer's call agrees with s.
+func (s *Signature) Check(theirs *Signature, peer int) error {
+	if s.Agrees(theirs) {
+		return nil
+	}
+	var how string
+	class := errclass.NotSame
+	switch kind := s.Kind &^ Nonblocking; {
+	case s.Number != theirs.Number:
+		how = fmt.Sprintf("as the communicator's collective number %d, and this is number %d", theirs.Number, s.Number)
+	case s.Kind != theirs.Kind:
+		how = "instead"
+	case s.Root != theirs.Root:
+		how = fmt.Sprintf("with root %d, not %d", theirs.Root, s.Root)
+	case !s.Element.Matches(theirs.Element):
+		class, how = errclass.Type, fmt.Sprintf("on %v, not %v", theirs.Element, s.Element)
+	case s.Op != theirs.Op:
+		how = "with another op"
+	case kind == Allgatherv, kind == ReduceScatterv:
+		how = "with other counts"
+	case kind == Cart, kind == CartSub:
+		how = "with another grid"
+	case kind == Create:
+		how = "with another group"
+	default:
+		how = fmt.Sprintf("with %d elements, not %d", s.Element.Count(int(theirs.Length)), s.Element.Count(int(s.Length)))
+	}
+	return class.Errorf("rank %d called %v %s", peer, theirs.Kind, how)
+}
+
+// Hash is for a Length that stands for several numbers. It is FNV-1a on words, and continues from h.
+func Hash(h int64, numbers ...int) int64 {
+	for _, n := range numbers {
+		h = (h ^ int64(n) + 1) * 1099511628211
+	}
+	return h
+}

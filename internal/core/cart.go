@@ -1,0 +1,192 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// Dims fills the zeros in dims so that their product with the other entries is
+// size, with the new entries as close to each other as can be, and falling.
+func Dims(size int, dims []int) error {
+	free, left := 0, size
+	for _, d := range dims {
+		switch {
+		case d == 0:
+			free++
+		case d < 0 || left%d != 0:
+			left = 0
+		default:
+			left /= d
+		}
+	}
+	factors := balanced(left, free, left)
+	if left < 1 || factors == nil {
+		return errclass.Dims.Errorf("no grid of the shape %v has %d ranks", dims, size)
+	}
+	for i, d := range dims {
+		if d == 0 {
+			dims[i], factors = factors[0], factors[1:]
+		}
+	}
+	return nil
+}
+
+// balanced returns count falling factors of n, none above most, with the least first one. It is nil if there are none.
+func balanced(n, count, most int) []int {
+	if count == 0 && n == 1 {
+		return []int{}
+	}
+	if count == 1 && n <= most {
+		return []int{n}
+	}
+	for f := 1; f <= min(n, most) && count > 1; f++ {
+		if n%f == 0 {
+			if rest := balanced(n/f, count-1, f); rest != nil {
+				return append([]int{f}, rest...)
+			}
+		}
+	}
+	return nil
+}
+
+// Cart is a Cartesian topology, numbered with the last coordinate running fastest. It never changes.
+type Cart struct {
+	dims      []int
+	periodic  []bool
+	rank      int
+	group     *Group
+	neighbors coll.Neighbors
+}
+
+// Topology returns c's grid, or nil.
+func (c *Comm) Topology() *Cart { return c.cart }
+
+// Cart lays c's ranks out as a grid, keeping their order. Ranks beyond it get nil.
+func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
+	if c.inter != nil {
+		return nil, errInter
+	}
+	size := 1
+	for _, d := range dims {
+		if d < 1 || d > c.Size()/size {
+			return nil, errclass.Dims.Errorf("a grid of %v does not fit %d ranks; Dims finds one that does", dims, c.Size())
+		}
+		size *= d
+	}
+	if len(periodic) != len(dims) {
+		return nil, errclass.Dims.Errorf("%d dimensions, but periodic has %d", len(dims), len(periodic))
+	}
+	color := 0
+	if c.Rank() >= size {
+		color = Undefined
+	}
+	return c.grid(comm.Cart, hashFlags(comm.Hash(0, dims...), periodic), color, slices.Clone(dims), slices.Clone(periodic))
+}
+
+func hashFlags(h int64, flags []bool) int64 {
+	for i, set := range flags {
+		if set {
+			h = comm.Hash(h, -1-i)
+		}
+	}
+	return h
+}
+
+// Sub divides c's grid into smaller ones that have only the dimensions to keep, and returns the caller's.
+func (c *Comm) Sub(keep []bool) (*Comm, error) {
+	g := c.cart
+	if g == nil {
+		return nil, errclass.Topology.Errorf("the communicator has no grid")
+	} else if len(keep) != len(g.dims) {
+		return nil, errclass.Dims.Errorf("%d choices for %d dimensions", len(keep), len(g.dims))
+	}
+	var dims []int
+	var periodic []bool
+	color := 0
+	for i, coord := range g.coords(g.rank) {
+		if keep[i] {
+			dims, periodic = append(dims, g.dims[i]), append(periodic, g.periodic[i])
+		} else {
+			color = color*g.dims[i] + coord
+		}
+	}
+	return c.grid(comm.CartSub, hashFlags(0, keep), color, dims, periodic)
+}
+
+func (c *Comm) grid(kind comm.Collective, arguments int64, color int, dims []int, periodic []bool) (*Comm, error) {
+	made, err := c.split(kind, arguments, color, 0)
+	if made == nil {
+		return nil, err
+	}
+	g := &Cart{dims: dims, periodic: periodic, rank: made.Rank(), group: made.group}
+	g.neighbors.Parts = 2 * len(dims)
+	edge := func(edges []coll.Edge, side int) []coll.Edge {
+		if peer := g.neighbor(side/2, side%2*2-1); peer != ProcNull {
+			return append(edges, coll.Edge{Rank: peer, Part: side})
+		}
+		return edges
+	}
+	for side := range g.neighbors.Parts {
+		// What goes down arrives from above, which matters where one rank is both neighbours.
+		g.neighbors.Out, g.neighbors.In = edge(g.neighbors.Out, side), edge(g.neighbors.In, side^1)
+	}
+	made.cart = g
+	return made, nil
+}
+
+// Dims returns the grid's length in each dimension.
+func (g *Cart) Dims() []int { return slices.Clone(g.dims) }
+
+// Coords returns where a rank is.
+func (g *Cart) Coords(rank int) ([]int, error) {
+	if err := g.group.CheckRank(rank); err != nil {
+		return nil, err
+	}
+	return g.coords(rank), nil
+}
+
+func (g *Cart) coords(rank int) []int {
+	coords := make([]int, len(g.dims))
+	for i, d := range slices.Backward(g.dims) {
+		coords[i], rank = rank%d, rank/d
+	}
+	return coords
+}
+
+// RankAt returns the rank at some coordinates, or ProcNull beyond an edge that does not wrap.
+func (g *Cart) RankAt(coords []int) (int, error) {
+	if len(coords) != len(g.dims) {
+		return ProcNull, errclass.Dims.Errorf("%d coordinates for %d dimensions", len(coords), len(g.dims))
+	}
+	rank := 0
+	for i, d := range g.dims {
+		if !g.periodic[i] && (coords[i] < 0 || coords[i] >= d) {
+			return ProcNull, nil
+		}
+		rank = rank*d + (coords[i]%d+d)%d
+	}
+	return rank, nil
+}
+
+// Shift returns the ranks to receive from and to send to, if all data is to move by some steps along a dimension.
+func (g *Cart) Shift(dim, steps int) (from, to int, err error) {
+	if dim < 0 || dim >= len(g.dims) {
+		return ProcNull, ProcNull, errclass.Dims.Errorf("there is no dimension %d among %d", dim, len(g.dims))
+	}
+	return g.neighbor(dim, -steps), g.neighbor(dim, steps), nil
+}
+
+func (g *Cart) neighbor(dim, steps int) int {
+	stride, length := 1, g.dims[dim]
+	for _, d := range g.dims[dim+1:] {
+		stride *= d
+	}
+	own := g.rank / stride % length
+	if !g.periodic[dim] && (steps < -own || steps >= length-own) {
+		return ProcNull
+	}
+	return g.rank + ((own+steps%length+length)%length-own)*stride
+}

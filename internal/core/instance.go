@@ -1,0 +1,82 @@
+// Package core is MPI's semantics, in no language's terms: it checks arguments, gives each error its
+// class, and makes groups, communicators, topologies, requests and windows out of the engine's
+// contexts and schedules. Data is a [datatype.Buffer], and an op a [datatype.Reduction]. Package mpi
+// for Go, and libmpi for C, only translate.
+package core
+
+import (
+	"cmp"
+	"errors"
+	"sync"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/launcher"
+)
+
+// Values that stand in for a rank or a tag. A face translates its own.
+const (
+	Any       = comm.Any
+	ProcNull  = -2
+	Undefined = -3
+	Root      = -4 // in a rooted collective of an intercommunicator, the caller itself
+)
+
+// Instance is one rank's library, from Init to Finalize. The requests of all its communicators are its Engine's.
+type Instance struct {
+	Engine *comm.Engine
+	World  *Comm
+	Types  datatype.Cache
+
+	boards coll.Boards
+	copies sync.Pool // of *[]byte
+}
+
+// Init joins the job of the launcher that started this process, or else makes a job of one rank.
+func Init(config comm.Config) (*Instance, error) {
+	if config.Client == nil {
+		client, err := launcher.Join(config.Getenv)
+		if errors.Is(err, launcher.ErrNone) {
+			client = inproc.NewJob(1).Client(0)
+		} else if err != nil {
+			return nil, errclass.Launch.Errorf("%w", err)
+		}
+		config.Client = client
+	}
+	engine, err := comm.Start(config)
+	if err != nil {
+		return nil, err
+	}
+	i, world := &Instance{Engine: engine}, engine.World()
+	i.World = i.newComm(world, &Group{processes: world.Peers(), rank: world.Rank()})
+	return i, nil
+}
+
+var errStrays = errclass.NotSame.Errorf("the ranks have made different collective calls, such as broadcasts from different " +
+	"roots: some sent what no other's call took")
+
+// Finalize waits for all ranks, and leaves the job. Every later call fails.
+func (i *Instance) Finalize() error {
+	// The barrier is a sum, which shows whether every message of a collective has met its receive.
+	count, reported := i.Engine.Unmatched()
+	sums := [2]int64{int64(count)}
+	if reported {
+		sums[1] = 1
+	}
+	call := coll.Call{Does: comm.Allreduce, Reduction: datatype.Reduction{Op: datatype.Sum}}
+	call.Kind, call.Element = comm.Finalize, datatype.Scalar(datatype.Int64).Element()
+	err := call.Reduction.Resolve(call.Element)
+	if err == nil {
+		err = i.World.runner.RunOn(&call, datatype.BytesOf(sums[:]))
+	}
+	var mismatch error
+	if err == nil && sums[0] != 0 && sums[1] == 0 {
+		mismatch = cmp.Or(i.World.context.Strays(call.Number), errStrays)
+	}
+	err = i.Engine.Close(err)
+	// A window that is still open keeps its memory, of which the program may hold slices.
+	return cmp.Or(err, mismatch, i.boards.Close(), i.World.runner.Close())
+}

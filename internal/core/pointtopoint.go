@@ -1,0 +1,148 @@
+package core
+
+import (
+	"context"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// FromNobody is the status of a receive from ProcNull, or of one whose arguments are wrong.
+func FromNobody() comm.Status { return comm.Status{Source: ProcNull, Tag: Any} }
+
+// toPeer checks a send, and reports whether there is anything to do.
+func (c *Comm) toPeer(to, tag int) (bool, error) {
+	err := c.CheckDestination(to, tag)
+	return err == nil && to != ProcNull, err
+}
+
+// fromPeer checks a receive, and reports whether there is anything to do.
+func (c *Comm) fromPeer(from, tag int) (bool, error) {
+	err := c.checkSource(from, tag)
+	return err == nil && from != ProcNull, err
+}
+
+// Send returns when b may be reused and, if synchronous, a receive has matched it.
+func (c *Comm) Send(b datatype.Buffer, to, tag int, synchronous bool) error {
+	if !c.plain(to, tag) {
+		if moves, err := c.toPeer(to, tag); !moves {
+			return err
+		}
+	}
+	return c.context.Send(b, to, tag, synchronous)
+}
+
+// Isend starts a Send. A wrong argument is the request's result.
+func (c *Comm) Isend(b datatype.Buffer, to, tag int, synchronous bool) comm.Request {
+	if !c.plain(to, tag) {
+		if moves, err := c.toPeer(to, tag); !moves {
+			return c.Instance.Engine.Finished(comm.Status{}, err)
+		}
+	}
+	return c.context.Isend(b, to, tag, synchronous)
+}
+
+// Recv waits for a message.
+func (c *Comm) Recv(b datatype.Buffer, from, tag int) (comm.Status, error) {
+	if !c.plain(from, tag) {
+		if moves, err := c.fromPeer(from, tag); !moves {
+			return FromNobody(), err
+		}
+	}
+	return c.context.Recv(b, from, tag)
+}
+
+// RecvContext is Recv that gives up when ctx ends, unless a message has matched by then.
+func (c *Comm) RecvContext(ctx context.Context, b datatype.Buffer, from, tag int) (comm.Status, error) {
+	if moves, err := c.fromPeer(from, tag); !moves {
+		return FromNobody(), err
+	}
+	return c.context.RecvContext(ctx, b, from, tag)
+}
+
+// Irecv starts a Recv. A wrong argument is the request's result.
+func (c *Comm) Irecv(b datatype.Buffer, from, tag int) comm.Request {
+	if !c.plain(from, tag) {
+		if moves, err := c.fromPeer(from, tag); !moves {
+			return c.Instance.Engine.Finished(FromNobody(), err)
+		}
+	}
+	return c.context.Irecv(b, from, tag)
+}
+
+var errOverlap = errclass.Buffer.Errorf("dst and src overlap")
+
+// Sendrecv sends and receives at once.
+func (c *Comm) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (comm.Status, error) {
+	sends, err := c.toPeer(to, sendTag)
+	if err != nil {
+		return FromNobody(), err
+	}
+	switch receives, err := c.fromPeer(from, recvTag); {
+	case err != nil:
+		return FromNobody(), err
+	case !receives:
+		return FromNobody(), c.Send(src, to, sendTag, false)
+	case !sends:
+		return c.context.Recv(dst, from, recvTag)
+	case dst.Overlaps(src):
+		return FromNobody(), errOverlap
+	}
+	return c.context.Sendrecv(dst, from, recvTag, src, to, sendTag)
+}
+
+// SendrecvReplace is Sendrecv with one buffer. It sends a copy.
+func (c *Comm) SendrecvReplace(b datatype.Buffer, from, recvTag, to, sendTag int) (comm.Status, error) {
+	if from == ProcNull || to == ProcNull {
+		return c.Sendrecv(b, from, recvTag, b, to, sendTag)
+	}
+	room, ok := c.Instance.copies.Get().(*[]byte)
+	if !ok {
+		room = new([]byte)
+	}
+	defer c.Instance.copies.Put(room)
+	*room = slices.Grow((*room)[:0], b.Size)[:b.Size]
+	b.Pack(*room, 0)
+	src := datatype.Raw(*room)
+	src.Element = b.Element
+	return c.Sendrecv(b, from, recvTag, src, to, sendTag)
+}
+
+// Probe waits for a message, and describes it without receiving it.
+func (c *Comm) Probe(ctx context.Context, from, tag int) (comm.Status, error) {
+	if moves, err := c.fromPeer(from, tag); !moves {
+		return FromNobody(), err
+	}
+	return c.context.Probe(ctx, from, tag)
+}
+
+// Iprobe is Probe that reports false instead of waiting.
+func (c *Comm) Iprobe(from, tag int) (comm.Status, bool, error) {
+	if moves, err := c.fromPeer(from, tag); !moves {
+		return FromNobody(), err == nil, err
+	}
+	return c.context.Iprobe(from, tag)
+}
+
+// Mprobe is Probe that sets the message aside. There is none from ProcNull.
+func (c *Comm) Mprobe(ctx context.Context, from, tag int) (*comm.Matched, comm.Status, error) {
+	if moves, err := c.fromPeer(from, tag); !moves {
+		return nil, FromNobody(), err
+	}
+	m, err := c.context.Mprobe(ctx, from, tag)
+	if err != nil {
+		return nil, comm.Status{}, err
+	}
+	return m, m.Status, nil
+}
+
+// RecvInto receives a message of any length, into the buffer that room returns for it.
+func (c *Comm) RecvInto(from, tag int, room func(comm.Status) datatype.Buffer) (comm.Status, error) {
+	m, s, err := c.Mprobe(context.Background(), from, tag)
+	if m == nil {
+		return s, err
+	}
+	return m.Recv(room(s))
+}

@@ -1,0 +1,111 @@
+package mpi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/gob"
+	"reflect"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// boxed lets gob carry what it takes only as a field: a nil pointer, or an interface.
+type boxed[T any] struct{ Value T }
+
+func encode[T any](v T) core.Blob {
+	var b bytes.Buffer
+	if err := gob.NewEncoder(&b).Encode(&boxed[T]{v}); err != nil {
+		return core.Blob{Err: errclass.Type.Errorf("a %v cannot be encoded: %w", reflect.TypeFor[T](), err)}
+	}
+	return core.Blob{Bytes: b.Bytes()}
+}
+
+// decode passes on err, if there is one.
+func decode[T any](b []byte, err error) (v T, _ error) {
+	if err != nil {
+		return v, err
+	}
+	var box boxed[T]
+	if err := gob.NewDecoder(bytes.NewReader(b)).Decode(&box); err != nil {
+		return v, errclass.Type.Errorf("what was sent is no %v: %w", reflect.TypeFor[T](), err)
+	}
+	return box.Value, nil
+}
+
+func decodeAll[T any](all [][]byte, err error) ([]T, error) {
+	if all == nil {
+		return nil, err
+	}
+	values := make([]T, len(all))
+	for rank, b := range all {
+		if values[rank], err = decode[T](b, nil); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// SendValue is [Send] for one value, which may hold pointers: strings, maps, slices and structs of them.
+// Only [RecvValue] can receive it.
+//
+// Values travel through [encoding/gob], and its rules hold: only exported fields go, they are matched by
+// name, an empty slice arrives as nil, and the types behind interfaces must be registered. That takes
+// microseconds for each value, so keep plain slices for a program's inner loops.
+func SendValue[T any](c *Comm, v T, to, tag int) error {
+	blob := encode(v)
+	return c.sendView("SendValue", datatype.EncodedBytes(blob.Bytes), blob.Err, to, tag)
+}
+
+// RecvValue receives a value from [SendValue]. Its Status counts the bytes that gob made of it.
+func RecvValue[T any](c *Comm, from, tag int) (v T, _ Status, _ error) {
+	var encoded []byte
+	s, err := c.core.RecvInto(from, tag, func(s comm.Status) (b datatype.Buffer) {
+		encoded, b = room[byte](s.Size, s.Element, datatype.Encoded())
+		return b
+	})
+	if from != ProcNull {
+		v, err = decode[T](encoded, err)
+	}
+	return v, status(s), c.wrap("RecvValue", from, err)
+}
+
+// BcastValue returns root's v on every rank. The others' v is ignored. [SendValue] gives the rules
+// for values. If root's cannot be encoded, all ranks get [ErrType].
+func BcastValue[T any](c *Comm, v T, root int) (T, error) {
+	var own core.Blob
+	if c.Rank() == root {
+		own = encode(v)
+	}
+	b, err := c.core.BcastBlob(own, root)
+	if c.Rank() != root || err != nil {
+		v, err = decode[T](b, err)
+	}
+	return v, c.wrap("BcastValue", root, err)
+}
+
+// GatherValues returns every rank's v at root, in rank order, and nil elsewhere.
+func GatherValues[T any](c *Comm, v T, root int) ([]T, error) {
+	values, err := decodeAll[T](c.core.GatherBlobs(encode(v), root))
+	return values, c.wrap("GatherValues", root, err)
+}
+
+// AllgatherValues returns every rank's v, in rank order.
+func AllgatherValues[T any](c *Comm, v T) ([]T, error) {
+	values, err := decodeAll[T](c.core.AllgatherBlobs(encode(v)))
+	return values, c.wrap("AllgatherValues", Undefined, err)
+}
+
+// ScatterValues returns this rank's of root's values, which has one for each rank. Other ranks pass nil.
+func ScatterValues[T any](c *Comm, values []T, root int) (T, error) {
+	var parts [][]byte
+	var failure error
+	for i := 0; i < len(values) && c.Rank() == root; i++ {
+		blob := encode(values[i])
+		parts, failure = append(parts, blob.Bytes), cmp.Or(failure, blob.Err)
+	}
+	v, err := decode[T](c.core.ScatterBlobs(parts, failure, root))
+	return v, c.wrap("ScatterValues", root, err)
+}
