@@ -37,6 +37,10 @@ func programs(o options, contenders []contender) ([][]string, error) {
 	}
 	all := [][]string{{o.muster, "bench"}}
 	for i, c := range contenders[1:] {
+		if c.family == muster {
+			all = append(all, []string{c.launcher[0], "bench"})
+			continue
+		}
 		binary := filepath.Join(o.work, "twin"+strconv.Itoa(i))
 		if _, err := execute(slices.Concat(c.compiler, []string{"-O2", "-o", binary, source}), nil, io.Discard); err != nil {
 			return nil, err
@@ -96,9 +100,12 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 		{name: "stream, 8 B", benchmark: "rate", size: 8, iterations: 500_000},
 		{name: "stream, 1 MiB", benchmark: "rate", size: mib, iterations: 600},
 		{name: "halo exchange of `heat`, 2 KiB", benchmark: "halo", size: 2 * kib},
+		{name: "column of 4,096 doubles, stride 16", benchmark: "column", size: 32 * kib},
 		{name: "barrier", benchmark: "barrier", iterations: 200_000},
 		{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 200_000},
 		{name: "allreduce, 1 MiB", benchmark: "allreduce", size: mib},
+		{name: "iallreduce and wait, 8 B", benchmark: "iallreduce", size: 8, iterations: 200_000},
+		{name: "back-to-back bcast, 8 B", benchmark: "bcast-stream", size: 8, iterations: 500_000},
 		{name: "bcast, 1 MiB", benchmark: "bcast", size: mib},
 		{name: "alltoall, 64 KiB", benchmark: "alltoall", size: 64 * kib},
 		{name: "put and fence, 8 B", benchmark: "put", size: 8, iterations: 100_000},
@@ -107,28 +114,27 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 		{name: "fetch-op and flush", benchmark: "fetch-op", size: 8, iterations: 500_000},
 		{name: "TCP latency, 8 B", benchmark: "latency", size: 8, iterations: 5000, tcp: true},
 		{name: "TCP stream, 1 MiB", benchmark: "rate", size: mib, tcp: true},
+		{name: "TCP column of 4,096 doubles", benchmark: "column", size: 32 * kib, iterations: 2000, tcp: true},
+		{name: "TCP iallreduce and wait, 8 B", benchmark: "iallreduce", size: 8, iterations: 5000, tcp: true},
+		{name: "TCP back-to-back bcast, 8 B", benchmark: "bcast-stream", size: 8, iterations: 20_000, tcp: true},
 		{name: "allreduce, 8 B, 8 ranks on 2 CPUs", benchmark: "allreduce", size: 8, ranks: 8, iterations: 2000},
 	} {
 		if !o.only.MatchString(l.name) {
 			continue
 		}
-		r, err := measure(newRow(l.name, "µs", len(contenders)), o.rounds, func(i int) (float64, error) {
+		found, err := measureByDistance([]row{newRow(l.name, "µs", len(contenders))}, o.rounds, flagTime, func(i int) ([]float64, error) {
 			l := l
 			if contenders[i].family == hydra && l.ranks > 2 {
 				l.iterations /= 100 // MPICH never yields, and takes milliseconds for each
 			} else if contenders[i].name == "MPICH 4" && l.tcp {
-				return 0, errSkipped // it can spin for ever in MPI_Finalize
+				return nil, errSkipped // it can spin for ever in MPI_Finalize
 			}
-			times, err := l.run(contenders[i], all[i], l.size)
-			if err != nil {
-				return 0, err
-			}
-			return times[0], nil
+			return l.run(contenders[i], all[i], l.size)
 		})
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, r)
+		rows = append(rows, found...)
 	}
 	if name := "launch, init, barrier, finalize"; o.only.MatchString(name) {
 		r, err := measure(newRow(name, "ms", len(contenders)), 2*o.rounds, func(i int) (float64, error) {
@@ -150,14 +156,15 @@ func sizesSuite(o options, contenders []contender) (rows []row, err error) {
 	for size := 0; size <= most; size = max(1, 2*size) {
 		rows = append(rows, newRow("latency, "+render.Bytes(uint64(size)), "µs", len(contenders)))
 	}
-	err = measureAll(rows, o.rounds, func(i int) ([]float64, error) {
+	sizes := len(rows)
+	rows, err = measureByDistance(rows, o.rounds, flagTime, func(i int) ([]float64, error) {
 		return loop{name: "sizes", benchmark: "latency"}.run(contenders[i], all[i], most)
 	})
 	if err != nil {
 		return nil, err
 	}
 	if o.chart != "" {
-		err = os.WriteFile(o.chart, chart(contenders, rows[1:]), 0o644)
+		err = os.WriteFile(o.chart, chart(contenders, rows[1:sizes]), 0o644)
 	}
 	return rows, err
 }

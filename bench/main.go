@@ -33,6 +33,7 @@ func run() (err error) {
 	flag.StringVar(&o.muster, "muster", "bin/muster", "the binary to measure")
 	flag.IntVar(&o.rounds, "rounds", 5, "how often to run each contender")
 	flag.StringVar(&o.chart, "chart", "", "draw the sizes suite into this `file`")
+	before := flag.String("before", "", "compare with this earlier `binary` of muster, and not with the peers")
 	only := flag.String("only", "", "measure only the rows that match this `pattern`")
 	flag.Parse()
 	if o.only, err = regexp.Compile(*only); err != nil {
@@ -52,6 +53,10 @@ func run() (err error) {
 		return errors.New("name a suite (library, sizes, launch or hosts), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
+	if *before != "" {
+		contenders = []contender{ours(o.muster), ours(*before)}
+		contenders[1].name = "before"
+	}
 	for _, name := range flag.Args() {
 		if suites[name] == nil {
 			return fmt.Errorf("unknown suite %q", name)

@@ -35,3 +35,19 @@ func TestOurOwnFailureIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOnlyRunsAtOneDistanceAreCompared(t *testing.T) {
+	// Each run has a flag before and after it. In the third, the cores move.
+	flags := []float64{0.3, 0.3, 0.06, 0.06, 0.3, 0.06, 0.28, 0.28, 0.07, 0.07, 1, 1}
+	run := 0.0
+	rows, err := measureByDistance([]row{newRow("row", "µs", 2)}, 3, func() (flag float64, _ error) {
+		flag, flags = flags[0], flags[1:]
+		return flag, nil
+	}, func(int) ([]float64, error) {
+		run++
+		return []float64{run}, nil
+	})
+	if got, want := fmt.Sprint(len(rows), rows[0].cells, rows[1].cells, err), "2 [5.00 2.00] [1.00 4.00] <nil>"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -10,7 +10,8 @@ import (
 // row is one measurement, where less is better.
 type row struct {
 	name, unit string
-	cells      []cell // by contender; muster's is the first
+	flag       float64 // the microseconds of a bare flag between the cores, if that was timed
+	cells      []cell  // by contender; muster's is the first
 }
 
 // cell is one contender's part of a row.
@@ -20,7 +21,7 @@ type cell struct {
 }
 
 func newRow(name, unit string, contenders int) row {
-	return row{name, unit, make([]cell, contenders)}
+	return row{name: name, unit: unit, cells: make([]cell, contenders)}
 }
 
 // ownRow is a figure that only muster has.
@@ -71,13 +72,20 @@ func figure(value float64) string {
 
 // printTable prints Markdown, as docs/performance.md holds it.
 func printTable(contenders []contender, rows []row) {
-	header := "| | Unit |"
+	header, columns := "| | Unit |", len(contenders)+1
+	flags := slices.ContainsFunc(rows, func(r row) bool { return r.flag > 0 })
+	if flags {
+		header, columns = header+" Bare flag |", columns+1
+	}
 	for _, c := range contenders {
 		header += " " + c.name + " |"
 	}
-	fmt.Printf("%s Ours / best peer |\n|---|---|%s\n", header, strings.Repeat("--:|", len(contenders)+1))
+	fmt.Printf("%s Ours / best peer |\n|---|---|%s\n", header, strings.Repeat("--:|", columns))
 	for _, r := range rows {
 		fmt.Printf("| %s | %s |", r.name, r.unit)
+		if flags {
+			fmt.Printf(" %s |", figure(r.flag))
+		}
 		for _, c := range r.cells {
 			fmt.Printf(" %s |", c)
 		}

@@ -7,6 +7,7 @@
 
 #define WORLD MPI_COMM_WORLD
 #define WINDOW 64
+#define COLUMN_STRIDE 16
 
 static int rank, ranks, iterations;
 static size_t size;
@@ -68,6 +69,24 @@ static double latency(void) {
     return us / 2;
 }
 
+static double column(void) {
+    int rows = size / 8, peer = 1 - rank;
+    double *matrix = room(size * COLUMN_STRIDE), us;
+    MPI_Datatype t;
+    MPI_Type_vector(rows, 1, COLUMN_STRIDE, MPI_DOUBLE, &t);
+    MPI_Type_commit(&t);
+    for (int i = 0; i < rows; i++)
+        matrix[i * COLUMN_STRIDE] = i + rank;
+    if (rank == 0)
+        TIME(us, MPI_Send(matrix, 1, t, peer, 0, WORLD); MPI_Recv(matrix + 1, 1, t, peer, 0, WORLD, MPI_STATUS_IGNORE));
+    else
+        TIME(us, MPI_Recv(matrix + 1, 1, t, peer, 0, WORLD, MPI_STATUS_IGNORE); MPI_Send(matrix, 1, t, peer, 0, WORLD));
+    for (int i = 0; i < rows; i++)
+        verify(matrix[i * COLUMN_STRIDE + 1] == i + peer);
+    MPI_Type_free(&t);
+    return us / 2;
+}
+
 static void stream_round(unsigned char *buf) {
     MPI_Request requests[WINDOW];
     for (int i = 0; i < WINDOW; i++)
@@ -112,31 +131,40 @@ static double barrier(void) {
     return us;
 }
 
-static double bcast(void) {
+static double broadcasts(int step) {
     unsigned char *buf = rank == 0 ? fill(room(size), 0) : room(size);
     int root = 0;
     double us;
-    TIME(us, MPI_Bcast(buf, size, MPI_BYTE, root, WORLD); root = (root + 1) % ranks);
+    TIME(us, MPI_Bcast(buf, size, MPI_BYTE, root, WORLD); root = (root + step) % ranks);
     verify(holds(buf, 0));
     return us;
 }
 
-static double reduction(int to_all) {
+static double bcast(void) { return broadcasts(1); }
+static double bcast_stream(void) { return broadcasts(0); }
+
+enum reduction { TO_ROOT, TO_ALL, NONBLOCKING };
+
+static double reduction(enum reduction how) {
+    MPI_Request r;
     size_t count = size / 8;
     double *src = room(size), *dst = room(size), us;
     for (size_t i = 0; i < count; i++)
         src[i] = i % 1000 + rank;
-    if (to_all)
+    if (how == NONBLOCKING)
+        TIME(us, MPI_Iallreduce(src, dst, count, MPI_DOUBLE, MPI_SUM, WORLD, &r); MPI_Wait(&r, MPI_STATUS_IGNORE));
+    else if (how == TO_ALL)
         TIME(us, MPI_Allreduce(src, dst, count, MPI_DOUBLE, MPI_SUM, WORLD));
     else
         TIME(us, MPI_Reduce(src, dst, count, MPI_DOUBLE, MPI_SUM, 0, WORLD));
-    for (size_t i = 0; i < count && (to_all || rank == 0); i++)
+    for (size_t i = 0; i < count && (how != TO_ROOT || rank == 0); i++)
         verify(dst[i] == ranks * (i % 1000) + ranks * (ranks - 1) / 2);
     return us;
 }
 
-static double reduce(void) { return reduction(0); }
-static double allreduce(void) { return reduction(1); }
+static double reduce(void) { return reduction(TO_ROOT); }
+static double allreduce(void) { return reduction(TO_ALL); }
+static double iallreduce(void) { return reduction(NONBLOCKING); }
 
 static double exchange(int personal) {
     unsigned char *src = room(size * (personal ? ranks : 1)), *dst = room(size * ranks);
@@ -207,6 +235,7 @@ static const struct {
     {"latency", latency}, {"bw", bandwidth}, {"rate", rate}, {"halo", halo}, {"barrier", barrier},
     {"bcast", bcast}, {"reduce", reduce}, {"allreduce", allreduce}, {"allgather", allgather}, {"alltoall", alltoall},
     {"put", put}, {"get", get}, {"accumulate", accumulate}, {"fetch-op", fetch_op},
+    {"column", column}, {"bcast-stream", bcast_stream}, {"iallreduce", iallreduce},
 };
 
 static size_t flag(int argc, char **argv, const char *name) {

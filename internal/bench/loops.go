@@ -78,6 +78,37 @@ func latency(t trial) (float64, error) {
 	return t.verified(us/2, err, bytes.Equal(dst, pattern(1-c.Rank(), t.size)))
 }
 
+// columnStride is the length of a matrix's rows.
+const columnStride = 16
+
+// column is half a round trip for one column of a matrix of doubles. Each rank sends its first, and receives its second.
+func column(t trial) (float64, error) {
+	c, rows, peer := t.Comm, t.size/8, 1-t.Rank()
+	matrix := make([]float64, rows*columnStride)
+	for i := range rows {
+		matrix[i*columnStride] = float64(i + t.Rank())
+	}
+	out := mpi.Strided[float64]{Data: matrix, Count: rows, Block: 1, Stride: columnStride}
+	in := mpi.Strided[float64]{Data: matrix[1:], Count: rows, Block: 1, Stride: columnStride}
+	us, err := t.time(nil, func() (err error) {
+		if peer == 1 {
+			err = mpi.SendStrided(c, out, peer, 0)
+		}
+		if err == nil {
+			_, err = mpi.RecvStrided(c, in, peer, 0)
+		}
+		if err == nil && peer == 0 {
+			err = mpi.SendStrided(c, out, peer, 0)
+		}
+		return err
+	})
+	right := true
+	for i := range rows {
+		right = right && matrix[i*columnStride+1] == float64(i+peer)
+	}
+	return t.verified(us/2, err, right)
+}
+
 // window is how many messages a stream keeps in flight.
 const window = 64
 
@@ -137,14 +168,19 @@ func halo(t trial) (float64, error) {
 func barrier(t trial) (float64, error) { return t.time(nil, t.Barrier) }
 
 // bcast takes turns at being the root, so that no rank can run ahead of the others.
-func bcast(t trial) (float64, error) {
+func bcast(t trial) (float64, error) { return broadcasts(t, 1) }
+
+// bcastStream keeps one root, which may run ahead.
+func bcastStream(t trial) (float64, error) { return broadcasts(t, 0) }
+
+func broadcasts(t trial, step int) (float64, error) {
 	buf, root := make([]byte, t.size), 0
 	if t.Rank() == 0 {
 		buf = pattern(0, t.size)
 	}
 	us, err := t.time(nil, func() error {
 		err := mpi.Bcast(t.Comm, buf, root)
-		root = (root + 1) % t.Size()
+		root = (root + step) % t.Size()
 		return err
 	})
 	return t.verified(us, err, bytes.Equal(buf, pattern(0, t.size)))
@@ -170,6 +206,16 @@ func allreduce(t trial) (float64, error) {
 	src, right := t.summands()
 	dst := make([]float64, len(src))
 	us, err := t.time(nil, func() error { return mpi.Allreduce(t.Comm, dst, src, mpi.Sum) })
+	return t.verified(us, err, right(dst))
+}
+
+func iallreduce(t trial) (float64, error) {
+	src, right := t.summands()
+	dst := make([]float64, len(src))
+	us, err := t.time(nil, func() error {
+		_, err := mpi.Iallreduce(t.Comm, dst, src, mpi.Sum).Wait()
+		return err
+	})
 	return t.verified(us, err, right(dst))
 }
 
