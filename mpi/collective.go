@@ -17,8 +17,10 @@ type collective struct {
 // prepare fills k, which can then stay on its caller's stack.
 func prepare[T any](k *collective, c *Comm, kind comm.Collective, dst, src []T, root int) *collective {
 	k.c, k.Kind, k.root = c, kind, root
-	if k.Dst, k.err = view(dst); k.err == nil {
-		k.Src, k.err = view(src)
+	k.Dst, k.err = view(dst)
+	k.Src = datatype.Raw(datatype.BytesOf(src))
+	if k.Src.Element = k.Dst.Element; k.Src.Size == 0 && len(src) > 0 {
+		_, k.err = view(src) // its elements have no size
 	}
 	return k
 }

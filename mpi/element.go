@@ -30,16 +30,20 @@ func scalar(k reflect.Kind) bool { return reflect.Bool <= k && k <= reflect.Comp
 // view returns s as a buffer, and fails if its elements cannot be sent. Their type is identified
 // by its layout, not its name, so that different programs in one job can agree on it.
 func view[T any](s []T) (b datatype.Buffer, err error) {
-	t, size := reflect.TypeFor[T](), unsafe.Sizeof(s[0])
-	if k := t.Kind(); scalar(k) {
-		b.Element = datatype.GoElement(basics[k], k, size)
-	} else if b.Element, err = composite(t); err != nil {
-		return datatype.Buffer{}, err
-	} else if size == 0 && len(s) > 0 {
-		return datatype.Buffer{}, errclass.Type.Errorf("%v has no size, so it cannot be counted; use an empty slice", t)
-	}
+	size := unsafe.Sizeof(s[0])
 	b.Base, b.Size = unsafe.Pointer(unsafe.SliceData(s)), len(s)*int(size)
-	return b, nil
+	if size <= unsafe.Sizeof(complex128(0)) {
+		// Unlike a reflect.Type, a Value tells its kind without a call.
+		if k := reflect.ValueOf(*new(T)).Kind(); scalar(k) {
+			b.Element = datatype.GoElement(basics[k], k, size)
+			return b, nil
+		}
+	}
+	t := reflect.TypeFor[T]()
+	if b.Element, err = composite(t); err == nil && size == 0 && len(s) > 0 {
+		err = errclass.Type.Errorf("%v has no size, so it cannot be counted; use an empty slice", t)
+	}
+	return b, err
 }
 
 // room returns a slice that is just long enough for a message, and its buffer. T has passed view.

@@ -29,7 +29,7 @@ import (
 // Any goroutine may make accesses and flush them. An epoch belongs to the whole rank,
 // and must not end while one of its accesses is being made.
 type Win[T any] struct {
-	core    *core.Win
+	core    core.Win
 	element datatype.Element
 	padded  bool      // T has bytes that belong to no value
 	cells   sync.Pool // of *[3]T, for single elements that have to be on the heap
@@ -64,7 +64,7 @@ func openWin[T any](c *Comm, buf []T, n int, borrowed bool) (*Win[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Win[T]{core: win, element: memory.Element, padded: filled(t) != t.Size()}, nil
+	return &Win[T]{core: *win, element: memory.Element, padded: filled(t) != t.Size()}, nil
 }
 
 // Local returns the caller's part, or nil after Close.

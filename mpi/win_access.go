@@ -29,7 +29,7 @@ func (w *Win[T]) Get(dst []T, rank, offset int) error {
 // Accumulate is like [Win.Put], but combines each element of src with the target's,
 // atomically. The op may be [Replace] or any other built-in one, but not one from [NewOp].
 func (w *Win[T]) Accumulate(src []T, rank, offset int, op Op[T]) error {
-	return w.wrap("Accumulate", rank, w.core.Accumulate(datatype.BytesOf(src), rank, offset, w.operation(op)))
+	return w.wrap("Accumulate", rank, w.core.Update(nil, datatype.BytesOf(src), rank, offset, w.operation(op)))
 }
 
 // GetAccumulate is like [Win.Accumulate], but is complete when it returns, with the

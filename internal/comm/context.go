@@ -7,8 +7,11 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/match"
 )
 
-// Any stands for any source or any tag in a receive.
-const Any = match.Any
+// Values that stand in for a rank or a tag.
+const (
+	Any      = match.Any // in a receive
+	ProcNull = -2        // nobody; no Context takes it
+)
 
 // The low bits of the context in a message's key are its plane, so that the program's
 // receives never take the library's own messages.

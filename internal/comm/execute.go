@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/muster-mpi/muster/internal/comm/match"
-	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -95,20 +93,7 @@ func (e *Engine) advance(s *Schedule, program bool) {
 }
 
 func (e *Engine) startSend(s *Schedule, step *Step) {
-	c, to := s.context, int(step.Peer)
-	if s.blocking && e.InJob(c.peers[to]) {
-		e.unmatched++
-	}
-	if n := signatureSize + step.size; n <= cap(e.assembly) {
-		payload := e.assembly[:n]
-		*(*[signatureSize]byte)(payload) = s.signed
-		copyShort(payload[signatureSize:], step.Src())
-		if c.quickSend(payload, s.element, to, int(s.tag), uint32(s.plane)) {
-			return
-		}
-	}
-	b := datatype.Buffer{Base: step.src, Size: step.size, Element: s.element}
-	switch o := c.sendSigned(s.signed[:], b, to, int(s.tag), uint32(s.plane), false); {
+	switch o := s.context.sendSigned(&s.envelope, step.Src(), int(step.Peer)); {
 	case o == nil:
 	case o.state == done:
 		e.recycle(o) // the engine has failed
@@ -119,36 +104,8 @@ func (e *Engine) startSend(s *Schedule, step *Step) {
 }
 
 func (e *Engine) startRecv(s *Schedule, step *Step) {
-	c := s.context
-	if s.blocking && e.InJob(c.peers[step.Peer]) {
-		e.unmatched--
-	}
-	o := e.newOp(posted)
-	o.buf = datatype.Buffer{Base: step.dst, Size: step.size, Element: s.element}
-	o.context, o.kind, o.schedule = c, stall.Receive, s
-	o.entry.Key = match.Key{Context: c.id + uint32(s.plane), Source: step.Peer, Tag: s.tag}
 	s.inFlight++
-	if c.queued == 0 {
-		e.posted.Push(&o.entry)
-	} else {
-		e.post(o)
-	}
-}
-
-// signature returns s's own, with the number that a message would show.
-func (s *Schedule) signature() Signature {
-	own := arrival{payload: s.signed[:]}
-	own.header.Element, own.header.Key.Tag = s.element, s.tag
-	return own.signature()
-}
-
-// check compares a message of some size with the receive that it has matched.
-func (s *Schedule) check(a *arrival, size, due int) error {
-	ours, theirs, peer := s.signature(), a.signature(), int(a.header.Key.Source)
-	if err := ours.Check(&theirs, peer); err != nil || size == due {
-		return err
-	}
-	return errclass.NotSame.Errorf("rank %d sent %d elements where %d were due", peer, s.element.Count(size), s.element.Count(due))
+	s.context.receiveSigned(&s.envelope, step.Dst(), int(step.Peer), s)
 }
 
 var errStepPanicked = errclass.Other.Errorf("an op has panicked")

@@ -31,8 +31,10 @@ type op struct {
 	ref         uint32 // its place in Engine.ops, by which peers name it
 	state       state
 	kind        stall.Kind
-	exposed     bool   // a peer has been given buf's address
-	synchronous bool   // a send that must meet a receive
+	exposed     bool // a peer has been given buf's address
+	synchronous bool // a send that must meet a receive
+	signed      bool // a collective's receive, whose message must carry signature
+	signature   [signatureSize]byte
 	generation  uint64 // counts uses, to tell a stale Request
 	buf         datatype.Buffer
 	pending     int // a receive's missing bytes; a send's unsent parts and FIN
@@ -134,31 +136,34 @@ func (e *Engine) collect(o *op) (Status, error) {
 
 func (e *Engine) recycle(o *op) {
 	o.generation++
-	o.state, o.exposed, o.pending = unused, false, 0
+	o.state, o.exposed, o.signed, o.pending = unused, false, false, 0
 	o.buf.Base, o.status, o.err = nil, Status{}, nil
 	o.next, e.freeOp = e.freeOp, o
 }
 
 // await waits for o, and collects it.
 func (e *Engine) await(o *op) (Status, error) {
-	if o.state != done {
-		e.waitFor(context.Background(), o)
+	if o.state != done && !e.pollBriefly(o) {
+		e.block(context.Background(), o)
 	}
 	return e.collect(o)
 }
 
 // waitFor waits until o is complete, and reports false if ctx ends first.
-func (e *Engine) waitFor(ctx context.Context, o *op) bool {
+func (e *Engine) waitFor(ctx context.Context, o *op) bool { return e.pollBriefly(o) || e.block(ctx, o) }
+
+// pollBriefly reports whether a few polls leave nothing more to do for o. The answer is usually that
+// near, and then nobody needs to be told of the wait. So it keeps the lock, and runs no schedule.
+func (e *Engine) pollBriefly(o *op) bool {
 	if e.mayPoll() {
-		// The answer is usually a few polls away, and then nobody needs to be told of the wait.
-		// A schedule may let go of the lock, so this stops short of running one.
 		for i := 0; o.state != done && i < pollBatch && e.ready.first == nil; i++ {
 			e.poll()
 		}
 	}
-	if o.state == done && e.ready.first == nil {
-		return true
-	}
+	return o.state == done && e.ready.first == nil
+}
+
+func (e *Engine) block(ctx context.Context, o *op) bool {
 	w := e.newWaiter(o.context)
 	o.waiter = w
 	if e.ready.first != nil {

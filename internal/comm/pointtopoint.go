@@ -8,15 +8,8 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// send starts a send, and returns nil if that is already complete.
-func (c *Context) send(b datatype.Buffer, to, tag int, synchronous bool) *op {
-	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
-		return nil
-	}
-	return c.sendSigned(nil, b, to, tag, c.plane, synchronous)
-}
-
-func (c *Context) sendSigned(signature []byte, b datatype.Buffer, to, tag int, plane uint32, synchronous bool) *op {
+// sendBehind starts a send the general way, with any signature before the data. It returns nil if that is already complete.
+func (c *Context) sendBehind(signature []byte, b datatype.Buffer, to, tag int, plane uint32, synchronous bool) *op {
 	e := c.engine
 	key := match.Key{Context: c.idAt(to) + plane, Source: int32(c.rank), Tag: int32(tag)}
 	o := e.send(e.endpoint(c.peers[to]), key, signature, b, synchronous)
@@ -47,8 +40,12 @@ func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
 func (c *Context) Send(b datatype.Buffer, to, tag int, synchronous bool) (err error) {
 	e := c.engine
 	e.mu.Lock()
+	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
+		e.mu.Unlock()
+		return nil
+	}
 	defer e.mu.Unlock()
-	if o := c.send(b, to, tag, synchronous); o != nil {
+	if o := c.sendBehind(nil, b, to, tag, c.plane, synchronous); o != nil {
 		_, err = e.await(o)
 	}
 	return err
@@ -79,7 +76,10 @@ func (c *Context) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	send := c.send(src, to, sendTag, false)
+	var send *op
+	if src.Layout != nil || !c.quickSend(src.Bytes(), src.Element, to, sendTag, c.plane) {
+		send = c.sendBehind(nil, src, to, sendTag, c.plane, false)
+	}
 	s, err := e.await(c.receive(dst, from, recvTag))
 	if send != nil {
 		if _, sendErr := e.await(send); err == nil {
@@ -93,7 +93,10 @@ func (c *Context) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.
 func (c *Context) Isend(b datatype.Buffer, to, tag int, synchronous bool) Request {
 	e := c.engine
 	e.mu.Lock()
-	o := c.send(b, to, tag, synchronous)
+	var o *op
+	if synchronous || b.Layout != nil || !c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
+		o = c.sendBehind(nil, b, to, tag, c.plane, synchronous)
+	}
 	if o == nil {
 		o = e.newOp(done)
 	}

@@ -182,13 +182,13 @@ func (e *Engine) drop(a *arrival) {
 // accept gives a message to the receive that matched it.
 func (e *Engine) accept(o *op, a *arrival) {
 	body := a.payload
-	if o.schedule != nil {
+	if o.signed {
 		body = body[signatureSize:]
 	}
 	o.state, o.status = transferring, a.statusOf(body)
 	switch s, b := &o.status, &o.buf; {
-	case o.schedule != nil:
-		if o.err = o.schedule.check(a, s.Size, b.Size); o.err != nil {
+	case o.signed:
+		if o.err = o.checkSigned(a); o.err != nil {
 			b.Size = 0
 		}
 	case s.Size > 0 && s.Element != b.Element && !s.Element.Matches(b.Element):

@@ -35,8 +35,8 @@ func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) b
 		return false
 	}
 	o, body := first.Value, payload
-	if s := o.schedule; s != nil {
-		if len(payload) != signatureSize+o.buf.Size || [signatureSize]byte(payload) != s.signed {
+	if o.signed {
+		if len(payload) != signatureSize+o.buf.Size || [signatureSize]byte(payload) != o.signature {
 			return false
 		}
 		body = payload[signatureSize:]

@@ -1,7 +1,6 @@
 package comm
 
 import (
-	"math"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -51,13 +50,9 @@ type Schedule struct {
 	pool    *schedulePool
 
 	context *Context
-	element datatype.Element
-	signed  [signatureSize]byte
-	tag     int32
-	plane   uint8
+	envelope
 
 	// While it runs, Engine.mu guards these.
-	blocking bool
 	parked   bool // it goes on when inFlight falls to 0
 	finished bool
 	next     int32
@@ -67,15 +62,11 @@ type Schedule struct {
 	queued   *Schedule // the next in a queue
 }
 
-// NewSchedule returns an empty schedule for a collective of c. Only a Create takes its Number from the program.
+// NewSchedule returns an empty schedule for a collective of c.
 func (c *Context) NewSchedule(signature *Signature, reduction *datatype.Reduction) *Schedule {
 	s := c.engine.spare.get()
-	s.context, s.element, s.reduction = c, signature.Element, *reduction
-	s.tag, s.plane = int32(signature.Number&math.MaxInt32), uint8(collectives)
-	if signature.Kind == Create {
-		s.plane = uint8(creations)
-	}
-	signature.encode(&s.signed)
+	s.context, s.reduction = c, *reduction
+	s.seal(signature)
 	return s
 }
 
@@ -89,10 +80,10 @@ func (s *Schedule) MakePersistent() {
 func (s *Schedule) isPersistent() bool { return uint32(s.plane) == persistent }
 
 func (s *Schedule) add(kind StepKind, dst, src []byte, size, peer int) {
-	s.Steps = append(s.Steps, Step{
-		unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src)), size, int32(peer), kind, s.waits,
-	})
-	s.waits = false
+	s.Steps = append(s.Steps, Step{})
+	step := &s.Steps[len(s.Steps)-1] // filled in place, which saves a copy that would stall
+	step.dst, step.src = unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
+	step.size, step.Peer, step.Kind, step.Waits, s.waits = size, int32(peer), kind, s.waits, false
 }
 
 // Send starts to send src, which must stay as it is until the next Wait.
@@ -147,9 +138,10 @@ func (s *Schedule) Free() {
 }
 
 func (s *Schedule) clear() {
-	clear(s.Steps)
-	clear(s.calls)
-	s.Steps, s.calls, s.waits = s.Steps[:0], s.calls[:0], false
+	for i := range s.Steps {
+		s.Steps[i].dst, s.Steps[i].src = nil, nil
+	}
+	s.Steps, s.calls, s.waits = s.Steps[:0], nil, false
 }
 
 // largeScratch is the most that a spare schedule keeps from the collector.

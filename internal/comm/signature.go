@@ -85,13 +85,23 @@ func (s *Signature) encode(b *[signatureSize]byte) {
 	binary.LittleEndian.PutUint64(b[8:], uint64(uint32(s.Root))|uint64(s.Kind)<<32|uint64(s.Op)<<40)
 }
 
-// signature returns that of a collective's message, whose tag is the low 31 bits of its number.
-func (a *arrival) signature() Signature {
-	word := binary.LittleEndian.Uint64(a.payload[8:])
+// decodeSignature takes the rest from a packet's header. The tag is the low 31 bits of the number.
+func decodeSignature(b []byte, element datatype.Element, tag int32) Signature {
+	word := binary.LittleEndian.Uint64(b[8:])
 	return Signature{
-		Length: int64(binary.LittleEndian.Uint64(a.payload)), Element: a.header.Element, Number: uint32(a.header.Key.Tag),
+		Length: int64(binary.LittleEndian.Uint64(b)), Element: element, Number: uint32(tag),
 		Root: int32(word), Kind: Collective(word >> 32), Op: datatype.Op(word >> 40),
 	}
+}
+
+// signature returns that of a collective's message.
+func (a *arrival) signature() Signature {
+	return decodeSignature(a.payload, a.header.Element, a.header.Key.Tag)
+}
+
+// Set copies t field by field, as it has just been stored: a wider load would have to wait for those stores.
+func (s *Signature) Set(t *Signature) {
+	s.Length, s.Element, s.Number, s.Root, s.Kind, s.Op = t.Length, t.Element, t.Number, t.Root, t.Kind, t.Op
 }
 
 // Agrees reports whether two ranks have made the same call.

@@ -66,7 +66,7 @@ func (o *op) describe(site stall.Wait, step *op) stall.Wait {
 	}
 	if s := o.schedule; s != nil {
 		if !s.blocking {
-			site.Collective = s.signature().Kind.String()
+			site.Collective = decodeSignature(s.signature[:], s.element, s.tag).Kind.String()
 		}
 		if s.err != nil {
 			site.Failure = s.err.Error()

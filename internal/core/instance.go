@@ -20,7 +20,7 @@ import (
 // Values that stand in for a rank or a tag. A face translates its own.
 const (
 	Any       = comm.Any
-	ProcNull  = -2
+	ProcNull  = comm.ProcNull
 	Undefined = -3
 	Root      = -4 // in a rooted collective of an intercommunicator, the caller itself
 )

@@ -17,14 +17,15 @@ const (
 	flatRoom = 32 << 10 // bytes that a rank can post at once
 	treeRoom = 8 << 10
 
-	linePair = 128 // processors fetch cache lines in pairs
+	shortPayload = 24
+	linePair     = 128 // processors fetch cache lines in pairs
 )
 
 // entry is what a rank posts in one step. A short payload shares the stamp's cache line.
 type entry struct {
 	stamp     atomic.Uint64 // twice the step, plus 1 if this rank or one below it in the tree objects
 	signature comm.Signature
-	short     [24]byte
+	short     [shortPayload]byte
 	_         [linePair - 64]byte
 }
 
@@ -126,7 +127,7 @@ func (b *board) meet() error {
 		return b.climb(0, nil)
 	}
 	mine := b.entry(b.ranks.rank)
-	mine.signature = b.signature
+	mine.signature.Set(&b.signature)
 	mine.stamp.Store(2 * b.step)
 	b.next, b.end = 0, len(b.slots)
 	if b.arrived() {
@@ -174,7 +175,7 @@ func (b *board) climb(n int, k datatype.Kernel) error {
 		parent = c.rankAt(c.place - c.place%(stride*fanIn))
 	}
 	mine := b.entry(me)
-	mine.signature = b.signature
+	mine.signature.Set(&b.signature)
 	mine.stamp.Store(stamp)
 	if me == 0 {
 		b.wake(1, len(b.slots))
@@ -192,7 +193,21 @@ func (b *board) await(slot int) error {
 	return b.wait()
 }
 
+// glances is how often a wait looks at one stamp before it turns to the engine, which costs more than a neighbour takes to post.
+const glances = 256
+
 func (b *board) wait() error {
+	if !b.context.Engine().Oversubscribed() {
+		stamp, due := &b.entry(b.next).stamp, 2*b.step
+		for range glances {
+			if stamp.Load() >= due {
+				break
+			}
+		}
+		if b.arrived() {
+			return nil
+		}
+	}
 	peer := comm.Any
 	if b.end-b.next == 1 {
 		peer = b.ranks.peer(b.next)

@@ -3,7 +3,6 @@ package coll
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -132,24 +131,23 @@ func (b *board) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Red
 // readShare fills sum with mine and what the other ranks' src have from an offset on, combined. It goes
 // up the tree of brackets from this rank. sum may be mine, which then stays as it is unless every read works.
 func (b *board) readShare(sum, mine []byte, offset int, k datatype.Kernel, spare []byte) error {
-	var n node
-	n.place(b.ranks.rank, b.ranks.rank, len(b.slots))
+	others := branch{b.ranks.rank, 0, len(b.slots)}.smallestFirst(make([]branch, 0, usualDepth))
 	partial, spare := sum, spare[aligned(len(sum)):]
 	if same(sum, mine) {
 		partial, spare = spare[:len(sum)], spare[aligned(len(sum)):]
 	}
-	for i, c := range slices.Backward(n.children()) {
+	for i, c := range others {
 		into, rest := partial, spare
-		if i < n.count-1 {
+		if i > 0 {
 			into, rest = spare[:len(sum)], spare[aligned(len(sum)):]
 		}
-		if err := b.readFolded(into, int(c.lo), int(c.hi), offset, k, rest); err != nil {
+		if err := b.readFolded(into, c.lo, c.hi, offset, k, rest); err != nil {
 			return err
 		}
 		switch {
-		case i < n.count-1:
+		case i > 0:
 			k(partial, into)
-		case i == 0 && same(sum, mine): // the only read
+		case len(others) == 1 && same(sum, mine): // the only read
 			k(sum, partial)
 			return nil
 		default:

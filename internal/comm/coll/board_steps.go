@@ -55,6 +55,11 @@ func (b *board) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error 
 	if err := b.meet(); err != nil {
 		return err
 	}
+	if slots == 2 && len(dst) > 0 { // as below, less the calls
+		copy(dst, b.payload(0, n))
+		k(dst, b.payload(1, n))
+		return nil
+	}
 	if n*(slots-1) <= foldLimit {
 		b.foldPayloads(dst, n, 0, 0, slots, k)
 		return nil

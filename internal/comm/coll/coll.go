@@ -19,9 +19,10 @@ import (
 )
 
 // team is some of a communicator's ranks, numbered from 0, with the schedule that this rank records for them.
+// At four words, Go keeps one in registers.
 type team struct {
 	*comm.Schedule
-	ranks      []int32 // in the communicator; nil if they are the same numbers
+	ranks      *[]int32 // in the communicator; nil if they are the same numbers
 	rank, size int
 }
 
@@ -29,7 +30,7 @@ func (t *team) peer(rank int) int {
 	if t.ranks == nil {
 		return rank
 	}
-	return int(t.ranks[rank])
+	return int((*t.ranks)[rank])
 }
 
 // post starts to send, and expect to receive. Neither waits.

@@ -59,7 +59,7 @@ func (h *Hierarchy) near(rank, size int) team {
 	if h.oneHost() {
 		return team{rank: rank, size: size}
 	}
-	return team{ranks: h.local, rank: int(h.index[rank]), size: len(h.local)}
+	return team{ranks: &h.local, rank: int(h.index[rank]), size: len(h.local)}
 }
 
 // The collectives below run within each host and then among the hosts' leaders, so that one
@@ -69,7 +69,7 @@ func (x *execution) leads() bool { return x.index[x.rank] == 0 }
 
 // far returns the team of the leaders, for one of them.
 func (x *execution) far() team {
-	return team{x.schedule(), x.leaders, int(x.host[x.rank]), len(x.leaders)}
+	return team{x.schedule(), &x.leaders, int(x.host[x.rank]), len(x.leaders)}
 }
 
 // flat reports whether the hosts are no help to a reduction, or would put its operands out of order.

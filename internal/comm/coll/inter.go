@@ -14,8 +14,8 @@ type Sides struct {
 // between runs an intercommunicator's collective. What a whole group gives or gets goes through its first rank.
 func (x *execution) between(dst, src []byte) {
 	s, root := x.Sides, int(x.Root)
-	local := team{x.schedule(), s.Local, s.Rank, len(s.Local)}
-	remote := team{x.steps, s.Remote, noRank, len(s.Remote)}
+	local := team{x.schedule(), &s.Local, s.Rank, len(s.Local)}
+	remote := team{x.steps, &s.Remote, noRank, len(s.Remote)}
 	in := x.partsOf(remote.size, x.DstCounts, x.Dst, len(dst)/remote.size)
 	out := x.partsOf(remote.size, x.SrcCounts, x.Src, len(src)/remote.size)
 	expectAll := func() {

@@ -162,10 +162,9 @@ func reducePairwise(t *team, dst, src []byte, parts *layout) {
 		} else {
 			t.exchange(p.sum, from, parts.part(src, to), to)
 		}
-		var n node
-		n.place(from, from, t.size) // whose children are the ranges that it meets, on its way up
-		for _, sibling := range slices.Backward(n.children()) {
-			i := slices.IndexFunc(waiting, func(w partial) bool { return w.lo == int(sibling.lo) && w.hi == int(sibling.hi) })
+		// In a tree with this operand at the root, the children are the ranges that it is bracketed with.
+		for _, sibling := range (branch{from, 0, t.size}).smallestFirst(make([]branch, 0, usualDepth)) {
+			i := slices.IndexFunc(waiting, func(w partial) bool { return w.lo == sibling.lo && w.hi == sibling.hi })
 			if i < 0 {
 				break
 			}

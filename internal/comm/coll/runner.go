@@ -62,7 +62,9 @@ func (r *Runner) begin(s *comm.Signature) error {
 	if err != nil || r.misused.Load() {
 		return r.end(err)
 	}
-	r.hierarchy.find(r.context)
+	if r.number == 0 {
+		r.hierarchy.find(r.context)
+	}
 	r.number++
 	s.Number = r.number
 	return nil
@@ -110,15 +112,33 @@ func (r *Runner) RunOn(c *Call, value []byte) (err error) {
 	return err
 }
 
-func (r *Runner) run(c *Call) error {
+func (r *Runner) run(c *Call) (err error) {
 	r.blocking++
-	x := r.execution(c)
 	if r.hierarchy.shared && r.wantsBoard(c) {
-		x.err = r.provideBoard(c)
+		err = r.provideBoard(c)
 	}
+	done := err != nil
+	if !done {
+		done, err = r.quick(c)
+	}
+	if !done {
+		err = r.execute(c)
+	}
+	switch {
+	case err != nil:
+		r.context.Excuse(c.Number)
+		return err
+	case c.Kind == comm.Finalize: // which must end alike on all ranks, and has its own way to find strays
+		return nil
+	}
+	return r.context.Strays(c.Number)
+}
+
+func (r *Runner) execute(c *Call) error {
+	x := r.execution(c)
 	x.board, x.settled = r.board, r.blocking > checkedCalls
 	if x.board != nil {
-		x.board.signature = c.Signature
+		x.board.signature.Set(&c.Signature)
 	}
 	x.record()
 	if x.steps != nil {
@@ -127,13 +147,7 @@ func (r *Runner) run(c *Call) error {
 		}
 		x.steps.Free()
 	}
-	if x.err != nil {
-		r.context.Excuse(c.Number)
-		return x.err
-	} else if c.Kind == comm.Finalize {
-		return nil // which must end alike on all ranks, and has its own way to find strays
-	}
-	return r.context.Strays(c.Number)
+	return x.err
 }
 
 // Prepare takes a nonblocking collective's place in the order, and returns its schedule for the
@@ -160,7 +174,7 @@ func (r *Runner) prepare(c *Call) *comm.Schedule {
 // AllgatherAmong is an allgather of equal parts, in place, among some of c's ranks, of which own is this one.
 // It is outside the order of c's collectives: the signature's Number keeps it apart from others.
 func AllgatherAmong(c *comm.Context, s *comm.Signature, ranks []int32, own int, buf []byte) error {
-	t := team{c.NewSchedule(s, new(datatype.Reduction)), ranks, own, len(ranks)}
+	t := team{c.NewSchedule(s, new(datatype.Reduction)), &ranks, own, len(ranks)}
 	defer t.Free()
 	parts := equalParts(len(buf)/t.size, t.size)
 	allgather(&t, buf, &parts)

@@ -75,6 +75,8 @@ const (
 	halvingLimit = 16 << 10
 	// directLimit is the length from which a system call costs less than a second copy.
 	directLimit = 16 << 10
+	// streamLimit is the longest broadcast that goes down a tree of messages although there is a board.
+	streamLimit = 1 << 10
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
 	foldLimit = 32 << 10
 )
@@ -100,7 +102,7 @@ var (
 // With a board.
 var (
 	boardBcastRules = rules{
-		{use: streamed, maxBytes: 1 << 10, with: settled},
+		{use: streamed, maxBytes: streamLimit, with: settled},
 		{use: byMessages, maxRanks: 2, with: copiers, without: fits},
 		{use: onBoard},
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // branch is a range of ranks, and the one that stands for them.
-type branch struct{ head, lo, hi int32 }
+type branch struct{ head, lo, hi int }
 
 // node is a rank's place in a binomial tree that is made by halving the range of
 // ranks. Whatever the root, each subtree is a range: its parts lie together in a
@@ -15,42 +15,57 @@ type branch struct{ head, lo, hi int32 }
 type node struct {
 	branch
 	parent int // -1 at the root
-	count  int
-	child  [31]branch // the largest first
 }
 
-func (n *node) children() []branch { return n.child[:n.count] }
+// split returns the half of b that has its head, and the other.
+func (b branch) split() (kept, other branch) {
+	mid := b.lo + half(b.hi-b.lo)
+	if b.head < mid {
+		return branch{b.head, b.lo, mid}, branch{mid, mid, b.hi}
+	}
+	return branch{b.head, mid, b.hi}, branch{b.lo, b.lo, mid}
+}
 
-func (n *node) place(rank, root, ranks int) {
-	own, b := int32(rank), branch{int32(root), 0, int32(ranks)}
-	n.branch, n.parent = b, -1
-	for b.hi-b.lo > 1 {
-		mid := b.lo + int32(half(int(b.hi-b.lo)))
-		var other branch
-		if b.head < mid {
-			other, b.hi = branch{mid, mid, b.hi}, mid
-		} else {
-			other, b.lo = branch{b.lo, b.lo, mid}, mid
+func place(rank, root, ranks int) node {
+	n := node{branch{root, 0, ranks}, -1}
+	for n.head != rank {
+		kept, other := n.split()
+		if n.branch = kept; other.lo <= rank && rank < other.hi {
+			n = node{other, kept.head}
 		}
-		switch {
-		case own == b.head:
-			n.child[n.count] = other
-			n.count++
-		case own == other.head:
-			n.branch, n.parent, b = other, int(b.head), other
-		case other.lo <= own && own < other.hi:
-			b = other
+	}
+	return n
+}
+
+// children yields b's subtrees, the largest first.
+func (b branch) children(yield func(branch) bool) {
+	for b.hi-b.lo > 1 {
+		var child branch
+		if b, child = b.split(); !yield(child) {
+			return
 		}
 	}
 }
 
-// within returns c's parts of a buffer that holds only n's.
-func (n *node) within(buf []byte, parts *layout, c branch) []byte {
-	base := parts.at(int(n.lo))
-	return buf[parts.at(int(c.lo))-base : parts.at(int(c.hi))-base]
+// smallestFirst appends b's subtrees to room, in the order in which its head would add their operands.
+func (b branch) smallestFirst(room []branch) []branch {
+	for child := range b.children {
+		room = append(room, child)
+	}
+	slices.Reverse(room)
+	return room
 }
 
-func (n *node) own() branch { return branch{n.head, n.head, n.head + 1} }
+// usualDepth is room for the children in all but the largest trees.
+const usualDepth = 12
+
+// within returns c's parts of a buffer that holds only n's.
+func (n node) within(buf []byte, parts *layout, c branch) []byte {
+	base := parts.at(n.lo)
+	return buf[parts.at(c.lo)-base : parts.at(c.hi)-base]
+}
+
+func (n node) own() branch { return branch{n.head, n.head, n.head + 1} }
 
 // bcast copies root's buf to all ranks. Root only reads it.
 func bcast(t *team, buf []byte, root int) {
@@ -60,13 +75,12 @@ func bcast(t *team, buf []byte, root int) {
 		allgatherBut(t, buf, &parts, root)
 		return
 	}
-	var n node
-	n.place(t.rank, root, t.size)
+	n := place(t.rank, root, t.size)
 	if n.parent >= 0 {
 		t.recv(buf, n.parent)
 	}
-	for _, c := range n.children() {
-		t.send(buf, int(c.head))
+	for c := range n.children {
+		t.send(buf, c.head)
 	}
 }
 
@@ -79,27 +93,28 @@ func reduce(t *team, dst, src []byte, op *datatype.Reduction, root int) {
 		gather(t, dst, mine, &parts, root)
 		return
 	}
-	var n node
-	n.place(t.rank, root, t.size)
-	if n.count == 0 && n.parent >= 0 {
+	n := place(t.rank, root, t.size)
+	children := n.smallestFirst(make([]branch, 0, usualDepth))
+	if len(children) == 0 && n.parent >= 0 {
 		t.send(src, n.parent)
 		return
 	}
 	if dst == nil {
 		dst = t.Scratch(len(src))
 	}
-	sum, i := dst, n.count-1
-	if i >= 0 && !same(dst, src) && (op.Commutative() || n.child[i].head < n.head) {
+	sum := dst
+	if len(children) > 0 && !same(dst, src) && (op.Commutative() || children[0].head < n.head) {
 		// Receiving straight into dst saves copying src there.
-		t.recv(sum, int(n.child[i].head))
+		t.recv(sum, children[0].head)
 		t.Combine(sum, src)
-		i--
+		children = children[1:]
 	} else {
 		t.Copy(sum, src)
 	}
-	for theirs := t.Scratch(len(src) * min(i+1, 1)); i >= 0; i-- {
-		t.recv(theirs, int(n.child[i].head))
-		if n.child[i].head < n.head {
+	theirs := t.Scratch(len(src) * min(len(children), 1))
+	for _, c := range children {
+		t.recv(theirs, c.head)
+		if c.head < n.head {
 			sum, theirs = theirs, sum
 		}
 		t.Combine(sum, theirs)
@@ -117,14 +132,13 @@ func gather(t *team, dst, src []byte, parts *layout, root int) {
 		gatherv(t, dst, src, parts, root)
 		return
 	}
-	var n node
-	n.place(t.rank, root, t.size)
+	n := place(t.rank, root, t.size)
 	if n.parent >= 0 {
-		dst = t.Scratch(parts.size(int(n.lo), int(n.hi)))
+		dst = t.Scratch(parts.size(n.lo, n.hi))
 	}
 	t.Copy(n.within(dst, parts, n.own()), src)
-	for _, c := range slices.Backward(n.children()) {
-		t.expect(n.within(dst, parts, c), int(c.head))
+	for c := range n.children {
+		t.expect(n.within(dst, parts, c), c.head)
 	}
 	t.Wait()
 	if n.parent >= 0 {
@@ -159,14 +173,13 @@ func scatter(t *team, dst, src []byte, parts *layout, root int) {
 }
 
 func scatterTree(t *team, dst, src []byte, parts *layout, root int) {
-	var n node
-	n.place(t.rank, root, t.size)
+	n := place(t.rank, root, t.size)
 	if n.parent >= 0 {
-		src = t.Scratch(parts.size(int(n.lo), int(n.hi)))
+		src = t.Scratch(parts.size(n.lo, n.hi))
 		t.recv(src, n.parent)
 	}
-	for _, c := range n.children() {
-		t.send(n.within(src, parts, c), int(c.head))
+	for c := range n.children {
+		t.send(n.within(src, parts, c), c.head)
 	}
 	t.Copy(dst, n.within(src, parts, n.own()))
 }

@@ -15,22 +15,39 @@ const pieceSize = 128 << 10
 
 var errNoEpoch = errclass.RMASync.Errorf("an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target")
 
-// reach returns a target to which an epoch is open.
-func (w *Window) reach(rank int) (*target, error) {
-	t := &w.targets[rank]
-	if (t.epoch.Load() >= started || w.fenced.Load()) && w.engine.Err() == nil {
-		return t, nil
+// has reports whether a rank is one of the window's.
+func (w *Window) has(rank int) bool { return uint(rank) < uint(len(w.targets)) }
+
+// nobody is the result of a call whose rank is not one of the window's.
+func (w *Window) nobody(rank int) error {
+	if rank == comm.ProcNull {
+		return nil
 	}
-	return nil, cmp.Or(w.usable(), errNoEpoch)
+	return w.noRank(rank)
 }
 
-// locate checks an access to n bytes at a displacement, which it returns in bytes.
+func (w *Window) noRank(rank int) error {
+	return errclass.Rank.Errorf("there is no rank %d, only 0 to %d", rank, len(w.targets)-1)
+}
+
+// open reports whether an epoch is open to t.
+func (w *Window) open(t *target) bool {
+	return (t.epoch.Load() >= started || w.fenced.Load()) && w.engine.Err() == nil
+}
+
+// locate checks an access to n bytes at a displacement, which it returns in bytes. There is no target if there is nothing to do.
 func (w *Window) locate(rank, displacement, n int) (t *target, at int, err error) {
-	if t, err = w.reach(rank); err != nil {
-		return nil, 0, err
+	if !w.has(rank) {
+		return nil, 0, w.nobody(rank)
+	}
+	if t = &w.targets[rank]; !w.open(t) {
+		return nil, 0, cmp.Or(w.usable(), errNoEpoch)
 	}
 	if uint(displacement) > uint(t.count) || n > (t.count-displacement)*t.unit {
 		return nil, 0, errclass.RMARange.Errorf("%d elements at offset %d, and its part has %d", n/t.unit, displacement, t.count)
+	}
+	if n == 0 {
+		return nil, 0, nil
 	}
 	return t, displacement * t.unit, nil
 }
@@ -51,7 +68,7 @@ func (w *Window) copier(t *target) transport.Copier {
 // Put writes src, which may be reused at once.
 func (w *Window) Put(src []byte, rank, displacement int) error {
 	t, at, err := w.locate(rank, displacement, len(src))
-	if err != nil || len(src) == 0 {
+	if t == nil {
 		return err
 	}
 	if t.mapped {
@@ -70,7 +87,7 @@ func (w *Window) Put(src []byte, rank, displacement int) error {
 // Get fills dst by the next flush.
 func (w *Window) Get(dst []byte, rank, displacement int) error {
 	t, at, err := w.locate(rank, displacement, len(dst))
-	if err != nil || len(dst) == 0 {
+	if t == nil {
 		return err
 	}
 	if t.mapped {
@@ -130,7 +147,7 @@ type update struct {
 
 // Update combines src into a rank's part. Unless old is nil, it holds the earlier contents on return.
 func (w *Window) Update(old, src []byte, rank, displacement int, o Operation) error {
-	if err := o.check(); err != nil {
+	if err := o.check(); err != nil && w.has(rank) {
 		return err
 	}
 	n, unit := len(src), int(o.Element.Size)
@@ -138,7 +155,7 @@ func (w *Window) Update(old, src []byte, rank, displacement int, o Operation) er
 		n = unit
 	}
 	t, at, err := w.locate(rank, displacement, n)
-	if err != nil || n == 0 {
+	if t == nil {
 		return err
 	}
 	u := update{o, at, n, src, old}

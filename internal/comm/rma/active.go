@@ -65,20 +65,29 @@ func (w *Window) setFenced(open bool) {
 
 // Fence ends an epoch on all ranks and, if open, begins the next.
 func (w *Window) Fence(open bool) error {
-	if err := w.collective(); err != nil {
-		return err
+	if !w.fenced.Load() || w.engine.Err() != nil { // every other epoch begins by ending a fence's
+		if err := w.collective(); err != nil {
+			return err
+		}
 	}
+	turn := w.fences.Add(1)
 	w.setFenced(open)
 	err := w.flushAll()
 	if err == nil {
 		err = w.barrier()
 	}
 	w.observe()
+	if err == nil && w.fences.Load() != turn {
+		return errclass.NotSame.Errorf("two goroutines are in this window's Fence at once; call it one at a time")
+	}
 	return err
 }
 
 // Post tells origins that they may start.
 func (w *Window) Post(origins []int) error {
+	if err := w.checkRanks(origins); err != nil {
+		return err
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch err := w.usable(); {
@@ -86,11 +95,6 @@ func (w *Window) Post(origins []int) error {
 		return err
 	case w.exposing:
 		return errExposing
-	}
-	for i, rank := range origins {
-		if slices.Contains(origins[:i], rank) {
-			return errTwice(rank)
-		}
 	}
 	w.exposing = true
 	w.setFenced(false)
@@ -103,8 +107,15 @@ func (w *Window) Post(origins []int) error {
 	return nil
 }
 
-func errTwice(rank int) error {
-	return errclass.Group.Errorf("rank %d is named twice", rank)
+func (w *Window) checkRanks(ranks []int) error {
+	for i, rank := range ranks {
+		if !w.has(rank) {
+			return w.noRank(rank)
+		} else if slices.Contains(ranks[:i], rank) {
+			return errclass.Group.Errorf("rank %d is named twice", rank)
+		}
+	}
+	return nil
 }
 
 // Wait waits for the origins of Post to complete.
@@ -130,6 +141,9 @@ func (w *Window) unopened(opener string) error {
 
 // Start waits for the targets' posts.
 func (w *Window) Start(targets []int) error {
+	if err := w.checkRanks(targets); err != nil {
+		return err
+	}
 	if err := w.beginAccess(targets); err != nil {
 		return err
 	}
@@ -147,11 +161,6 @@ func (w *Window) beginAccess(targets []int) error {
 	defer w.mu.Unlock()
 	if err := w.idle(); err != nil {
 		return err
-	}
-	for i, rank := range targets {
-		if slices.Contains(targets[:i], rank) {
-			return errTwice(rank)
-		}
 	}
 	w.accessing, w.accessed = true, append(w.accessed, targets...)
 	w.setFenced(false)

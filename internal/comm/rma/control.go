@@ -7,7 +7,6 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
-	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 const (
@@ -187,9 +186,6 @@ func (w *Window) barrier() error {
 		w.wake(&w.targets[to])
 		if err := w.await(w.context, goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
 			return err
-		}
-		if w.own.control.step.Load() != step {
-			return errclass.NotSame.Errorf("two goroutines are in this window's Fence at once; call it one at a time")
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package rma
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -16,6 +17,9 @@ const updatesOrderMemory = runtime.GOARCH == "amd64"
 
 // Lock waits for a target's lock.
 func (w *Window) Lock(rank int, alone bool) error {
+	if !w.has(rank) {
+		return w.nobody(rank)
+	}
 	t := &w.targets[rank]
 	if err := w.beginLock(t); err != nil {
 		return err
@@ -43,6 +47,9 @@ func (w *Window) beginLock(t *target) error {
 
 // Unlock completes the accesses to a target, and releases its lock.
 func (w *Window) Unlock(rank int) error {
+	if !w.has(rank) {
+		return w.nobody(rank)
+	}
 	t := &w.targets[rank]
 	w.mu.Lock()
 	held := t.epoch.Load()
@@ -142,11 +149,16 @@ func (w *Window) release(t *target, alone bool) error {
 
 // Flush completes the accesses to a target.
 func (w *Window) Flush(rank int) error {
-	t, err := w.reach(rank)
-	if err != nil || updatesOrderMemory && !w.polite && !t.plain.Load() {
-		return err
+	if !w.has(rank) {
+		return w.nobody(rank)
 	}
-	err = w.flush(t, true)
+	t := &w.targets[rank]
+	if !w.open(t) {
+		return cmp.Or(w.usable(), errNoEpoch)
+	} else if updatesOrderMemory && !w.polite && !t.plain.Load() {
+		return nil
+	}
+	err := w.flush(t, true)
 	w.pause()
 	return err
 }

@@ -13,8 +13,8 @@ import (
 
 var errClosed = errclass.WinFreed.Errorf("the window is closed")
 
-// Window is one rank's view of a window. Its methods take valid ranks, and are safe
-// for concurrent use.
+// Window is one rank's view of a window. Its methods check their arguments, and are safe for concurrent
+// use. Displacements count the target's units, and an access to ProcNull does nothing.
 type Window struct {
 	engine  *comm.Engine
 	context *comm.Context
@@ -30,6 +30,7 @@ type Window struct {
 
 	fenced atomic.Bool // a fence has opened an epoch on every target
 	closed atomic.Bool
+	fences atomic.Uint32 // how many have begun
 	order  atomic.Uint32 // see orderMemory
 	spare  atomic.Pointer[condition]
 	pool   sync.Pool // of *[]byte
@@ -65,6 +66,9 @@ func (t *target) plainMemory() []byte {
 
 // Memory returns a rank's part, if this rank can load from it and store to it.
 func (w *Window) Memory(rank int) ([]byte, error) {
+	if !w.has(rank) {
+		return nil, w.noRank(rank)
+	}
 	switch t := &w.targets[rank]; {
 	case w.closed.Load():
 		return nil, errClosed

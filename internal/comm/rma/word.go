@@ -66,7 +66,7 @@ func (w *Window) inWords(e datatype.Element, offset int) bool {
 // the earlier value, and keeps no reference to it. It does nothing and reports false
 // unless the access is valid and needs no latch.
 func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) bool {
-	if uint(rank) >= uint(len(w.targets)) {
+	if !w.has(rank) {
 		return false
 	}
 	t := &w.targets[rank]
