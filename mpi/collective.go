@@ -17,10 +17,8 @@ type collective struct {
 // prepare fills k, which can then stay on its caller's stack.
 func prepare[T any](k *collective, c *Comm, kind comm.Collective, dst, src []T, root int) *collective {
 	k.c, k.Kind, k.root = c, kind, root
-	k.Dst, k.err = view(dst)
-	k.Src = datatype.Raw(datatype.BytesOf(src))
-	if k.Src.Element = k.Dst.Element; k.Src.Size == 0 && len(src) > 0 {
-		_, k.err = view(src) // its elements have no size
+	if k.Dst, k.err = view(dst); k.err == nil {
+		k.Src, k.err = view(src)
 	}
 	return k
 }
@@ -71,7 +69,11 @@ func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).
 //
 // If two goroutines are in collectives of one communicator at once, its collectives fail from then on.
 func Bcast[T any](c *Comm, buf []T, root int) error {
-	return prepare(new(collective), c, comm.Bcast, buf, nil, root).run()
+	b, err := view(buf)
+	if err == nil {
+		err = c.core.Bcast(b, root)
+	}
+	return c.wrap("Bcast", root, err)
 }
 
 // Ibcast starts a [Bcast].

@@ -11,7 +11,15 @@ import (
 // All ranks get the same bits, and so does every run with the same ranks on the same
 // hosts, whichever transports they use and in the nonblocking form too. [Bcast] gives the rules for all collectives.
 func Allreduce[T any](c *Comm, dst, src []T, op Op[T]) error {
-	return prepare(new(collective), c, comm.Allreduce, dst, src, Undefined).by(op.reduction()).run()
+	var in datatype.Buffer
+	out, err := view(dst)
+	if err == nil {
+		in, err = view(src)
+	}
+	if r := op.reduction(); err == nil {
+		err = c.core.Allreduce(out, in, &r)
+	}
+	return c.wrap("Allreduce", Undefined, err)
 }
 
 // Iallreduce starts an [Allreduce].

@@ -26,7 +26,36 @@ func (c *Comm) Collective(call *Call, root int) error {
 }
 
 // Barrier is the collective that has no arguments to check.
-func (c *Comm) Barrier() error { return c.runner.Run(new(coll.Call)) }
+func (c *Comm) Barrier() error {
+	if done, err := c.runner.QuickBarrier(); done {
+		return err
+	}
+	return c.runner.Run(new(coll.Call))
+}
+
+// Bcast is Collective for a broadcast, and quicker for a short one.
+func (c *Comm) Bcast(b datatype.Buffer, root int) error {
+	if b.Layout == nil && c.inter == nil && uint(root) < uint(c.context.Size()) {
+		if done, err := c.runner.QuickBcast(b.Bytes(), b.Element, root); done {
+			return err
+		}
+	}
+	var call Call
+	call.Kind, call.Dst = comm.Bcast, b
+	return c.Collective(&call, root)
+}
+
+// Allreduce is Collective for that, and quicker for a short one.
+func (c *Comm) Allreduce(dst, src datatype.Buffer, op *datatype.Reduction) error {
+	if dst.Layout == nil && src.Layout == nil && c.inter == nil && dst.Size == src.Size && (dst.Base == src.Base || !dst.Overlaps(src)) {
+		if done, err := c.runner.QuickAllreduce(dst.Bytes(), src.Bytes(), src.Element, op.Op); done {
+			return err
+		}
+	}
+	var call Call
+	call.Kind, call.Dst, call.Src, call.Reduction = comm.Allreduce, dst, src, *op
+	return c.Collective(&call, Undefined)
+}
 
 // StartCollective starts a nonblocking collective. A wrong argument is the request's result.
 func (c *Comm) StartCollective(call *Call, root int) comm.Request {

@@ -1,49 +1,86 @@
 package coll
 
-import "github.com/muster-mpi/muster/internal/comm"
+import (
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
+)
 
-// The commonest collectives take so little time that the way through an execution would be half of it. quick
-// does them on one host just as that would, so a rank that takes this way meets any that takes the other.
+// The commonest collectives take so little time that filling in a Call, and the way through an execution, would be
+// half of it. These functions do them on one host just as that would, so a rank that takes this way meets any that
+// takes the other. Each reports false, having done nothing, unless all is as usual.
 
-// quick runs a blocking collective if it is one of those, and reports whether it did.
-func (r *Runner) quick(c *Call) (done bool, err error) {
-	b := r.board
-	if !r.hierarchy.oneHost() || c.Sides != nil || c.Dst.Layout != nil || c.Src.Layout != nil {
-		return false, nil
+// beginQuick is begin for a blocking call that may be quick. If it reports true, the caller holds r.mu.
+func (r *Runner) beginQuick(s *comm.Signature, needsBoard bool) bool {
+	if !r.mu.TryLock() {
+		return false
 	}
-	switch {
-	case c.Does == comm.Bcast && c.Length <= streamLimit && r.blocking > checkedCalls:
-		return true, r.stream(c)
-	case b == nil:
-		return false, nil
-	case c.Does == comm.Barrier:
-		b.signature.Set(&c.Signature)
-		b.step++
-		err = b.meet()
-	case c.Does == comm.Allreduce && c.Src.Size <= shortPayload && c.Reduction.Unit <= shortPayload:
-		b.signature.Set(&c.Signature)
-		err = b.reducePiece(c.Dst.Bytes(), c.Src.Bytes(), c.Reduction.Unit, c.Reduction.Kernel)
-	default:
-		return false, nil
+	next := r.blocking + 1
+	if next <= checkedCalls || next&(next-1) == 0 || needsBoard && r.board == nil || !r.hierarchy.oneHost() ||
+		r.closed || r.misused.Load() || r.context.Engine().Err() != nil {
+		r.mu.Unlock()
+		return false
 	}
-	if err == errRetired { //nolint:errorlint // it is never wrapped
-		err = r.dropBoard()
-		return err != nil, err
-	}
-	return true, err
+	r.blocking, r.number = next, r.number+1
+	s.Number = r.number
+	return true
 }
 
-// stream is bcast, for a short buffer whose root waits for nobody.
-func (r *Runner) stream(c *Call) (err error) {
-	n, buf := place(r.context.Rank(), int(c.Root), r.context.Size()), c.Src.Bytes()
+// QuickBarrier is a Barrier on the board.
+func (r *Runner) QuickBarrier() (done bool, err error) {
+	var s comm.Signature
+	if !r.beginQuick(&s, true) {
+		return false, nil
+	}
+	defer r.mu.Unlock()
+	b := r.board
+	b.signature.Set(&s)
+	b.step++
+	if err = b.meet(); err == errRetired { //nolint:errorlint // it is never wrapped
+		err = r.withoutBoard(&Call{Signature: s, Does: comm.Barrier})
+	}
+	return true, r.conclude(s.Number, err)
+}
+
+// QuickAllreduce is a short Allreduce on the board, with a predefined op. The buffers are as long as each other, and apart or the same.
+func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op datatype.Op) (done bool, err error) {
+	s, k := comm.Signature{Kind: comm.Allreduce, Length: int64(len(src)), Element: element, Op: op}, op.Kernel(element.Basic())
+	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.beginQuick(&s, true) {
+		return false, nil
+	}
+	defer r.mu.Unlock()
+	r.board.signature.Set(&s)
+	if err = r.board.reducePiece(dst, src, int(element.Size), k); err == errRetired { //nolint:errorlint // it is never wrapped
+		err = r.withoutBoard(&Call{
+			Signature: s, Does: comm.Allreduce, Dst: datatype.Raw(dst), Src: datatype.Raw(src),
+			Reduction: datatype.Reduction{Op: op, Kernel: k, Unit: int(element.Size)},
+		})
+	}
+	return true, r.conclude(s.Number, err)
+}
+
+// withoutBoard runs a call that has found the board retired.
+func (r *Runner) withoutBoard(c *Call) error {
+	if err := r.dropBoard(); err != nil {
+		return err
+	}
+	return r.execute(c)
+}
+
+// QuickBcast is a short Bcast down the tree, whose root waits for nobody.
+func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (done bool, err error) {
+	s := comm.Signature{Kind: comm.Bcast, Length: int64(len(buf)), Element: element, Root: int32(root)}
+	if len(buf) > streamLimit || !r.beginQuick(&s, false) {
+		return false, nil
+	}
+	defer r.mu.Unlock()
+	n := place(r.context.Rank(), root, r.context.Size())
 	if n.parent >= 0 {
-		buf = c.Dst.Bytes()
-		err = r.context.RecvSigned(&c.Signature, buf, n.parent)
+		err = r.context.RecvSigned(&s, buf, n.parent)
 	}
-	for child := range n.children {
-		if err == nil {
-			err = r.context.SendSigned(&c.Signature, buf, child.head)
-		}
+	for rest := n.branch; err == nil && rest.hi-rest.lo > 1; {
+		var child branch
+		rest, child = rest.split()
+		err = r.context.SendSigned(&s, buf, child.head)
 	}
-	return err
+	return true, r.conclude(s.Number, err)
 }

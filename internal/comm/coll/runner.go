@@ -117,21 +117,25 @@ func (r *Runner) run(c *Call) (err error) {
 	if r.hierarchy.shared && r.wantsBoard(c) {
 		err = r.provideBoard(c)
 	}
-	done := err != nil
-	if !done {
-		done, err = r.quick(c)
-	}
-	if !done {
+	if err == nil {
 		err = r.execute(c)
 	}
+	if c.Kind == comm.Finalize {
+		return err // which must end alike on all ranks, and has its own way to find strays
+	}
+	return r.conclude(c.Number, err)
+}
+
+// conclude returns the result of a blocking call, which may be an earlier one's mismatch.
+func (r *Runner) conclude(number uint32, err error) error {
 	switch {
 	case err != nil:
-		r.context.Excuse(c.Number)
+		r.context.Excuse(number)
 		return err
-	case c.Kind == comm.Finalize: // which must end alike on all ranks, and has its own way to find strays
-		return nil
+	case r.misused.Load():
+		return errConcurrent
 	}
-	return r.context.Strays(c.Number)
+	return r.context.Strays(number)
 }
 
 func (r *Runner) execute(c *Call) error {
