@@ -2,6 +2,7 @@ package mpi_test
 
 import (
 	"errors"
+	"flag"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"github.com/muster-mpi/muster/mpi"
 	"github.com/muster-mpi/muster/mpi/mpitest"
 )
+
+var dedicated = flag.Bool("dedicated", false, "ranks wait as if each had a core of its own")
 
 type rankFunc = func(t testing.TB, c *mpi.Comm)
 
@@ -54,6 +57,9 @@ func over(t *testing.T, n int, f rankFunc, place layout) {
 	var ranks sync.WaitGroup
 	for rank := range n {
 		env := map[string]string{"MUSTER_OVERSUBSCRIBED": "1"}
+		if *dedicated {
+			env["OMPI_MCA_mpi_yield_when_idle"] = "0"
+		}
 		host := place(rank, env)
 		ranks.Go(func() {
 			defer func() {

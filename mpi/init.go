@@ -57,7 +57,7 @@ func Main(f func(world *Comm) error, options ...Option) {
 // mpiexec or Open MPI's mpirun. Without a launcher the job has one rank; under one
 // that it cannot join, Init fails.
 func Init(options ...Option) (*Comm, error) {
-	config := comm.Config{Getenv: os.Getenv, Exit: os.Exit, Warn: func(message string) { fmt.Fprintln(os.Stderr, "mpi:", message) }}
+	config := comm.ProcessConfig()
 	for _, o := range options {
 		config.Apply(o)
 	}

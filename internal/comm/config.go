@@ -1,6 +1,9 @@
 package comm
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -19,6 +22,11 @@ type Config struct {
 	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
 	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
+}
+
+// ProcessConfig returns the Config of a rank that is a process of its own.
+func ProcessConfig() Config {
+	return Config{Getenv: os.Getenv, Exit: os.Exit, Warn: func(message string) { fmt.Fprintln(os.Stderr, "mpi:", message) }}
 }
 
 // Option changes a Config. Its method is hidden so that package mpi, which hands

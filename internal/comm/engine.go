@@ -195,6 +195,7 @@ func (e *Engine) fail(err error) {
 			e.complete(o)
 		}
 	}
+	e.abandonSteps()
 	for _, q := range []*scheduleQueue{&e.ready, &e.forCaller} {
 		for q.first != nil {
 			e.advance(q.pop(), false) // which now only finishes it

@@ -3,6 +3,7 @@ package comm
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -47,6 +48,9 @@ func (s *Schedule) Start() Request {
 	r := s.request.request()
 	c.holds++
 	c.schedules++
+	if c.schedules > spareSchedules && cap(s.Steps) > len(s.Steps) {
+		s.Steps = slices.Clone(s.Steps) // with so many pending, their memory counts
+	}
 	e.advance(s, true)
 	return r
 }
@@ -76,9 +80,9 @@ func (e *Engine) advance(s *Schedule, program bool) {
 			e.startRecv(s, step)
 		case step.Kind == StepCopy && step.size < longStep:
 			copyShort(step.Dst(), step.Src())
-		case step.Kind == StepCombine && step.size < longStep && s.reduction.Op.Predefined():
-			s.reduction.Kernel(step.Dst(), step.Src())
-		case step.Kind == StepCombine && s.reduction.InCaller && !program:
+		case step.Kind == StepCombine && step.size < longStep && !s.userOp:
+			s.kernel(step.Dst(), step.Src())
+		case step.Kind == StepCombine && s.inCaller && !program:
 			e.leaveForCaller(s)
 			return
 		default:
@@ -93,7 +97,9 @@ func (e *Engine) advance(s *Schedule, program bool) {
 }
 
 func (e *Engine) startSend(s *Schedule, step *Step) {
-	switch o := s.context.sendSigned(&s.envelope, step.Src(), int(step.Peer)); {
+	switch o, postponed := s.context.sendSigned(&s.envelope, step.Src(), int(step.Peer), s); {
+	case postponed:
+		s.inFlight++
 	case o == nil:
 	case o.state == done:
 		e.recycle(o) // the engine has failed
@@ -132,9 +138,9 @@ func (e *Engine) runUnlocked(s *Schedule, step *Step) {
 	case StepCopy:
 		copy(step.Dst(), step.Src())
 	case StepCombine:
-		s.reduction.Kernel(step.Dst(), step.Src())
+		s.kernel(step.Dst(), step.Src())
 	default:
-		err = s.calls[step.Peer]()
+		err = (*s.calls)[step.Peer]()
 		return
 	}
 	err = nil
@@ -191,7 +197,7 @@ func (e *Engine) finish(s *Schedule) {
 		c.schedules--
 		c.release()
 		if !s.isPersistent() {
-			s.pool.put(s)
+			e.spare.put(s)
 		}
 	}
 	if o != nil {

@@ -28,25 +28,24 @@ const (
 
 // op is an operation in progress, most often a send or a receive. An engine reuses them, under its lock.
 type op struct {
-	ref         uint32 // its place in Engine.ops, by which peers name it
-	state       state
-	kind        stall.Kind
-	exposed     bool // a peer has been given buf's address
-	synchronous bool // a send that must meet a receive
-	signed      bool // a collective's receive, whose message must carry signature
-	signature   [signatureSize]byte
-	generation  uint64 // counts uses, to tell a stale Request
-	buf         datatype.Buffer
-	pending     int // a receive's missing bytes; a send's unsent parts and FIN
-	cursor      int // where the sender's next bytes go
-	status      Status
-	err         error
-	context     *Context
-	schedule    *Schedule // that it is a step of or, if it is running, that it stands for
-	waiter      *waiter
-	hooks       *hooks
-	next        *op              // while unused
-	entry       match.Entry[*op] // of a send, only Key is used: its Source is the destination
+	ref        uint32 // its place in Engine.ops, by which peers name it
+	state      state
+	kind       stall.Kind
+	exposed    bool // a peer has been given buf's address
+	strict     bool // a send must meet a receive; a receive's message must carry signature
+	signature  [signatureSize]byte
+	generation uint64 // counts uses, to tell a stale Request
+	buf        datatype.Buffer
+	pending    int // a receive's missing bytes; a send's unsent parts and FIN
+	cursor     int // where the sender's next bytes go
+	status     Status
+	err        error
+	context    *Context
+	schedule   *Schedule // that it is a step of or, if it is running, that it stands for
+	waiter     *waiter
+	hooks      *hooks
+	next       *op              // while unused
+	entry      match.Entry[*op] // of a send, only Key is used: its Source is the destination
 }
 
 // hooks is what happens when an op completes, for the few that have any.
@@ -136,7 +135,7 @@ func (e *Engine) collect(o *op) (Status, error) {
 
 func (e *Engine) recycle(o *op) {
 	o.generation++
-	o.state, o.exposed, o.signed, o.pending = unused, false, false, 0
+	o.state, o.exposed, o.strict, o.pending = unused, false, false, 0
 	o.buf.Base, o.status, o.err = nil, Status{}, nil
 	o.next, e.freeOp = e.freeOp, o
 }

@@ -61,10 +61,11 @@ func decodeControl(b []byte) control {
 // outgoing is a packet that found no room, or the answer to a CTS, which may take many packets.
 type outgoing struct {
 	header  transport.Header
-	payload []byte   // of the next packet, if loaded
-	loaded  bool     // a link that has refused a packet must get the same one again
-	held    *message // the payload's memory, unless that is the send's buffer
-	send    *op      // is told when all has gone; may be nil
+	payload []byte    // of the next packet, if loaded
+	loaded  bool      // a link that has refused a packet must get the same one again
+	held    *message  // the payload's memory, unless that is the send's buffer
+	send    *op       // is told when all has gone; may be nil
+	step    *Schedule // or this is, whose signature goes before the payload
 
 	from, end int // what is still to load of the send's buffer
 	piece     int // the most for one packet
@@ -107,7 +108,11 @@ func (e *Engine) postpone(p *endpoint, out outgoing) {
 func (e *Engine) push(p *endpoint, out *outgoing) (done, moved bool) {
 	e.header = out.header
 	for out.loaded || e.load(out) {
-		if !p.link.Send(&e.header, out.payload) {
+		payload := out.payload
+		if out.step != nil {
+			payload = append(append(e.assembly[:0], out.step.signature[:]...), payload...)
+		}
+		if !p.link.Send(&e.header, payload) {
 			return false, moved
 		}
 		e.sent++
@@ -118,6 +123,8 @@ func (e *Engine) push(p *endpoint, out *outgoing) (done, moved bool) {
 	}
 	if out.send != nil && e.err == nil { // after a failure the op is complete already, and may be another's
 		e.settle(out.send, 1)
+	} else if out.step != nil {
+		e.stepDone(out.step, nil)
 	}
 	return true, true
 }
@@ -141,6 +148,20 @@ func (e *Engine) load(out *outgoing) bool {
 	return true
 }
 
+// abandonSteps tells the schedules whose sends are in a backlog that the engine has failed.
+func (e *Engine) abandonSteps() {
+	for _, p := range e.backlogged {
+		for i := p.head; i < len(p.backlog); i++ {
+			// The packet stays, for a peer that is still in its last barrier.
+			if out := &p.backlog[i]; out.step != nil {
+				s := out.step
+				out.payload, out.step = slices.Concat(s.signature[:], out.payload), nil
+				e.stepDone(s, e.err)
+			}
+		}
+	}
+}
+
 // flush works off the backlogs, and reports whether anything went out.
 func (e *Engine) flush() (progress bool) {
 	e.backlogged = slices.DeleteFunc(e.backlogged, func(p *endpoint) bool {
@@ -152,7 +173,9 @@ func (e *Engine) flush() (progress bool) {
 			}
 			p.head++
 		}
-		if 2*p.head >= len(p.backlog) {
+		if p.head == len(p.backlog) && cap(p.backlog) > 256 {
+			p.backlog, p.head = nil, 0 // a burst's worth goes back to the collector
+		} else if 2*p.head >= len(p.backlog) {
 			p.backlog, p.head = slices.Delete(p.backlog, 0, p.head), 0
 		}
 		return len(p.backlog) == 0

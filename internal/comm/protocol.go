@@ -48,7 +48,7 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 
 func (e *Engine) sendRTS(p *endpoint, signature []byte, b datatype.Buffer, synchronous bool) *op {
 	o := e.newOp(transferring)
-	o.buf, o.synchronous, o.pending = b, synchronous, 1 // the FIN
+	o.buf, o.strict, o.pending = b, synchronous, 1 // the FIN
 	e.header.Kind, e.header.Ref = kindRTS, o.ref
 	payload := control{size: b.Size, addr: o.expose(p)}.append(append(e.assembly[:0], signature...))
 	if !e.emit(p, payload) {
@@ -148,7 +148,7 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.filled(o, len(payload))
 	case kindFIN:
 		o := e.ops[h.Ref]
-		if o.synchronous && decodeControl(payload).flags&dropped != 0 {
+		if o.strict && decodeControl(payload).flags&dropped != 0 {
 			o.err = errclass.CommFreed.Errorf("the receiver has closed the communicator")
 		}
 		e.settle(o, 1)
@@ -182,12 +182,12 @@ func (e *Engine) drop(a *arrival) {
 // accept gives a message to the receive that matched it.
 func (e *Engine) accept(o *op, a *arrival) {
 	body := a.payload
-	if o.signed {
+	if o.strict {
 		body = body[signatureSize:]
 	}
 	o.state, o.status = transferring, a.statusOf(body)
 	switch s, b := &o.status, &o.buf; {
-	case o.signed:
+	case o.strict:
 		if o.err = o.checkSigned(a); o.err != nil {
 			b.Size = 0
 		}

@@ -35,7 +35,7 @@ func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) b
 		return false
 	}
 	o, body := first.Value, payload
-	if o.signed {
+	if o.strict {
 		if len(payload) != signatureSize+o.buf.Size || [signatureSize]byte(payload) != o.signature {
 			return false
 		}

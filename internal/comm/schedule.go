@@ -40,17 +40,18 @@ func (s *Step) Src() []byte { return unsafe.Slice((*byte)(s.src), s.size) }
 // nonblocking one, and again and again for a persistent one. Messages between two ranks meet
 // their receives in order. The zero value can record.
 type Schedule struct {
-	Steps     []Step
-	calls     []func() error
-	waits     bool // for the next step to be recorded
-	reduction datatype.Reduction
+	Steps  []Step
+	calls  *[]func() error // nil for most
+	kernel datatype.Kernel
 
 	scratch []byte
 	used    int
-	pool    *schedulePool
 
 	context *Context
 	envelope
+	waits    bool // for the next step to be recorded
+	userOp   bool
+	inCaller bool // see datatype.Reduction
 
 	// While it runs, Engine.mu guards these.
 	parked   bool // it goes on when inFlight falls to 0
@@ -65,7 +66,7 @@ type Schedule struct {
 // NewSchedule returns an empty schedule for a collective of c.
 func (c *Context) NewSchedule(signature *Signature, reduction *datatype.Reduction) *Schedule {
 	s := c.engine.spare.get()
-	s.context, s.reduction = c, *reduction
+	s.context, s.kernel, s.userOp, s.inCaller = c, reduction.Kernel, !reduction.Op.Predefined(), reduction.InCaller
 	s.seal(signature)
 	return s
 }
@@ -114,8 +115,11 @@ func (s *Schedule) Combine(dst, src []byte) {
 // Call runs f once all earlier steps are complete, on any goroutine and without the engine's lock.
 func (s *Schedule) Call(f func() error) {
 	s.Wait()
-	s.add(stepCall, nil, nil, 0, len(s.calls))
-	s.calls = append(s.calls, f)
+	if s.calls == nil {
+		s.calls = new([]func() error)
+	}
+	s.add(stepCall, nil, nil, 0, len(*s.calls))
+	*s.calls = append(*s.calls, f)
 }
 
 // Scratch returns n bytes, aligned for any element, that last until the schedule is freed.
@@ -124,7 +128,7 @@ func (s *Schedule) Scratch(n int) []byte {
 	s.used += (n + 15) &^ 15
 	if s.used > len(s.scratch) {
 		// What has been given out stays where it is. Next time it all fits.
-		s.scratch = s.pool.room(max(s.used, 2*min(len(s.scratch), largeScratch)))
+		s.scratch = s.room(max(s.used, 2*min(len(s.scratch), largeScratch)))
 	}
 	return s.scratch[start:][:n:n]
 }
@@ -134,7 +138,7 @@ func (s *Schedule) Free() {
 	if s.isPersistent() {
 		s.context.Release()
 	}
-	s.pool.put(s)
+	s.context.engine.spare.put(s)
 }
 
 func (s *Schedule) clear() {
@@ -144,13 +148,15 @@ func (s *Schedule) clear() {
 	s.Steps, s.calls, s.waits = s.Steps[:0], nil, false
 }
 
+const spareSchedules = 16
+
 // largeScratch is the most that a spare schedule keeps from the collector.
 const largeScratch = 1 << 20
 
 // schedulePool keeps a few schedules and their memory for all of a rank's communicators,
 // so that an idle one holds none and a warm collective allocates nothing.
 type schedulePool struct {
-	spare [16]atomic.Pointer[Schedule]
+	spare [spareSchedules]atomic.Pointer[Schedule]
 	large sync.Pool // of *Schedule, only for its scratch
 }
 
@@ -160,12 +166,12 @@ func (p *schedulePool) get() *Schedule {
 			return s
 		}
 	}
-	return &Schedule{pool: p}
+	return new(Schedule)
 }
 
 func (p *schedulePool) put(s *Schedule) {
 	s.clear()
-	s.used, s.context, s.reduction.Kernel = 0, nil, nil
+	s.used, s.context, s.kernel = 0, nil, nil
 	if len(s.scratch) > largeScratch {
 		p.large.Put(s)
 		return
@@ -177,13 +183,15 @@ func (p *schedulePool) put(s *Schedule) {
 	}
 }
 
-// room returns at least n bytes. p may be nil.
-func (p *schedulePool) room(n int) []byte {
-	if p != nil && n > largeScratch {
-		if s, ok := p.large.Get().(*Schedule); ok {
-			scratch := s.scratch
-			s.scratch = nil
-			if p.put(s); len(scratch) >= n {
+// room returns at least n bytes.
+func (s *Schedule) room(n int) []byte {
+	if s.context != nil && n > largeScratch {
+		p := &s.context.engine.spare
+		if holder, ok := p.large.Get().(*Schedule); ok {
+			scratch := holder.scratch
+			holder.scratch = nil
+			p.put(holder)
+			if len(scratch) >= n {
 				return scratch
 			}
 		}

@@ -3,6 +3,7 @@ package comm
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -140,10 +141,10 @@ func (s *Signature) Check(theirs *Signature, peer int) error {
 	return class.Errorf("rank %d called %v %s", peer, theirs.Kind, how)
 }
 
-// Hash is for a Length that stands for several numbers. It is FNV-1a on words, and continues from h.
+// Hash is for a Length that stands for several numbers. It continues from h.
 func Hash(h int64, numbers ...int) int64 {
 	for _, n := range numbers {
-		h = (h ^ int64(n) + 1) * 1099511628211
+		h = int64(bits.RotateLeft64((uint64(h^int64(n))+0x9e3779b97f4a7c15)*0xff51afd7ed558ccd, 29))
 	}
 	return h
 }

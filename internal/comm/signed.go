@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -35,8 +36,9 @@ func copySignature(dst, src *[signatureSize]byte) {
 	binary.LittleEndian.PutUint64(dst[8:], binary.LittleEndian.Uint64(src[8:]))
 }
 
-// sendSigned starts a collective's send, and returns nil if that is already complete.
-func (c *Context) sendSigned(v *envelope, src []byte, to int) *op {
+// sendSigned starts a collective's send, which needs no op if it is complete already. Nor does a
+// nonblocking schedule's that only waits for room, of which there may be thousands: that is postponed.
+func (c *Context) sendSigned(v *envelope, src []byte, to int, s *Schedule) (o *op, postponed bool) {
 	e := c.engine
 	if v.blocking && e.InJob(c.peers[to]) {
 		e.unmatched++
@@ -46,12 +48,18 @@ func (c *Context) sendSigned(v *envelope, src []byte, to int) *op {
 		copySignature((*[signatureSize]byte)(payload), &v.signature)
 		copyShort(payload[signatureSize:], src)
 		if c.quickSend(payload, v.element, to, int(v.tag), uint32(v.plane)) {
-			return nil
+			return nil, false
+		}
+		if p := e.endpoints[c.peers[to]]; !v.blocking && p != nil && len(p.backlog) > 0 && p.credit >= eagerCost(n) && e.err == nil {
+			key := match.Key{Context: c.idAt(to) + uint32(v.plane), Source: int32(c.rank), Tag: v.tag}
+			p.credit -= eagerCost(n)
+			e.postpone(p, outgoing{header: transport.Header{Kind: kindEager, Key: key, Element: v.element}, payload: src, loaded: true, step: s})
+			return nil, true
 		}
 	}
 	b := datatype.Raw(src)
 	b.Element = v.element
-	return c.sendBehind(v.signature[:], b, to, int(v.tag), uint32(v.plane), false)
+	return c.sendBehind(v.signature[:], b, to, int(v.tag), uint32(v.plane), false), false
 }
 
 // receiveSigned starts a collective's receive. If it is a step of a schedule, the op is not the caller's to use.
@@ -62,7 +70,7 @@ func (c *Context) receiveSigned(v *envelope, dst []byte, from int, s *Schedule) 
 	}
 	o := e.newOp(posted)
 	o.buf = datatype.Raw(dst)
-	o.buf.Element, o.context, o.kind, o.schedule, o.signed = v.element, c, stall.Inside, s, true
+	o.buf.Element, o.context, o.kind, o.schedule, o.strict = v.element, c, stall.Inside, s, true
 	copySignature(&o.signature, &v.signature)
 	o.entry.Key = match.Key{Context: c.id + uint32(v.plane), Source: int32(from), Tag: v.tag}
 	if c.queued == 0 && e.err == nil {
@@ -90,7 +98,7 @@ func (c *Context) SendSigned(s *Signature, src []byte, to int) (err error) {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if o := c.sendSigned(&v, src, to); o != nil {
+	if o, _ := c.sendSigned(&v, src, to, nil); o != nil {
 		o.kind = stall.Inside
 		_, err = e.await(o)
 	}

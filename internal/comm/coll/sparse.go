@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // Part is data for one rank.
@@ -31,6 +32,9 @@ func (r *Runner) Exchange(element datatype.Element, parts []Part, room func(comm
 			m, failure := c.MprobeUnless(context.Background(), comm.Any, tag, request)
 			if m == nil {
 				_, result := c.Engine().Wait(context.Background(), request)
+				if errclass.Of(result) == errclass.CommFreed {
+					result = errclass.NotSame.Errorf("a rank has closed the communicator without making this call")
+				}
 				err = cmp.Or(err, failure, result)
 				return
 			}

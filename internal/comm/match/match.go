@@ -60,11 +60,26 @@ type Entry[T any] struct {
 	Key      Key
 	Value    T
 	order    uint64
-	links[T]                      // among all entries
-	filed    *[numShapes]links[T] // in the indexes; nil until it has been in one
+	links[T]            // among all entries
+	filed    *filing[T] // in the indexes; nil until it has been in one
 }
 
 type links[T any] struct{ prev, next *Entry[T] }
+
+// filing is an entry's links in the indexes. A receive is only ever in one.
+type filing[T any] struct {
+	exact links[T]
+	wild  *[numShapes - 1]links[T]
+}
+
+func (f *filing[T]) at(s shape) *links[T] {
+	if s == exact {
+		return &f.exact
+	} else if f.wild == nil {
+		f.wild = new([numShapes - 1]links[T])
+	}
+	return &f.wild[s-1]
+}
 
 // Next returns the entry that came after e, or nil.
 func (e *Entry[T]) Next() *Entry[T] { return e.next }
@@ -72,28 +87,28 @@ func (e *Entry[T]) Next() *Entry[T] { return e.next }
 type list[T any] struct{ first, last *Entry[T] }
 
 func (l *list[T]) push(e *Entry[T], s shape) {
-	e.filed[s] = links[T]{prev: l.last}
+	*e.filed.at(s) = links[T]{prev: l.last}
 	if l.last == nil {
 		l.first = e
 	} else {
-		l.last.filed[s].next = e
+		l.last.filed.at(s).next = e
 	}
 	l.last = e
 }
 
 func (l *list[T]) remove(e *Entry[T], s shape) {
-	prev, next := e.filed[s].prev, e.filed[s].next
+	prev, next := e.filed.at(s).prev, e.filed.at(s).next
 	if prev == nil {
 		l.first = next
 	} else {
-		prev.filed[s].next = next
+		prev.filed.at(s).next = next
 	}
 	if next == nil {
 		l.last = prev
 	} else {
-		next.filed[s].prev = prev
+		next.filed.at(s).prev = prev
 	}
-	e.filed[s] = links[T]{}
+	*e.filed.at(s) = links[T]{}
 }
 
 type queue[T any] struct {
@@ -156,7 +171,7 @@ func (q *queue[T]) file(e *Entry[T], s shape) {
 	k := e.Key.widen(s)
 	l := q.index[s][k]
 	if e.filed == nil {
-		e.filed = new([numShapes]links[T])
+		e.filed = new(filing[T])
 	}
 	l.push(e, s)
 	q.index[s][k] = l
