@@ -55,7 +55,7 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 		for _, s := range j.Presets() {
 			err = fmt.Errorf("%w\nin force: %v", err, s)
 		}
-		if args := j.mend(machines); args != nil {
+		if args := j.suggest(machines); args != nil {
 			err = fmt.Errorf("%w\ntry: %s", err, words.Shell(slices.Concat(j.Name, args)...))
 		}
 		return nil, err

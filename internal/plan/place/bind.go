@@ -178,9 +178,9 @@ func (j *job) bindToList(h *host) error {
 			places = append(places, h.shape.objects[j.cpu][cpu].CPUs)
 		}
 		return j.bindInTurn(h, places)
-	case j.rules.firstFit && len(h.procs) > len(j.cpuList) && !j.Binding.Overload:
+	case j.rules.exclusiveLists && len(h.procs) > len(j.cpuList) && !j.Binding.Overload:
 		return fmt.Errorf("%v puts at most one rank on each listed CPU; %s has %d ranks for %d", j.rules.name, h.Name, len(h.procs), len(j.cpuList))
-	case j.rules.firstFit && len(h.shape.overlapping(topo.Package, whole)) > 1:
+	case j.rules.exclusiveLists && len(h.shape.overlapping(topo.Package, whole)) > 1:
 		return fmt.Errorf("%v does not bind across packages, and the listed CPUs span %d on %s",
 			j.rules.name, len(h.shape.overlapping(topo.Package, whole)), h.Name)
 	}

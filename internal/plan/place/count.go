@@ -72,13 +72,13 @@ func (j *job) defaultRanks(p *Program, hosts []*host) (n int, reason string) {
 			continue
 		}
 		fit := h.room
-		if j.Mapping.PE > 0 && (j.rules.firstFit || j.rules.native) && h.shape.numCPUs()/j.Mapping.PE < fit && !j.Binding.Overload {
+		if j.Mapping.PE > 0 && j.rules.fitsPE && h.shape.numCPUs()/j.Mapping.PE < fit && !j.Binding.Overload {
 			fit, reason = h.shape.numCPUs()/j.Mapping.PE, "as many as fit"
 		}
 		if j.Mapping.By == ByGPU || j.GPUsPerRank > 0 {
 			fit, reason = min(fit, len(h.gpus())/max(j.GPUsPerRank, 1)), "as many as the GPUs serve"
 		}
-		if j.Mapping.By == ByCPUList && j.rules.firstFit {
+		if j.Mapping.By == ByCPUList && j.rules.exclusiveLists {
 			fit = min(fit, len(j.cpuList))
 		}
 		if n += fit; fit > 0 {

@@ -82,7 +82,7 @@ func (j *job) slotLevel() topo.Level {
 	if j.SlotLevel != topo.Machine {
 		return j.SlotLevel
 	}
-	if j.rules.firstFit && !j.ThreadsAsCPUs {
+	if j.rules.coreSlots && !j.ThreadsAsCPUs {
 		return topo.Core
 	}
 	return j.cpu

@@ -30,7 +30,7 @@ func (j *job) mapRanks() error {
 	switch {
 	case j.Mapping.Span && j.Mapping.By == ByDistance:
 		mapper = j.mapByNode
-	case j.Mapping.Span && j.Mapping.By == ByLevel && j.rules.firstFit:
+	case j.Mapping.Span && j.Mapping.By == ByLevel && j.rules.dealsInRounds:
 		mapper = j.mapSpanInRounds
 	case j.Mapping.Span && j.Mapping.By == ByLevel:
 		mapper = j.mapSpanEvenly

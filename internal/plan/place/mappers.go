@@ -25,7 +25,7 @@ func (j *job) mapByNode(b *batch) error {
 	for _, h := range b.hosts {
 		room += h.room
 	}
-	if !j.rules.firstFit && b.left <= room {
+	if !j.rules.dealsInRounds && b.left <= room {
 		j.mapInShares(b)
 	} else if !j.Oversubscribe {
 		inRounds(b, func(h *host) bool { return h.room > 0 && j.deal(b, h) })
@@ -103,7 +103,7 @@ func (j *job) mapByPattern(b *batch) error {
 	}
 	for _, h := range b.hosts {
 		share := min(b.left, m.PerObject*len(h.targets))
-		if j.rules.firstFit && !j.Oversubscribe {
+		if j.rules.dealsInRounds && !j.Oversubscribe {
 			share = min(share, h.room) // 5.0 goes on to the next host
 		}
 		if share > h.room && !j.Oversubscribe {

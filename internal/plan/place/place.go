@@ -56,7 +56,7 @@ type Rank struct {
 // Reason explains one choice.
 type Reason struct{ Topic, Text string }
 
-// Place makes the plan. Every error is a refusal that the user can mend.
+// Place makes the plan. Every error is a refusal that the user can correct.
 func Place(req Request, hosts []Host) (*Plan, error) {
 	plan, err := placeByRelease(req, hosts, nil)
 	if err != nil {

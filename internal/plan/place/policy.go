@@ -33,10 +33,10 @@ func (j *job) normalize() error {
 	if j.Paffinity && !b.Given && m.PE == 0 {
 		j.applyPaffinity()
 	}
-	if m.PE > 1 && b.Given && b.Level != j.cpu && !b.List && (b.Level != topo.Machine || j.rules.firstFit) {
+	if m.PE > 1 && b.Given && b.Level != j.cpu && !b.List && (b.Level != topo.Machine || j.rules.mapsAsItBinds) {
 		return fmt.Errorf("pe=%d binds each rank to %[1]d %ss, so it cannot go with --bind-to %v", m.PE, j.cpu.Noun(), *b)
 	}
-	if j.rules.firstFit && j.Oversubscribe && m.PE == 1 && !b.Given {
+	if j.rules.oversubscribeUnbinds && j.Oversubscribe && m.PE == 1 && !b.Given {
 		m.PE = 0 // 5.0 does not take pe=1 as a wish to be bound
 	}
 	j.explicit = b.Given && b.Level != topo.Machine || !b.Given && m.PE > 0 || b.List ||
@@ -102,9 +102,9 @@ func (j *job) chooseMapping() {
 	switch {
 	case j.byWidth && j.widest.Threads > 1:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "the threads of each rank decide where it goes"
-	case j.rules.firstFit && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
+	case j.rules.mapsAsItBinds && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
-	case j.rules.firstFit && j.Binding.Given:
+	case j.rules.mapsAsItBinds && j.Binding.Given:
 		m.Level, j.mappingReason = j.Binding.Level, fmt.Sprintf("%v maps by the binding level", j.rules.name)
 	case wide:
 		m.Level, j.mappingReason = j.rules.mapMany, fmt.Sprintf("%v's default with pe", j.rules.name)
@@ -133,7 +133,7 @@ func (j *job) checkMappingLevel() error {
 		return nil
 	}
 	if h := j.lacking(m.Level); h != nil {
-		if j.rules.firstFit || m.By == ByPattern {
+		if j.rules.needsLevels || m.By == ByPattern {
 			return noSuchLevel(h, m.Level)
 		}
 		j.mappingReason = fmt.Sprintf("%s has no %s", h.Name, m.Level.Noun())
@@ -149,7 +149,7 @@ func (j *job) chooseBinding(asked Mapper) error {
 	m, b := j.Mapping, &j.Binding
 	reason := j.byDefault()
 	switch {
-	case m.By == ByRankfile && j.rules.firstFit && !j.rules.native && b.Level == topo.Machine && (b.Given || j.Oversubscribe):
+	case m.By == ByRankfile && j.rules.oversubscribeUnbinds && !j.rules.native && b.Level == topo.Machine && (b.Given || j.Oversubscribe):
 		reason = fmt.Sprintf("%v takes only the hosts from a rankfile under --bind-to none or oversubscription", j.rules.name)
 	case m.By == ByRankfile || m.By == ByCPUList || m.By == ByLAMA:
 		j.because("binding", "to the CPUs that %s gives", map[Mapper]string{
@@ -170,13 +170,13 @@ func (j *job) chooseBinding(asked Mapper) error {
 		b.Level, reason = j.cpu, "ranks share out the CPUs near their GPUs"
 	case j.rules.unbound:
 		b.Level, reason = topo.Machine, fmt.Sprintf("%v binds only when asked", j.rules.name)
-	case j.rules.firstFit && j.Oversubscribe:
+	case j.rules.oversubscribeUnbinds && j.Oversubscribe:
 		b.Level, reason = topo.Machine, fmt.Sprintf("%v does not bind when oversubscription is allowed", j.rules.name)
 	case j.rules.fewBindToCPU && j.few():
 		b.Level = j.cpu
-	case asked == ByLevel, j.rules.firstFit && m.Level != topo.Machine:
+	case asked == ByLevel, j.rules.mapsAsItBinds && m.Level != topo.Machine:
 		b.Level, reason = m.Level, "the level that ranks are mapped to"
-	case j.few(), j.rules.firstFit && m.By == BySequence && j.counted:
+	case j.few(), j.rules.mapsAsItBinds && m.By == BySequence && j.counted:
 		b.Level = j.cpu
 	default:
 		b.Level = j.rules.bindMany
@@ -187,7 +187,7 @@ func (j *job) chooseBinding(asked Mapper) error {
 		}
 		b.Level, reason = topo.Machine, fmt.Sprintf("%s has no %s", h.Name, b.Level.Noun())
 	}
-	if j.rules.firstFit && b.Level != topo.Machine && b.Level < m.Level {
+	if j.rules.mapsAsItBinds && b.Level != topo.Machine && b.Level < m.Level {
 		return fmt.Errorf("%v cannot bind to a %s when it maps by %s, which is smaller", j.rules.name, b.Level.Noun(), m.Level.Noun())
 	}
 	j.because("binding", "to %v: %s", *b, reason)
@@ -198,7 +198,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 	m, r := j.Mapping, &j.Ranking
 	reason := "the default for this mapping"
 	switch {
-	case m.By == ByRankfile, m.By == BySequence && j.rules.firstFit:
+	case m.By == ByRankfile, m.By == BySequence && j.rules.ranksByObject:
 		*r = Ranking{By: MappedOrder}
 		return nil
 	case r.By != DefaultOrder:
@@ -209,9 +209,9 @@ func (j *job) chooseRanking(asked Mapper) error {
 		*r = Ranking{FillOrder, topo.Thread}
 	case m.By == ByNode:
 		r.By = NodeOrder
-	case j.rules.firstFit && m.Span && m.Level != topo.Machine:
+	case j.rules.ranksByObject && m.Span && m.Level != topo.Machine:
 		r.By = SpanOrder
-	case j.rules.firstFit && m.By == ByLevel:
+	case j.rules.ranksByObject && m.By == ByLevel:
 		r.By = FillOrder
 	case asked == ByLevel:
 		*r = Ranking{RoundOrder, m.Level}

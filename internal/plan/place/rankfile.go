@@ -50,7 +50,7 @@ func (j *job) mapByRankfile(b *batch) error {
 			}
 			cpus = cpus.Union(more)
 		}
-		if j.rules.firstFit && !j.Binding.Overload && slots != nil {
+		if j.rules.exclusiveLists && !j.Binding.Overload && slots != nil {
 			if logical := h.shape.cpusIn(cpus); h.take(logical, len(logical)).Empty() {
 				return fmt.Errorf("%s uses a CPU of %s a second time, which %v refuses", source, h.Name, j.rules.name)
 			}
@@ -65,7 +65,7 @@ func (j *job) mapByRankfile(b *batch) error {
 
 func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 	s := h.shape
-	physical := j.Rankfile.Physical && !j.rules.firstFit
+	physical := j.Rankfile.Physical && !j.rules.logicalRankfiles
 	within, where, level := s.CPUs(), h.Name, j.cpu
 	if slot.Package >= 0 {
 		level = topo.Core // even where threads count as CPUs

@@ -51,12 +51,25 @@ type rules struct {
 	// free CPU. Earlier ones map all ranks, then bind each to the least used object.
 	firstFit bool
 
+	// Mapping and binding go together: each is the other's default, a rank is never bound
+	// to more than it is mapped to, and pe cannot go with --bind-to none.
+	mapsAsItBinds bool
+
+	ranksByObject        bool // an object's ranks are neighbours, and seq's lines are the rank order
+	dealsInRounds        bool // node, span and ppr go on while a host has a slot, instead of fixing shares first
+	oversubscribeUnbinds bool // nothing is bound by default once oversubscription is allowed
+	exclusiveLists       bool // a CPU of a rankfile or a CPU list serves one rank, and a list stays in a package
+	needsLevels          bool // mapping by a level that a host lacks is refused
+	coreSlots            bool // only --use-hwthread-cpus makes threads slots
+	logicalRankfiles     bool // rmaps_rank_file_physical has no effect
+	fitsPE               bool // without -n, a host takes only as many ranks as pe leaves room for
+
 	oversubscribeOverloads bool // --oversubscribe lifts the limit of a binding that --bind-to did not set
 
 	envelope  bool      // --cpu-set limits the usable CPUs, instead of being each rank's binding
 	peIsSlots bool      // --cpus-per-proc uses up slots
 	paffinity paffinity // what mpi_paffinity_alone means
-	native    bool      // muster's own departures: widths, quotas, other jobs, filling hosts under pe
+	native    bool      // muster's own departures: widths, quotas and other jobs
 }
 
 type paffinity int
@@ -72,9 +85,16 @@ func rulesOf(c Compat) rules {
 	r := [...]rules{
 		V1_4: {mapMany: topo.Core, unbound: true, envelope: true, peIsSlots: true, paffinity: paffinityOSOrder},
 		V1_6: {mapMany: topo.Core, unbound: true, envelope: true, peIsSlots: true, paffinity: paffinityPacked},
-		V1_8: {mapMany: topo.Package, bindMany: topo.Package, fewBindToCPU: true, envelope: true, peIsSlots: true, paffinity: paffinityPacked},
-		V4:   {mapMany: topo.NUMA, bindMany: topo.NUMA, oversubscribeOverloads: true},
-		V5:   {mapMany: topo.Core, bindMany: topo.NUMA, firstFit: true},
+		V1_8: {
+			mapMany: topo.Package, bindMany: topo.Package, fewBindToCPU: true,
+			envelope: true, peIsSlots: true, paffinity: paffinityPacked,
+		},
+		V4: {mapMany: topo.NUMA, bindMany: topo.NUMA, oversubscribeOverloads: true},
+		V5: {
+			mapMany: topo.Core, bindMany: topo.NUMA, firstFit: true, mapsAsItBinds: true, ranksByObject: true,
+			dealsInRounds: true, oversubscribeUnbinds: true, exclusiveLists: true, needsLevels: true,
+			coreSlots: true, logicalRankfiles: true, fitsPE: true,
+		},
 	}[c]
 	r.name = c
 	return r
@@ -82,6 +102,6 @@ func rulesOf(c Compat) rules {
 
 // departing adds muster's own departures to a release's rules.
 func (r rules) departing() rules {
-	r.envelope, r.peIsSlots, r.paffinity, r.native = true, true, paffinitySpread, true
+	r.envelope, r.peIsSlots, r.fitsPE, r.paffinity, r.native = true, true, true, paffinitySpread, true
 	return r
 }

@@ -22,8 +22,8 @@ func (j *Job) with(machines []Machine, flags ...string) *place.Plan {
 // maxCrowding is the most ranks on a CPU that a refusal suggests. More is a typo, and slow to plan.
 const maxCrowding = 256
 
-// mend looks for a small change to a refused command that makes it work.
-func (j *Job) mend(machines []Machine) []string {
+// suggest looks for a small change to a refused command that makes it work.
+func (j *Job) suggest(machines []Machine) []string {
 	req := j.Placement
 	works := func(flags []string) bool { return j.with(machines, flags...) != nil }
 	ranks, cpus := 0, 0
