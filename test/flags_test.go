@@ -29,7 +29,12 @@ func TestOtherFlags(t *testing.T) {
 	s.run(`mpirun -n 1 --mca orte_abort_on_non_zero_status 0 sh -c 'kill -SEGV $$'`).exits(139)
 	s.run(`mpirun -n 1 --mca orte_xml_output 1 true`).exits(0).saysOnly(`orte_xml_output \(from --mca\) is ignored. There is no XML`)
 	s.run(`mpirun -n 1 --display-comm --stream-buffering 2 sh -c 'echo $OMPI_MCA_ompi_display_comm $OMPI_MCA_ompi_stream_buffering'`).succeeds().prints("mpi_init 2")
-	s.run(`mpirun --overs true`).exits(2).saysOnly("did you mean --oversubscribe")
+	s.run(`mpirun -overs true`).exits(2).saysOnly("did you mean --oversubscribe")
+	s.run(`mpirun --time 1 true`).exits(2).saysOnly("unknown option --time")
+	s.run(`mpirun -n 1 --oversub --report-binding -vv --output filename=old --map-by cores true && ls old.*.out`).
+		exits(0).says("MCW rank 0").says("mapping: ").prints("old.1.0.out")
+	s.run(`mpirun -n 1 -- echo a : b`).succeeds().prints("a : b")
+	s.run(`mpirun -launcher=fork -hosts elsewhere true`).exits(2).saysOnly("but -launcher fork forbids")
 	s.run(`truncate -s 300M big; mpirun --hostfile big true`).exits(2).saysOnly("larger than the limit")
 	s.run(`mpirun --hostfile /dev/zero true`).exits(2).saysOnly("not plain text")
 	s.run(`mpirun --report-pid pid -n 1 true & wait; echo $! | cmp - pid`).succeeds()

@@ -38,6 +38,11 @@ func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occu
 		req.Binding = own.Binding
 	}
 	policies := programs[0].Policies
+	if policies == (cmdline.Policies{}) && own.Pinning != nil {
+		req.Pinning, req.PinningMap = own.Pinning, own.PinningMap
+	} else if policies == (cmdline.Policies{}) && own.Mapping.By == place.ByCycle && !first.ByWidth {
+		req.Binding.Given = true // as Hydra's default is no binding
+	}
 	req, err := policies.Apply(req)
 	if err != nil {
 		return nil, err

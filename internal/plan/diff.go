@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 )
@@ -21,12 +20,8 @@ type Diff struct {
 
 // Compare places the job under two releases.
 func (j *Job) Compare(machines []Machine, from, to place.Compat) (*Diff, error) {
-	under := func(release place.Compat) (*place.Plan, error) {
-		c, err := cmdline.Parse(j.Rewrite("--compat", release.Flag()), j.Context)
-		if err != nil {
-			return nil, err
-		}
-		return j.place(c, machines)
+	under := func(release place.Compat, flags ...string) (*place.Plan, error) {
+		return j.placeWith(machines, slices.Concat(flags, []string{"--compat", release.Flag()})...)
 	}
 	d := &Diff{From: from, To: to}
 	var err error
@@ -39,7 +34,7 @@ func (j *Job) Compare(machines []Machine, from, to place.Compat) (*Diff, error) 
 		}
 	}
 	for _, flags := range keepCandidates(d.Before, to) {
-		if p := j.with(machines, slices.Concat(flags, []string{"--compat", to.Flag()})...); p != nil && moved(d.Before, p) == nil {
+		if p, err := under(to, flags...); err == nil && moved(d.Before, p) == nil {
 			d.Keep = flags
 			break
 		}

@@ -4,6 +4,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -43,8 +44,24 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	if job.Allocation, err = system.Resolve(command.Hosts); err != nil {
 		return nil, err
 	}
+	if err := command.UseHosts(job.Allocation); err != nil {
+		return nil, err
+	}
+	if err := place.CheckCounts(job.request(command).Programs); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, cmdline.LoneColon)
+	}
+	other := slices.IndexFunc(job.Allocation.Hosts, func(h alloc.Host) bool { return !h.Local })
+	if command.Launch.Starter == "local" && other >= 0 && !ctx.Planning {
+		return nil, fmt.Errorf("the job has other hosts, such as %s, but %s forbids reaching them; leave it out, "+
+			"or stay on this host with -rmk user and no host list", job.Allocation.Hosts[other].Name, command.StarterSource)
+	}
 	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)
 	return job, nil
+}
+
+// NeedsDevices reports whether placement looks at GPUs and network adapters.
+func (j *Job) NeedsDevices() bool {
+	return j.Command.NeedsDevices() || slices.ContainsFunc(slices.Collect(maps.Values(j.Allocation.Pinnings)), (*place.Pinning).NeedsDevices)
 }
 
 // Place plans the job on one machine for each host of its allocation.
@@ -64,9 +81,43 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 	for _, h := range p.Hosts {
 		slots += h.Slots
 	}
-	hosts := fmt.Sprintf("%s with %s, from %s", words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)
-	p.Reasons = slices.Concat([]place.Reason{{Topic: "hosts", Text: hosts}}, j.settingReasons(), p.Reasons)
+	reasons := []place.Reason{{Topic: "hosts", Text: fmt.Sprintf("%s with %s, from %s",
+		words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)}}
+	reasons = append(reasons, j.settingReasons()...)
+	if j.Allocation.ByHydra && slices.ContainsFunc(j.Programs, func(p cmdline.Program) bool { return p.Ranks == 0 }) {
+		reasons = append(reasons, place.Reason{Topic: "ranks", Text: "one round of the host list where -n is not given"})
+	}
+	p.Reasons = append(reasons, p.Reasons...)
+	if warning := j.idleHosts(p); warning != "" {
+		p.Warnings = append(p.Warnings, warning)
+	}
 	return p, nil
+}
+
+// idleHosts words a warning about the listed hosts that get no rank, unless they have another use.
+func (j *Job) idleHosts(p *place.Plan) string {
+	if !j.Allocation.Listed || j.Allocation.FaultGroups != nil {
+		return ""
+	}
+	var idle []string
+	for _, h := range p.Hosts {
+		if len(h.Ranks) == 0 && h.Busy.Empty() && (!h.Local || !j.Placement.NoLocal) {
+			idle = append(idle, h.Name)
+		}
+	}
+	if idle == nil {
+		return ""
+	}
+	cause := "the hosts before take them all; --map-by node deals ranks to the hosts in turn"
+	switch by := p.Mapping.By; {
+	case len(p.Ranks) < len(p.Hosts) && len(p.Ranks)+len(idle) == len(p.Hosts):
+		cause = "the job has only " + words.Count(len(p.Ranks), "rank")
+	case by == place.ByCycle && j.Hosts.RankMap == nil:
+		cause = "the hosts before take them all; -ppn says how many each takes"
+	case by != place.BySlot && by != place.ByLevel:
+		cause = "the mapping puts none there"
+	}
+	return fmt.Sprintf("no rank runs on %s, as %s", words.List(idle), cause)
 }
 
 // settingReasons names the settings that the user may not know to be in force.
@@ -79,13 +130,26 @@ func (j *Job) settingReasons() (reasons []place.Reason) {
 	return reasons
 }
 
-func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error) {
-	req := c.Placement
-	req.Rankfile.Path, req.Rankfile.Ranks = j.Allocation.Rankfile.Path, j.Allocation.Rankfile.Ranks
-	req.Programs = slices.Clone(j.Allocation.Programs)
-	for i, p := range c.Programs {
-		req.Programs[i].Ranks, req.Programs[i].Width = p.Ranks, p.Width
+// request joins what a command line asks for with what its files and the scheduler say.
+func (j *Job) request(c *cmdline.Command) place.Request {
+	req, a := c.Placement, j.Allocation
+	req.Rankfile.Path, req.Rankfile.Ranks, req.Scheduled = a.Rankfile.Path, a.Rankfile.Ranks, a.Batch.Hosts != nil
+	req.Programs = slices.Clone(a.Programs)
+	ranks := 0
+	for i, given := range c.Programs {
+		p := &req.Programs[i]
+		p.Ranks, p.Width, p.Own = cmp.Or(given.Ranks, p.Ranks), given.Width, given.Own
+		ranks += p.Ranks
 	}
+	// The scheduler's own placement holds while it has a line for each rank.
+	if a.Rankfile.FromScheduler && c.Hosts.Unplaced && ranks <= len(a.Rankfile.Ranks) {
+		req.Rankfile, req.Mapping.By, req.ThreadsAsCPUs = a.Rankfile, place.ByRankfile, true
+	}
+	return req
+}
+
+func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error) {
+	req := j.request(c)
 	exported := map[string]string{}
 	for _, name := range place.GPUVariables() {
 		if value, ok := c.Exported(name, j.Context); ok {
@@ -100,7 +164,7 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 		}
 		hosts[i] = place.Host{
 			Name: h.Name, Slots: h.Slots, MaxSlots: h.MaxSlots, Local: h.Local,
-			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible,
+			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible, Pinning: j.Allocation.Pinnings[i],
 		}
 		if groups := j.Allocation.FaultGroups; groups != nil && groups[i] != nil {
 			hosts[i].FaultGroup = groups[i][0]
@@ -117,13 +181,14 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 func placeStaged(req place.Request, hosts []place.Host) (*place.Plan, error) {
 	tasks := 0
 	for _, p := range req.Programs {
-		if tasks += p.Ranks; p.Ranks == 0 && len(req.Programs) > 1 || tasks > place.MaxRanks {
-			return nil, fmt.Errorf("with several programs, each needs its own -n, and there may be %d tasks in all", place.MaxRanks)
+		if tasks += p.Ranks; tasks > place.MaxRanks {
+			return nil, fmt.Errorf("there may be %d tasks in all", place.MaxRanks)
 		}
 	}
 	// Any task may take any place, so each place is as wide as the widest.
 	width := cmp.Or(place.Widest(req.Programs), place.Width{Threads: 1, Variable: "--staged"})
-	req.Programs, req.Oversubscribe = []place.Program{{Ranks: tasks, Sequence: req.Programs[0].Sequence, Width: width}}, false
+	req.Programs = []place.Program{{Ranks: tasks, Sequence: req.Programs[0].Sequence, Width: width}}
+	req.Oversubscribe = false
 	if p, err := place.Place(req, hosts); err == nil {
 		return p, nil
 	}

@@ -103,7 +103,7 @@ func TestPlacements(t *testing.T) {
 		{"threads of one core", on(hybrid(t)), "", "-n 2 --use-hwthread-cpus", "[0] [1]", "2 ranks share 1 core"},
 		{"by GPU", on(gpus), "", "--map-by gpu", "[2-3]0/ib0 [4-5]1/ib0 [12-13]2/ib1 [14-15]3/ib1", ""},
 		{"two GPUs each", on(gpus), "", "--gpus-per-rank 2", "[2-5]0,1/ib0 [12-15]2,3/ib1", ""},
-		{"sharing GPUs", on(gpus), "", "--map-by gpu -n 5 --bind-to core", "[2]0/ib0 [4]1/ib0 [12]2/ib1 [14]3/ib1 [3]0/ib0", ""},
+		{"sharing GPUs", on(gpus), "", "--map-by gpu -n 5 --bind-to core", "[2]0/ib0 [4]1/ib0 [12]2/ib1 [14]3/ib1 [3]0/ib0", "ranks 0 and 4 share GPU 0"},
 		{"GPUs under another mapping", on(gpus), "", "--gpus-per-rank 1 --map-by package -n 2", "[0-7]0/ib0 [8-15]2/ib1", ""},
 		{"inherited GPUs", plan.Machine{Topology: gpus, Visible: map[string]string{"CUDA_VISIBLE_DEVICES": "3,GPU-abc1"}}, "", "--map-by gpu",
 			"[14-15]3/ib1 [2-3]GPU-abc1/ib0", ""},

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"slices"
 	"sort"
 	"strconv"
@@ -9,14 +10,19 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/place"
 )
 
-// with plans the job with some flags changed. It returns nil if that is refused.
-func (j *Job) with(machines []Machine, flags ...string) *place.Plan {
+// placeWith plans the job with some flags changed.
+func (j *Job) placeWith(machines []Machine, flags ...string) (*place.Plan, error) {
 	c, err := cmdline.Parse(j.Rewrite(flags...), j.Context)
 	if err != nil {
-		return nil
+		return nil, err
 	}
-	p, _ := j.place(c, machines)
-	return p
+	if j.Allocation.ByHydra && c.Hosts.Dialect != j.Hosts.Dialect {
+		return nil, errors.New("the hosts would be read by other rules")
+	}
+	if err := c.UseHosts(j.Allocation); err != nil {
+		return nil, err
+	}
+	return j.place(c, machines)
 }
 
 // maxCrowding is the most ranks on a CPU that a refusal suggests. More is a typo, and slow to plan.
@@ -25,7 +31,10 @@ const maxCrowding = 256
 // suggest looks for a small change to a refused command that makes it work.
 func (j *Job) suggest(machines []Machine) []string {
 	req := j.Placement
-	works := func(flags []string) bool { return j.with(machines, flags...) != nil }
+	works := func(flags []string) bool {
+		_, err := j.placeWith(machines, flags...)
+		return err == nil
+	}
 	ranks, cpus := 0, 0
 	for _, p := range j.Programs {
 		ranks += p.Ranks
@@ -45,7 +54,8 @@ func (j *Job) suggest(machines []Machine) []string {
 		overload.Overload = true
 		candidates = append(candidates, []string{"--oversubscribe"})
 		if req.Binding.Given {
-			candidates = append(candidates, []string{"--bind-to", overload.String()}, []string{"--oversubscribe", "--bind-to", overload.String()})
+			bind := []string{"--bind-to", overload.String()}
+			candidates = append(candidates, bind, append([]string{"--oversubscribe"}, bind...))
 		}
 	}
 	if i := slices.IndexFunc(candidates, works); i >= 0 {
@@ -55,7 +65,8 @@ func (j *Job) suggest(machines []Machine) []string {
 	for _, flags := range slices.Concat([][]string{nil}, candidates) {
 		withRanks := func(n int) []string { return slices.Concat(flags, []string{"-n", strconv.Itoa(n)}) }
 		if len(j.Programs) == 1 && j.Programs[0].Ranks > 1 && works(withRanks(1)) {
-			return j.Rewrite(withRanks(sort.Search(min(j.Programs[0].Ranks, 1<<16), func(n int) bool { return !works(withRanks(n + 1)) }))...)
+			most := sort.Search(min(j.Programs[0].Ranks, 1<<16), func(n int) bool { return !works(withRanks(n + 1)) })
+			return j.Rewrite(withRanks(most)...)
 		}
 	}
 	if req.Compat != place.Native && works([]string{"--compat", "default"}) {

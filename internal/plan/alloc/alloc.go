@@ -4,6 +4,7 @@ package alloc
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,6 +23,17 @@ type Wish struct {
 	FaultGroups     string
 	DefaultSlots    int // for a host without a count; 0 leaves it to placement
 	PerHost         int // Hydra's -ppn, which overrides all counts
+
+	Dialect       Dialect
+	HydraHostfile bool // DefaultHostfile is HYDRA_HOST_FILE
+	NoLocal       bool
+	Order         Order
+	RankMap       []Run
+	OwnHosts      bool // -rmk user: the scheduler names no hosts
+	Direct        bool // the hosts are not reached through the scheduler
+
+	// Unplaced says that the user neither maps nor binds, so that the scheduler may.
+	Unplaced bool
 }
 
 // List is one program's -H and --hostfile.
@@ -37,6 +49,9 @@ type Allocation struct {
 	// FaultGroups holds each host's groups, as line numbers of their file. It is nil if there are none.
 	FaultGroups [][]int
 	Warnings    []string
+	Listed      bool                   // a flag names the hosts
+	ByHydra     bool                   // Hydra's rules gave the slots, the programs' cycles and their rank counts
+	Pinnings    map[int]*place.Pinning // by host, from binding= in a host file
 
 	directory directory
 }
@@ -45,21 +60,30 @@ type Allocation struct {
 type resolver struct {
 	System
 	Allocation
-	pool    []Host         // what relative names such as +n0 count in
-	granted map[string]int // index into Batch.Hosts, by key and by short name
-	index   map[string]int // index into Hosts, by key
-	sources []string
+	pool     []Host         // what relative names such as +n0 count in
+	granted  map[string]int // index into Batch.Hosts, by key and by short name
+	index    map[string]int // index into Hosts, by key
+	sources  []string
+	listFlag string // how a list of names is called in messages; "" for -H
 }
 
 // Resolve reads all sources. Under a scheduler, host lists only narrow the allocation.
 func (s System) Resolve(w Wish) (*Allocation, error) {
 	r := &resolver{System: s, granted: map[string]int{}, index: map[string]int{}}
+	r.Listed = slices.ContainsFunc(w.Programs, func(l List) bool { return l != List{} })
+	if w.Dialect == Hydra {
+		r.listFlag = "-hosts"
+	}
 	var err error
-	if r.Batch, err = s.DetectBatch(); err != nil {
-		return nil, err
+	// Under -rmk user, a list of the job's own hosts is still started through the scheduler.
+	if !w.OwnHosts || !w.Direct && (r.Listed || w.HydraHostfile) {
+		if r.Batch, err = s.DetectBatch(); err != nil {
+			return nil, err
+		}
 	}
 	if r.pool = r.Batch.Hosts; r.pool != nil {
-		r.sources = []string{fmt.Sprintf("%s (%s)", strings.TrimSpace(string(r.Batch.Scheduler)+" job "+r.Batch.ID), r.Batch.Source)}
+		job := strings.TrimSpace(string(r.Batch.Scheduler) + " job " + r.Batch.ID)
+		r.sources = []string{fmt.Sprintf("%s (%s)", job, r.Batch.Source)}
 	}
 	for i, h := range slices.Backward(r.Batch.Hosts) {
 		r.granted[shortName(h.Name)] = i
@@ -74,14 +98,20 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 		if err := r.addRankfile(w.Rankfile); err != nil {
 			return nil, err
 		}
+	} else if w.Unplaced && !r.Listed && !r.ByHydra && r.Batch.Scheduler == LSF {
+		r.addLSFAffinity()
 	}
 	if r.Hosts == nil {
 		r.add(Host{Name: s.Hostname}, false)
+	}
+	if r.sources == nil {
 		r.sources = []string{"this machine, as no host list or scheduler names any"}
 	}
 	for i := range r.Hosts {
 		h := &r.Hosts[i]
-		if w.PerHost > 0 && r.Batch.Hosts != nil {
+		if r.ByHydra {
+			break
+		} else if w.PerHost > 0 && r.Batch.Hosts != nil {
 			h.Slots = min(h.Slots, w.PerHost)
 		} else {
 			h.Slots = cmp.Or(w.PerHost, h.Slots, w.DefaultSlots)
@@ -92,6 +122,9 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 		r.Source = words.List(slices.Compact(r.sources))
 	}
 	r.directory = newDirectory(r.Hosts, s.key)
+	if r.ByHydra {
+		r.Source += ", by Hydra's rules"
+	}
 	if w.FaultGroups != "" {
 		err = r.readFaultGroups(w.FaultGroups)
 	}
@@ -118,38 +151,66 @@ func (r *resolver) add(h Host, sum bool) int {
 	return i
 }
 
+// readLists returns each program's mentions, or none for a program that names no hosts.
+func (r *resolver) readLists(w Wish) (lists [][]mention, err error) {
+	lists = make([][]mention, len(w.Programs))
+	for i, list := range w.Programs {
+		if list != (List{}) {
+			if lists[i], err = r.read(list); err != nil {
+				return nil, err
+			}
+		}
+	}
+	switch {
+	case lists[0] != nil || w.DefaultHostfile == "":
+	case r.pool == nil:
+		lists[0], err = r.read(List{Hostfile: w.DefaultHostfile})
+	case w.HydraHostfile && w.Dialect == Hydra: // there it comes before the scheduler
+		sources := r.sources
+		if lists[0], err = r.read(List{Hostfile: w.DefaultHostfile}); err != nil {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("HYDRA_HOST_FILE is left aside: %v", err))
+			r.sources, err = sources, nil
+		}
+	}
+	return lists, err
+}
+
 func (r *resolver) addPrograms(w Wish) error {
 	r.Programs = make([]place.Program, len(w.Programs))
+	lists, err := r.readLists(w)
+	if err != nil {
+		return err
+	}
+	if r.ByHydra = followsHydra(w, lists); r.ByHydra {
+		return r.addCycles(w, lists)
+	} else if w.Order != AsListed || w.RankMap != nil {
+		return errors.New("-order-nodes and -rankmap are Hydra's, so they cannot go with -H, slots= or a mapping of Open MPI's")
+	}
 	// A program that names no hosts may use all of the job's, and shares the first one's sequence.
-	if first := w.Programs[0]; first == (List{}) && r.pool != nil {
+	if lists[0] == nil {
 		for _, h := range r.pool {
 			r.Programs[0].Sequence = append(r.Programs[0].Sequence, slices.Repeat([]int{r.add(h, false)}, h.Slots)...)
 		}
-	} else if first == (List{}) && w.DefaultHostfile != "" {
-		w.Programs = slices.Concat([]List{{Hostfile: w.DefaultHostfile}}, w.Programs[1:])
 	}
-	for i, list := range w.Programs {
-		if list == (List{}) {
-			r.Programs[i].Sequence = r.Programs[0].Sequence
+	for i, mentions := range lists {
+		p := &r.Programs[i]
+		if mentions == nil {
+			p.Sequence = r.Programs[0].Sequence
 			continue
-		}
-		mentions, err := r.read(list)
-		if err != nil {
-			return err
 		}
 		hosts, err := merge(mentions, r.key)
 		if err != nil {
 			return err
 		}
-		p := &r.Programs[i]
 		for _, h := range hosts {
-			p.Hosts = append(p.Hosts, place.Share{Host: r.add(h, list.Names != ""), Slots: h.Slots})
+			p.Hosts = append(p.Hosts, place.Share{Host: r.add(h, w.Programs[i].Names != ""), Slots: h.Slots})
 			if w.PerHost > 0 {
 				p.Hosts[len(p.Hosts)-1].Slots = 0
 			}
 		}
 		for _, m := range mentions {
 			p.Sequence = append(p.Sequence, r.index[r.key(m.Name)])
+			r.notePinning(p.Sequence[len(p.Sequence)-1], m)
 		}
 	}
 	return nil
@@ -174,10 +235,10 @@ func (r *resolver) read(list List) (mentions []mention, err error) {
 			return nil, err
 		}
 	}
-	if mentions, err = parseDashH(list.Names); err != nil {
+	if mentions, err = parseDashH(list.Names, cmp.Or(r.listFlag, "-H")); err != nil {
 		return nil, err
 	}
-	r.sources = append(r.sources, "-H")
+	r.sources = append(r.sources, cmp.Or(r.listFlag, "-H"))
 	return r.settle(mentions, pool)
 }
 
@@ -188,6 +249,7 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 		logins[r.key(h.Name)] = h
 	}
 	var kept []mention
+	var empty []string
 	for _, m := range mentions {
 		if err := r.canonical(&m, pool); err != nil {
 			return nil, err
@@ -196,12 +258,17 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 		m.User, m.Port = cmp.Or(m.User, login.User), cmp.Or(m.Port, login.Port)
 		if m.excluded {
 			excluded[r.key(m.Name)] = true
+		} else if m.empty {
+			empty = append(empty, r.key(m.Name))
 		} else {
 			kept = append(kept, m)
 		}
 	}
-	if kept == nil { // exclusions alone apply to the whole pool
-		for _, h := range pool {
+	if kept == nil {
+		for _, key := range empty {
+			excluded[key] = true
+		}
+		for _, h := range pool { // exclusions alone apply to the whole pool
 			kept = append(kept, mention{Host: h})
 		}
 	}
@@ -252,7 +319,7 @@ func (r *resolver) addRankfile(path string) error {
 	if listed == nil {
 		r.sources = append(r.sources, "the rankfile "+path)
 	}
-	r.Rankfile.Path = path
+	r.Rankfile.Path, r.directory = path, newDirectory(listed, r.key)
 	for _, line := range lines {
 		pool := listed
 		if pool == nil {
@@ -262,6 +329,9 @@ func (r *resolver) addRankfile(path string) error {
 			return err
 		}
 		host, known := r.index[r.key(line.Name)]
+		if listed != nil && !known {
+			host, known = r.directory.findAlone(line.Name)
+		}
 		if listed == nil {
 			line.mention.Slots = 1
 			host = r.add(line.mention.Host, true)

@@ -32,18 +32,24 @@ type mention struct {
 	where    string // for messages
 	declared bool   // the count was written as slots=N, which may happen only once
 	excluded bool   // ^host, or slots=0
+	empty    bool   // host:0
+	openMPI  bool   // it has a key or a sign that only Open MPI knows
+	pinning  *place.Pinning
 }
 
 // parseName reads "[user@]host[:slots]", where host may hold ranges or be an IPv6 address.
 func parseName(text, where string) ([]mention, error) {
 	m := mention{where: where}
 	text, m.excluded = strings.CutPrefix(strings.TrimPrefix(text, "!"), "^")
+	m.openMPI = m.excluded
 	if user, host, ok := strings.Cut(text, "@"); ok {
 		m.User, text = user, host
 	}
 	if i := strings.LastIndexByte(text, ':'); i >= 0 && !isAddress(text) {
 		if count := text[i+1:]; count == "*" || count == "auto" {
-			m.Slots = -1 // the default, even in -H
+			m.Slots, m.openMPI = -1, true // the default, even in -H
+		} else if count == "0" {
+			m.empty = true
 		} else if err := parseCount(&m.Slots, count); err != nil {
 			return nil, fmt.Errorf("%s: the slot count in %q %w", where, text, err)
 		}
@@ -77,18 +83,18 @@ func parseCount(to *int, text string) error {
 }
 
 // parseDashH reads the value of -H, where each mention is a slot unless it has a count.
-func parseDashH(list string) (mentions []mention, err error) {
+func parseDashH(list, flag string) (mentions []mention, err error) {
 	for _, item := range splitOutsideBrackets(list) {
-		more, err := parseName(item, "-H")
+		more, err := parseName(item, flag)
 		if err != nil {
 			return nil, err
 		}
 		if mentions = append(mentions, more...); len(mentions) > MaxHosts {
-			return nil, fmt.Errorf("-H names more than the limit of %d hosts", MaxHosts)
+			return nil, fmt.Errorf("%s names more than the limit of %d hosts", flag, MaxHosts)
 		}
 	}
 	if mentions == nil {
-		return nil, errors.New("-H names no host; write -H host1,host2")
+		return nil, fmt.Errorf("%s names no host; write %[1]s host1,host2", flag)
 	}
 	for i := range mentions {
 		mentions[i].Slots = cmp.Or(mentions[i].Slots, 1)
@@ -128,19 +134,25 @@ func (m *mention) set(field string) (err error) {
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "cpus", "count":
-		if value == "0" { // the usual way to keep ranks off a head node
+		if m.openMPI = true; value == "0" { // the usual way to keep ranks off a head node
 			m.excluded = true
 			return nil
 		}
 		m.declared, err = true, parseCount(&m.Slots, value)
 	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
-		err = parseCount(&m.MaxSlots, value)
+		m.openMPI, err = true, parseCount(&m.MaxSlots, value)
+	case "binding":
+		if m.pinning, err = place.ParsePinning(value); err != nil {
+			return fmt.Errorf("binding=%.80s: %w", value, err)
+		}
+	case "ifhn":
+		return errors.New("ifhn= is not read; name the interface with -iface, or list the hosts by their addresses on it")
 	case "port":
 		err = parseCount(&m.Port, value)
 	case "user", "username", "user_name":
 		m.User = value
 	default:
-		known := []string{"slots", "max_slots", "user", "port"}
+		known := []string{"slots", "max_slots", "user", "port", "binding"}
 		if near := words.Nearest(key, known); near != "" {
 			return fmt.Errorf("unknown key %q; did you mean %s=%s?", key, near, value)
 		}

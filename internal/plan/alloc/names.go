@@ -2,7 +2,6 @@ package alloc
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 )
 
@@ -26,6 +25,9 @@ func (s System) key(name string) string {
 }
 
 func isAddress(text string) bool {
+	if !strings.ContainsAny(text, ".:") { // most names, for which the error below is slow to make
+		return false
+	}
 	if strings.HasSuffix(text, "]") {
 		text = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
 	}
@@ -35,15 +37,17 @@ func isAddress(text string) bool {
 
 // directory finds the job's hosts by name.
 type directory struct {
+	hosts   []Host
 	key     func(name string) string
 	byKey   map[string]int
-	byShort map[string]int // the first host of each name without its domain
+	byShort map[string][]int // the hosts of each name without its domain
 }
 
 func newDirectory(hosts []Host, key func(string) string) directory {
-	d := directory{key, map[string]int{}, map[string]int{}}
-	for i, h := range slices.Backward(hosts) {
-		d.byKey[key(h.Name)], d.byShort[shortName(h.Name)] = i, i
+	d := directory{hosts, key, make(map[string]int, len(hosts)), make(map[string][]int, len(hosts))}
+	for i, h := range hosts {
+		short := shortName(h.Name)
+		d.byKey[key(h.Name)], d.byShort[short] = i, append(d.byShort[short], i)
 	}
 	return d
 }
@@ -51,14 +55,30 @@ func newDirectory(hosts []Host, key func(string) string) directory {
 // Find returns the index of the host of a name. Either side may leave out the
 // domain, but two different domains are two hosts.
 func (a *Allocation) Find(name string) (int, bool) {
-	d, short := a.directory, shortName(name)
+	if found := a.directory.find(name); found != nil {
+		return found[0], true
+	}
+	return 0, false
+}
+
+// findAlone is Find for a name that must mean just one host.
+func (d directory) findAlone(name string) (int, bool) {
+	if found := d.find(name); len(found) == 1 {
+		return found[0], true
+	}
+	return 0, false
+}
+
+func (d directory) find(name string) []int {
+	short := shortName(name)
 	if i, ok := d.byKey[d.key(name)]; ok {
-		return i, true
+		return []int{i}
 	}
 	if strings.EqualFold(name, short) {
-		i, ok := d.byShort[short]
-		return i, ok
+		return d.byShort[short]
 	}
-	i, ok := d.byKey[d.key(short)]
-	return i, ok && !strings.Contains(a.Hosts[i].Name, ".")
+	if i, ok := d.byKey[d.key(short)]; ok && !strings.Contains(d.hosts[i].Name, ".") {
+		return []int{i}
+	}
+	return nil
 }

@@ -95,3 +95,41 @@ func parseSlots(text string) (slots []place.Slot, err error) {
 	}
 	return slots, nil
 }
+
+// addLSFAffinity takes each rank's host and CPUs from the file that LSF writes for a job with
+// an affinity request. A line is "HOST CPUS", perhaps with NUMA nodes and a memory policy after it.
+func (r *resolver) addLSFAffinity() {
+	const variable = "LSB_AFFINITY_HOSTFILE"
+	path := r.Getenv(variable)
+	if path == "" {
+		return
+	}
+	ranks, err := r.readLSFAffinity(path)
+	if err != nil { // the job can still run inside the CPUs that it was given
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s is left aside: %v", variable, err))
+	} else if ranks != nil {
+		r.Rankfile = place.Rankfile{Path: path, Ranks: ranks, FromScheduler: true}
+	}
+}
+
+func (r *resolver) readLSFAffinity(path string) (ranks []place.RankfileLine, err error) {
+	text, err := textfile.Read(path)
+	hosts := newDirectory(r.Hosts, r.key)
+	for _, line := range textfile.Lines(text) {
+		fields := line.Fields()
+		host, known := hosts.findAlone(fields[0])
+		if !known {
+			return nil, fmt.Errorf("%s:%d: %s is not among the job's hosts", path, line.Number, fields[0])
+		}
+		rank := place.RankfileLine{Line: line.Number, Host: host}
+		if len(fields) > 1 { // a task without CPUs is not bound
+			cpus, err := cpuset.ParseList(fields[1])
+			if err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", path, line.Number, err)
+			}
+			rank.Slots = []place.Slot{{Package: -1, CPUs: cpus}}
+		}
+		ranks = append(ranks, rank)
+	}
+	return ranks, err
+}

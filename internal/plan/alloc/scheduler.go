@@ -50,6 +50,9 @@ func (s System) DetectBatch() (Batch, error) {
 	var b Batch
 	var read func() (string, []mention, error)
 	switch env := s.Getenv; {
+	case env("FLUX_URI") != "" && env("FLUX_JOB_ID") != "":
+		// A task of `flux run` has no instance of its own, and the other hosts of any outer allocation are not its to use.
+		return b, nil
 	case env("FLUX_URI") != "": // first, since Flux often runs inside another scheduler's job
 		b, read = Batch{Scheduler: Flux}, s.flux
 	case cmp.Or(env("SLURM_JOB_ID"), env("SLURM_JOBID")) != "" &&

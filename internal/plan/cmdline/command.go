@@ -5,6 +5,7 @@ package cmdline
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -24,9 +25,12 @@ type Command struct {
 	Output    Output
 	Show      Show
 	Warnings  []string
+	// StarterSource is the flag or setting that chose Launch.Starter.
+	StarterSource string
 
 	words   []word             // as given, for Rewrite
 	presets map[matter]Setting // for the matters that no flag settles
+	dialect dialect
 }
 
 // Program is one of the programs between colons.
@@ -37,6 +41,7 @@ type Program struct {
 	Path    string // searched before PATH
 	Exports []Export
 	Width   place.Width
+	Own     *place.Policy // nil for the job's
 }
 
 // Export is one -x: a variable, a pattern of names, or an assignment.
@@ -135,5 +140,7 @@ type Show struct {
 // NeedsDevices reports whether placement looks at GPUs and network adapters.
 func (c *Command) NeedsDevices() bool {
 	p := c.Placement
-	return p.Mapping.By == place.ByGPU || p.Mapping.By == place.ByDistance || p.GPUsPerRank > 0 || c.Show.Machine
+	byDevice := func(m place.Mapping) bool { return m.By == place.ByGPU || m.By == place.ByDistance }
+	return byDevice(p.Mapping) || p.GPUsPerRank > 0 || p.Pinning.NeedsDevices() || c.Show.Machine ||
+		slices.ContainsFunc(c.Programs, func(program Program) bool { return program.Own != nil && byDevice(program.Own.Mapping) })
 }

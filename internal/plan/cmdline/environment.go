@@ -41,16 +41,23 @@ func (c *Command) exportedTo(program *Program, name string, ctx Context) (value 
 	return value, ok
 }
 
+// seenBy returns the value that a variable has for a program's ranks.
+func (p *parser) seenBy(program *Program, name string) string {
+	if value, exported := p.exportedTo(program, name, p.Context); exported {
+		return value
+	}
+	return p.Getenv(name)
+}
+
 // width reads how many threads a program's ranks will run, from what their environment will hold.
 func (p *parser) width(program *Program) place.Width {
 	for _, name := range []string{"OMP_NUM_THREADS", "GOMAXPROCS", "SLURM_CPUS_PER_TASK"} {
-		value, exported := p.exportedTo(program, name, p.Context)
-		if !exported {
-			value = p.Getenv(name)
-		}
+		value := p.seenBy(program, name)
 		outermost, _, _ := strings.Cut(value, ",")
 		if n, err := positive(outermost); err == nil {
-			return place.Width{Threads: n, Variable: name}
+			// PBS sets both of these in every job.
+			fromPBS := name == "OMP_NUM_THREADS" && p.Getenv("PBS_JOBID") != "" && value == p.Getenv("NCPUS")
+			return place.Width{Threads: n, Variable: name, FromPBS: fromPBS}
 		}
 	}
 	return place.Width{}

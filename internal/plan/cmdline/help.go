@@ -9,7 +9,9 @@ import (
 
 // Usage returns the option's spellings with its value, or for a mere setting how to give it.
 func (o *Option) Usage() string {
-	if o.Spellings == "" {
+	if o.Spellings == "" && o.Settings == "" {
+		return strings.Fields(o.Variable)[0] + "=" + o.Value
+	} else if o.Spellings == "" {
 		return "--mca " + strings.Fields(o.Settings)[0] + " " + cmp.Or(o.Value, "1")
 	}
 	return strings.TrimSpace(strings.Join(o.Names(), ", ") + " " + o.Value)

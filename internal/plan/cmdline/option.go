@@ -1,6 +1,10 @@
 package cmdline
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // Option is one row of the option table.
 type Option struct {
@@ -8,14 +12,53 @@ type Option struct {
 	Value     string // a word for each argument
 	Help      string
 	Settings  string // the parameters that mean the same, separated by spaces
-	Variable  string // a variable that means the same
+	Variable  string // the variables that mean the same, the weakest first
 	Choices   string // values to offer in completion
 	Support   Support
 
 	scope   scope
 	reach   bool // it says how to reach hosts
+	hydra   bool // it is Hydra's alone, and as a flag asks for Hydra's rules for hosts
 	decides matter
 	set     func(p *parser, args []string) error
+
+	advise   func(value string) string // for a refusal: what stands for this very value, or ""
+	harmless []string                  // for a refused variable or setting: values that ask for what muster does anyway
+}
+
+func accepted(spellings, value, why string) Option {
+	return Option{Spellings: spellings, Value: value, Support: NeedsNoAction, Help: why}
+}
+
+func refused(spellings, value, why string, settings ...string) Option {
+	return Option{Spellings: spellings, Value: value, Support: Refused, Help: why, Settings: strings.Join(settings, " ")}
+}
+
+func (o Option) from(variables string) Option {
+	o.Variable = variables
+	return o
+}
+
+func (o Option) unless(harmless ...string) Option {
+	o.harmless = harmless
+	return o
+}
+
+func (o Option) advising(advise func(value string) string) Option {
+	o.advise = advise
+	return o
+}
+
+func (o *Option) isHarmless(value string) bool {
+	return slices.Contains(o.harmless, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// reason says why an option is refused, and what to use instead.
+func (o *Option) reason(args []string) string {
+	if o.advise == nil {
+		return o.Help
+	}
+	return cmp.Or(o.advise(args[0]), o.Help)
 }
 
 // matter is something that several options can settle. Two flags that settle it differently conflict.
@@ -43,6 +86,8 @@ const (
 	wholeJob   scope = iota // the first program to give it decides
 	cumulative              // every use counts, wherever it stands
 	oneProgram
+	laterProgram // before the first program it holds for all; after a colon, for that program alone
+	readEarly    // a variable that is read before the flags
 	planOnly
 )
 
@@ -65,6 +110,8 @@ func Table() []Group {
 		{"Input and output", outputOptions()},
 		{"Independent tasks", taskOptions()},
 		{"Other flags of Open MPI", otherOptions()},
+		{"Flags of Hydra", hydraOptions()},
+		{"Flags of Intel MPI and Cray PALS", vendorOptions()},
 	}
 }
 

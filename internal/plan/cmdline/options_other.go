@@ -71,12 +71,6 @@ func forLibrary(names ...string) func(*parser, []string) error {
 const noXML = "There is no XML output; --output-filename keeps the ranks' output apart."
 
 func otherOptions() []Option {
-	accepted := func(spellings, value, why string) Option {
-		return Option{Spellings: spellings, Value: value, Support: NeedsNoAction, Help: why}
-	}
-	refused := func(spellings, value, why string, settings ...string) Option {
-		return Option{Spellings: spellings, Value: value, Support: Refused, Help: why, Settings: strings.Join(settings, " ")}
-	}
 	const (
 		noDebugger = "muster has no debugger interface; attach to the process ids that --output-proctable lists."
 		noServer   = "muster has no standing daemons or servers; each launch starts its own agents."
@@ -126,10 +120,12 @@ func otherOptions() []Option {
 		accepted("--uniform-nodes", "", "Each host reports its own topology, which costs nothing more."),
 		accepted("--spawn-timeout", "TIME", "A spawned job starts on agents that are already running."),
 
-		refused("--debug --tv --stop-on-exec --stop-in-init --stop-in-app", "", noDebugger),
+		refused("--debug", "", noDebugger+" For what Hydra's -debug shows, use --explain."),
+		refused("--tv --stop-on-exec --stop-in-init --stop-in-app", "", noDebugger),
 		refused("--debugger", "LIST", noDebugger),
 		refused("--get-stack-traces", "", "muster collects no stacks; at the time limit it shows what Go ranks wait for, and --report-state-on-timeout lists the others."),
-		refused("-d --debug-devel --debug-daemons-file --test-suicide", "", "It debugs Open MPI's daemons, which muster does not use; --explain says why a job is placed as it is."),
+		refused("-d", "", "It debugs Open MPI's daemons, which muster does not use. For the depth of Cray's PALS, use --map-by slot:pe=N."),
+		refused("--debug-devel --debug-daemons-file --test-suicide", "", "It debugs Open MPI's daemons, which muster does not use; --explain says why a job is placed as it is."),
 		refused("--dvm --terminate --daemonize --set-sid --system-server --system-server-first --system-server-only", "", noServer),
 		refused("--hnp --ompi-server --report-uri --report-events --dvm-uri --singleton --keepalive", "URI", noServer),
 		refused("--max-vm-size", "N", "Name only the hosts to use, with -H or --hostfile.", "orte_max_vm_size", "orte_default_dash_host", "prte_default_dash_host", "orte_soft_locations"),
@@ -150,9 +146,9 @@ func otherOptions() []Option {
 		refused("--memory-alloc-kinds --pset --soft --arch --gpu-support", "VALUE", "muster does not pass this on to the MPI library; set it in the program."),
 		refused("--unset-env", "NAME", useX),
 		refused("--prepend-env --append-env", "NAME VALUE", useX),
-		refused("-genvnone -envnone", "", useX),
+		refused("-genvnone -envnone", "", "Ranks always get the caller's environment; start the program through env -u NAME."),
 		refused("", "POLICY", "Use --mem-bind.", "hwloc_base_mem_alloc_policy", "hwloc_default_mem_alloc_policy"),
-		refused("", "ARGS", "Give srun its options in its own SLURM_ and SRUN_ variables.", "plm_slurm_args"),
+		refused("", "ARGS", srunOptions, "plm_slurm_args").unless(externalLauncher),
 		refused("", "", "Use --starter ssh.", "plm_rsh_disable_qrsh", "plm_ssh_disable_qrsh"),
 	}
 }

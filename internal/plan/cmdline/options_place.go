@@ -1,6 +1,8 @@
 package cmdline
 
 import (
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -9,22 +11,46 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/topo"
 )
 
+func addHosts(p *parser, args []string) error {
+	if earlier := p.list().Names; earlier != "" {
+		args = []string{earlier + "," + args[0]}
+	}
+	return text(func(p *parser) *string { return &p.list().Names })(p, args)
+}
+
+func setHostfile(p *parser, args []string) error {
+	if args[0] == "HYDRA_USE_LOCALHOST" {
+		return addHosts(p, []string{"localhost"})
+	}
+	return text(func(p *parser) *string { return &p.list().Hostfile })(p, args)
+}
+
+func setMemoryPolicy(p *parser, args []string) error {
+	name, nodes, listed := strings.Cut(strings.ToLower(args[0]), ":")
+	switch {
+	case listed:
+		return fmt.Errorf("the nodes follow from each rank's CPUs; use local or interleave, "+
+			"or start the program through numactl --membind=%s", nodes)
+	case name == "nexttouch":
+		return errors.New("Linux has no such policy; use firsttouch, which is its default")
+	case name == "firsttouch":
+		name = "none"
+	}
+	policy, err := oneOf(name, "local preferred interleave none")
+	p.Placement.Memory = place.MemoryPolicy(strings.TrimPrefix(policy, "none"))
+	return err
+}
+
 func hostOptions() []Option {
 	return []Option{
-		{Spellings: "-H --host --hosts", Value: "LIST", scope: oneProgram,
-			Help: "Hosts, separated by commas. Each mention is a slot; `host:4` is four, and `node[1-8]` is a range.",
-			set: func(p *parser, args []string) error {
-				if earlier := p.list().Names; earlier != "" {
-					args = []string{earlier + "," + args[0]}
-				}
-				return text(func(p *parser) *string { return &p.list().Names })(p, args)
-			}},
-		{Spellings: "--hostfile --machinefile -f", Value: "FILE", scope: oneProgram,
-			Help: "A file with a host on each line, as `host slots=4` or `host:4`.",
-			set:  text(func(p *parser) *string { return &p.list().Hostfile })},
+		{Spellings: "-H --host", Value: "LIST", scope: oneProgram, set: addHosts,
+			Help: "Hosts, separated by commas. Each mention is a slot; `host:4` is four, and `node[1-8]` is a range."},
+		{Spellings: "--hostfile --machinefile", Value: "FILE", scope: oneProgram, set: setHostfile,
+			Help: "A file with a host on each line, as `host slots=4` or `host:4`."},
 		{Spellings: "--default-hostfile", Value: "FILE", Settings: "orte_default_hostfile prte_default_hostfile", Variable: "HYDRA_HOST_FILE",
 			Help: "The hostfile to use when neither a flag nor a scheduler names hosts.",
 			set: func(p *parser, args []string) error {
+				p.Hosts.HydraHostfile = false
 				if p.Hosts.DefaultHostfile = args[0]; args[0] == "none" {
 					p.Hosts.DefaultHostfile = ""
 				}
@@ -41,8 +67,6 @@ func hostOptions() []Option {
 				p.Placement.SlotLevel, _ = levelNamed(strings.TrimSuffix(unit, "s"))
 				return err
 			}},
-		{Spellings: "-ppn --perhost", Value: "N", Help: "Give every host N slots.",
-			set: count(func(p *parser) *int { return &p.Hosts.PerHost })},
 		{Spellings: "--oversubscribe", Settings: "rmaps_base_oversubscribe", Help: "Allow more ranks than slots.",
 			set: func(p *parser, _ []string) error {
 				p.Placement.Oversubscribe, p.Placement.OnlySlots = true, false
@@ -59,14 +83,15 @@ func hostOptions() []Option {
 
 func placementOptions() []Option {
 	return []Option{
-		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, decides: theMapping, set: setMapping,
+		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, scope: laterProgram, decides: theMapping, set: setMapping,
 			Settings: "rmaps_base_mapping_policy rmaps_base_schedule_policy rmaps_default_mapping_policy",
 			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, `dist:device=D`, `gpu` or `pe-list=LIST`. " +
-				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`. Four letters or more may stand for a word."},
-		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, set: setRanking,
+				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`. Four letters or more may stand for a word. " +
+				"After a `:` this flag, `--rank-by` and `--bind-to` hold for that program alone."},
+		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, scope: laterProgram, set: setRanking,
 			Settings: "rmaps_base_ranking_policy rmaps_default_ranking_policy",
 			Help:     "Number the ranks by `slot`, `node`, `fill`, `span`, or a level with an optional `:fill` or `:span`."},
-		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, decides: theBinding, set: setBinding,
+		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, scope: laterProgram, decides: theBinding, set: setBinding,
 			Settings: "hwloc_base_binding_policy hwloc_default_binding_policy",
 			Help:     "Bind each rank to a level, `none` or `cpu-list[:ordered]`. `:overload-allowed` lets ranks outnumber CPUs."},
 		{Spellings: "--use-hwthread-cpus", Settings: "hwloc_base_use_hwthreads_as_cpus", Help: "Count hardware threads, not cores, as CPUs and slots.",
@@ -83,7 +108,7 @@ func placementOptions() []Option {
 				p.Placement.OSCPUSet = cpuset.Of(list...)
 				return err
 			}},
-		{Spellings: "--cpu-list --slot-list", Value: "LIST", Settings: "hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list",
+		{Spellings: "--cpu-list --slot-list", Value: "LIST", scope: laterProgram, Settings: "hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list",
 			Help: "Bind every rank to all of these logical cores.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.CPUList, err = cpuList(args[0])
@@ -96,14 +121,18 @@ func placementOptions() []Option {
 				return err
 			}},
 		{Spellings: "--mem-bind --membind", Value: "POLICY", Choices: "local preferred interleave none",
-			Help: "Take memory only from the rank's own NUMA nodes (`local`), from them first (`preferred`), or from all in turn (`interleave`).",
+			Help:     "Take memory only from the rank's own NUMA nodes (`local`), from them first (`preferred`), or from all in turn (`interleave`).",
+			Variable: "HYDRA_MEMBIND", set: setMemoryPolicy},
+		{Spellings: "--gpus-per-rank --gpus-per-proc -g", Value: "N", Help: "Give each rank N GPUs of its own, and bind it near them.",
 			set: func(p *parser, args []string) error {
-				policy, err := oneOf(args[0], "local preferred interleave none")
-				p.Placement.Memory = place.MemoryPolicy(strings.TrimPrefix(policy, "none"))
-				return err
+				if strings.EqualFold(args[0], "auto") { // Hydra's default: every rank sees all
+					p.Placement.GPUsPerRank = 0
+					return nil
+				} else if args[0] == "0" {
+					return errors.New("to hide all GPUs, set the vendor's variable: -x CUDA_VISIBLE_DEVICES=")
+				}
+				return count(func(p *parser) *int { return &p.Placement.GPUsPerRank })(p, args)
 			}},
-		{Spellings: "--gpus-per-rank --gpus-per-proc", Value: "N", Help: "Give each rank N GPUs of its own, and bind it near them.",
-			set: count(func(p *parser) *int { return &p.Placement.GPUsPerRank })},
 		{Spellings: "--rankfile -rf", Value: "FILE", Settings: "orte_rankfile rmaps_rank_file_path rmaps_rankfile_path",
 			Help: "A file with a line `rank R=HOST slot=CPUS` for each rank.",
 			set:  text(func(p *parser) *string { return &p.Hosts.Rankfile })},
@@ -141,16 +170,24 @@ func oldPlacementOptions() []Option {
 			Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", decides: theCount, set: perObject(topo.Machine)},
 		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.", decides: theCount, set: means(perObject(topo.Machine), "1")},
 		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket", Help: "`--map-by ppr:N:package`.", decides: theCount, set: perObject(topo.Package)},
-		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.", decides: theMapping,
+		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.",
+			scope: laterProgram, decides: theMapping,
 			set: func(p *parser, args []string) error { return setMapping(p, []string{"ppr:" + args[0]}) }},
-		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.", decides: theMapping, set: means(setMapping, "node")},
-		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.", decides: theMapping, set: means(setMapping, "slot")},
-		{Spellings: "--bycore", Settings: "rmaps_base_bycore", Help: "`--map-by core`.", decides: theMapping, set: means(setMapping, "core")},
-		{Spellings: "--bysocket", Help: "`--map-by package`.", decides: theMapping, set: means(setMapping, "package")},
-		{Spellings: "--bind-to-core", Settings: "hwloc_base_bind_to_core", Help: "`--bind-to core`.", decides: theBinding, set: means(setBinding, "core")},
-		{Spellings: "--bind-to-socket", Settings: "hwloc_base_bind_to_socket", Help: "`--bind-to package`.", decides: theBinding, set: means(setBinding, "package")},
-		{Spellings: "--bind-to-none", Help: "`--bind-to none`.", decides: theBinding, set: means(setBinding, "none")},
-		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N", Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
+		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.",
+			scope: laterProgram, decides: theMapping, set: means(setMapping, "node")},
+		{Spellings: "--byslot", Settings: "rmaps_base_byslot", Help: "`--map-by slot`.",
+			scope: laterProgram, decides: theMapping, set: means(setMapping, "slot")},
+		{Spellings: "--bycore", Settings: "rmaps_base_bycore", Help: "`--map-by core`.",
+			scope: laterProgram, decides: theMapping, set: means(setMapping, "core")},
+		{Spellings: "--bysocket", Help: "`--map-by package`.",
+			scope: laterProgram, decides: theMapping, set: means(setMapping, "package")},
+		{Spellings: "--bind-to-core", Settings: "hwloc_base_bind_to_core", Help: "`--bind-to core`.",
+			scope: laterProgram, decides: theBinding, set: means(setBinding, "core")},
+		{Spellings: "--bind-to-socket", Settings: "hwloc_base_bind_to_socket", Help: "`--bind-to package`.",
+			scope: laterProgram, decides: theBinding, set: means(setBinding, "package")},
+		{Spellings: "--bind-to-none", Help: "`--bind-to none`.",
+			scope: laterProgram, decides: theBinding, set: means(setBinding, "none")},
+		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N", scope: laterProgram, Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
 			Help: "`--map-by :pe=N`, and each rank uses up N slots if the job then fits.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.Mapping.PEIsSlots = true

@@ -3,7 +3,6 @@ package cmdline
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
 type parser struct {
@@ -23,6 +23,8 @@ type parser struct {
 	// strength ranks the setting or flag that is being applied. The other two
 	// are its values when the mapper and perObject were last set.
 	strength, mapperStrength, perObjectStrength int
+
+	bindVariable, mapVariable *place.Pinning // HYDRA_BINDING and HYDRA_MAPPING
 }
 
 func (p *parser) program() *Program { return &p.Programs[p.current] }
@@ -51,7 +53,7 @@ func Parse(args []string, ctx Context) (*Command, error) {
 	if p.words, err = p.split(args); err != nil {
 		return nil, err
 	}
-	all, err := p.expandAppFile(p.words)
+	all, err := p.expandFiles(p.words)
 	if err != nil {
 		return nil, err
 	}
@@ -66,45 +68,21 @@ func Parse(args []string, ctx Context) (*Command, error) {
 	if err := p.applySettings(); err != nil {
 		return nil, err
 	}
-	if err := p.applyFlags(all); err != nil {
+	if all, err = p.readPinnings(all); err != nil {
 		return nil, err
 	}
-	return &p.Command, p.finish()
-}
-
-func (p *parser) applyFlags(all []word) error {
-	first := map[*Option]word{}
-	decided := map[matter]word{}
-	p.strength = math.MaxInt
-	for _, w := range all {
-		p.current = w.program
-		o := w.option
-		if o == nil {
-			p.program().Args = w.args
-			continue
-		}
-		if earlier, ok := first[o]; ok && o.scope == wholeJob && earlier.program != w.program {
-			if !slices.Equal(earlier.args, w.args) {
-				p.warn("%v holds for the whole job, so %v is left aside", earlier, w)
-			}
-			continue
-		}
-		first[o] = w
-		before := p.decision(o.decides)
-		if err := p.apply(o, w.args); err != nil {
-			return fmt.Errorf("%v: %w", w, err)
-		}
-		if earlier, ok := decided[o.decides]; ok && earlier.option != o && before != "" && before != p.decision(o.decides) {
-			return fmt.Errorf("%v and %v both set the %s; keep one", earlier, w, o.decides)
-		}
-		if p.decision(o.decides) != "" {
-			decided[o.decides] = w
-		}
-		if before != p.decision(o.decides) {
-			delete(p.presets, o.decides)
-		}
+	own, err := p.applyFlags(all)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if err := p.settleMapping(); err != nil {
+		return nil, err
+	}
+	if err := p.applyOwnPolicies(own); err != nil {
+		return nil, err
+	}
+	p.warnOfIgnored(all)
+	return &p.Command, p.finish()
 }
 
 // decision tells how a matter stands, or "" if it is open.
@@ -125,7 +103,7 @@ func (p *parser) decision(about matter) string {
 func (p *parser) apply(o *Option, args []string) error {
 	switch {
 	case o.Support == Refused:
-		return errors.New(strings.TrimSuffix(o.Help, "."))
+		return errors.New(strings.TrimSuffix(o.reason(args), "."))
 	case o.scope == planOnly && !p.Planning:
 		return errors.New("this starts no job; use `muster plan` with the same arguments")
 	case o.set == nil:
@@ -140,6 +118,9 @@ func (p *parser) settleMapping() error {
 	switch per := p.perObject; {
 	case per.By == place.DefaultMapper:
 	case m.By != place.DefaultMapper && m.By != place.ByPattern && per.Level == topo.Machine:
+		if p.Hosts.PerHost != 0 && p.Hosts.PerHost != per.PerObject {
+			p.warn("-N %d overrides -ppn %d", per.PerObject, p.Hosts.PerHost)
+		}
 		p.Hosts.PerHost = per.PerObject // beside a mapping, -N only counts the ranks
 	case m.By == place.DefaultMapper || p.perObjectStrength > p.mapperStrength:
 		m.By, m.Level, m.PerObject = per.By, per.Level, per.PerObject
@@ -150,11 +131,16 @@ func (p *parser) settleMapping() error {
 		return fmt.Errorf("--map-by %v and a count that means --map-by %v both set the mapping; keep one", *m, per)
 	}
 	if p.Hosts.Rankfile != "" {
+		flagged := p.mapperStrength == p.strength || p.perObjectStrength == p.strength
+		if m.By != place.DefaultMapper && m.By != place.ByRankfile && flagged {
+			p.warn("the rankfile %s gives each rank its host and CPUs, and overrides --map-by %v", p.Hosts.Rankfile, *m)
+		}
 		m.By, m.Level = place.ByRankfile, topo.Machine
 	} else if m.By == place.ByRankfile {
 		return errors.New("--map-by rankfile needs the file: --map-by rankfile:file=PATH")
 	}
-	if lama := p.Placement.LAMA; m.By == place.DefaultMapper && (lama.Loops != nil || lama.Bind.Count > 0 || lama.Limits != nil) {
+	lama := p.Placement.LAMA
+	if m.By == place.DefaultMapper && (lama.Loops != nil || lama.Bind.Count > 0 || lama.Limits != nil) {
 		m.By = place.ByLAMA
 	}
 	if m.By == place.DefaultMapper && p.Hosts.FaultGroups != "" {
@@ -163,12 +149,38 @@ func (p *parser) settleMapping() error {
 	return nil
 }
 
+// warnOfIgnored names what was meant for another launcher, or mistyped, and would pass unnoticed.
+func (p *parser) warnOfIgnored(all []word) {
+	for _, o := range p.options {
+		for name := range strings.FieldsSeq(o.Variable) {
+			for i := range p.Programs {
+				value := p.seenBy(&p.Programs[i], name)
+				if o.Support == Refused && value != "" && !o.isHarmless(value) && !p.OnlyReach {
+					p.warn("%s=%s is ignored. %s", name, words.Shell(value), o.reason([]string{value}))
+				}
+			}
+		}
+	}
+	for _, w := range all {
+		if w.option == p.byName["envlist"] {
+			p.warn("%v: unlike under Hydra, ranks get the rest of the caller's environment too", w)
+		}
+	}
+	if i := strings.LastIndexAny(p.Output.Dir, ":"); i >= 0 {
+		for qualifier := range strings.SplitSeq(p.Output.Dir[i+1:], ",") {
+			if near := words.Nearest(qualifier, strings.Fields(outputQualifiers)); near != "" && near != qualifier {
+				p.warn("the output goes to a directory named %s; did you mean :%s?", words.Shell(p.Output.Dir), near)
+			}
+		}
+	}
+}
+
 // finish settles what depends on several options.
 func (p *parser) finish() error {
-	if err := p.settleMapping(); err != nil {
-		return err
-	}
-	if lists := p.Hosts.Programs; p.Launch.Staged && slices.ContainsFunc(lists, func(l alloc.List) bool { return l != alloc.List{} && l != lists[0] }) {
+	p.chooseDialect()
+	p.Hosts.Direct = p.Launch.Starter == "ssh" || p.Launch.Starter == "local"
+	isOther := func(l alloc.List) bool { return l != alloc.List{} && l != p.Hosts.Programs[0] }
+	if p.Launch.Staged && slices.ContainsFunc(p.Hosts.Programs, isOther) {
 		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, before the first program")
 	}
 	for i := range p.Programs {

@@ -27,6 +27,8 @@ const (
 func spelledOut(word, choices string) string {
 	if full, err := abbreviationOf(word, choices); err == nil && len(word) >= 4 {
 		return full
+	} else if single, err := oneOf(strings.TrimSuffix(word, "s"), choices); err == nil { // 5.0 takes "cores" too
+		return single
 	}
 	return strings.ToLower(word)
 }

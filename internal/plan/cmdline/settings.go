@@ -102,15 +102,19 @@ type chosen struct {
 func (p *parser) chooseSettings() (all []chosen) {
 	for _, o := range p.options {
 		s, _ := p.Settings.Lookup(strings.Fields(o.Settings)...)
-		if value := p.Getenv(o.Variable); o.Variable != "" && value != "" && s.Origin != FromCommand {
-			s = Setting{Name: o.Variable, Value: value, Source: "the environment", Origin: FromEnvironment}
+		for name := range strings.FieldsSeq(o.Variable) {
+			if value := p.Getenv(name); value != "" && s.Origin != FromCommand && o.Support == Works && o.scope != readEarly {
+				s = Setting{Name: name, Value: value, Source: "the environment", Origin: FromEnvironment}
+			}
 		}
-		if s.Value == "" || p.OnlyReach && !o.reach {
+		if s.Value == "" || o.isHarmless(s.Value) || p.OnlyReach && !o.reach {
 			continue
 		}
 		strength := len(p.Settings) + int(s.Origin)
 		if s.Origin == FromFile { // files have an order among themselves
 			strength = slices.Index(p.Settings, s)
+		} else if strings.HasPrefix(s.Name, "HYDRA_") { // a site may set these for another MPI
+			strength = len(p.Settings)
 		}
 		all = append(all, chosen{s, o, strength})
 	}
@@ -122,12 +126,16 @@ func (p *parser) applySettings() error {
 	for _, s := range p.chooseSettings() {
 		o := s.option
 		p.strength = s.strength
-		before := p.decision(o.decides)
+		before, starter := p.decision(o.decides), p.Launch.Starter
 		switch err := p.applySetting(o, s.Value); {
 		case err == nil:
 			if p.decision(o.decides) != before {
 				p.presets[o.decides] = s.Setting
 			}
+			if p.Launch.Starter != starter {
+				p.StarterSource = s.String()
+			}
+			p.Hosts.HydraHostfile = p.Hosts.HydraHostfile || s.Name == "HYDRA_HOST_FILE"
 			p.Applied = append(p.Applied, s.Setting)
 		case o.Support == Refused: // it may be a site's, which must not stop every job
 			p.warn("%s (from %s) is ignored. %s", s.Name, s.Source, o.Help)
@@ -181,10 +189,14 @@ func (p *parser) warnOfTypos() {
 	// Open MPI's frameworks have short names that differ by a letter or two.
 	frameworks := strings.Fields("bml btl coll ess io iof mpi mtl odls ompi oob opal orte osc plm pml pmix prte ras rmaps rml rtc smsc")
 	for _, s := range p.Settings {
-		framework, _, _ := strings.Cut(s.Name, "_")
-		near := ""
-		if len(s.Name) >= 8 && !slices.Contains(known, s.Name) {
-			near = words.Nearest(s.Name, known)
+		if len(s.Name) < 8 || slices.Contains(known, s.Name) {
+			continue
+		}
+		name := strings.ReplaceAll(strings.ToLower(s.Name), "-", "_")
+		framework, _, _ := strings.Cut(name, "_")
+		near := words.Nearest(name, known)
+		if i := slices.IndexFunc(known, func(k string) bool { return strings.HasSuffix(k, "_"+name) }); near == "" && i >= 0 {
+			near = known[i] // the framework is left out
 		}
 		if near != "" && (strings.HasPrefix(near, framework+"_") || !slices.Contains(frameworks, framework)) {
 			p.warn("%s (from %s) is no setting that muster knows; did you mean %s?", s.Name, s.Source, near)

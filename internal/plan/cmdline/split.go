@@ -1,12 +1,10 @@
 package cmdline
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/muster-mpi/muster/internal/plan/textfile"
 	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
@@ -16,6 +14,7 @@ type word struct {
 	spelling string
 	args     []string
 	program  int
+	file     string // the line that it is on; "" for the command line
 }
 
 func (w word) String() string { return words.Shell(append([]string{w.spelling}, w.args...)...) }
@@ -23,46 +22,130 @@ func (w word) String() string { return words.Shell(append([]string{w.spelling}, 
 // dashes are what people get when they paste "--" from a web page or a mail.
 const dashes = "-‐‑‒–—―−"
 
+// blame says which word, and which line of a file, an error is about.
+func (w word) blame(err error) error {
+	if w.file != "" {
+		return fmt.Errorf("%s: %v: %w", w.file, w, err)
+	}
+	return fmt.Errorf("%v: %w", w, err)
+}
+
+// LoneColon tells a user whose program's own argument was taken for the start of another program.
+const LoneColon = `a ":" starts another program; to pass it as an argument, write -- before the program`
+
 // split divides arguments into options and programs.
 func (p *parser) split(args []string) (split []word, err error) {
 	for program := 0; len(args) > 0; {
-		name := strings.TrimLeft(args[0], dashes)
-		if args[0] == "--" || name == args[0] {
-			if args[0] == "--" {
-				args = args[1:]
+		var more []word
+		if args[0] != "--" && strings.TrimLeft(args[0], dashes) != args[0] {
+			if more, args, err = p.cutOption(args); err != nil && program > 0 {
+				return nil, fmt.Errorf("program %d: %w\n%s", program+1, err, LoneColon)
+			} else if err != nil {
+				return nil, err
 			}
-			end := slices.Index(args, ":")
-			if end == 0 || end == len(args)-1 {
-				return nil, errors.New("a program is missing beside \":\", which separates programs")
-			} else if end < 0 {
-				return append(split, word{args: args, program: program}), nil
+			for _, w := range more {
+				w.program = program
+				split = append(split, w)
 			}
-			split = append(split, word{args: args[:end], program: program})
-			args, program = args[end+1:], program+1
 			continue
 		}
-		w := word{spelling: args[0], program: program}
-		args = args[1:]
-		if before, value, joined := strings.Cut(name, "="); joined && p.byName[before] != nil {
-			name, w.spelling, w.args = before, strings.TrimSuffix(w.spelling, "="+value), []string{value}
+		verbatim := args[0] == "--"
+		if verbatim {
+			args = args[1:]
 		}
-		if w.option = p.byName[name]; w.option == nil {
-			return nil, p.unknownOption(w.spelling, name)
+		end := p.endOfProgram(args, verbatim)
+		if end == 0 || end == len(args)-1 {
+			return nil, fmt.Errorf("a program is missing beside \":\"\n%s", LoneColon)
+		} else if end < 0 {
+			return append(split, word{args: args, program: program}), nil
 		}
-		missing := w.option.arity() - len(w.args)
-		if missing < 0 {
-			return nil, fmt.Errorf("%s takes no value", w.spelling)
-		} else if missing > len(args) {
-			return nil, fmt.Errorf("%s needs a value: %[1]s %s", w.spelling, w.option.Value)
-		}
-		// Only a command's arguments can be meant to look like an option of ours.
-		if w.option.arity() == 1 && missing == 1 && w.option.Value != "ARGS" && p.isOption(args[0]) {
-			return nil, fmt.Errorf("%s needs a value, but %s follows; is a shell variable unset?", w.spelling, args[0])
-		}
-		w.args, args = append(w.args, args[:missing]...), args[missing:]
-		split = append(split, w)
+		split = append(split, word{args: args[:end], program: program})
+		args, program = args[end+1:], program+1
 	}
 	return split, nil
+}
+
+// endOfProgram returns the index of the colon that ends a program's arguments, or -1.
+// After --, a colon does so only if the options that follow it have the -n that a later program needs.
+func (p *parser) endOfProgram(args []string, verbatim bool) int {
+	isCount := func(w word) bool { return w.option == p.byName["n"] }
+	for i, arg := range args {
+		if arg != ":" {
+			continue
+		} else if !verbatim {
+			return i
+		}
+		for rest := args[i+1:]; len(rest) > 0 && strings.TrimLeft(rest[0], dashes) != rest[0]; {
+			var more []word // none, and no rest, if it is no option of ours
+			if more, rest, _ = p.cutOption(rest); slices.ContainsFunc(more, isCount) {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// cutOption takes one option and its values off the arguments, or several letters such as -vq.
+func (p *parser) cutOption(args []string) (cut []word, rest []string, err error) {
+	w := word{spelling: args[0]}
+	name, value, joined := strings.Cut(strings.TrimLeft(args[0], dashes), "=")
+	if joined {
+		w.spelling, w.args = strings.TrimSuffix(w.spelling, "="+value), []string{value}
+	}
+	if w.option = p.optionNamed(name, strings.HasPrefix(w.spelling, "--")); w.option == nil {
+		if cut = p.letters(args[0]); cut == nil {
+			return nil, nil, p.unknownOption(args[0], name)
+		}
+		return cut, args[1:], nil
+	}
+	args = args[1:]
+	if w.option == p.byName["env"] || w.option == p.byName["genv"] { // NAME=VALUE is one word
+		if !joined && len(args) > 0 {
+			w.args, args = args[:1:1], args[1:]
+		}
+		if w.args != nil && strings.Contains(w.args[0], "=") {
+			w.args = strings.SplitN(w.args[0], "=", 2)
+		}
+	}
+	missing := w.option.arity() - len(w.args)
+	if missing < 0 {
+		return nil, nil, fmt.Errorf("%s takes no value", w.spelling)
+	} else if missing > len(args) {
+		return nil, nil, fmt.Errorf("%s needs a value: %[1]s %s", w.spelling, w.option.Value)
+	}
+	// Only a command's arguments can be meant to look like an option of ours.
+	if w.option.arity() == 1 && missing == 1 && w.option.Value != "ARGS" && p.isOption(args[0]) {
+		return nil, nil, fmt.Errorf("%s needs a value, but %s follows; is a shell variable unset?", w.spelling, args[0])
+	}
+	w.args = append(w.args, args[:missing]...)
+	return []word{w}, args[missing:], nil
+}
+
+// optionNamed finds an option. As in Open MPI 5.0, the start of just one name will do after two dashes.
+func (p *parser) optionNamed(name string, mayBeShort bool) (found *Option) {
+	if o := p.byName[name]; o != nil || !mayBeShort || len(name) < 3 {
+		return o
+	}
+	for full, o := range p.byName {
+		if strings.HasPrefix(full, name) && found != nil && found != o {
+			return nil
+		} else if strings.HasPrefix(full, name) {
+			found = o
+		}
+	}
+	return found
+}
+
+// letters reads flags of one letter that share a dash, as Open MPI 4.1 does. It returns nil for anything else.
+func (p *parser) letters(arg string) (flags []word) {
+	for _, letter := range strings.TrimPrefix(arg, "-") {
+		o := p.byName[string(letter)]
+		if o == nil || o.arity() > 0 || o.Support != Works {
+			return nil
+		}
+		flags = append(flags, word{option: o, spelling: "-" + string(letter)})
+	}
+	return flags
 }
 
 func (p *parser) isOption(arg string) bool {
@@ -70,7 +153,6 @@ func (p *parser) isOption(arg string) bool {
 }
 
 func (p *parser) unknownOption(spelling, name string) error {
-	name, _, _ = strings.Cut(name, "=")
 	var names, shown []string
 	for _, o := range p.options {
 		for _, n := range o.Names() {
@@ -88,46 +170,6 @@ func (p *parser) unknownOption(spelling, name string) error {
 		return fmt.Errorf("unknown option %s; did you mean -%s %s?", spelling, bare, name[len(bare):])
 	}
 	return fmt.Errorf("unknown option %s; --help lists the options", spelling)
-}
-
-// expandAppFile replaces --app by the programs in its file, one a line.
-func (p *parser) expandAppFile(given []word) ([]word, error) {
-	i := slices.IndexFunc(given, func(w word) bool { return w.option == p.byName["app"] })
-	if i < 0 {
-		return given, nil
-	}
-	path := given[i].args[0]
-	if last := given[len(given)-1]; last.option == nil {
-		return nil, fmt.Errorf("%s names the programs, so %q cannot follow; put it in the file", given[i], strings.Join(last.args, " "))
-	}
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, fmt.Errorf("--app: %w", err)
-	}
-	all, programs := slices.Clone(given), 0
-	for _, line := range textfile.Lines(text) {
-		args, err := splitQuoted(line.Text)
-		var more []word
-		if err == nil {
-			more, err = p.split(args)
-		}
-		if err == nil && slices.ContainsFunc(more, func(w word) bool { return w.option == p.byName["app"] }) {
-			err = errors.New("one --app file cannot name another")
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, line.Number, err)
-		}
-		for _, w := range more {
-			w.program = programs
-			if all = append(all, w); w.option == nil {
-				programs++
-			}
-		}
-	}
-	if programs == 0 {
-		return nil, fmt.Errorf("%s names no program; write lines such as \"-n 2 ./a.out\"", path)
-	}
-	return all, nil
 }
 
 // splitQuoted splits a line into words as a shell would, but expands nothing.
@@ -174,7 +216,7 @@ func (c *Command) Rewrite(flags ...string) []string {
 	for _, w := range c.words {
 		if w.option == nil {
 			args, pending = append(args, pending...), nil
-			if len(w.args) > 0 && strings.TrimLeft(w.args[0], dashes) != w.args[0] {
+			if len(w.args) > 0 && strings.TrimLeft(w.args[0], dashes) != w.args[0] || slices.Contains(w.args, ":") {
 				args = append(args, "--")
 			}
 			args = append(append(args, w.args...), ":")

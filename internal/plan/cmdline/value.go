@@ -99,6 +99,12 @@ func abbreviationOf(value, choices string) (string, error) {
 	if err == nil || value == "" {
 		return name, err
 	}
+	// 5.0 compares only as many letters as the shorter word has, so scripts also use these longer ones.
+	for _, ending := range []string{"name", "-output", "s"} {
+		if name, err := oneOf(strings.TrimSuffix(strings.ToLower(value), ending), choices); err == nil {
+			return name, nil
+		}
+	}
 	starting := slices.DeleteFunc(strings.Fields(choices), func(choice string) bool { return !strings.HasPrefix(choice, strings.ToLower(value)) })
 	switch len(starting) {
 	case 0:

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func (j *job) bindRanks() error {
 		if len(h.procs) == 0 {
 			continue
 		}
-		if err := j.bindHost(h); err != nil && j.explicit {
+		if err := j.bindHost(h); err != nil && (j.explicit || h.Pinning != nil) {
 			return err
 		} else if err != nil || h.unbound {
 			dropped = append(dropped, h.Name)
@@ -44,6 +45,8 @@ func (j *job) bindHost(h *host) error {
 		return err
 	}
 	switch {
+	case h.Pinning != nil || j.Pinning != nil:
+		return j.pin(h, cmp.Or(h.Pinning, j.Pinning))
 	case j.Mapping.By == ByCPUList:
 		return j.bindToList(h)
 	case j.Binding.Level == topo.Machine, h.limited && !j.explicit:

@@ -13,37 +13,57 @@ import (
 // claims all that it was explicitly bound to, else one core for each thread.
 // Where it has the choice, it takes cores that no other job holds.
 func (p *Plan) Claim(host int) cpuset.Set {
+	return p.Hosts[host].Topology.Widen(topo.Core, p.held(host, func(s Settled) bool { return s.exact }))
+}
+
+// inUse returns the CPUs of a host that the job's threads keep busy. A rank that is bound
+// to a whole package does not keep another program of the job out of it.
+func (p *Plan) inUse(host int) cpuset.Set { return p.held(host, Settled.ownsCPUs) }
+
+// held gives some programs' ranks all of their bindings, and other ranks a CPU for each thread.
+func (p *Plan) held(host int, holdsAll func(Settled) bool) (held cpuset.Set) {
 	h := &p.Hosts[host]
-	busy := h.Topology.Widen(topo.Core, h.Busy)
-	var claim cpuset.Set
+	var loose []int
 	for _, rank := range h.Ranks {
-		cpus := p.Ranks[rank].CPUs
-		if p.exact && !cpus.Empty() {
-			claim = claim.Union(cpus)
-			continue
+		if r := p.Ranks[rank]; holdsAll(p.Programs[r.Program]) && !r.CPUs.Empty() {
+			held = held.Union(r.CPUs)
+		} else {
+			loose = append(loose, rank)
 		}
-		cpus = cmp.Or(cpus, h.Usable)
-		need := p.width(rank)
+	}
+	if loose == nil {
+		return held
+	}
+	busy := h.Topology.Widen(topo.Core, h.Busy)
+	shapes := map[topo.Level]*shape{}
+	for _, rank := range loose {
+		level := p.Programs[p.Ranks[rank].Program].cpu
+		if shapes[level] == nil {
+			shapes[level] = newShape(h.Topology, level)
+		}
+		s, cpus, need := shapes[level], cmp.Or(p.Ranks[rank].CPUs, h.Usable), p.width(rank)
 		for _, open := range []cpuset.Set{cpus.Minus(busy), cpus} {
-			for _, o := range h.Topology.Levels[p.cpu] {
-				if need > 0 && o.CPUs.Overlaps(open) && !o.CPUs.Overlaps(claim) {
-					claim, need = claim.Union(o.CPUs), need-1
+			for _, i := range s.cpusIn(open) {
+				if o := s.objects[level][i]; need > 0 && !held.Has(s.firstCPU(i)) {
+					held, need = held.Union(o.CPUs), need-1
 				}
 			}
 		}
 	}
-	return h.Topology.Widen(topo.Core, claim)
+	return held
 }
 
 // width returns how many CPUs a rank is expected to keep busy.
 func (p *Plan) width(rank int) int {
-	return cmp.Or(p.Mapping.PE, p.programs[p.Ranks[rank].Program].Width.Threads, 1)
+	program := p.Ranks[rank].Program
+	s := &p.Programs[program]
+	return cmp.Or(s.Mapping.PE, s.Pinning.cores(), p.programs[program].Width.Threads, 1)
 }
 
 // avoidBusy moves the job off the cores that other jobs hold, on each host
 // where it fits without them. Hosts, rank counts and being bound stay the same.
 func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
-	if plan.Mapping.By == ByRankfile || plan.Mapping.By == ByCPUList {
+	if slices.ContainsFunc(plan.Programs, Settled.isFixed) {
 		return plan
 	}
 	avoid := make([]cpuset.Set, len(hosts))
@@ -51,11 +71,8 @@ func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
 		if h.Busy.Empty() || len(h.Ranks) == 0 {
 			continue
 		}
-		busy, need := h.Topology.Widen(topo.Core, h.Busy).Intersect(h.Usable), 0
-		for _, rank := range h.Ranks {
-			need += plan.width(rank)
-		}
-		if h.Topology.Overlapping(plan.cpu, h.Usable.Minus(busy)).Len() >= need {
+		busy := h.Topology.Widen(topo.Core, h.Busy).Intersect(h.Usable)
+		if h.Topology.Overlapping(plan.Programs[0].cpu, h.Usable.Minus(busy)).Len() >= sum(h.Ranks, plan.width) {
 			avoid[i] = busy
 		}
 	}
@@ -64,17 +81,19 @@ func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
 		return plan
 	}
 	// Fewer CPUs must not mean fewer ranks or slots.
-	hosts, req.Programs = slices.Clone(hosts), plan.programs
+	hosts = slices.Clone(hosts)
 	for i := range hosts {
 		hosts[i].Slots = plan.Hosts[i].Slots
 	}
+	if len(req.Programs) == 1 {
+		req.Programs, req.wasCounted = plan.programs, req.Programs[0].Ranks == 0
+	}
 	req.Mapping.PEIsSlots = false
-	moved, err := placeByRelease(req, hosts, avoid)
-	if err != nil || !slices.EqualFunc(plan.Ranks, moved.Ranks, func(a, b Rank) bool {
-		return a.Host == b.Host && a.CPUs.Empty() == b.CPUs.Empty()
-	}) {
+	moved, err := placeInStages(req, hosts, avoid)
+	if err != nil || !moved.isLike(plan) {
 		return plan
 	}
-	moved.Reasons = append(plan.Reasons, Reason{"other jobs", fmt.Sprintf("CPUs %v of %s are held, and left out", avoid[first], hosts[first].Name)})
+	reason := fmt.Sprintf("CPUs %v of %s are held, and left out", avoid[first], hosts[first].Name)
+	moved.Reasons = append(plan.Reasons, Reason{"other jobs", reason})
 	return moved
 }

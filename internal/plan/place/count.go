@@ -1,15 +1,22 @@
 package place
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 )
 
+// CheckCounts refuses several programs if one has no rank count.
+func CheckCounts(programs []Program) error {
+	if i := slices.IndexFunc(programs, func(p Program) bool { return p.Ranks == 0 }); i >= 0 && len(programs) > 1 {
+		return fmt.Errorf("with several programs, each needs its own -n, and program %d has none", i+1)
+	}
+	return nil
+}
+
 // countRanks settles how many ranks each program has.
 func (j *job) countRanks() error {
-	if len(j.Programs) > 1 && slices.ContainsFunc(j.Programs, func(p Program) bool { return p.Ranks == 0 }) {
-		return errors.New("with several programs, each needs its own -n")
+	if err := CheckCounts(j.Programs); err != nil {
+		return err
 	}
 	j.chargeSlotsForPE()
 	if p := &j.Programs[0]; p.Ranks == 0 {
@@ -31,12 +38,7 @@ func (j *job) countRanks() error {
 	return nil
 }
 
-func (j *job) size() (n int) {
-	for _, p := range j.Programs {
-		n += p.Ranks
-	}
-	return n
-}
+func (j *job) size() int { return sum(j.Programs, func(p Program) int { return p.Ranks }) }
 
 // chargeSlotsForPE makes --cpus-per-proc K use K slots a rank, if the job then fits.
 func (j *job) chargeSlotsForPE() {
@@ -72,8 +74,8 @@ func (j *job) defaultRanks(p *Program, hosts []*host) (n int, reason string) {
 			continue
 		}
 		fit := h.room
-		if j.Mapping.PE > 0 && j.rules.fitsPE && h.shape.numCPUs()/j.Mapping.PE < fit && !j.Binding.Overload {
-			fit, reason = h.shape.numCPUs()/j.Mapping.PE, "as many as fit"
+		if pe := j.Mapping.PE; pe > 0 && j.rules.fitsPE && h.shape.numCPUs()/pe < fit && !j.Binding.Overload {
+			fit, reason = h.shape.numCPUs()/pe, "as many as fit"
 		}
 		if j.Mapping.By == ByGPU || j.GPUsPerRank > 0 {
 			fit, reason = min(fit, len(h.gpus())/max(j.GPUsPerRank, 1)), "as many as the GPUs serve"

@@ -21,6 +21,9 @@ func (j *job) bindsWhileMapping(h *host) bool {
 	if !j.rules.firstFit || j.Binding.Level == topo.Machine || h.unbound || h.limited && !j.explicit {
 		return false
 	}
+	if j.Pinning != nil || h.Pinning != nil {
+		return false
+	}
 	switch j.Mapping.By {
 	case ByCPUList, ByRankfile, ByLAMA:
 		return false

@@ -37,8 +37,17 @@ type gpu struct {
 	id string
 }
 
-// gpus returns the GPUs that the host's ranks may use, within any inherited list.
-func (h *Host) gpus() []gpu {
+// gpus returns the GPUs that the job's earlier programs leave, or all if they leave none.
+func (h *host) gpus() []gpu {
+	all := h.visibleGPUs()
+	if left := slices.DeleteFunc(slices.Clone(all), func(g gpu) bool { return h.gpusInUse[g.id] }); len(left) > 0 {
+		return left
+	}
+	return all
+}
+
+// visibleGPUs returns the GPUs that the host's ranks may use, within any inherited list.
+func (h *Host) visibleGPUs() []gpu {
 	byVendor := map[topo.Vendor][]gpu{}
 	for _, d := range h.Topology.DevicesOf(topo.GPU) {
 		byVendor[d.Vendor] = append(byVendor[d.Vendor], gpu{d, strconv.Itoa(len(byVendor[d.Vendor]))})

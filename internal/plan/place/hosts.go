@@ -16,19 +16,31 @@ type host struct {
 	Host
 	index    int32
 	shape    *shape
+	whole    *shape     // with the CPUs that others hold
 	envelope cpuset.Set // empty if the user set none
 	limited  bool       // by a CPU quota
 	unbound  bool       // the default binding was dropped here
 
+	gpusInUse map[string]bool // by the job's earlier programs
+
 	targets []cpuset.Set // what ranks are mapped to
 	next    int          // the target whose turn it is
 	room    int          // slots left for the program being mapped
+	threads int          // that its ranks will run
 	procs   []int32      // indexes into job.procs
 	taken   []bool       // logical CPUs used up, under first-fit binding
 }
 
 // full reports whether the host is at its hard limit.
 func (h *host) full() bool { return h.MaxSlots > 0 && len(h.procs) >= h.MaxSlots }
+
+// cpuCount returns how many threads the host can run at full speed.
+func (h *host) cpuCount() int {
+	if h.limited {
+		return max(min(h.whole.numCPUs(), int(h.Quota)), 1)
+	}
+	return h.whole.numCPUs()
+}
 
 // prepareHosts gives each host its usable CPUs and its slots.
 func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
@@ -45,7 +57,8 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 	}
 	defaults := 0
 	for i, in := range hosts {
-		h := &host{Host: in, index: int32(i)}
+		h := &host{Host: in, index: int32(i), threads: in.Taken * max(j.widest.Threads, 1)}
+		h.gpusInUse = j.stage.gpusOn(i)
 		j.hosts = append(j.hosts, h)
 		h.shape = shapeOf(view{in.Topology, in.Topology.CPUs()})
 		var err error
@@ -54,6 +67,7 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		}
 		usable := cmp.Or(h.envelope, in.Topology.CPUs())
 		h.shape = shapeOf(view{in.Topology, usable})
+		h.whole = h.shape
 		h.limited = j.rules.native && h.Quota > 0 && h.Quota < float64(usable.Len())
 		if h.Slots == 0 {
 			h.Slots = max(len(h.shape.objects[j.slotLevel()]), 1)

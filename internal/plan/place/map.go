@@ -24,10 +24,12 @@ func (j *job) mapRanks() error {
 	}
 	mapper := map[Mapper]func(*batch) error{
 		BySlot: j.mapBySlot, ByLevel: j.mapBySlot, ByCPUList: j.mapBySlot, ByDistance: j.mapBySlot,
-		ByNode: j.mapByNode, ByPattern: j.mapByPattern, BySequence: j.mapBySequence,
+		ByNode: j.mapByNode, ByPattern: j.mapByPattern, BySequence: j.mapBySequence, ByCycle: j.mapByCycle,
 		ByRankfile: j.mapByRankfile, ByGPU: j.mapByGPU, ByLAMA: j.mapByLAMA, ByFaultGroup: j.mapAcrossFaultGroups,
 	}[j.Mapping.By]
 	switch {
+	case j.spread:
+		mapper = j.mapByWidth
 	case j.Mapping.Span && j.Mapping.By == ByDistance:
 		mapper = j.mapByNode
 	case j.Mapping.Span && j.Mapping.By == ByLevel && j.rules.dealsInRounds:
@@ -45,7 +47,9 @@ func (j *job) mapRanks() error {
 			return err
 		}
 		j.procs = slices.Grow(j.procs, p.Ranks)
-		if i > 0 {
+		if j.rules.native && j.Mapping.By == ByNode {
+			j.resumeRound(b)
+		} else if i > 0 {
 			j.resume(b)
 		}
 		if j.rules.firstFit {
@@ -61,10 +65,28 @@ func (j *job) mapRanks() error {
 	return nil
 }
 
+// resumeRound turns the list of hosts to start after the last rank's, so that programs share one round.
+func (j *job) resumeRound(b *batch) {
+	last := -1
+	if len(j.procs) > 0 {
+		last = int(j.procs[len(j.procs)-1].host)
+	} else if before := j.stage.before; before != nil {
+		last = before.Ranks[len(before.Ranks)-1].Host
+	}
+	if !b.ownList {
+		start := slices.IndexFunc(b.hosts, func(h *host) bool { return int(h.index) == last }) + 1
+		b.hosts = slices.Concat(b.hosts[start:], b.hosts[:start])
+		j.rounds[int(b.index)] = slices.Clone(b.hosts)
+	}
+	if !j.Oversubscribe {
+		b.hosts = slices.DeleteFunc(b.hosts, func(h *host) bool { return h.room == 0 })
+	}
+}
+
 // resume orders the hosts for a later program. Full hosts are left out, or under
 // oversubscription the list is turned to start at one with a slot, else the least overfull.
 func (j *job) resume(b *batch) {
-	if j.Mapping.By == ByRankfile || j.Mapping.By == BySequence || j.Mapping.By == ByLAMA {
+	if j.Mapping.namesHosts() || j.Mapping.By == ByLAMA {
 		return
 	}
 	if !j.Oversubscribe {
@@ -120,18 +142,16 @@ func cpusOf(objects []topo.Object) []cpuset.Set {
 }
 
 func (j *job) checkSlots(b *batch) error {
-	room := 0
-	for _, h := range b.hosts {
-		room += h.room
-	}
-	if b.left <= room || j.Oversubscribe || j.Mapping.By == ByRankfile || j.Mapping.By == BySequence {
+	room := sum(b.hosts, func(h *host) int { return h.room })
+	if b.left <= room || j.Oversubscribe || j.Mapping.namesHosts() {
 		return nil
 	}
 	need := fmt.Sprintf("%d ranks need %[1]d slots", j.size())
 	if h := b.hosts[0]; len(b.hosts) == 1 && !h.envelope.Empty() && h.Slots == h.shape.numCPUs() {
 		return fmt.Errorf("%d ranks need %s; %s leaves %d on %s", j.size(), words.Count(j.size(), j.cpu.Noun()), j.envelopeFlags(), h.Slots, h.Name)
 	} else if len(j.Programs) > 1 {
-		return fmt.Errorf("program %d needs %s, but its hosts have %d left", b.index+1, words.Count(b.left, "slot"), room)
+		return fmt.Errorf("program %d needs %s, but its hosts have %d left",
+			j.stage.firstProgram()+int(b.index)+1, words.Count(b.left, "slot"), room)
 	} else if len(b.hosts) == 1 {
 		return fmt.Errorf("%s, but %s has %d", need, h.Name, room)
 	}
@@ -166,6 +186,7 @@ func (j *job) put(b *batch, h *host, target int) bool {
 	h.procs = append(h.procs, int32(len(j.procs)))
 	j.procs = append(j.procs, p)
 	h.room--
+	h.threads += max(b.Width.Threads, 1)
 	b.left--
 	return true
 }

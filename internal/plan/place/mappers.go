@@ -21,10 +21,7 @@ func (j *job) mapBySlot(b *batch) error {
 }
 
 func (j *job) mapByNode(b *batch) error {
-	room := 0
-	for _, h := range b.hosts {
-		room += h.room
-	}
+	room := sum(b.hosts, func(h *host) int { return h.room })
 	if !j.rules.dealsInRounds && b.left <= room {
 		j.mapInShares(b)
 	} else if !j.Oversubscribe {
@@ -162,8 +159,8 @@ func (j *job) mapBySequence(b *batch) error {
 		return errors.New("--map-by seq needs a hostfile with a line for each rank")
 	}
 	lines := all
-	if b.Hosts == nil {
-		lines = lines[min(len(j.procs), len(lines)):] // the programs share one list
+	if !b.ownList {
+		lines = lines[min(j.stage.firstRank()+len(j.procs), len(lines)):] // the programs share one list
 	}
 	if len(lines) < b.left {
 		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d", j.size(), len(all))
@@ -171,6 +168,38 @@ func (j *job) mapBySequence(b *batch) error {
 	for _, index := range lines[:b.left] {
 		if !j.put(b, j.hosts[index], 0) {
 			break
+		}
+	}
+	return nil
+}
+
+// cycle is the position in a host list that ByCycle goes round.
+type cycle struct {
+	entries     []Share
+	entry, used int // the entry whose turn it is, and the ranks that it has taken
+}
+
+func (j *job) mapByCycle(b *batch) error {
+	c := &j.cycle
+	if b.Cycle != nil {
+		*c = cycle{entries: b.Cycle}
+	}
+	// A caller that keeps the job off other jobs' hosts names the rest, whose slots then count.
+	open := map[int]bool{}
+	for _, h := range b.hosts {
+		open[int(h.index)] = true
+	}
+	spare := b.Hosts != nil && b.left <= sum(b.hosts, func(h *host) int { return h.room })
+	for passed := 0; b.left > 0 && passed <= len(c.entries); {
+		entry := c.entries[c.entry]
+		h := j.hosts[entry.Host]
+		if open[entry.Host] && (h.room > 0 || !spare) && j.put(b, h, 0) {
+			c.used, passed = c.used+1, 0
+		} else {
+			c.used, passed = entry.Slots, passed+1
+		}
+		if c.used == entry.Slots {
+			c.entry, c.used = (c.entry+1)%len(c.entries), 0
 		}
 	}
 	return nil

@@ -19,18 +19,40 @@ type Plan struct {
 	Hosts    []PlacedHost // as in the input, with or without ranks
 	Ranks    []Rank
 	GPUs     map[int]GPUAssignment // by rank
-	Mapping  Mapping               // the policies in force, defaults included
+	Mapping  Mapping               // the first program's policies, defaults included
 	Ranking  Ranking
 	Binding  Binding
 	Memory   MemoryPolicy
 	ByWidth  bool  // the programs' thread counts decided the binding
 	Widest   Width // the largest of those counts
+	Programs []Settled
 	Reasons  []Reason
 	Warnings []string
 
-	programs []Program  // with their rank counts settled
-	cpu      topo.Level // what counts as a CPU: Core or Thread
-	exact    bool       // ranks claim all that they are bound to
+	programs []Program // with their rank counts settled
+}
+
+// Settled is how one program is placed, defaults included.
+type Settled struct {
+	Policy
+	Pinning, PinningMap *Pinning
+	ByWidth             bool // thread counts decided the binding
+
+	cpu   topo.Level // what counts as a CPU: Core or Thread
+	exact bool       // the user asked for the binding, so ranks claim all of it
+}
+
+// ownsCPUs reports whether the user asked for each rank to have CPUs to itself.
+func (s Settled) ownsCPUs() bool { return s.exact && s.Binding.Level >= s.cpu }
+
+// isFixed reports whether the user named each rank's CPUs, which nothing may then move.
+func (s Settled) isFixed() bool { return s.Mapping.By == ByRankfile || s.Mapping.By == ByCPUList }
+
+// isLike reports whether two plans give each rank the same host, and bind the same ranks.
+func (p *Plan) isLike(other *Plan) bool {
+	return slices.EqualFunc(p.Ranks, other.Ranks, func(a, b Rank) bool {
+		return a.Host == b.Host && a.CPUs.Empty() == b.CPUs.Empty()
+	})
 }
 
 // PlacedHost is a host and its part of the job. Its Slots are never 0.
@@ -58,7 +80,11 @@ type Reason struct{ Topic, Text string }
 
 // Place makes the plan. Every error is a refusal that the user can correct.
 func Place(req Request, hosts []Host) (*Plan, error) {
-	plan, err := placeByRelease(req, hosts, nil)
+	req.Programs = slices.Clone(req.Programs)
+	for i, p := range req.Programs {
+		req.Programs[i].ownList = p.Hosts != nil
+	}
+	plan, err := placeInStages(req, hosts, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +131,7 @@ type job struct {
 	cpuList       []int
 	widest        Width
 	byWidth       bool // the environment's thread count decides the binding
+	spread        bool // it decides the hosts
 	osOrder       bool // rank i goes on the kernel's CPU i
 	explicit      bool // the user asked for the binding
 	counted       bool // -n was not given
@@ -112,10 +139,13 @@ type job struct {
 
 	avoiding bool  // other jobs' CPUs are left out
 	bookmark *host // where the next program starts to look for slots
+	cycle    cycle
+	rounds   map[int][]*host // by program, where its hosts are not numbered in the order of the list
 
-	hosts   []*host
-	procs   []proc // in mapping order
-	reasons []Reason
+	hosts    []*host
+	procs    []proc // in mapping order
+	reasons  []Reason
+	warnings []string
 }
 
 // proc is a rank before it has a number.
@@ -127,7 +157,18 @@ type proc struct {
 
 func newJob(req Request, r rules) *job {
 	req.Programs = slices.Clone(req.Programs)
-	return &job{Request: req, rules: r, widest: Widest(req.Programs)}
+	return &job{Request: req, rules: r, widest: Widest(req.Programs), counted: req.wasCounted, rounds: map[int][]*host{}}
+}
+
+func (j *job) warn(format string, args ...any) {
+	j.warnings = append(j.warnings, fmt.Sprintf(format, args...))
+}
+
+func sum[T any](items []T, count func(T) int) (total int) {
+	for _, item := range items {
+		total += count(item)
+	}
+	return total
 }
 
 func (j *job) because(topic, format string, args ...any) {
@@ -155,8 +196,9 @@ func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 func (j *job) plan(order []int32) *Plan {
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
-		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth, Widest: j.widest, Reasons: j.reasons,
-		programs: j.Programs, cpu: j.cpu, exact: j.explicit,
+		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth,
+		Widest: j.widest, Reasons: j.reasons, Warnings: j.warnings, programs: j.Programs,
+		Programs: slices.Repeat([]Settled{{j.Policy(), j.Pinning, j.PinningMap, j.byWidth, j.cpu, j.explicit}}, len(j.Programs)),
 	}
 	for i, h := range j.hosts {
 		plan.Hosts[i] = PlacedHost{Host: h.Host, Ranks: make([]int, 0, len(h.procs)), Usable: h.shape.CPUs()}

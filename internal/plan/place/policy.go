@@ -12,10 +12,7 @@ import (
 // normalize turns the release's shorthands into plain policies, and refuses contradictions.
 func (j *job) normalize() error {
 	m, b := &j.Mapping, &j.Binding
-	j.cpu = topo.Core
-	if j.ThreadsAsCPUs || m.Threads || m.By == ByLevel && m.Level == topo.Thread || b.Level == topo.Thread {
-		j.cpu = topo.Thread
-	}
+	j.cpu = j.cpuLevel()
 	if j.cpuList = j.CPUList; j.CPUSet != nil && j.cpuList == nil && (!j.rules.envelope || b.List) {
 		j.cpuList, j.CPUSet = j.CPUSet, nil
 	}
@@ -39,10 +36,45 @@ func (j *job) normalize() error {
 	if j.rules.oversubscribeUnbinds && j.Oversubscribe && m.PE == 1 && !b.Given {
 		m.PE = 0 // 5.0 does not take pe=1 as a wish to be bound
 	}
-	j.explicit = b.Given && b.Level != topo.Machine || !b.Given && m.PE > 0 || b.List ||
+	j.warnOfOverrides()
+	j.explicit = j.Pinning.Binds() || b.Given && b.Level != topo.Machine || !b.Given && m.PE > 0 || b.List ||
 		slices.Contains([]Mapper{ByRankfile, ByCPUList, ByLAMA}, m.By)
-	j.byWidth = j.rules.native && j.widest.Threads > 0 && m.By == DefaultMapper && m.PE == 0 && !b.Given
+	threadsCount := j.rules.native && m.PE == 0 && j.Pinning == nil
+	threaded := threadsCount && j.widest.Threads > 1
+	j.byWidth = !b.Given && (threadsCount && j.widest.Threads > 0 && m.By == DefaultMapper || threaded && m.By == ByCycle)
+	j.spread = threaded && m.By == DefaultMapper && !m.Span && b.Level < j.cpu
 	return nil
+}
+
+// sourceOfCPUs names what lists each rank's CPUs, or is "" if the binding finds them.
+func (j *job) sourceOfCPUs() string {
+	if j.Mapping.By == ByRankfile && j.Rankfile.FromScheduler {
+		return "LSF's affinity file " + j.Rankfile.Path
+	}
+	return map[Mapper]string{ByRankfile: "the rankfile", ByCPUList: "the CPU list", ByLAMA: "rmaps_lama_bind"}[j.Mapping.By]
+}
+
+// warnOfOverrides names the parts of the request that another part leaves without effect.
+func (j *job) warnOfOverrides() {
+	m, b := j.Mapping, j.Binding
+	source := j.sourceOfCPUs()
+	if source == "" {
+		if m.PE > 1 && b.Given && b.Level == topo.Machine {
+			j.warn("--bind-to none overrides pe=%d, so no rank is bound", m.PE)
+		}
+		return
+	}
+	if m.PE > 0 {
+		j.warn("%s gives each rank its CPUs, and overrides pe=%d", source, m.PE)
+	}
+	obeyed := b.List || b.Level == j.cpu && (m.By != ByCPUList || m.Ordered || len(j.cpuList) == 1) ||
+		m.By == ByRankfile && b.Level == topo.Machine && j.rules.unbindsRankfiles
+	if b.Given && !obeyed {
+		j.warn("%s gives each rank its CPUs, and overrides --bind-to %v", source, b)
+	}
+	if m.By == ByRankfile && j.Ranking.By != DefaultOrder {
+		j.warn("the rankfile numbers the ranks, and overrides --rank-by %v", j.Ranking)
+	}
 }
 
 func (j *job) applyPaffinity() {
@@ -75,6 +107,9 @@ func (j *job) choosePolicies() error {
 	if j.Mapping.By == BySlot && asked == ByLevel {
 		asked = BySlot
 	}
+	if j.Mapping.By == ByCycle {
+		j.mappingReason = "each entry of the host list takes its count of ranks, again and again"
+	}
 	j.because("mapping", "by %v: %s", j.Mapping, j.mappingReason)
 	if err := j.chooseBinding(asked); err != nil {
 		return err
@@ -82,11 +117,20 @@ func (j *job) choosePolicies() error {
 	return j.chooseRanking(asked)
 }
 
-func (j *job) few() bool { return j.size() <= 2 }
+// uncounted reports whether the release chooses its defaults before it has counted the ranks.
+func (j *job) uncounted() bool {
+	m := j.Mapping
+	counts := m.By == ByPattern && (m.Level == topo.Machine || m.Level == topo.Package)
+	return j.rules.countsLate && j.Scheduled && j.counted && !counts
+}
+
+func (j *job) few() bool { return max(j.size(), j.stage.total) <= 2 || j.uncounted() }
 
 // byDefault words the reason for a default that depends on the rank count.
 func (j *job) byDefault() string {
-	if j.few() {
+	if j.uncounted() {
+		return fmt.Sprintf("%v's default without -n under a scheduler", j.rules.name)
+	} else if j.few() {
 		return fmt.Sprintf("%v's default for one or two ranks", j.rules.name)
 	}
 	return fmt.Sprintf("%v's default for more than two ranks", j.rules.name)
@@ -100,6 +144,8 @@ func (j *job) chooseMapping() {
 	m.By, m.Level, j.mappingReason = ByLevel, j.cpu, j.byDefault()
 	wide := m.PE > 1
 	switch {
+	case j.Pinning != nil:
+		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "Hydra's binding takes a host's ranks in turn"
 	case j.byWidth && j.widest.Threads > 1:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "the threads of each rank decide where it goes"
 	case j.rules.mapsAsItBinds && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
@@ -148,12 +194,17 @@ func (j *job) checkMappingLevel() error {
 func (j *job) chooseBinding(asked Mapper) error {
 	m, b := j.Mapping, &j.Binding
 	reason := j.byDefault()
+	unbound := m.By == ByRankfile && b.Level == topo.Machine
 	switch {
-	case m.By == ByRankfile && j.rules.oversubscribeUnbinds && !j.rules.native && b.Level == topo.Machine && (b.Given || j.Oversubscribe):
-		reason = fmt.Sprintf("%v takes only the hosts from a rankfile under --bind-to none or oversubscription", j.rules.name)
+	case j.Pinning != nil:
+		j.because("binding", "to %v: as asked, by Hydra's rules", j.Pinning)
+		return nil
+	case unbound && b.Given && j.rules.unbindsRankfiles:
+		reason = "as asked, so the rankfile gives only the hosts"
+	case unbound && j.Oversubscribe && j.rules.oversubscribeUnbinds && !j.rules.native:
+		reason = fmt.Sprintf("%v takes only the hosts from a rankfile when oversubscription is allowed", j.rules.name)
 	case m.By == ByRankfile || m.By == ByCPUList || m.By == ByLAMA:
-		j.because("binding", "to the CPUs that %s gives", map[Mapper]string{
-			ByRankfile: "the rankfile", ByCPUList: "the CPU list", ByLAMA: "rmaps_lama_bind"}[m.By])
+		j.because("binding", "to the CPUs that %s gives", j.sourceOfCPUs())
 		b.Level = cmp.Or(b.Level, j.cpu)
 		return nil
 	case b.Given:
@@ -162,10 +213,13 @@ func (j *job) chooseBinding(asked Mapper) error {
 		b.Level, reason = j.cpu, fmt.Sprintf("%d for each rank, as pe asks", m.PE)
 	case j.byWidth:
 		b.Level = j.cpu
-		reason = fmt.Sprintf("%d for each rank, as %s says, or an even share where that is too many", j.widest.Threads, j.widest.Variable)
+		reason = fmt.Sprintf("%d for each rank, as %s says, or an even share where that is too many",
+			j.widest.Threads, j.widest.source())
 		if slices.ContainsFunc(j.Programs, func(p Program) bool { return p.Width.Threads != j.widest.Threads }) {
 			reason = "by program, up to " + reason
 		}
+	case m.By == ByCycle:
+		b.Level, reason = topo.Machine, "Hydra binds only when asked"
 	case m.By == ByGPU:
 		b.Level, reason = j.cpu, "ranks share out the CPUs near their GPUs"
 	case j.rules.unbound:
@@ -198,7 +252,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 	m, r := j.Mapping, &j.Ranking
 	reason := "the default for this mapping"
 	switch {
-	case m.By == ByRankfile, m.By == BySequence && j.rules.ranksByObject:
+	case m.By == ByRankfile, m.By == ByCycle, m.By == BySequence && j.rules.ranksByObject:
 		*r = Ranking{By: MappedOrder}
 		return nil
 	case r.By != DefaultOrder:
@@ -209,7 +263,7 @@ func (j *job) chooseRanking(asked Mapper) error {
 		*r = Ranking{FillOrder, topo.Thread}
 	case m.By == ByNode:
 		r.By = NodeOrder
-	case j.rules.ranksByObject && m.Span && m.Level != topo.Machine:
+	case j.rules.ranksByObject && m.Span && (m.Level != topo.Machine || m.By == ByPattern && !j.rules.native):
 		r.By = SpanOrder
 	case j.rules.ranksByObject && m.By == ByLevel:
 		r.By = FillOrder
@@ -219,8 +273,10 @@ func (j *job) chooseRanking(asked Mapper) error {
 		r.By = SlotOrder
 	}
 	// A thread count in the environment must not turn a valid command into a refused one.
-	if r.By > RoundOrder && r.Level == topo.Machine && !j.byWidth && (m.By == BySlot || m.By == ByNode || m.By == ByPattern && m.Level == topo.Machine) {
-		return fmt.Errorf("--rank-by %v goes over the objects that ranks are mapped to, and --map-by %v has none; map by a level such as package", *r, m)
+	noObjects := m.By == BySlot || m.By == ByNode || m.By == ByPattern && m.Level == topo.Machine
+	if r.By > RoundOrder && r.Level == topo.Machine && !j.byWidth && noObjects {
+		return fmt.Errorf("--rank-by %v goes over the objects that ranks are mapped to, and --map-by %v has none; "+
+			"map by a level such as package", *r, m)
 	}
 	if h := j.lacking(r.Level); h != nil {
 		return noSuchLevel(h, r.Level)

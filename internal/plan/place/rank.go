@@ -10,7 +10,7 @@ import (
 func (j *job) numberRanks() []int32 {
 	order := make([]int32, 0, len(j.procs))
 	numbered := make([]bool, len(j.procs))
-	for _, program := range j.Programs {
+	for index, program := range j.Programs {
 		first, end := int32(len(order)), int32(len(order)+program.Ranks)
 		if j.Ranking.By == MappedOrder {
 			for p := first; p < end; p++ {
@@ -18,8 +18,11 @@ func (j *job) numberRanks() []int32 {
 			}
 			continue
 		}
-		var queues [][]int32           // those of all hosts, for the orders that cross hosts
-		hosts, _ := j.hostsOf(program) // mapping has checked them
+		var queues [][]int32 // those of all hosts, for the orders that cross hosts
+		hosts := j.rounds[index]
+		if hosts == nil || j.Ranking.By != NodeOrder {
+			hosts, _ = j.hostsOf(program) // mapping has checked them
+		}
 		for _, h := range hosts {
 			from, _ := slices.BinarySearch(h.procs, first)
 			to, _ := slices.BinarySearch(h.procs, end)

@@ -10,9 +10,10 @@ import (
 
 // Rankfile gives each rank its host and CPUs.
 type Rankfile struct {
-	Path     string
-	Ranks    []RankfileLine // by rank
-	Physical bool           // the numbers are the kernel's
+	Path          string
+	Ranks         []RankfileLine // by rank
+	Physical      bool           // the numbers are the kernel's
+	FromScheduler bool           // LSF wrote it, in the kernel's numbers whatever the release
 }
 
 // RankfileLine places one rank.
@@ -30,10 +31,11 @@ type Slot struct {
 
 func (j *job) mapByRankfile(b *batch) error {
 	file := j.Rankfile
-	if len(file.Ranks) < j.size() {
-		return fmt.Errorf("%s places %s, but the job has %d; add a line for rank %d", file.Path, words.Count(len(file.Ranks), "rank"), j.size(), len(file.Ranks))
+	if size := j.stage.firstRank() + j.size(); len(file.Ranks) < size {
+		return fmt.Errorf("%s places %s, but the job has %d; add a line for rank %d",
+			file.Path, words.Count(len(file.Ranks), "rank"), size, len(file.Ranks))
 	}
-	for _, line := range file.Ranks[len(j.procs):][:b.left] {
+	for _, line := range file.Ranks[j.stage.firstRank()+len(j.procs):][:b.left] {
 		h, source := j.hosts[line.Host], fmt.Sprintf("%s:%d", file.Path, line.Line)
 		if j.NoLocal && h.Local {
 			return fmt.Errorf("%s puts a rank on %s, which --nolocal rules out; drop one of the two", source, h.Name)
@@ -65,7 +67,7 @@ func (j *job) mapByRankfile(b *batch) error {
 
 func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 	s := h.shape
-	physical := j.Rankfile.Physical && !j.rules.logicalRankfiles
+	physical := j.Rankfile.Physical && !j.rules.logicalRankfiles || j.Rankfile.FromScheduler
 	within, where, level := s.CPUs(), h.Name, j.cpu
 	if slot.Package >= 0 {
 		level = topo.Core // even where threads count as CPUs

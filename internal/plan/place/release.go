@@ -62,6 +62,8 @@ type rules struct {
 	needsLevels          bool // mapping by a level that a host lacks is refused
 	coreSlots            bool // only --use-hwthread-cpus makes threads slots
 	logicalRankfiles     bool // rmaps_rank_file_physical has no effect
+	unbindsRankfiles     bool // under --bind-to none a rankfile gives only the hosts
+	countsLate           bool // without -n, a scheduler's job gets the defaults for two ranks
 	fitsPE               bool // without -n, a host takes only as many ranks as pe leaves room for
 
 	oversubscribeOverloads bool // --oversubscribe lifts the limit of a binding that --bind-to did not set
@@ -89,11 +91,11 @@ func rulesOf(c Compat) rules {
 			mapMany: topo.Package, bindMany: topo.Package, fewBindToCPU: true,
 			envelope: true, peIsSlots: true, paffinity: paffinityPacked,
 		},
-		V4: {mapMany: topo.NUMA, bindMany: topo.NUMA, oversubscribeOverloads: true},
+		V4: {mapMany: topo.NUMA, bindMany: topo.NUMA, oversubscribeOverloads: true, countsLate: true},
 		V5: {
 			mapMany: topo.Core, bindMany: topo.NUMA, firstFit: true, mapsAsItBinds: true, ranksByObject: true,
 			dealsInRounds: true, oversubscribeUnbinds: true, exclusiveLists: true, needsLevels: true,
-			coreSlots: true, logicalRankfiles: true, fitsPE: true,
+			coreSlots: true, logicalRankfiles: true, unbindsRankfiles: true, fitsPE: true,
 		},
 	}[c]
 	r.name = c
@@ -103,5 +105,6 @@ func rulesOf(c Compat) rules {
 // departing adds muster's own departures to a release's rules.
 func (r rules) departing() rules {
 	r.envelope, r.peIsSlots, r.fitsPE, r.paffinity, r.native = true, true, true, paffinitySpread, true
+	r.unbindsRankfiles = true
 	return r
 }

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -36,6 +37,47 @@ type Request struct {
 	Device      string // what the dist mapper gathers round
 	Rankfile    Rankfile
 	LAMA        LAMA
+
+	// Pinning and PinningMap are Hydra's -bind-to and -map-by, which stand in for Binding.
+	Pinning, PinningMap *Pinning
+	Scheduled           bool // a scheduler granted the hosts
+
+	stage      stage
+	wasCounted bool // an earlier plan settled the rank count, as -n was not given
+}
+
+// Policy is the part of a request that each program may have for itself.
+type Policy struct {
+	Mapping Mapping
+	Ranking Ranking
+	Binding Binding
+	CPUList []int
+	Device  string
+}
+
+// Policy returns the job's policy.
+func (r *Request) Policy() Policy {
+	return Policy{r.Mapping, r.Ranking, r.Binding, r.CPUList, r.Device}
+}
+
+// SetPolicy replaces the job's policy.
+func (r *Request) SetPolicy(p Policy) {
+	r.Mapping, r.Ranking, r.Binding, r.CPUList, r.Device = p.Mapping, p.Ranking, p.Binding, p.CPUList, p.Device
+}
+
+// Equal reports whether two policies say the same.
+func (p Policy) Equal(q Policy) bool {
+	return p.Mapping == q.Mapping && p.Ranking == q.Ranking && p.Binding == q.Binding &&
+		slices.Equal(p.CPUList, q.CPUList) && p.Device == q.Device
+}
+
+// cpuLevel returns what counts as a CPU: Core or Thread.
+func (r *Request) cpuLevel() topo.Level {
+	m := r.Mapping
+	if r.ThreadsAsCPUs || m.Threads || m.By == ByLevel && m.Level == topo.Thread || r.Binding.Level == topo.Thread {
+		return topo.Thread
+	}
+	return topo.Core
 }
 
 // Program is one of the programs between colons.
@@ -43,7 +85,11 @@ type Program struct {
 	Ranks    int     // 0 for as many as there are slots
 	Hosts    []Share // nil for all hosts
 	Sequence []int   // a host for each line of the host list, for the seq mapper
+	Cycle    []Share // the entries that ByCycle goes round; nil to go on round the last program's
 	Width    Width
+	Own      *Policy // nil for the job's
+
+	ownList bool // the user gave Hosts, so their order is the program's own
 }
 
 // Share is the part of a host that one program may use.
@@ -65,6 +111,7 @@ type Host struct {
 	Busy       cpuset.Set     // CPUs that other jobs hold
 	// Visible holds the values that the host's ranks would inherit of GPUVariables.
 	Visible map[string]string
+	Pinning *Pinning // from its line of a host file; nil for the job's
 }
 
 // Mapper is a way to deal ranks to hosts and objects.
@@ -84,6 +131,7 @@ const (
 	ByLAMA
 	ByCPUList
 	ByFaultGroup
+	ByCycle // Hydra's: each entry of the host list takes its count of ranks, again and again
 )
 
 // Mapping is the value of --map-by.
@@ -98,11 +146,18 @@ type Mapping struct {
 	Ordered   bool // one listed CPU a rank
 }
 
+// namesHosts reports whether a list gives each rank's host, whatever the slots are.
+func (m Mapping) namesHosts() bool {
+	return m.By == ByRankfile || m.By == BySequence || m.By == ByCycle
+}
+
 // String returns the mapping as --map-by takes it.
 func (m Mapping) String() string {
 	s := [...]string{
-		BySlot: "slot", ByNode: "node", ByLevel: m.Level.String(), ByPattern: "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
-		BySequence: "seq", ByRankfile: "rankfile", ByDistance: "dist", ByGPU: "gpu", ByLAMA: "lama", ByCPUList: "pe-list", ByFaultGroup: "resilient",
+		BySlot: "slot", ByNode: "node", ByLevel: m.Level.String(),
+		ByPattern:  "ppr:" + strconv.Itoa(m.PerObject) + ":" + m.Level.String(),
+		BySequence: "seq", ByRankfile: "rankfile", ByDistance: "dist", ByGPU: "gpu", ByLAMA: "lama",
+		ByCPUList: "pe-list", ByFaultGroup: "resilient", ByCycle: "Hydra's order",
 	}[m.By]
 	if m.Span {
 		s += ":span"
@@ -176,6 +231,26 @@ func (b Binding) String() string {
 type Width struct {
 	Threads  int
 	Variable string
+	FromPBS  bool // PBS set the variable, from ompthreads or else ncpus
+}
+
+// source names the variable, and who set it if that is not the user.
+func (w Width) source() string {
+	if w.FromPBS {
+		return w.Variable + " (set by PBS, from ompthreads or else ncpus)"
+	}
+	return w.Variable
+}
+
+// cure says how to run another number of threads.
+func (w Width) cure(threads int) string {
+	switch {
+	case w.FromPBS:
+		return fmt.Sprintf("add ompthreads=%d to the select statement, or set %s=%[1]d", threads, w.Variable)
+	case w.Variable == "GOMAXPROCS":
+		return fmt.Sprintf("set GOMAXPROCS=%d", threads)
+	}
+	return fmt.Sprintf("set OMP_NUM_THREADS=%d", threads)
 }
 
 // Widest returns the largest of the programs' widths.

@@ -145,11 +145,33 @@ func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
 
 // policies sums up a plan as flags, as far as flags can spell it.
 func policies(p *place.Plan) string {
-	switch {
-	case p.ByWidth && p.Widest.Threads > 1:
-		return fmt.Sprintf("cores for each rank's threads, from %s=%d", p.Widest.Variable, p.Widest.Threads)
-	case slices.Contains([]place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}, p.Mapping.By):
-		return fmt.Sprintf("--map-by %v", p.Mapping)
+	var each []string
+	for _, s := range p.Programs {
+		each = append(each, policyOf(s, p.Widest))
 	}
-	return fmt.Sprintf("--map-by %v --rank-by %v --bind-to %v", p.Mapping, p.Ranking, p.Binding)
+	if !slices.ContainsFunc(each, func(text string) bool { return text != each[0] }) {
+		return each[0]
+	}
+	return strings.Join(each, " : ")
+}
+
+func policyOf(s place.Settled, widest place.Width) string {
+	hosts := fmt.Sprintf("--map-by %v", s.Mapping)
+	if s.Mapping.By == place.ByCycle {
+		hosts = "in " + s.Mapping.String() + ","
+	}
+	lists := []place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}
+	switch {
+	case s.ByWidth && widest.Threads > 1:
+		return fmt.Sprintf("cores for each rank's threads, from %s=%d", widest.Variable, widest.Threads)
+	case s.Pinning != nil && s.PinningMap != nil:
+		return fmt.Sprintf("%s -bind-to %.60v -map-by %v", hosts, s.Pinning, s.PinningMap)
+	case s.Pinning != nil:
+		return fmt.Sprintf("%s -bind-to %.60v", hosts, s.Pinning)
+	case s.Mapping.By == place.ByCycle:
+		return fmt.Sprintf("%s -bind-to %v", hosts, s.Binding)
+	case slices.Contains(lists, s.Mapping.By):
+		return hosts
+	}
+	return fmt.Sprintf("%s --rank-by %v --bind-to %v", hosts, s.Ranking, s.Binding)
 }
