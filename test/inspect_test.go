@@ -10,20 +10,20 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/muster-mpi/muster/internal/run/look"
+	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 // liveJob waits until muster ps shows a job with a process.
-func liveJob(s *sandbox, pid string, ready func(look.Job) bool) (job look.Job) {
+func liveJob(s *sandbox, pid string, ready func(ps.Job) bool) (job ps.Job) {
 	s.Helper()
 	s.eventually("ps shows the job", func() bool {
-		var report struct{ Jobs []look.Job }
+		var report struct{ Jobs []ps.Job }
 		if err := json.Unmarshal([]byte(s.run("muster ps --json").succeeds().stdout), &report); err != nil {
 			s.Fatal(err)
 		}
-		return slices.ContainsFunc(report.Jobs, func(j look.Job) bool {
+		return slices.ContainsFunc(report.Jobs, func(j ps.Job) bool {
 			job = j
-			return slices.ContainsFunc(j.Ranks, func(r look.Rank) bool { return fmt.Sprint(r.PID) == pid }) && ready(j)
+			return slices.ContainsFunc(j.Ranks, func(r ps.Rank) bool { return fmt.Sprint(r.PID) == pid }) && ready(j)
 		})
 	})
 	return job
@@ -32,7 +32,7 @@ func liveJob(s *sandbox, pid string, ready func(look.Job) bool) (job look.Job) {
 func TestPsShowsWhatGoRanksWaitIn(t *testing.T) {
 	s := newSandbox(t)
 	r := s.start(`mpirun -n 2 --cpu-set 0 --bind-to core:overload-allowed sh -c 'echo $$; exec hang cycle'`)
-	job := liveJob(s, r.lines(1)[0], func(j look.Job) bool { return len(j.Ranks) == 2 && j.Ranks[0].Waits != "" })
+	job := liveJob(s, r.lines(1)[0], func(j ps.Job) bool { return len(j.Ranks) == 2 && j.Ranks[0].Waits != "" })
 	if first := job.Ranks[0]; first.Waits != "Recv from rank 1, tag 7 at main.go:20" || first.Command != "hang" || first.CPUs.Empty() {
 		t.Errorf("got %+v", first)
 	}
@@ -53,7 +53,7 @@ func TestPsSeesPastAnIdleWrapper(t *testing.T) {
 		t.Skip("needs two cores")
 	}
 	r := s.start(`mpirun -n 1 --bind-to none sh -c 'taskset -c ` + first + ` yes >/dev/null & echo $!; wait'`)
-	job := liveJob(s, r.lines(1)[0], func(j look.Job) bool { return j.Ranks[0].Command == "yes" })
+	job := liveJob(s, r.lines(1)[0], func(j ps.Job) bool { return j.Ranks[0].Command == "yes" })
 	if rank := job.Ranks[0]; rank.CPUs.String() != first || !strings.Contains(strings.Join(rank.Problems, ";"), "binding has changed") {
 		t.Errorf("got %+v", rank)
 	}
@@ -82,7 +82,7 @@ func TestPsShowsOtherLaunchersRanks(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
 		s.env = append(s.env, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")
 		r := s.start(p.launcher + ` -n 2 sh -c 'echo $$; exec sleep 999'`)
-		job := liveJob(s, r.lines(2)[0], func(j look.Job) bool { return len(j.Ranks) == 2 })
+		job := liveJob(s, r.lines(2)[0], func(j ps.Job) bool { return len(j.Ranks) == 2 })
 		if want := map[bool]string{true: "Hydra", false: "Open MPI"}[strings.HasPrefix(p.name, "mpich")]; job.Launcher != want {
 			s.Errorf("got %+v", job)
 		}

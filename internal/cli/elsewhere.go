@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/run/link"
-	"github.com/muster-mpi/muster/internal/run/look"
+	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 // errandCommand is a launch of muster's own, for ps and info. The user's settings say only how it reaches the hosts.
@@ -37,7 +37,7 @@ func onEachHost(hosts string, args ...string) *exec.Cmd {
 
 // asBystander starts a shell command that `muster ps` does not take for a rank.
 func asBystander(command string) string {
-	return "unset " + strings.Join(look.RankMarkers(), " ") + "; exec " + command
+	return "unset " + strings.Join(ps.RankMarkers(), " ") + "; exec " + command
 }
 
 // outputOf runs a command, and makes what it says of a failure the error. A wrong call stays one.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/muster-mpi/muster/internal/run/launcher"
-	"github.com/muster-mpi/muster/internal/run/look"
+	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 type psOptions struct {
@@ -73,7 +73,7 @@ const (
 	remotePause = 10 * time.Second
 )
 
-func (o psOptions) gather() (report look.Report, pause time.Duration, err error) {
+func (o psOptions) gather() (report ps.Report, pause time.Duration, err error) {
 	if o.hosts != "" {
 		report, err = askHosts(onEachHost(o.hosts, "ps", "--json"), o.id)
 		return report, remotePause, err
@@ -83,14 +83,14 @@ func (o psOptions) gather() (report look.Report, pause time.Duration, err error)
 	for _, j := range report.Jobs {
 		launchedHere[j.ID] = true
 	}
-	here := look.Host()
+	here := ps.Host()
 	report.Add(here)
 	if o.id == "" {
 		report.Others = here.Others
 		return report, localPause, nil
 	}
 	report.Jobs = matching(report.Jobs, o.id)
-	partial := func(j look.Job) bool { return len(j.Ranks) < j.Size && !launchedHere[j.ID] }
+	partial := func(j ps.Job) bool { return len(j.Ranks) < j.Size && !launchedHere[j.ID] }
 	if len(report.Jobs) > 0 && !slices.ContainsFunc(report.Jobs, partial) {
 		return report, localPause, nil
 	}
@@ -100,8 +100,8 @@ func (o psOptions) gather() (report look.Report, pause time.Duration, err error)
 }
 
 // askScheduler looks on the hosts of a batch job.
-func askScheduler(id string) (report look.Report, err error) {
-	slurmJobs := look.SlurmJobs(id)
+func askScheduler(id string) (report ps.Report, err error) {
+	slurmJobs := ps.SlurmJobs(id)
 	for _, j := range slurmJobs {
 		self, _ := os.Executable() // if that fails, so does srun
 		n := strconv.Itoa(j.Nodes)
@@ -115,15 +115,15 @@ func askScheduler(id string) (report look.Report, err error) {
 	if slurmJobs != nil {
 		return report, nil
 	}
-	if host := look.FirstHost(id); host != "" {
+	if host := ps.FirstHost(id); host != "" {
 		return askHosts(onEachHost(host, "ps", "--json"), id)
 	}
 	return report, nil
 }
 
 // askHosts joins what a command's copies of `muster ps --json` print.
-func askHosts(cmd *exec.Cmd, id string) (all look.Report, err error) {
-	reports, err := reportsOf[look.Report](cmd)
+func askHosts(cmd *exec.Cmd, id string) (all ps.Report, err error) {
+	reports, err := reportsOf[ps.Report](cmd)
 	for _, r := range reports {
 		all.Add(r)
 	}
@@ -134,8 +134,8 @@ func askHosts(cmd *exec.Cmd, id string) (all look.Report, err error) {
 	return all, err
 }
 
-func matching(jobs []look.Job, id string) []look.Job {
-	return slices.DeleteFunc(jobs, func(j look.Job) bool {
+func matching(jobs []ps.Job, id string) []ps.Job {
+	return slices.DeleteFunc(jobs, func(j ps.Job) bool {
 		return id != "" && j.ID != id && j.Batch != id && !strings.HasPrefix(j.Batch, id+".")
 	})
 }

@@ -99,7 +99,7 @@ func (a *agent) acceptStreams() {
 		}
 		if kind == link.Relay {
 			go a.relay.Serve(stream)
-		} else if kind == link.Look {
+		} else if kind == link.Ps {
 			go a.describeRanks(stream)
 		} else if waiting := a.streams[kind]; waiting != nil {
 			waiting <- stream

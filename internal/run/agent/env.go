@@ -9,7 +9,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/link"
-	"github.com/muster-mpi/muster/internal/run/look"
+	"github.com/muster-mpi/muster/internal/run/ps"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -97,8 +97,8 @@ func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 		"OMPI_COMM_WORLD_NODE_RANK=" + strconv.Itoa(j.FirstNodeRank+r.Local),
 		"OMPI_WORLD_SIZE=" + size, "OMPI_WORLD_LOCAL_SIZE=" + localSize, // 5.0's
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
-		look.JobVariable + "=" + j.Wireup.Name,
-		look.PlannedVariable + "=" + mask.String(),
+		ps.JobVariable + "=" + j.Wireup.Name,
+		ps.PlannedVariable + "=" + mask.String(),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,

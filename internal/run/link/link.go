@@ -26,7 +26,7 @@ const (
 	Stdin
 	File  // one executable
 	Relay // a starter request, then the link to a further agent
-	Look  // the agent writes a description of its ranks
+	Ps    // the agent writes a description of its ranks
 )
 
 // Link sends messages of one type and receives those of another.

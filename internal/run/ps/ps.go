@@ -1,6 +1,6 @@
-// Package look finds the caller's own running ranks on this host, whichever
+// Package ps finds the caller's own running ranks on this host, whichever
 // launcher started them, and says what is wrong with where they run.
-package look
+package ps
 
 import (
 	"cmp"

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/run/link"
-	"github.com/muster-mpi/muster/internal/run/look"
+	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 // describeRanks answers `muster ps` with this launch's ranks on this host.
@@ -15,7 +15,7 @@ func (a *agent) describeRanks(stream net.Conn) {
 	if first == nil {
 		return
 	}
-	jobs := slices.DeleteFunc(look.Host().Jobs, func(j look.Job) bool { return link.Family(j.ID) != link.Family(first.Wireup.Name) })
+	jobs := slices.DeleteFunc(ps.Host().Jobs, func(j ps.Job) bool { return link.Family(j.ID) != link.Family(first.Wireup.Name) })
 	waits := map[int]string{}
 	for _, state := range first.asker.Survey(true) {
 		for _, w := range state.Waits {
@@ -31,5 +31,5 @@ func (a *agent) describeRanks(stream net.Conn) {
 			}
 		}
 	}
-	_ = link.WriteMessage(stream, look.Report{Jobs: jobs}) // whoever asked may have gone
+	_ = link.WriteMessage(stream, ps.Report{Jobs: jobs}) // whoever asked may have gone
 }

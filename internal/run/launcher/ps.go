@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
-	"github.com/muster-mpi/muster/internal/run/look"
 	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/ps"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -40,7 +40,7 @@ func (l *launch) serveLooks() {
 }
 
 func (l *launch) callAgent(i int) (net.Conn, string) {
-	stream, err := l.hosts[i].link.Open(link.Look)
+	stream, err := l.hosts[i].link.Open(link.Ps)
 	if err != nil {
 		return nil, l.hosts[i].Name
 	}
@@ -49,8 +49,8 @@ func (l *launch) callAgent(i int) (net.Conn, string) {
 
 // gatherReports reads an answer from each of several connections at once. open gives
 // one, or nil, with the name to report if no answer comes; "" is not worth reporting.
-func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, name string)) (all look.Report) {
-	answers := make([]look.Report, n)
+func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, name string)) (all ps.Report) {
+	answers := make([]ps.Report, n)
 	var asking sync.WaitGroup
 	for i := range n {
 		asking.Go(func() {
@@ -59,7 +59,7 @@ func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, na
 			if conn != nil {
 				defer conn.Close()
 				if err = conn.SetDeadline(time.Now().Add(limit)); err == nil {
-					answers[i], err = link.ReadMessage[look.Report](conn)
+					answers[i], err = link.ReadMessage[ps.Report](conn)
 				}
 			}
 			// One that hangs up has just ended.
@@ -72,12 +72,12 @@ func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, na
 	for _, answer := range answers {
 		all.Jobs, all.Silent = append(all.Jobs, answer.Jobs...), append(all.Silent, answer.Silent...)
 	}
-	all.Jobs = look.Merge(all.Jobs)
+	all.Jobs = ps.Merge(all.Jobs)
 	return all
 }
 
 // Jobs asks each of the user's launchers on this host for its ranks, wherever they run.
-func Jobs() look.Report {
+func Jobs() ps.Report {
 	table, _ := proc.ReadFile("/proc/net/unix") // without it, only this host's ranks are seen
 	var sockets []string
 	for line := range strings.Lines(string(table)) {
