@@ -4,12 +4,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/starter"
 )
 
@@ -23,17 +23,38 @@ func serveAgent(args []string) error {
 	invitation := flags.String("invitation", "", "the file that says how to call back")
 	scratch := flags.String("scratch", "", "the name of the temporary directory")
 	child := flags.Bool("child", false, "the launcher is the parent, and needs no greeting")
+	input := flags.Bool("input", false, "descriptor 3 is the launcher's standard input")
+	limits := proc.Limits{}
+	flags.Var(limits, "limits", "the caller's resource limits")
+	broker := flags.Bool("broker", false, "the parent is a Flux broker, which knows the host's GPUs")
+	canary := flags.Bool("canary", false, "be no agent, but report the signals that come")
+	shield := flags.Bool("shield", false, "be no agent, but become a command that signals do not end")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if *scratch == "" {
-		return internal(keep(args, *build, *sent))
+	switch {
+	case *canary:
+		agent.Canary(os.Stdin, os.Stdout)
+		return nil
+	case *shield:
+		return internal(starter.Shield(flags.Args()))
+	case *scratch == "":
+		if *broker {
+			if err := starter.InheritBrokersGPUs(); err != nil {
+				return internal(err)
+			}
+		}
+		return internal(keep(args, *build, *sent, limits))
 	}
 	conn, err := connect(*call, *invitation, !*child)
 	if err != nil {
 		return internal(err)
 	}
-	if err := agent.Serve(conn, agent.ScratchNamed(*scratch)); !errors.Is(err, agent.ErrNoLauncher) {
+	var stdin *os.File
+	if *input {
+		stdin = os.NewFile(3, "input")
+	}
+	if err := agent.Serve(conn, agent.ScratchNamed(*scratch), stdin); !errors.Is(err, agent.ErrNoLauncher) {
 		return internal(err)
 	}
 	// Either the launcher gave up, and hears nothing more, or the command that stands for ssh is at fault.
@@ -43,7 +64,7 @@ func serveAgent(args []string) error {
 	return nil
 }
 
-func keep(args []string, build, sent string) error {
+func keep(args []string, build, sent string, limits proc.Limits) error {
 	check, want := starter.CheckBuild, build
 	if sent != "" {
 		check, want = starter.AcceptSent, sent
@@ -51,11 +72,14 @@ func keep(args []string, build, sent string) error {
 	if err := check(want); err != nil {
 		return err
 	}
+	if err := limits.Apply(); err != nil {
+		return err
+	}
 	scratch := agent.NewScratch()
 	return agent.Keep(scratch, slices.Concat([]string{"agent", "--scratch", scratch.Name}, args))
 }
 
-func connect(call, invitation string, greet bool) (io.ReadWriteCloser, error) {
+func connect(call, invitation string, greet bool) (*starter.Conn, error) {
 	if call == starter.SlurmName {
 		call = os.Getenv("SLURMD_NODENAME")
 	}

@@ -44,7 +44,9 @@ func Main(args []string) int {
 }
 
 func isMpirun(name string) bool {
-	return strings.HasPrefix(name, "mpirun") || strings.HasPrefix(name, "mpiexec") || name == "orterun"
+	// Distributions add endings, as in mpirun.openmpi.
+	return slices.ContainsFunc([]string{"mpirun", "mpiexec", "orterun", "oshrun", "shmemrun", "prterun"},
+		func(known string) bool { return strings.HasPrefix(name, known) })
 }
 
 // internal marks an error that is not the caller's mistake, unless it has a status already.

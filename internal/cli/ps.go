@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/muster-mpi/muster/internal/run/launcher"
+	"github.com/muster-mpi/muster/internal/run/hosts"
 	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
@@ -78,7 +78,7 @@ func (o psOptions) gather() (report ps.Report, pause time.Duration, err error) {
 		report, err = askHosts(onEachHost(o.hosts, "ps", "--json"), o.id)
 		return report, remotePause, err
 	}
-	report = launcher.Jobs() // first, as only launchers know what Go ranks wait for
+	report = hosts.Jobs() // first, as only launchers know what Go ranks wait for
 	launchedHere := map[string]bool{}
 	for _, j := range report.Jobs {
 		launchedHere[j.ID] = true

@@ -1,16 +1,22 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/joblog"
 	"github.com/muster-mpi/muster/internal/run/launcher"
+	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/supervise"
 )
 
 func runCommand() *cobra.Command {
@@ -30,23 +36,96 @@ func launch(name, args []string, ctx cmdline.Context) error {
 	if job == nil {
 		return err
 	}
-	if status := launcher.Run(job, streams()); status != 0 {
-		return &link.Failure{Status: status}
+	l, log, err := prepareLaunch(job)
+	if err != nil {
+		return err
+	}
+	relaySignals(l)
+	var end supervise.Outcome
+	if err := reportPID(job.Launch.ReportPID); err != nil {
+		end = supervise.Failed(link.AsFailure(err, link.StatusUsage))
+	} else {
+		end = l.Launch()
+	}
+	if err := log.Close(); err != nil && end.Status == 0 {
+		end = supervise.Failed(err)
+	}
+	if end = l.Close(end); end.CtrlC {
+		dieOfCtrlC()
+	}
+	if end.Status != 0 {
+		return &link.Failure{Status: end.Status}
 	}
 	return nil
 }
 
+// prepareLaunch reads and opens the files that a launch needs.
+func prepareLaunch(job *plan.Job) (l *launcher.Launcher, log *joblog.Log, err error) {
+	var ensemble *launcher.Ensemble
+	many := job.Many
+	if many.Resume && many.Joblog == "" {
+		return nil, nil, errors.New("--resume needs the record of what has run; add --joblog FILE")
+	}
+	if many.Ensemble != "" {
+		if ensemble, err = launcher.ReadEnsemble(job, resolveHosts); err != nil {
+			return nil, nil, err
+		}
+	}
+	if many.Joblog != "" && !job.Show.DryRun {
+		if log, err = joblog.Open(many.Joblog, many.Resume); err != nil {
+			return nil, nil, fmt.Errorf("--joblog: %w", err)
+		}
+	}
+	l, err = launcher.New(job, ensemble, streams(), log)
+	return l, log, internal(err)
+}
+
+func reportPID(where string) (err error) {
+	line := strconv.Itoa(os.Getpid()) + "\n"
+	switch where {
+	case "":
+	case "-":
+		_, err = os.Stdout.WriteString(line)
+	case "+":
+		_, err = os.Stderr.WriteString(line)
+	default:
+		err = os.WriteFile(where, []byte(line), 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--report-pid: %w", err)
+	}
+	return nil
+}
+
+// isNested reports whether muster runs inside one of its own ranks or tasks.
+func isNested() bool { return os.Getenv(ledger.OwnedVariable) != "" }
+
+// resolveHosts works out a command's hosts. Inside a rank, one that names none has that rank's host
+// and no other, whatever the scheduler's variables or a default hostfile say.
+func resolveHosts(wish alloc.Wish) (*alloc.Allocation, error) {
+	s := system()
+	if isNested() && !launcher.NamesHosts(wish) {
+		s.Getenv, wish.DefaultHostfile, wish.DefaultSlots = func(string) string { return "" }, "", 0
+	}
+	return s.Resolve(wish)
+}
+
 // readJob reads mpirun's arguments. It returns no job if there is nothing more to do.
 func readJob(name, args []string, ctx cmdline.Context) (*plan.Job, error) {
-	job, err := plan.Read(name, args, ctx, system())
+	c, err := cmdline.Parse(args, ctx)
 	switch {
 	case err != nil:
 		return nil, err
-	case job.Show.Version:
-		_, err = fmt.Println(versionLine(name[0], job.Placement.Compat))
+	case c.Show.Version:
+		_, err = fmt.Println(versionLine(name[0], c.Placement.Compat))
 		return nil, internal(err)
-	case job.Show.Help:
+	case c.Show.Help:
 		return nil, internal(cmdline.WriteHelp(os.Stdout, strings.Join(name, " "), streams().Terminal.Width))
 	}
+	job := &plan.Job{Command: c, Context: ctx, Name: name}
+	if job.Allocation, err = resolveHosts(c.Hosts); err != nil {
+		return nil, err
+	}
+	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)
 	return job, nil
 }

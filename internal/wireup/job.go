@@ -9,10 +9,12 @@ import (
 type Job struct {
 	Name     string // "<random>@<number below 65536>": Open MPI names shared memory after both parts
 	Universe int
-	Hosts    []string
-	HostOf   []int32 // by rank: an index into Hosts
-	Programs []int   // how many ranks each program has, in rank order
-	Parent   *Parent `cbor:",omitempty"` // nil for the first job of a launch
+	// PMIUniverse is the universe that PMI tells of. Hydra tells of none, which is 0 here, unless it is asked to.
+	PMIUniverse int `cbor:",omitempty"`
+	Hosts       []string
+	HostOf      []int32 // by rank: an index into Hosts
+	Programs    []int   // how many ranks each program has, in rank order
+	Parent      *Parent `cbor:",omitempty"` // nil for the first job of a launch
 }
 
 // Size returns the number of ranks.

@@ -10,9 +10,10 @@ type Spawn struct {
 
 // SpawnProgram is one program of a Spawn.
 type SpawnProgram struct {
-	Args  []string // with the command first
-	Env   []string // NAME=VALUE, to add
-	Ranks int
+	Args   []string // with the command first
+	Env    []string // NAME=VALUE, to add
+	Ranks  int
+	NotMPI bool // the parent does not wait for it to call MPI_Init
 
 	// From the info keys wdir, path, host, map_by, rank_by and bind_to; empty if not given.
 	Dir, Path, Hosts      string

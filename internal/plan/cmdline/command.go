@@ -21,6 +21,7 @@ type Command struct {
 	Settings  Settings
 	Applied   Settings // those that muster itself acted on
 	Launch    Launch
+	Many      Many
 	Output    Output
 	Show      Show
 	Warnings  []string
@@ -65,6 +66,7 @@ const (
 
 // Launch is how the job starts, runs and ends.
 type Launch struct {
+	Site
 	Starter    string   // "" to choose from the environment
 	SSH        []string // the command; nil for ssh
 	SSHArgs    []string

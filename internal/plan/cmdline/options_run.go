@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"errors"
+	"math"
 	"path"
 	"strings"
 	"time"
@@ -66,6 +67,19 @@ func exportEach(separator string) func(*parser, []string) error {
 	}
 }
 
+// Site is what a cluster's network, scheduler or MPI asks of a launch.
+type Site struct {
+	Ports         []PortRange // where agents may call the launcher; nil for anywhere
+	ScheduleLocal bool        // the scheduler starts this host's agent too
+	Universe      int         // MPICH's MPI_UNIVERSE_SIZE: 0 for none, or UniverseSlots
+}
+
+// PortRange is the ports from First to Last.
+type PortRange struct{ First, Last int }
+
+// UniverseSlots makes the universe as large as the job has slots.
+const UniverseSlots = -1
+
 const starterNames = "ssh srun pbs_tmrsh pbsdsh blaunch qrsh flux local"
 
 func launchOptions() []Option {
@@ -106,6 +120,13 @@ func launchOptions() []Option {
 			set: toggle(func(p *parser) *bool { return &p.Launch.NoTree })},
 		{Value: "N", Settings: "plm_rsh_num_concurrent plm_ssh_num_concurrent", reach: true, Help: "How many agents one process starts at once. The default is 64.",
 			set: count(func(p *parser) *int { return &p.Launch.Concurrent })},
+		{Value: "PORTS", Settings: "oob_tcp_dynamic_ipv4_ports oob_tcp_static_ipv4_ports", reach: true, set: setPorts,
+			Help: "The ports on which a scheduler's agents may call the launcher back, such as `50000-50100,50200`."},
+		{Settings: "ras_base_launch_orted_on_hn", reach: true,
+			Help: "Start this host's agent through the scheduler too, as a Slingshot network needs.",
+			set:  toggle(func(p *parser) *bool { return &p.Launch.ScheduleLocal })},
+		{Spellings: "-usize", Value: "N", Variable: "MPIEXEC_UNIVERSE_SIZE", Choices: "system infinite", set: setUniverse,
+			Help: "MPICH's `MPI_UNIVERSE_SIZE`: a number, `system` for the slots, or by default `infinite`, which leaves it unset."},
 		{Spellings: "--preload-binary -s", Help: "Send the program to the other hosts.",
 			set: toggle(func(p *parser) *bool { return &p.Launch.PreloadBinary })},
 		{Spellings: "--allow-run-as-root", Support: NeedsNoAction, Help: "muster runs as any user."},
@@ -118,4 +139,30 @@ func setStarter(p *parser, args []string) (err error) {
 		p.Launch.Starter, err = oneOf(args[0], starterNames)
 	}
 	return err
+}
+
+func setPorts(p *parser, args []string) error {
+	p.Launch.Ports = nil
+	for item := range strings.SplitSeq(args[0], ",") {
+		from, to, isRange := strings.Cut(item, "-")
+		if !isRange {
+			to = from
+		}
+		first, err1 := positive(from)
+		last, err2 := positive(to)
+		if err1 != nil || err2 != nil || first > last || last > math.MaxUint16 {
+			return errors.New("needs ports from 1 to 65535, as in 50000-50100,50200")
+		}
+		p.Launch.Ports = append(p.Launch.Ports, PortRange{first, last})
+	}
+	return nil
+}
+
+func setUniverse(p *parser, args []string) (err error) {
+	if special, ok := map[string]int{"infinite": 0, "system": UniverseSlots}[strings.ToLower(args[0])]; ok {
+		p.Launch.Universe = special
+	} else if p.Launch.Universe, err = positive(args[0]); err != nil {
+		return errors.New("needs a positive number, system or infinite")
+	}
+	return nil
 }

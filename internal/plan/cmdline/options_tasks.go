@@ -1,7 +1,30 @@
 package cmdline
 
+import "errors"
+
+// Many is what the command line says about many jobs or tasks.
+type Many struct {
+	Ensemble string // the file of jobs
+	Joblog   string
+	Resume   bool
+}
+
 func taskOptions() []Option {
 	return []Option{
+		{Spellings: "--ensemble", Value: "FILE",
+			Help: "Run many MPI jobs as cores come free. Each line of the file holds one's options and command.",
+			set: func(p *parser, args []string) error {
+				if p.Planning {
+					return errors.New("an ensemble's jobs are placed as cores come free; plan one of its lines instead")
+				}
+				p.program().Args = args // so that none is missed; a program that follows takes its place
+				return text(func(p *parser) *string { return &p.Many.Ensemble })(p, args)
+			}},
+		{Spellings: "--joblog", Value: "FILE",
+			Help: "Add a line of JSON to the file for each job or staged task, as it ends.",
+			set:  text(func(p *parser) *string { return &p.Many.Joblog })},
+		{Spellings: "--resume", Help: "Skip the jobs or staged tasks that the `--joblog` records as succeeded.",
+			set: toggle(func(p *parser) *bool { return &p.Many.Resume })},
 		{Spellings: "--staged", Settings: "orte_staged_execution",
 			Help: "Run independent tasks, more than there are slots: each starts on the cores that one has just freed.",
 			set:  toggle(func(p *parser) *bool { return &p.Launch.Staged })},

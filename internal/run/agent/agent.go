@@ -1,20 +1,18 @@
-// Package agent is muster's process on each host of a job. It reports the
-// machine, claims cores, starts the ranks already bound, serves their wire-up,
-// relays their input, output and signals, and reaps every descendant. When its
-// link drops it ends them all and cleans up.
+// Package agent is muster's process on each host of a launch. It reports the
+// machine and, for each run, claims cores, starts the ranks already bound, serves
+// their wire-up, relays their input, output and signals, and reaps every descendant.
+// When its link drops it ends them all and cleans up.
 package agent
 
 import (
 	"errors"
 	"fmt"
-	"io"
+	"maps"
 	"net"
 	"os"
-	"os/signal"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
@@ -22,40 +20,51 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/starter"
-	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 type agent struct {
-	link           *link.ToLauncher
-	scratch        Scratch
-	ledger         *ledger.Ledger
-	usable         cpuset.Set
-	machine        func() (plan.Machine, error)
-	outliveSignals func()
-	reaper         *reaper
-	relay          *starter.Relay
-	streams        map[link.Stream]chan net.Conn
-	jobs           map[int]*job
-	first          atomic.Pointer[job] // for other goroutines
-	dir            string              // with output and asker, made for the first job
-	output         *relay
-	asker          *stall.Asker
-	ending         sync.Mutex // held by whoever cleans up
+	link         *link.ToLauncher
+	witness      func() link.Evidence
+	scratch      Scratch
+	ledger       *ledger.Ledger
+	machine      func() (plan.Machine, error)
+	catchSignals func() <-chan os.Signal
+	reaper       *reaper
+	relay        *starter.Relay
+	streams      mailbox[link.Header, net.Conn]
+	images       mailbox[link.Image, stored]
+	askers       askers
+	policyThread func() chan<- func()
+	input        *os.File // the launcher's own standard input, or nil
+	inherited    []int    // the caller's further descriptors
+
+	// The first order sets these.
+	surveyed link.Survey
+	usable   cpuset.Set
+
+	mu   sync.Mutex // guards runs
+	runs map[int]*run
+
+	ending sync.Mutex // held by whoever cleans up; guards dir and ended
+	dir    string
+	ended  bool
 }
 
 // ErrNoLauncher says that the link ended before the launcher had said anything.
 var ErrNoLauncher = errors.New("the launcher said nothing")
 
-// Serve does the launcher's bidding until the link drops. It must be all that
-// the process does, since it reaps and in the end kills every child.
-func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
+// Serve does the launcher's bidding until the link drops. It must be all that the process does,
+// since it reaps and in the end kills every child. input is the launcher's standard input, or nil.
+func Serve(conn *starter.Conn, scratch Scratch, input *os.File) error {
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
 	a := &agent{
-		scratch: scratch, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
-		machine: sync.OnceValues(Survey), outliveSignals: sync.OnceFunc(outliveSignals), jobs: map[int]*job{},
-		streams: map[link.Stream]chan net.Conn{link.Output: make(chan net.Conn, 1), link.Stdin: make(chan net.Conn, 1), link.File: make(chan net.Conn, 1)},
+		witness: conn.Witness, scratch: scratch, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
+		machine: sync.OnceValues(Survey), policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
+		input: input, inherited: proc.KeepInheritedFiles(),
+		// A scheduler may signal every process of a job, and what the ranks then print must still be relayed.
+		catchSignals: sync.OnceValue(func() <-chan os.Signal { return link.CatchSignals() }),
 	}
 	go func() { _, _ = a.machine() }() // it is sure to be asked for
 	var err error
@@ -64,7 +73,7 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
 	go a.acceptStreams()
-	go a.outliveSignals() // it takes a while, and nothing is at stake yet
+	go a.catchSignals() // it takes a while, and nothing is at stake yet
 	defer a.cleanUp()
 	for {
 		order, err := a.link.Receive()
@@ -72,83 +81,79 @@ func Serve(conn io.ReadWriteCloser, scratch Scratch) error {
 			return nil
 		}
 		if err := a.obey(order); err != nil {
-			a.link.Send(link.Report{Job: order.Job, Failure: link.AsFailure(err, link.StatusInternal)})
-		}
-	}
-}
-
-// outliveSignals keeps the agent alive when a scheduler signals every process of
-// a job: the ranks get the signal too, and what they still print must be relayed.
-func outliveSignals() {
-	signals := make(chan os.Signal, 1)
-	for _, s := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE} {
-		if !signal.Ignored(s) { // under nohup, ranks should inherit that
-			signal.Notify(signals, s)
+			a.link.Send(link.Report{Run: order.Run, Job: order.Job, Failure: link.AsFailure(err, link.StatusInternal)})
 		}
 	}
 }
 
 func (a *agent) acceptStreams() {
 	for {
-		kind, stream, err := a.link.Accept()
+		header, stream, err := a.link.Accept()
 		if err != nil {
-			for _, waiting := range a.streams {
-				close(waiting)
-			}
 			return
 		}
-		if kind == link.Relay {
+		switch header.Kind {
+		case link.Relay:
 			go a.relay.Serve(stream)
-		} else if kind == link.Ps {
+		case link.Ps:
 			go a.describeRanks(stream)
-		} else if waiting := a.streams[kind]; waiting != nil {
-			waiting <- stream
+		case link.File:
+			go a.receiveImage(stream)
+		default:
+			a.streams.put(header, stream)
 		}
 	}
 }
 
-func (a *agent) obey(o link.Order) (err error) {
-	switch j := a.jobs[o.Job]; {
+func (a *agent) obey(o link.Order) error {
+	switch {
 	case o.Survey != nil:
-		go a.link.Watch(o.Survey.Silence, false)
 		return a.survey(*o.Survey)
-	case o.Claim != nil:
-		a.claim(*o.Claim)
-	case o.Prepare != nil:
-		if a.jobs[o.Job], err = a.prepare(o.Job, o.Prepare); err == nil {
-			a.first.CompareAndSwap(nil, a.jobs[o.Job])
-			a.link.Send(link.Report{Job: o.Job, Prepared: true})
-		}
-	case o.Finish != nil:
-		go a.finish(a.output, o.Finish.Linger)
 	case o.Suspend:
 		a.link.Pause(true)
-		a.reaper.signal(syscall.SIGSTOP, false)
+		a.eachRun(func(r *run) { r.ranks.signal(syscall.SIGSTOP) })
 	case o.Resume:
 		a.link.Pause(false)
-		a.reaper.signal(syscall.SIGCONT, false)
-	case o.Signal != 0:
-		a.reaper.signal(o.Signal, false)
-	case o.End != 0:
-		a.reaper.signal(o.End, true)
-	case j == nil: // it could not be prepared
-	case o.Start:
-		return j.start(j.Ranks)
-	case o.Task != nil:
-		return j.start([]link.Rank{*o.Task})
-	case o.Inspect != nil:
-		go func() {
-			j.report(link.Report{States: &link.States{Round: o.Inspect.Round, States: j.asker.Survey(o.Inspect.All)}})
-		}()
-	case o.Wireup != nil:
-		j.store.Receive(*o.Wireup)
-	case o.Spawned != nil:
-		j.spawned(*o.Spawned)
+		a.eachRun(func(r *run) { r.ranks.signal(syscall.SIGCONT) })
+	case o.Resize != nil:
+		a.eachRun(func(r *run) { r.resize(*o.Resize) })
+	case o.Run > 0:
+		if r := a.run(o.Run, o.Claim != nil || o.Prepare != nil); r != nil {
+			return r.obey(o)
+		} else if o.Finish != nil {
+			a.link.Send(link.Report{Run: o.Run, Done: true})
+		}
 	}
-	return err
+	return nil
+}
+
+// run returns the run of a number, or nil if there is none and none is to be made.
+func (a *agent) run(number int, create bool) *run {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.runs[number] == nil && create {
+		a.runs[number] = newRun(a, number)
+	}
+	return a.runs[number]
+}
+
+func (a *agent) eachRun(visit func(*run)) {
+	a.mu.Lock()
+	runs := slices.Collect(maps.Values(a.runs))
+	a.mu.Unlock()
+	for _, r := range runs {
+		visit(r)
+	}
 }
 
 func (a *agent) survey(s link.Survey) error {
+	a.ending.Lock() // an image may be on its way already
+	a.surveyed = s
+	a.ending.Unlock()
+	go a.link.Watch(s.Silence, a.evidence)
+	if s.Batch {
+		a.reportSignals()
+	}
 	link.WarmUp()
 	machine, err := a.machine()
 	if err != nil {
@@ -158,49 +163,49 @@ func (a *agent) survey(s link.Survey) error {
 		AddDevices(machine.Topology)
 	}
 	a.usable = machine.Topology.CPUs()
-	report := link.Machine{Quota: machine.Quota, Visible: machine.Visible}
+	report := link.Machine{Quota: machine.Quota, Visible: machine.Visible, Busy: a.busy(ledger.Newcomer)}
 	if report.Topology, err = link.EncodeTopology(machine.Topology); err != nil {
 		return err
 	}
 	if s.Network {
 		report.Network = SurveyNetwork()
 	}
-	if s.Ledger {
-		report.Busy = a.ledger.Busy(a.usable)
-	}
 	a.link.Send(link.Report{Machine: &report})
 	return nil
 }
 
-func (a *agent) claim(c link.Claim) {
-	taken := a.ledger.Claim(c.CPUs)
-	answer := link.Claimed{OK: taken.Empty()}
-	if !answer.OK || c.CPUs.Empty() {
-		answer.Busy = a.ledger.Busy(a.usable).Union(taken)
+// evidence tells whether the launcher's host is still there. That a jump host answers proves nothing.
+func (a *agent) evidence() link.Evidence {
+	if e := a.witness(); e != link.Acknowledges || a.surveyed.Adjacent {
+		return e
 	}
-	if !c.Shared.Empty() {
-		answer.Holder = a.ledger.HolderOf(c.Shared, a.usable)
-	}
-	a.link.Send(link.Report{Claimed: &answer})
+	return link.Unknown
 }
 
-// finish ends the job in good order: all output is delivered before Done.
-func (a *agent) finish(output *relay, linger time.Duration) {
-	if output != nil {
-		output.linger(linger)
+// home returns the agent's directory, which is made when it is first needed.
+func (a *agent) home() (dir string, err error) {
+	a.catchSignals() // from here on, SIGPIPE from a dead launcher would leave files behind
+	a.ending.Lock()
+	defer a.ending.Unlock()
+	if a.ended {
+		return "", net.ErrClosed
+	} else if a.dir == "" {
+		a.dir, err = a.scratch.create(a.surveyed.Executables)
 	}
-	a.cleanUp()
-	if output != nil {
-		output.flush()
-	}
-	a.link.Send(link.Report{Done: true})
+	return a.dir, err
 }
 
+// cleanUp ends all runs at once, and whatever else has been left.
 func (a *agent) cleanUp() {
 	a.ending.Lock()
 	defer a.ending.Unlock()
-	a.reaper.signal(syscall.SIGKILL, true)
+	a.ended = true
+	failed := false
+	a.eachRun(func(r *run) {
+		failed = failed || !r.ranks.allSucceeded()
+		r.ranks.kill()
+	})
 	proc.Sweep(a.relay.PIDs())
-	a.ledger.Release()
-	a.scratch.remove(!a.reaper.allSucceeded())
+	a.eachRun((*run).release)
+	a.scratch.remove(failed)
 }

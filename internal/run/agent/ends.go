@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/run/link"
 )
 
 // ends is the files that connect a rank to the agent. The agent's ends do not
@@ -15,9 +17,10 @@ type ends struct {
 	stdin, stdout, stderr, pmi *os.File
 }
 
-func openEnds(terminal, merge, stdin bool, null int) (*ends, error) {
+// openEnds gives the child a terminal of a size, unless that is nil, and input for its own unless the agent feeds it.
+func openEnds(terminal *link.Window, merge, feed bool, input int) (*ends, error) {
 	e := &ends{}
-	e.child[0] = uintptr(null)
+	e.child[0] = uintptr(input)
 	var err error
 	open := func(index int, pair func() (ours, theirs int, err error)) *os.File {
 		var ours, theirs int
@@ -33,15 +36,15 @@ func openEnds(terminal, merge, stdin bool, null int) (*ends, error) {
 		}
 		return os.NewFile(uintptr(ours), "rank")
 	}
-	if stdin {
+	if feed {
 		e.stdin = open(0, func() (int, int, error) {
 			read, write, err := pipe()
 			return write, read, err
 		})
 	}
 	e.stdout = open(1, func() (int, int, error) {
-		if terminal {
-			if master, slave, err := pseudoTerminal(); err == nil {
+		if terminal != nil {
+			if master, slave, err := pseudoTerminal(*terminal); err == nil {
 				return master, slave, nil
 			}
 		}
@@ -63,6 +66,13 @@ func (e *ends) closeChild() {
 	}
 }
 
+// closeOurs is for a child that could not start.
+func (e *ends) closeOurs() {
+	for _, f := range []*os.File{e.stdin, e.stdout, e.stderr, e.pmi} {
+		f.Close() // a nil file refuses, and no more
+	}
+}
+
 func pipe() (read, write int, err error) {
 	var fds [2]int
 	err = unix.Pipe2(fds[:], unix.O_CLOEXEC)
@@ -70,7 +80,7 @@ func pipe() (read, write int, err error) {
 }
 
 // pseudoTerminal returns a terminal that passes bytes unchanged.
-func pseudoTerminal() (master, slave int, err error) {
+func pseudoTerminal(w link.Window) (master, slave int, err error) {
 	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
 	if master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
 		return 0, 0, err
@@ -83,10 +93,17 @@ func pseudoTerminal() (master, slave int, err error) {
 		err = unix.IoctlSetTermios(master, unix.TCSETS, &unix.Termios{Cflag: unix.CS8 | unix.CREAD | unix.B38400})
 	}
 	if err == nil {
+		err = setWindow(master, w)
+	}
+	if err == nil {
 		slave, err = unix.Open("/dev/pts/"+strconv.Itoa(number), flags, 0)
 	}
 	if err != nil {
 		unix.Close(master)
 	}
 	return master, slave, err
+}
+
+func setWindow(fd int, w link.Window) error {
+	return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: w.Rows, Col: w.Columns})
 }

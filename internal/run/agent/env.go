@@ -10,25 +10,32 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/ps"
+	"github.com/muster-mpi/muster/internal/run/starter"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // HostVariables lists, as patterns, the variables that describe a host or a
 // login. A rank gets its own host's value of these, and the caller's of all others.
 func HostVariables() []string {
-	return strings.Fields(`
+	login := strings.Fields(`
 		HOSTNAME HOST DISPLAY XAUTHORITY WAYLAND_DISPLAY TMPDIR TMP TEMP HOME USER LOGNAME KRB5CCNAME
-		SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS
-		CUDA_VISIBLE_DEVICES NVIDIA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK
+		SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS`)
+	return slices.Concat(login, starter.GPULists(), strings.Fields(`
 		SLURMD_NODENAME SLURM_NODEID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_TOPOLOGY_ADDR
-		PBS_NODENUM PBS_TASKNUM PBS_VNODENUM FLUX_URI`)
+		SLINGSHOT_* PBS_NODENUM PBS_TASKNUM PBS_VNODENUM FLUX_URI`))
 }
 
 // wireupVariables are those of an outer launcher, which would send ranks to the wrong server.
 func wireupVariables() []string {
 	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
-		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
-		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC`)
+		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
+		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED`)
+}
+
+// installVariables look like wireupVariables, but tell a libpmix that has been moved where its files are.
+func installVariables() []string {
+	return strings.Fields(`PMIX_*PREFIX PMIX_DESTDIR PMIX_*BINDIR PMIX_*LIB*DIR PMIX_*DATA*DIR PMIX_SYSCONFDIR
+		PMIX_*STATEDIR PMIX_*INCLUDEDIR PMIX_INFODIR`)
 }
 
 // promptOutput keeps the ranks' runtimes from holding lines back, and losing them in a crash, when their
@@ -56,7 +63,8 @@ func named(patterns []string) func(entry string) bool {
 
 // Portable returns the part of the caller's environment that goes to every host.
 func Portable(environ []string) []string {
-	return slices.DeleteFunc(slices.Clone(environ), named(slices.Concat(HostVariables(), wireupVariables())))
+	isLocal, isInstall := named(slices.Concat(HostVariables(), wireupVariables())), named(installVariables())
+	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return isLocal(entry) && !isInstall(entry) })
 }
 
 // ownVariables returns this host's values of the HostVariables.
@@ -99,13 +107,14 @@ func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 		"OMPI_UNIVERSE_SIZE=" + strconv.Itoa(j.Wireup.Universe),
 		ps.JobVariable + "=" + j.Wireup.Name,
 		ps.PlannedVariable + "=" + mask.String(),
+		j.run.agent.ledger.Bequeath(j.Owned),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,
 			prefix+"LOCAL_RANK="+strconv.Itoa(r.Local), prefix+"LOCAL_SIZE="+localSize)
 	}
 	if j.number == 1 {
-		env = append(env, stall.Variable+"="+j.asker.Socket)
+		env = append(env, stall.Variable+"="+j.run.asker.Socket)
 	}
 	if j.Oversubscribed {
 		env = append(env, "MUSTER_OVERSUBSCRIBED=1")

@@ -27,7 +27,9 @@ func (j *job) Joined(rank int) { j.advance(rank, progress{joined: true}) }
 func (j *job) Finalized(rank int) { j.advance(rank, progress{joined: true, finalized: true}) }
 
 func (j *job) Waiting(int) {
-	j.waiting.Do(func() { j.report(link.Report{Waiting: true}) })
+	if !j.waiting.Swap(true) {
+		j.report(link.Report{Waiting: true})
+	}
 }
 
 func (j *job) Aborted(rank, code int, message string) {
@@ -35,11 +37,11 @@ func (j *job) Aborted(rank, code int, message string) {
 }
 
 func (j *job) Log(rank int, text string) {
-	j.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr, Data: []byte(text[:min(len(text), link.MaxLine)])})
+	j.run.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr, Data: []byte(text[:min(len(text), link.MaxLine)])})
 }
 
 func (j *job) Cleanup(path string, recursive bool) {
-	if err := remember(j.dir, path, recursive); err != nil {
+	if err := remember(j.run.dir, path, recursive); err != nil {
 		j.report(link.Report{Warning: fmt.Sprintf("%s may be left behind: %v", path, err)})
 	}
 }

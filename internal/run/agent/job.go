@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"sync"
@@ -11,22 +11,21 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/pmix"
-	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // job is this host's part of one job.
 type job struct {
-	*agent
 	*link.Job
+	run      *run
 	number   int
 	programs map[int]*program
 	store    *wireup.Store
 	pmix     *pmix.Server
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards progress and spawns
 	progress map[int]progress
 	spawns   []func(job string, err error) // by id
-	waiting  sync.Once
+	waiting  atomic.Bool
 	exits    atomic.Int64
 }
 
@@ -35,62 +34,55 @@ type progress struct{ joined, finalized bool }
 
 func (j *job) report(r link.Report) {
 	r.Job = j.number
-	j.link.Send(r)
-}
-
-// settleIn makes what all jobs on this host share.
-func (a *agent) settleIn(executable bool) (err error) {
-	a.outliveSignals() // from here on, SIGPIPE from a dead launcher would leave files behind
-	if a.dir, err = a.scratch.create(executable); err != nil {
-		return err
-	}
-	if a.asker, err = stall.Listen(func() { a.link.Send(link.Report{Watched: true}) }); err != nil {
-		return err
-	}
-	stream, ok := <-a.streams[link.Output]
-	if !ok {
-		return io.ErrUnexpectedEOF
-	}
-	a.output = newRelay(stream)
-	return nil
+	j.run.report(r)
 }
 
 // prepare does all that can fail before a rank starts, so that a job starts whole or not at all.
-func (a *agent) prepare(number int, spec *link.Job) (j *job, err error) {
-	if a.output == nil {
-		if err := a.settleIn(slices.ContainsFunc(spec.Programs, func(p link.Program) bool { return p.Size > 0 })); err != nil {
-			return nil, err
+func (r *run) prepare(number int, spec *link.Job) (err error) {
+	if r.output == nil {
+		if err := r.settleIn(spec); err != nil {
+			return err
 		}
+	} else if r.asker == nil {
+		return errors.New("an earlier job could not be set up here")
 	}
-	j = &job{agent: a, Job: spec, number: number, programs: map[int]*program{}, progress: map[int]progress{}}
+	j := &job{Job: spec, run: r, number: number, programs: map[int]*program{}, progress: map[int]progress{}}
 	base := slices.Concat(promptOutput(), spec.Defaults, spec.Env, ownVariables(os.Environ()))
 	for _, index := range spec.Needs {
 		if j.programs[index], err = j.resolve(index, base); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	local := wireup.Local{Host: spec.Host, Dir: a.dir, Oversubscribed: spec.Oversubscribed, RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank}
+	local := wireup.Local{
+		Host: spec.Host, Dir: r.dir, Oversubscribed: spec.Oversubscribed,
+		RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank,
+	}
 	if number > 1 {
-		if local.Dir, err = os.MkdirTemp(a.dir, "job"); err != nil {
-			return nil, err
+		if local.Dir, err = os.MkdirTemp(r.dir, "job"); err != nil {
+			return err
 		}
 	}
-	machine, err := a.machine()
+	machine, err := r.agent.machine()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	local.Binding = bindings(machine.Topology, spec.Ranks)
 	j.store = wireup.NewStore(spec.Wireup, local, j, func(m wireup.Message) { j.report(link.Report{Wireup: &m}) })
 	if j.pmix, err = pmix.Listen(j.store); err != nil {
-		return nil, fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
+		return fmt.Errorf("cannot serve PMIx on the loopback interface: %w", err)
 	}
-	return j, nil
+	r.mu.Lock()
+	r.jobs[number] = j
+	r.mu.Unlock()
+	j.report(link.Report{Prepared: true})
+	return nil
 }
 
 // feedStdin copies the launcher's input to the ranks that read it, as fast as the slowest does.
 func (j *job) feedStdin(readers []*os.File) {
-	stream, ok := <-j.streams[link.Stdin]
-	for buffer := make([]byte, 64<<10); ok; {
+	a := j.run.agent
+	stream, err := a.streams.take(link.Header{Kind: link.Stdin, Run: uint32(j.run.number)}, a.link.Closed())
+	for buffer, ok := make([]byte, 64<<10), err == nil; ok; {
 		n, err := stream.Read(buffer)
 		readers = slices.DeleteFunc(readers, func(f *os.File) bool {
 			_, err := f.Write(buffer[:n])

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
 
+	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
@@ -15,11 +17,21 @@ func Keep(scratch Scratch, args []string) error {
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
-	outliveSignals()
+	signals := link.CatchSignals()
 	child := exec.Command("/proc/self/exe", args...)
 	child.Args[0] = os.Args[0]
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
-	err := child.Run()
+	// In a group of its own, it outlives a scheduler's SIGKILL to ours and can clean up.
+	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := child.Start(); err != nil {
+		return err
+	}
+	go func() {
+		for s := range signals {
+			_ = child.Process.Signal(s) // a scheduler knows only this process; the agent may just have ended
+		}
+	}()
+	err := child.Wait()
 	proc.Sweep(nil)
 	scratch.Remove()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {

@@ -29,6 +29,7 @@ type relay struct {
 	files   sync.Map // of *os.File, while they are being read
 
 	stream io.WriteCloser
+	window atomic.Pointer[link.Window] // the size of the ranks' terminals
 
 	mu      sync.Mutex
 	pending []byte // frames that gather while the previous batch is being written
@@ -37,9 +38,11 @@ type relay struct {
 	room    sync.Cond
 }
 
-func newRelay(stream io.WriteCloser) *relay {
-	r := &relay{stream: stream, turns: make(chan struct{}, 8), buffers: sync.Pool{New: func() any { return new([readSize]byte) }}}
+func newRelay(stream io.WriteCloser, window link.Window) *relay {
+	r := &relay{stream: stream, turns: make(chan struct{}, 8)}
+	r.buffers.New = func() any { return new([readSize]byte) }
 	r.room.L = &r.mu
+	r.window.Store(&window)
 	return r
 }
 
@@ -81,6 +84,16 @@ func (r *relay) follow(label link.Frame, file *os.File, writing *sync.WaitGroup)
 		s := &source{relay: r, file: file, Frame: label}
 		s.run()
 	})
+}
+
+// resize sets the size of those files that are terminals.
+func (r *relay) resize(w link.Window) {
+	r.window.Store(&w)
+	for file := range r.files.Range {
+		if raw, err := file.(*os.File).SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = setWindow(int(fd), w) }) // a pipe has none
+		}
+	}
 }
 
 // linger gives the ranks' children some time to finish writing.

@@ -3,12 +3,11 @@ package agent
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +24,8 @@ type program struct {
 	dir      string
 	env      []string // what all its ranks start from
 	override []string
-	terminal bool // its standard output should be one
+	files    []int // the caller's descriptors that it gets
+	terminal bool  // its standard output should be one
 }
 
 func (j *job) resolve(index int, base []string) (*program, error) {
@@ -33,21 +33,24 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	p := &program{args: spec.Args, dir: spec.Dir, override: spec.Env}
 	if err := checkDir(p.dir); err != nil && spec.DirIsCaller {
 		p.dir = cmp.Or(os.Getenv("HOME"), "/")
-		j.link.Send(link.Report{Warning: fmt.Sprintf("some hosts lack %s, so their ranks start in the home directory", spec.Dir)})
+		j.report(link.Report{Warning: fmt.Sprintf("some hosts lack %s, so their ranks start in the home directory", spec.Dir)})
 	} else if err != nil {
 		return nil, &link.Failure{Status: link.StatusUsage, Message: fmt.Sprintf("--wdir %s: %v", spec.Dir, err)}
 	}
 	p.env = overlay(base, []string{"PWD=" + p.dir, "OMPI_MCA_initial_wdir=" + p.dir})
 	var err error
 	path := lookup(overlay(p.env, p.override), "PATH")
-	if spec.Size > 0 {
-		p.path, err = j.receive(index)
-	} else {
-		p.path, err = find(spec, p.dir, path)
+	if spec.Image != nil {
+		p.path, err = j.run.agent.awaitImage(*spec.Image)
+	} else if p.path, err = find(spec, p.dir, path); err != nil && j.Remote {
+		if failure := link.AsFailure(err, 0); failure.Status == link.StatusNotFound {
+			err = fmt.Errorf("%w; --preload-binary sends it from here", err)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
+	p.files = namedFiles(j.run.agent.inherited, p)
 	p.terminal = j.Terminal || linksOpenMPI(p.path)
 	if len(j.Wrapper) > 0 {
 		p.args = slices.Concat(j.Wrapper, []string{p.path}, p.args[1:])
@@ -99,31 +102,19 @@ func find(spec link.Program, dir, path string) (string, error) {
 	return "", &link.Failure{Status: link.StatusNotFound, Message: fmt.Sprintf("cannot find the program %s on PATH or in %s", name, dir)}
 }
 
-// receive stores an executable that the launcher sends.
-func (j *job) receive(index int) (string, error) {
-	spec := j.Programs[index]
-	stream, ok := <-j.streams[link.File]
-	if !ok {
-		return "", io.ErrUnexpectedEOF
+// namedFiles returns those of the caller's descriptors that a program's arguments or variables
+// name, as a shell's process substitution does. Ranks get no others.
+func namedFiles(inherited []int, p *program) (named []int) {
+	if len(inherited) == 0 {
+		return nil
 	}
-	defer stream.Close()
-	path := filepath.Join(j.dir, "program"+strconv.Itoa(index), filepath.Base(spec.Args[0]))
-	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
-		return "", err
+	text := strings.Join(slices.Concat(p.args, p.env, p.override), " ")
+	for _, fd := range inherited {
+		if fd > pmiFD && regexp.MustCompile(`/(dev|proc/self)/fd/`+strconv.Itoa(fd)+`\b`).MatchString(text) {
+			named = append(named, fd)
+		}
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o700)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.New()
-	_, err = io.CopyN(io.MultiWriter(f, sum), stream, spec.Size)
-	if err = errors.Join(err, f.Close()); err == nil && [32]byte(sum.Sum(nil)) != spec.Sum {
-		err = errors.New("it arrived damaged")
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot store a copy of %s: %w", spec.Args[0], err)
-	}
-	return path, nil
+	return named
 }
 
 // linksOpenMPI reports whether an executable names Open MPI's library. Such a

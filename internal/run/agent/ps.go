@@ -2,7 +2,6 @@ package agent
 
 import (
 	"net"
-	"slices"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/ps"
@@ -11,25 +10,42 @@ import (
 // describeRanks answers `muster ps` with this launch's ranks on this host.
 func (a *agent) describeRanks(stream net.Conn) {
 	defer stream.Close()
-	first := a.first.Load()
-	if first == nil {
+	own := map[string]*job{}
+	a.eachRun(func(r *run) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, j := range r.jobs {
+			own[j.Wireup.Name] = j
+		}
+	})
+	if len(own) == 0 {
 		return
 	}
-	jobs := slices.DeleteFunc(ps.Host().Jobs, func(j ps.Job) bool { return link.Family(j.ID) != link.Family(first.Wireup.Name) })
+	var report ps.Report
+	for _, seen := range ps.Host().Jobs {
+		if j := own[seen.ID]; j != nil {
+			j.annotate(&seen)
+			report.Jobs = append(report.Jobs, seen)
+		}
+	}
+	_ = link.WriteMessage(stream, report) // whoever asked may have gone
+}
+
+// annotate adds what only the agent knows of a job's ranks.
+func (j *job) annotate(seen *ps.Job) {
 	waits := map[int]string{}
-	for _, state := range first.asker.Survey(true) {
-		for _, w := range state.Waits {
-			if w.File != "" {
-				waits[state.Rank] = w.What() + " at " + w.Where()
+	if j.number == 1 {
+		for _, state := range j.run.asker.Survey(true) {
+			for _, w := range state.Waits {
+				if w.File != "" {
+					waits[state.Rank] = w.What() + " at " + w.Where()
+				}
 			}
 		}
 	}
-	for _, j := range jobs {
-		for i := range j.Ranks {
-			if j.ID == first.Wireup.Name {
-				j.Ranks[i].Waits = waits[j.Ranks[i].Rank]
-			}
-		}
+	seen.Waiting = j.waiting.Load()
+	for i := range seen.Ranks {
+		r := &seen.Ranks[i]
+		r.Waits, r.Absent = waits[r.Rank], !j.progressOf(r.Rank).joined
 	}
-	_ = link.WriteMessage(stream, ps.Report{Jobs: jobs}) // whoever asked may have gone
 }

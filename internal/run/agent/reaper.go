@@ -2,21 +2,42 @@ package agent
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 // reaper waits for all children: the ranks, and the orphans that it adopts.
 type reaper struct {
-	mu     sync.Mutex
-	ranks  map[int]func(status syscall.WaitStatus, asked bool) // by process id
-	asked  bool                                                // the ranks have been told to end
-	failed bool                                                // some rank has
+	mu     sync.Mutex     // guards the broods' fields too
+	broods map[int]*brood // by the process ids of living ranks
 	born   chan struct{}
 }
 
+// brood is the ranks of one run.
+type brood struct {
+	reaper *reaper
+	ranks  map[int]child // the living, by process id
+	groups map[int]bool  // the process groups that ended ranks have left
+	asked  bool          // the ranks have been told to end
+	failed bool          // some rank has
+}
+
+// child is a rank's process, which leads a process group.
+type child struct {
+	pid, job, rank int
+	readsInput     bool
+	ended          func(pid int, status syscall.WaitStatus, asked bool)
+}
+
 func newReaper() *reaper {
-	r := &reaper{ranks: map[int]func(syscall.WaitStatus, bool){}, born: make(chan struct{}, 1)}
+	r := &reaper{broods: map[int]*brood{}, born: make(chan struct{}, 1)}
 	go func() {
 		for range r.born {
 			r.reap()
@@ -25,20 +46,8 @@ func newReaper() *reaper {
 	return r
 }
 
-// start runs fork, which returns a new process group's leader, and calls ended when that ends.
-func (r *reaper) start(fork func() (int, error), ended func(pid int, status syscall.WaitStatus, asked bool)) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	pid, err := fork()
-	if err != nil {
-		return 0, err
-	}
-	r.ranks[pid] = func(status syscall.WaitStatus, asked bool) { ended(pid, status, asked) }
-	select {
-	case r.born <- struct{}{}:
-	default:
-	}
-	return pid, nil
+func (r *reaper) newBrood() *brood {
+	return &brood{reaper: r, ranks: map[int]child{}, groups: map[int]bool{}}
 }
 
 // reap returns when no child is left.
@@ -52,34 +61,100 @@ func (r *reaper) reap() {
 			return
 		}
 		r.mu.Lock()
-		ended, asked := r.ranks[pid], r.asked
-		r.failed = r.failed || ended != nil && status != 0
-		delete(r.ranks, pid)
-		r.mu.Unlock()
-		if ended != nil {
-			ended(status, asked)
+		b := r.broods[pid]
+		if b == nil {
+			r.mu.Unlock()
+			continue
 		}
+		c, asked := b.ranks[pid], b.asked
+		b.failed = b.failed || status != 0
+		if syscall.Kill(-pid, 0) == nil {
+			b.groups[pid] = true
+		}
+		delete(b.ranks, pid)
+		delete(r.broods, pid)
+		r.mu.Unlock()
+		c.ended(pid, status, asked)
 	}
+}
+
+// start runs fork, which returns the child's process id.
+func (b *brood) start(c child, fork func() (int, error)) (pid int, err error) {
+	r := b.reaper
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.pid, err = fork(); err != nil {
+		return 0, err
+	}
+	b.ranks[c.pid], r.broods[c.pid] = c, b
+	select {
+	case r.born <- struct{}{}:
+	default:
+	}
+	return c.pid, nil
+}
+
+func (b *brood) living() []child {
+	b.reaper.mu.Lock()
+	defer b.reaper.mu.Unlock()
+	return slices.Collect(maps.Values(b.ranks))
 }
 
 // allSucceeded reports whether every rank has ended by itself, with status 0.
-func (r *reaper) allSucceeded() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return !r.failed && len(r.ranks) == 0
+func (b *brood) allSucceeded() bool {
+	b.reaper.mu.Lock()
+	defer b.reaper.mu.Unlock()
+	return !b.failed && len(b.ranks) == 0
+}
+
+// ask notes that the ranks are being told to end.
+func (b *brood) ask() {
+	b.reaper.mu.Lock()
+	defer b.reaper.mu.Unlock()
+	b.asked = true
 }
 
 // signal sends a signal to each living rank and the processes that it started.
-func (r *reaper) signal(s syscall.Signal, toEnd bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.asked = r.asked || toEnd
-	for pid := range r.ranks {
+func (b *brood) signal(s syscall.Signal) {
+	b.reaper.mu.Lock()
+	defer b.reaper.mu.Unlock()
+	for pid := range b.ranks {
 		if syscall.Kill(-pid, s) != nil {
 			_ = syscall.Kill(pid, s) // it has left its group, or has just ended
 		}
-		if toEnd {
-			_ = syscall.Kill(-pid, syscall.SIGCONT) // a stopped rank could not act on it
+	}
+}
+
+func (b *brood) kill() {
+	b.ask()
+	b.signal(syscall.SIGKILL)
+}
+
+// sweep kills the ranks and their descendants, and leaves other runs' alone. An orphan is known by its
+// process group, or by the job's name in its environment; one that has shed both lasts until the agent ends.
+// As proc.Sweep does, it gives up on any that outlast SIGKILL by 5 s.
+func (b *brood) sweep(family string) {
+	killed := map[int]bool{}
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		b.kill()
+		left := len(b.living()) // first, as a rank's children are orphans by the time it has gone
+		for _, pid := range proc.Adopted() {
+			if killed[pid] || b.hasOrphan(pid, family) {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have gone meanwhile
+				killed[pid] = true
+				left++
+			}
+		}
+		if left == 0 {
+			return
 		}
 	}
+}
+
+func (b *brood) hasOrphan(pid int, family string) bool {
+	group, err := syscall.Getpgid(pid)
+	b.reaper.mu.Lock()
+	isRank, inGroup := b.reaper.broods[pid] != nil, err == nil && b.groups[group]
+	b.reaper.mu.Unlock()
+	return !isRank && (inGroup || link.Family(proc.Environment(pid)(ps.JobVariable)) == family)
 }

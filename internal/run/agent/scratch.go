@@ -24,12 +24,15 @@ type Scratch struct {
 func NewScratch() Scratch { return ScratchNamed("muster." + strings.ToLower(rand.Text()[:14])) }
 
 // ScratchNamed is the Scratch that the process above has chosen.
-func ScratchNamed(name string) Scratch {
+func ScratchNamed(name string) Scratch { return Scratch{name, fileTimeNow()} }
+
+// fileTimeNow is no later than the time that a file made from now on will have.
+func fileTimeNow() time.Time {
 	const tick = 10 * time.Millisecond // files' times lag by up to so much
-	return Scratch{name, time.Now().Add(-tick)}
+	return time.Now().Add(-tick)
 }
 
-// leftovers lists what ranks asked to have removed: a letter, a path, a NUL.
+// leftovers, in the folder of each run, lists what ranks asked to have removed: a letter, a path, a NUL.
 const leftovers = "leftovers"
 
 func (s Scratch) places() (dirs []string) {
@@ -82,17 +85,24 @@ func (s Scratch) remove(orphans bool) {
 		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
 			continue // another user who has seen the name must not direct what we delete
 		}
-		list, _ := os.ReadFile(filepath.Join(dir, leftovers))
-		for entry := range strings.SplitSeq(string(list), "\x00") {
-			if path, ok := strings.CutPrefix(entry, "r"); ok {
-				_ = os.RemoveAll(path)
-			} else if path, ok := strings.CutPrefix(entry, "f"); ok {
-				_ = os.Remove(path)
-			}
+		runs, _ := os.ReadDir(dir)
+		for _, run := range runs {
+			removeLeftovers(filepath.Join(dir, run.Name()))
 		}
 		if orphans {
 			removeOrphanSegments(segmentDir, s.since)
 		}
 		_ = os.RemoveAll(dir)
+	}
+}
+
+func removeLeftovers(dir string) {
+	list, _ := os.ReadFile(filepath.Join(dir, leftovers))
+	for entry := range strings.SplitSeq(string(list), "\x00") {
+		if path, ok := strings.CutPrefix(entry, "r"); ok {
+			_ = os.RemoveAll(path)
+		} else if path, ok := strings.CutPrefix(entry, "f"); ok {
+			_ = os.Remove(path)
+		}
 	}
 }

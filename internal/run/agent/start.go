@@ -16,20 +16,43 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/pmi"
 )
 
-func (j *job) start(ranks []link.Rank) error {
-	var started []link.Started
+// pmiFD is the descriptor on which a rank finds its PMI server.
+const pmiFD = 3
+
+// lockedThread returns a thread that runs what it is sent. It lasts as long as the agent: if it
+// ended, so would the ranks that it has started, of their parent-death signal.
+func lockedThread() chan<- func() {
+	work := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for f := range work {
+			f()
+		}
+	}()
+	return work
+}
+
+// start starts some ranks. later says that they are tasks which take the place of others.
+func (j *job) start(ranks []link.Rank, later bool) error {
+	result := make(chan error, 1)
+	fork := func() { result <- proc.WithBlocked(nil, func() error { return j.startOnThisThread(ranks, later) }) }
+	if j.Memory == "" {
+		fork() // once its mask is restored, the thread is as good as any
+	} else {
+		j.run.agent.policyThread() <- fork // a memory policy stays with the thread
+	}
+	return <-result
+}
+
+func (j *job) startOnThisThread(ranks []link.Rank, later bool) error {
+	starts := link.Starts{Missing: len(ranks)}
 	var stdins []*os.File
 	defer func() {
-		j.report(link.Report{Started: &link.Starts{Ranks: started, Missing: len(ranks) - len(started)}})
+		j.report(link.Report{Started: &starts})
 		if stdins != nil {
 			go j.feedStdin(stdins)
 		}
 	}()
-	// The thread must outlive the ranks, or their parent-death signal fires. Go ends
-	// a thread only with a goroutine locked to it, and this one lasts as long as the agent.
-	if runtime.LockOSThread(); j.Memory == "" {
-		defer runtime.UnlockOSThread() // once its mask is restored, it is as good as any
-	}
 	own, err := proc.Affinity(0)
 	if err != nil {
 		return err
@@ -57,49 +80,80 @@ func (j *job) start(ranks []link.Rank) error {
 			}
 		}
 		pid, stdin, err := j.startRank(r, mask, int(null.Fd()))
-		if err != nil {
+		if failure, ok := errors.AsType[*link.Failure](err); ok && later && failure.Status != link.StatusInternal {
+			j.failLater(r.Rank, failure)
+		} else if err != nil {
 			return err
-		} else if stdin != nil {
+		} else {
+			starts.Ranks = append(starts.Ranks, link.Started{Rank: r.Rank, PID: pid, CPUs: mask})
+		}
+		if starts.Missing--; stdin != nil {
 			stdins = append(stdins, stdin)
 		}
-		started = append(started, link.Started{Rank: r.Rank, PID: pid, CPUs: mask})
 	}
 	return nil
 }
 
-func (j *job) startRank(r link.Rank, mask cpuset.Set, null int) (pid int, stdin *os.File, err error) {
-	p := j.programs[r.Program]
-	ends, err := openEnds(p.terminal, j.MergeStderr, r.Stdin, null)
-	if err != nil {
-		return 0, nil, fmt.Errorf("cannot start rank %d: %w; each rank takes three files here, so raise `ulimit -Hn`", r.Rank, err)
+// failLater reports that a task could not be run, as that task's own failure. Its program ran before, so
+// it may be being rebuilt: the delay keeps the task's restarts, and the tasks behind it, from all failing at once.
+func (j *job) failLater(rank int, why *link.Failure) {
+	time.AfterFunc(time.Second, func() {
+		j.report(link.Report{Exit: &link.Exit{Rank: rank, Code: why.Status, Unstarted: why.Message}})
+	})
+}
+
+// tooFewFiles is the advice for a host that runs out of descriptors.
+const tooFewFiles = "each rank takes up to four files here, so raise `ulimit -Hn`"
+
+func (j *job) startRank(r link.Rank, mask cpuset.Set, input int) (pid int, stdin *os.File, err error) {
+	p, output := j.programs[r.Program], j.run.output
+	var terminal *link.Window
+	if p.terminal {
+		terminal = output.window.Load()
 	}
-	defer ends.closeChild()
-	const pmiFD = 3
+	shared := j.run.agent.input
+	if r.Stdin && j.SharesStdin {
+		input = int(shared.Fd())
+	}
+	ends, err := openEnds(terminal, j.MergeStderr, r.Stdin && !j.SharesStdin, input)
+	defer func() {
+		if ends.closeChild(); err != nil {
+			ends.closeOurs()
+		}
+	}()
+	if err != nil {
+		return 0, nil, fmt.Errorf("cannot start rank %d: %w; %s", r.Rank, err, tooFewFiles)
+	}
 	attr := &syscall.ProcAttr{
 		Dir: p.dir, Files: ends.child[:],
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	if r.Independent {
-		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r, mask), r.Env), attr.Files[:pmiFD]
+		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r, mask), r.Env), attr.Files[:pmiFD:pmiFD]
 	} else {
 		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r, mask), r.Env)
+	}
+	for _, fd := range p.files {
+		for len(attr.Files) <= fd {
+			attr.Files = append(attr.Files, ^uintptr(0)) // closed
+		}
+		attr.Files[fd] = uintptr(fd)
 	}
 	served := make(chan struct{})
 	var writing sync.WaitGroup
 	writing.Add(1) // until its streams are followed
 	defer writing.Done()
-	pid, err = j.reaper.start(
-		func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) },
-		func(pid int, status syscall.WaitStatus, asked bool) {
-			go func() {
-				if j.Tasks && !asked {
-					endGroup(pid, &writing)
-				}
-				j.exited(r.Rank, pid, status, asked, served)
-			}()
-		})
-	if err != nil {
-		return 0, nil, cannotRun(p.args[0], err)
+	c := child{job: j.number, rank: r.Rank, readsInput: r.Stdin}
+	c.ended = func(pid int, status syscall.WaitStatus, asked bool) {
+		go func() {
+			if j.Tasks && !asked {
+				endGroup(pid, &writing)
+			}
+			j.exited(r.Rank, pid, status, asked, served)
+		}()
+	}
+	if pid, err = j.run.ranks.start(c, func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) }); err != nil {
+		return 0, nil, cannotRun(p, err)
 	}
 	go func() {
 		defer close(served)
@@ -108,9 +162,9 @@ func (j *job) startRank(r link.Rank, mask cpuset.Set, null int) (pid int, stdin 
 			pmi.Serve(ends.pmi, j.store, r.Rank)
 		}
 	}()
-	j.output.follow(link.Frame{Job: j.number, Rank: r.Rank}, ends.stdout, &writing)
+	output.follow(link.Frame{Job: j.number, Rank: r.Rank}, ends.stdout, &writing)
 	if ends.stderr != nil {
-		j.output.follow(link.Frame{Job: j.number, Rank: r.Rank, Stderr: true}, ends.stderr, &writing)
+		output.follow(link.Frame{Job: j.number, Rank: r.Rank, Stderr: true}, ends.stderr, &writing)
 	}
 	return pid, ends.stdin, nil
 }
@@ -123,9 +177,15 @@ func endGroup(leader int, writing *sync.WaitGroup) {
 	}
 }
 
-func cannotRun(name string, err error) error {
+func cannotRun(p *program, err error) error {
 	status, hint := link.StatusCannotExecute, ""
 	switch {
+	case errors.Is(err, syscall.ENOENT) && syscall.Access(p.path, 0) != nil:
+		status, hint = link.StatusNotFound, "; it has been removed since the job began"
+	case errors.Is(err, syscall.ENOENT) && checkDir(p.dir) != nil:
+		hint = "; its working directory has been removed since the job began"
+	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE), errors.Is(err, syscall.EBADF):
+		status, hint = link.StatusInternal, "; "+tooFewFiles
 	case errors.Is(err, syscall.ENOENT):
 		status, hint = link.StatusNotFound, "; its interpreter is missing, or its first line ends in a carriage return"
 	case errors.Is(err, syscall.ENOEXEC):
@@ -133,7 +193,7 @@ func cannotRun(name string, err error) error {
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM):
 		status, hint = link.StatusInternal, "; check `ulimit -u` and the free memory"
 	}
-	return &link.Failure{Status: status, Message: fmt.Sprintf("cannot run %s: %v%s", name, err, hint)}
+	return &link.Failure{Status: status, Message: fmt.Sprintf("cannot run %s: %v%s", p.args[0], err, hint)}
 }
 
 // abortDelay is how long a failed rank's last words are waited for.

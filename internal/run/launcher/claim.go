@@ -1,15 +1,15 @@
 package launcher
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
-	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
-	"github.com/muster-mpi/muster/internal/plan/cpuset"
-	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/run/fit"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/supervise"
 )
 
 const (
@@ -20,92 +20,124 @@ const (
 
 // placeAndClaim plans, and claims the cores. If another job got one first, it
 // lets go of every host and plans again, so two jobs never hold each other up.
-func (l *launch) placeAndClaim(machines []plan.Machine) (err error) {
+func (r *run) placeAndClaim(ctx context.Context) (err error) {
+	ticket := time.Now().UnixNano()
 	for races := 0; ; {
-		if l.plan, err = l.Place(machines); err != nil {
+		if r.plan, err = fit.Place(r.job, r.machines); err != nil {
 			return link.AsFailure(err, link.StatusUsage)
-		}
-		if l.Show.DryRun {
+		} else if r.job.Show.DryRun {
 			return nil
 		}
-		overlap, won, err := l.claim(machines)
+		overlap, won, err := r.claim(ctx, ticket)
 		pause := rand.N(time.Duration(min(races+1, 20)) * time.Millisecond)
+		waits := overlap != "" && r.job.Busy == cmdline.BusyWait
 		switch {
 		case err != nil:
 			return err
-		case overlap != "" && l.Busy == cmdline.BusyFail:
-			return &link.Failure{Status: link.StatusUsage, Message: overlap + "; --busy=wait waits for them, and --busy=share runs beside it"}
-		case overlap != "" && l.Busy == cmdline.BusyWait:
-			if !l.warned["waiting"] && !l.Output.Quiet {
-				l.warned["waiting"] = true
-				l.say("waiting: " + overlap)
-			}
+		case waits:
+			r.sayWaiting(overlap)
 			pause += waitPoll
-		case won || races >= maxRaces || l.Busy == cmdline.BusyIgnore:
-			if overlap != "" {
-				l.warn(overlap + ", so both will run slower; --busy=wait waits for them")
-			}
-			return nil
+		case won || races >= maxRaces || r.job.Busy == cmdline.BusyIgnore || overlap != "" && r.job.Busy == cmdline.BusyFail:
+			return r.accept(overlap)
 		default:
 			races++
 		}
-		if err := l.releaseAndPause(machines, pause); err != nil {
+		// One that has lost a race keeps its place in the queue too.
+		queues := r.job.Busy == cmdline.BusyWait
+		if err := r.release(ctx, ticket, queues); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pause):
+		}
+		if err := r.release(ctx, ticket, queues); err != nil {
 			return err
 		}
 	}
 }
 
-// claim asks for the plan's free cores. overlap describes any that others hold.
-func (l *launch) claim(machines []plan.Machine) (overlap string, won bool, err error) {
-	hosts := l.hostsOf(l.plan)
-	shared := make([]cpuset.Set, len(l.hosts))
-	for _, h := range hosts {
-		want := l.plan.Claim(h.index)
-		shared[h.index] = want.Intersect(machines[h.index].Busy)
-		h.link.Send(link.Order{Claim: &link.Claim{CPUs: want.Minus(shared[h.index]), Shared: shared[h.index]}})
+func (r *run) sayWaiting(overlap string) {
+	if notes := r.launcher.notes; notes.first("waiting") {
+		notes.inform(r.job, r.label+"waiting: "+overlap)
 	}
+}
+
+// accept runs a job beside those that hold some of its cores, unless it is to fail then.
+func (r *run) accept(overlap string) error {
+	switch {
+	case overlap == "" || r.job.Busy == cmdline.BusyIgnore:
+	case r.job.Busy == cmdline.BusyFail:
+		return &link.Failure{Status: link.StatusUsage, Message: overlap + "; --busy=wait waits for them, and --busy=share runs beside it"}
+	case r.launcher.notes.first("sharing"):
+		r.launcher.notes.warn(r.job, r.label+overlap+", so both will run slower; --busy=wait waits for them")
+	}
+	return nil
+}
+
+// claim asks for the plan's free cores. overlap describes any that others hold.
+func (r *run) claim(ctx context.Context, ticket int64) (overlap string, won bool, err error) {
+	claims := map[int]link.Claim{}
+	for _, host := range supervise.HostsOf(r.plan) {
+		want, shared := r.plan.Claim(host), fit.Shared(r.plan, r.machines, host)
+		c := link.Claim{CPUs: want.Minus(shared), Shared: shared, Ticket: ticket}
+		if r.job.Busy == cmdline.BusyWait && !shared.Empty() {
+			c.Await = want
+		}
+		claims[host] = c
+	}
+	answers, err := r.ask(ctx, claims)
 	won = true
-	err = l.gather(hosts, func(h *host, r link.Report) bool {
-		if r.Claimed == nil {
-			return false
+	for _, host := range supervise.HostsOf(r.plan) {
+		if a := answers[host]; !a.OK {
+			won, r.machines[host].Busy = false, a.Busy
 		}
-		won = won && r.Claimed.OK
-		if overlap == "" && !shared[h.index].Empty() {
-			overlap = fmt.Sprintf("the job needs CPUs %v of %s, which are held by %s", shared[h.index], h.Name, r.Claimed.Holder)
+		if shared := claims[host].Shared; overlap == "" && !shared.Empty() {
+			overlap = fmt.Sprintf("the job needs CPUs %v of %s, which are held by %s", shared, r.plan.Hosts[host].Name, answers[host].Holder)
 		}
-		return true
-	})
+	}
 	return overlap, won, err
 }
 
-// releaseAndPause gives up all claims, waits, and then learns what is busy now.
-func (l *launch) releaseAndPause(machines []plan.Machine, pause time.Duration) error {
-	release := func() error {
-		for _, h := range l.hosts {
-			h.link.Send(link.Order{Claim: &link.Claim{}})
+// release gives up all claims, and learns what is busy now. It may keep a place in the queue for the plan's cores.
+func (r *run) release(ctx context.Context, ticket int64, queue bool) error {
+	claims := map[int]link.Claim{}
+	for host := range r.machines {
+		c := link.Claim{Ticket: ticket}
+		if queue {
+			c.Await = r.plan.Claim(host)
 		}
-		return l.gather(l.hosts, func(h *host, r link.Report) bool {
-			if r.Claimed != nil {
-				machines[h.index].Busy = r.Claimed.Busy
-			}
-			return r.Claimed != nil
-		})
+		claims[host] = c
 	}
-	if err := release(); err != nil {
-		return err
+	answers, err := r.ask(ctx, claims)
+	for host, a := range answers {
+		r.machines[host].Busy = a.Busy
 	}
-	if _, err := l.next(time.After(pause)); err != nil {
-		return err
-	}
-	return release()
+	return err
 }
 
-// hostsOf returns the hosts that have ranks.
-func (l *launch) hostsOf(p *place.Plan) (hosts []*host) {
-	for i, h := range p.Hosts {
-		if len(h.Ranks) > 0 {
-			hosts = append(hosts, l.hosts[i])
+// ask sends some hosts a claim each, and waits for all their answers.
+func (r *run) ask(ctx context.Context, claims map[int]link.Claim) (map[int]link.Claimed, error) {
+	for host, c := range claims {
+		r.session.Send(host, link.Order{Claim: &c})
+	}
+	answers := map[int]link.Claimed{}
+	for len(answers) < len(claims) {
+		select {
+		case <-ctx.Done():
+			return answers, context.Cause(ctx)
+		case e := <-r.session.Events():
+			_, asked := claims[e.Host]
+			switch {
+			case e.Loss != nil && asked:
+				return answers, e.Loss.Err
+			case e.Loss != nil:
+				r.backlog = append(r.backlog, translate(e))
+			case e.Report.Claimed != nil:
+				answers[e.Host] = *e.Report.Claimed
+			}
 		}
 	}
-	return hosts
+	return answers, nil
 }

@@ -1,6 +1,8 @@
 package launcher
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -8,46 +10,71 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
 // image is an executable that the launcher sends to the agents.
 type image struct {
+	link.Image
 	bytes []byte
-	sum   [32]byte
-	name  string
 }
 
-// loadImages builds the programs that are Go source, and reads those that are to be preloaded.
-func (l *launch) loadImages() ([]*image, error) {
-	images := make([]*image, len(l.Programs))
-	loaded := map[string]*image{}
-	for i, p := range l.Programs {
+// images keeps those that have been loaded, since many jobs may run the same.
+type images struct {
+	stderr *os.File // for the compiler
+
+	mu     sync.Mutex
+	loaded map[imageSource]*image
+}
+
+type imageSource struct{ name, path string }
+
+func sendsImages(job *plan.Job) bool {
+	return job.Launch.PreloadBinary || slices.ContainsFunc(job.Programs, func(p cmdline.Program) bool {
+		return len(p.Args) > 0 && isGoSource(p.Args[0])
+	})
+}
+
+// load builds a job's programs that are Go source, and reads those that are to be preloaded. The others are nil.
+func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
+	list := make([]*image, len(job.Programs))
+	if job.Show.DryRun || !sendsImages(job) {
+		return list, nil
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for i, p := range job.Programs {
 		name := p.Args[0]
-		if images[i] = loaded[name]; images[i] != nil || l.Show.DryRun {
+		source, isGo := imageSource{name, p.Path}, isGoSource(name)
+		if !isGo && !job.Launch.PreloadBinary {
+			continue
+		} else if list[i] = all.loaded[source]; list[i] != nil {
 			continue
 		}
 		var bytes []byte
 		var err error
-		if isGoSource(name) {
-			bytes, err = l.build(name)
-		} else if l.Launch.PreloadBinary {
+		if isGo {
+			bytes, err = all.build(ctx, name)
+		} else {
 			bytes, err = readProgram(p)
 		}
 		if err != nil {
-			return nil, err
+			return nil, cmp.Or(context.Cause(ctx), err)
 		} else if len(bytes) > 0 {
 			absolute, _ := filepath.Abs(name) // only for the name of "."
-			images[i] = &image{bytes, sha256.Sum256(bytes), strings.TrimSuffix(filepath.Base(absolute), ".go")}
-			loaded[name] = images[i]
+			name = strings.TrimSuffix(filepath.Base(absolute), ".go")
+			list[i] = &image{link.Image{Name: name, Size: int64(len(bytes)), Sum: sha256.Sum256(bytes)}, bytes}
+			all.loaded[source] = list[i]
 		}
 	}
-	return images, nil
+	return list, nil
 }
 
 func isGoSource(name string) bool {
@@ -63,7 +90,7 @@ func isGoSource(name string) bool {
 }
 
 // build compiles into memory, so that no file can be left behind.
-func (l *launch) build(source string) ([]byte, error) {
+func (all *images) build(ctx context.Context, source string) ([]byte, error) {
 	fd, err := unix.MemfdCreate("program", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
@@ -74,8 +101,9 @@ func (l *launch) build(source string) ([]byte, error) {
 	if strings.HasSuffix(source, ".go") {
 		dir, what = filepath.Dir(source), "./"+filepath.Base(source)
 	}
-	cmd := exec.Command("go", "build", "-o", target, what)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, l.Stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
+	cmd := exec.CommandContext(ctx, "go", "build", "-o", target, what)
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, all.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
 	if err := cmd.Run(); err != nil {
 		return nil, &link.Failure{Status: link.StatusCannotExecute, Message: fmt.Sprintf("cannot build %s: go build: %v", source, err)}
 	}

@@ -1,25 +1,26 @@
-// Package launcher runs a job: it starts an agent on each host, plans on the
-// topologies that they report, has them start the ranks, and gathers the
-// output and the exit status.
+// Package launcher runs jobs on a set of connected hosts. It claims their cores, and
+// does what package supervise decides: it passes on orders and copies input and output.
 package launcher
 
 import (
 	"context"
-	"fmt"
 	"os"
-	"slices"
-	"strconv"
+	"os/signal"
+	"sync"
+	"syscall"
 	"time"
+
+	"golang.org/x/term"
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/alloc"
-	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/render"
-	"github.com/muster-mpi/muster/internal/run/agent"
+	"github.com/muster-mpi/muster/internal/run/hosts"
+	"github.com/muster-mpi/muster/internal/run/joblog"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/output"
-	"github.com/muster-mpi/muster/internal/run/proc"
-	"github.com/muster-mpi/muster/internal/run/starter"
+	"github.com/muster-mpi/muster/internal/run/supervise"
 )
 
 // Streams is the launcher's standard files.
@@ -28,159 +29,162 @@ type Streams struct {
 	Terminal              render.Terminal // what Stdout is
 }
 
-// launch is one run of the launcher. All its fields belong to the goroutine that called Run.
-type launch struct {
-	*plan.Job
-	Streams
-	out     *output.Writer
-	notes   chan string // muster's own messages, so that a slow reader cannot stall the launcher
-	noted   chan struct{}
-	warned  map[string]bool
-	starter *starter.Starter
-	scratch agent.Scratch
-	spare   []int // children that we had before, such as a shell's process substitution
+// Launcher is what one command has for all its runs. Signal, Suspend, Resume and
+// Resize may be called at any time, from any goroutine.
+type Launcher struct {
+	job      *plan.Job // the command line
+	ensemble *Ensemble // nil if that is itself the job
+	streams  Streams
+	log      *joblog.Log
+	console  *output.Console
+	notes    *notes
+	images   images
+	hosts    *hosts.Set
+	limit    supervise.Limit
 
-	hosts   []*host
-	events  chan event
-	signals chan os.Signal
-	timeout <-chan time.Time
-	ctx     context.Context
-	cancel  context.CancelFunc
+	starting context.Context // it ends when nothing more is to be started
+	stop     context.CancelCauseFunc
 
-	plan        *place.Plan
-	interrupted bool // by SIGINT
+	mu      sync.Mutex // guards running, and orders it with stop
+	running map[*run]bool
 }
 
-// host is one agent, as the launcher sees it.
-type host struct {
-	alloc.Host
-	index   int
-	link    *link.ToAgent
-	lost    bool
-	network link.Network
+// New prepares a command's launch, and starts nothing yet. ensemble and log may be nil.
+func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log) (*Launcher, error) {
+	l := &Launcher{job: job, ensemble: ensemble, streams: streams, log: log, running: map[*run]bool{}}
+	l.limit, l.images = limitFromNow(job.Launch.Timeout), images{stderr: streams.Stderr, loaded: map[imageSource]*image{}}
+	l.starting, l.stop = context.WithCancelCause(context.Background())
+	options := hosts.Options{
+		Hosts: job.Allocation.Hosts, Batch: job.Allocation.Batch, Launch: job.Launch,
+		Survey:    link.Survey{Devices: job.NeedsDevices(), Ledger: job.Busy != cmdline.BusyIgnore, Executables: sendsImages(job)},
+		Signalled: func(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s, Relayed: true}) },
+	}
+	if ensemble != nil {
+		options.Hosts, options.Survey = ensemble.hosts, ensemble.survey
+	} else if job.Launch.Stdin >= 0 && !job.Context.Planning {
+		options.Input = shareable(streams.Stdin)
+	}
+	if term.IsTerminal(int(streams.Stderr.Fd())) && !job.Output.Quiet {
+		options.Progress = streams.Stderr
+	}
+	var err error
+	if l.hosts, err = hosts.New(options); err != nil {
+		return nil, err
+	}
+	l.console = output.NewConsole(streams.Stdout, streams.Stderr)
+	l.notes = newNotes(l.console)
+	return l, nil
 }
 
-func newLaunch(job *plan.Job, streams Streams) *launch {
-	l := &launch{
-		Job: job, Streams: streams, out: output.New(streams.Stdout, streams.Stderr, job.Output),
-		notes: make(chan string, 256), noted: make(chan struct{}), warned: map[string]bool{}, scratch: agent.NewScratch(),
-		events: make(chan event, 64), signals: make(chan os.Signal, 8), spare: proc.Children(),
+func limitFromNow(length time.Duration) supervise.Limit {
+	if length == 0 {
+		return supervise.Limit{}
 	}
-	l.ctx, l.cancel = context.WithCancel(context.Background())
-	for i, h := range job.Allocation.Hosts {
-		l.hosts = append(l.hosts, &host{Host: h, index: i})
-	}
-	if job.Launch.Timeout > 0 {
-		l.timeout = time.After(job.Launch.Timeout)
-	}
-	go func() {
-		for note := range l.notes {
-			l.out.Say(note)
-		}
-		l.out.Flush()
-		close(l.noted)
-	}()
-	return l
-}
-
-// Run runs a job and returns its exit status. It has reported any failure.
-func Run(job *plan.Job, streams Streams) int {
-	l := newLaunch(job, streams)
-	for _, warning := range job.Warnings {
-		l.warn(warning)
-	}
-	end := l.run()
-	l.close()
-	l.out.CloseFiles()
-	if end.Message != "" {
-		l.say(end.Message)
-	}
-	l.flushNotes(end.impatient)
-	select {
-	case err := <-l.out.Failed():
-		if lost := lostOutput(err); end.Status == 0 {
-			if lost.Message != "" {
-				l.out.Say("muster: " + lost.Message)
-			}
-			return lost.Status
-		}
-	default:
-	}
-	if l.interrupted {
-		dieOfCtrlC()
-	}
-	return end.Status
-}
-
-func (l *launch) run() outcome {
-	if err := l.reportPID(); err != nil {
-		return failed(link.AsFailure(err, link.StatusUsage))
-	}
-	images, err := l.loadImages()
-	if err != nil {
-		return failed(err)
-	}
-	machines, err := l.connect()
-	if err == nil {
-		err = l.placeAndClaim(machines)
-	}
-	if err == nil {
-		for _, warning := range l.plan.Warnings {
-			l.warn(warning)
-		}
-		l.Show.Map = l.Show.Map || l.Show.DryRun && !l.Show.DevelMap
-		err = render.WriteReports(l.Stdout, l.Job, l.plan, l.Terminal)
-	}
-	if err != nil || l.Show.DryRun {
-		return failed(err)
-	}
-	r := &running{launch: l, machines: machines, states: map[*host]*hostState{}}
-	if err := r.begin(images); err != nil {
-		return failed(err)
-	}
-	go l.serveLooks()
-	return r.supervise()
-}
-
-func (l *launch) reportPID() (err error) {
-	line := strconv.Itoa(os.Getpid()) + "\n"
-	switch where := l.Launch.ReportPID; where {
-	case "":
-	case "-":
-		_, err = l.Stdout.WriteString(line)
-	case "+":
-		_, err = l.Stderr.WriteString(line)
-	default:
-		err = os.WriteFile(where, []byte(line), 0o666)
-	}
-	if err != nil {
-		return fmt.Errorf("--report-pid: %w", err)
-	}
-	return nil
+	return supervise.Limit{Length: length, End: time.Now().Add(length)}
 }
 
 // Survey asks each host of a job what it is like, and starts no rank.
 func Survey(job *plan.Job, streams Streams) ([]plan.Machine, error) {
-	l := newLaunch(job, streams)
-	defer l.flushNotes(false)
-	defer l.close()
-	return l.connect()
+	l, err := New(job, nil, streams, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close(supervise.Outcome{})
+	ctx, cancel := l.startingContext()
+	defer cancel()
+	// With no rank to pass a signal on to, it only has to end the agents in good order.
+	ctx, reset := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer reset()
+	if err := l.hosts.Connect(ctx); err != nil {
+		return nil, new(supervise.Failed(err).Failure)
+	}
+	return l.hosts.Machines(), nil
 }
 
-// close ends all agents. If the one on this host was killed, its orphans are now ours to end.
-func (l *launch) close() {
-	l.cancel()
-	for _, h := range slices.Backward(l.hosts) {
-		if h.link != nil {
-			h.link.Close()
+// startingContext ends, with an outcome for its cause, at a signal or at the time limit.
+func (l *Launcher) startingContext() (context.Context, context.CancelFunc) {
+	if l.limit.End.IsZero() {
+		return context.WithCancel(l.starting)
+	}
+	return context.WithDeadlineCause(l.starting, l.limit.End, l.limit.Reached())
+}
+
+// Launch connects the hosts, and runs the job or the ensemble.
+func (l *Launcher) Launch() supervise.Outcome {
+	ctx, cancel := l.startingContext()
+	defer cancel()
+	l.notes.warn(l.job, l.job.Warnings...)
+	var err error
+	if l.ensemble == nil {
+		_, err = l.images.load(ctx, l.job) // a program that does not build is no reason to log in anywhere
+	}
+	if err == nil {
+		err = l.hosts.Connect(ctx)
+	}
+	if err != nil {
+		return supervise.Failed(err)
+	}
+	go l.hosts.ServePs()
+	go l.hosts.HearSlurm()
+	if l.ensemble != nil {
+		return l.runEnsemble(ctx)
+	}
+	return l.runAlone(ctx)
+}
+
+// Signal passes a signal on to all ranks. One that ends a job also keeps further ones from starting.
+func (l *Launcher) Signal(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s}) }
+
+func (l *Launcher) signal(s supervise.Signalled) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if link.Ends(s.Signal) {
+		l.stop(supervise.Interrupted(s.Signal))
+	}
+	for r := range l.running {
+		select {
+		case r.signals <- s:
+		default: // so many are pending that it is one of them
 		}
 	}
-	if l.starter == nil {
-		return
+}
+
+// Suspend stops all ranks, and returns when the caller may stop itself.
+func (l *Launcher) Suspend() { l.hosts.Suspend() }
+
+// Resume lets them go on.
+func (l *Launcher) Resume() { l.hosts.Resume() }
+
+// Resize gives the ranks' terminals the size that the launcher's has now.
+func (l *Launcher) Resize() {
+	if l.streams.Terminal.Interactive {
+		l.hosts.Resize(l.window())
 	}
-	l.starter.Close()
-	if slices.ContainsFunc(l.hosts, func(h *host) bool { return h.lost && l.starter.IsDirect(h.Host) }) {
-		proc.Sweep(slices.Concat(l.spare, l.starter.PIDs()))
-		l.scratch.Remove()
+}
+
+func (l *Launcher) window() link.Window {
+	columns, rows, _ := term.GetSize(int(l.streams.Stdout.Fd())) // what is no terminal has no size
+	return link.Window{Rows: uint16(rows), Columns: uint16(columns)}
+}
+
+func (l *Launcher) inBatch() bool { return l.job.Allocation.Batch.Scheduler != alloc.NoScheduler }
+
+// Close ends the agents, and reports an outcome. It returns that, unless it was success and output has been lost since.
+func (l *Launcher) Close(o supervise.Outcome) supervise.Outcome {
+	l.hosts.Close()
+	if o.Message != "" {
+		l.notes.say(o.Message)
 	}
+	// A reader that has stopped must not keep the launcher from obeying a signal, old or new.
+	l.mu.Lock()
+	closing := &run{signals: make(chan supervise.Signalled, 1)}
+	l.running[closing] = true
+	l.mu.Unlock()
+	l.notes.flush(o.Impatient, closing.signals)
+	if err := l.console.Err(); err != nil && o.Status == 0 {
+		if o = supervise.LostOutput(err); o.Message != "" {
+			l.console.Say("muster: " + o.Message)
+		}
+	}
+	return o
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -14,36 +15,45 @@ import (
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
-// Busy returns the CPUs among usable that are claimed, or where a foreign process is pinned and running.
-func (l *Ledger) Busy(usable cpuset.Set) cpuset.Set {
-	busy := l.Claimed()
-	for cpu := range l.foreign(usable, busy) {
-		busy = busy.Union(cpuset.Of(cpu))
+// Busy returns the CPUs among usable that are claimed, that a lower ticket waits
+// for, or where a foreign process is pinned and running.
+func (l *Ledger) Busy(usable cpuset.Set, ticket int64) cpuset.Set {
+	entries := l.wholeEntries()
+	busy := slices.Collect(maps.Keys(foreign(usable, entries)))
+	for _, e := range entries {
+		if e.precedes(ticket) {
+			busy = append(busy, e.cpu)
+		}
 	}
-	return busy.Intersect(usable)
+	return cpuset.Of(busy...).Intersect(usable)
 }
 
 // HeldByOthers returns the CPUs that other users have claimed, and those of usable where their pinned programs run.
 func (l *Ledger) HeldByOthers(usable cpuset.Set) cpuset.Set {
-	claimed := l.Claimed()
-	holders := l.foreign(usable, claimed)
-	for cpu := range claimed.All() {
-		if holder, ok := l.Claimant(cpu); ok {
-			holders[cpu] = holder
+	entries := l.wholeEntries()
+	holders := foreign(usable, entries)
+	for _, e := range entries {
+		if holder, ok := e.holder(); ok && !holder.Waiting {
+			holders[e.cpu] = holder
 		}
 	}
 	maps.DeleteFunc(holders, func(_ int, h Holder) bool { return h.UID == os.Geteuid() })
 	return cpuset.Of(slices.Collect(maps.Keys(holders))...)
 }
 
-// HolderOf names one holder of some busy CPUs.
-func (l *Ledger) HolderOf(cpus, usable cpuset.Set) string {
-	for cpu := range cpus.All() {
-		if holder, ok := l.Claimant(cpu); ok {
+// HolderOf names one holder of some busy CPUs: one that runs, before one that waits.
+func (l *Ledger) HolderOf(cpus, usable cpuset.Set, ticket int64) string {
+	entries := l.wholeEntries()
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.ticket, b.ticket), a.cpu-b.cpu) })
+	for _, e := range entries {
+		if !e.precedes(ticket) || !cpus.Has(e.cpu) {
+			continue
+		}
+		if holder, ok := e.holder(); ok {
 			return holder.String()
 		}
 	}
-	for cpu, holder := range l.foreign(usable, cpuset.Set{}) {
+	for cpu, holder := range foreign(usable, entries) {
 		if cpus.Has(cpu) {
 			return holder.String()
 		}
@@ -52,7 +62,7 @@ func (l *Ledger) HolderOf(cpus, usable cpuset.Set) string {
 }
 
 // foreign finds the pinned, running threads of programs that keep no ledger, by CPU.
-func (l *Ledger) foreign(usable, claimed cpuset.Set) map[int]Holder {
+func foreign(usable cpuset.Set, entries []entry) map[int]Holder {
 	// A command that has only just started is no reason to move a job.
 	const settled = 30 * time.Millisecond
 	found := map[int]Holder{}
@@ -60,7 +70,8 @@ func (l *Ledger) foreign(usable, claimed cpuset.Set) map[int]Holder {
 	for _, pid := range proc.UserProcesses() {
 		// The mask is far cheaper to get than the state, and few processes are pinned.
 		mask, err := proc.Affinity(pid)
-		if err != nil || mask.Contains(usable) && mask.Len() > 1 || !mask.Overlaps(usable) && mask.Len() > 1 || pid == os.Getpid() || pid == os.Getppid() {
+		unpinned := mask.Len() > 1 && (mask.Contains(usable) || !mask.Overlaps(usable))
+		if err != nil || unpinned || pid == os.Getpid() || pid == os.Getppid() {
 			continue
 		}
 		process, err := proc.ReadStat(strconv.Itoa(pid))
@@ -68,9 +79,9 @@ func (l *Ledger) foreign(usable, claimed cpuset.Set) map[int]Holder {
 			continue
 		}
 		if agents == nil {
-			agents = l.claimants(claimed)
+			agents = claimants(entries)
 		}
-		if descends(process, agents) {
+		if agents[pid] || descends(process, agents) {
 			continue // its claims speak for it
 		}
 		for _, tid := range proc.Threads(pid) {
@@ -84,10 +95,11 @@ func (l *Ledger) foreign(usable, claimed cpuset.Set) map[int]Holder {
 	return found
 }
 
-func (l *Ledger) claimants(claimed cpuset.Set) map[int]bool {
-	pids := map[int]bool{}
-	for cpu := range claimed.All() {
-		if holder, ok := l.Claimant(cpu); ok {
+// claimants returns the agents: those in the ledger, and this process.
+func claimants(entries []entry) map[int]bool {
+	pids := map[int]bool{os.Getpid(): true}
+	for _, e := range entries {
+		if holder, ok := e.holder(); ok {
 			pids[holder.PID] = true
 		}
 	}

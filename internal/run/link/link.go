@@ -5,6 +5,7 @@ package link
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math"
@@ -22,12 +23,18 @@ type Stream byte
 // The kinds of stream.
 const (
 	control Stream = iota
-	Output         // frames from the ranks
-	Stdin
-	File  // one executable
-	Relay // a starter request, then the link to a further agent
-	Ps    // the agent writes a description of its ranks
+	Output         // frames from a run's ranks
+	Stdin          // for a run's ranks
+	File           // an Image, then its bytes
+	Relay          // a starter's request, and perhaps then the link to a further agent
+	Ps             // the agent writes a description of its ranks
 )
+
+// Header starts a stream.
+type Header struct {
+	Kind Stream
+	Run  uint32 // 0 if it belongs to none
+}
 
 // Link sends messages of one type and receives those of another.
 type Link[Out, In any] struct {
@@ -53,12 +60,14 @@ type (
 // wire notes any sign of life.
 type wire struct {
 	io.ReadWriteCloser
-	heard atomic.Bool
+	heard atomic.Pointer[time.Time]
 }
 
 func (w *wire) Read(p []byte) (int, error) {
 	n, err := w.ReadWriteCloser.Read(p)
-	w.heard.Store(true)
+	if n > 0 {
+		w.heard.Store(new(time.Now()))
+	}
 	return n, err
 }
 
@@ -77,7 +86,7 @@ func Dial(conn io.ReadWriteCloser) (*ToAgent, error) {
 	if l.session, err = yamux.Client(l.wire, config()); err != nil {
 		return nil, err
 	}
-	l.control, err = l.Open(control)
+	l.control, err = l.Open(control, 0)
 	l.reader, l.idle = bufio.NewReader(l.control), sync.NewCond(&l.mu)
 	return l, err
 }
@@ -94,23 +103,21 @@ func Answer(conn io.ReadWriteCloser) (*ToLauncher, error) {
 	return l, err
 }
 
-// Open starts a stream.
-func (l *Link[Out, In]) Open(kind Stream) (net.Conn, error) {
+// Open starts a stream, for a run or for none.
+func (l *Link[Out, In]) Open(kind Stream, run int) (net.Conn, error) {
 	stream, err := l.session.Open()
 	if err == nil {
-		_, err = stream.Write([]byte{byte(kind)})
+		err = binary.Write(stream, binary.BigEndian, Header{kind, uint32(run)})
 	}
 	return stream, err
 }
 
 // Accept returns the next stream that the other end opened.
-func (l *Link[Out, In]) Accept() (Stream, net.Conn, error) {
-	var kind [1]byte
-	stream, err := l.session.Accept()
-	if err == nil {
-		_, err = io.ReadFull(stream, kind[:])
+func (l *Link[Out, In]) Accept() (h Header, stream net.Conn, err error) {
+	if stream, err = l.session.Accept(); err == nil {
+		err = binary.Read(stream, binary.BigEndian, &h)
 	}
-	return Stream(kind[0]), stream, err
+	return h, stream, err
 }
 
 // Send queues a message and never blocks. Receive reports a broken link.
@@ -153,9 +160,6 @@ func (l *Link[Out, In]) Flush() {
 	}
 }
 
-// ErrSilent is the error of a link that Watch has closed.
-var ErrSilent = errors.New("no answer")
-
 // Receive returns the next message.
 func (l *Link[Out, In]) Receive() (In, error) {
 	message, err := ReadMessage[In](l.reader)
@@ -165,37 +169,8 @@ func (l *Link[Out, In]) Receive() (In, error) {
 	return message, err
 }
 
-// Watch closes the link once nothing has come for so long. It counts its own
-// ticks and not the clock, so time that this process spends stopped is not held
-// against the other end. One end must ping.
-func (l *Link[Out, In]) Watch(silence time.Duration, ping bool) {
-	const ticks = 10
-	if silence <= 0 {
-		return
-	}
-	var pinging atomic.Bool
-	for missed := 0; missed < ticks; missed++ {
-		select {
-		case <-l.session.CloseChan():
-			return
-		case <-time.After(silence / ticks):
-		}
-		if l.wire.heard.Swap(false) || l.paused.Load() {
-			missed = -1
-		}
-		if ping && !pinging.Swap(true) {
-			go func() {
-				_, _ = l.session.Ping() // only the traffic matters
-				pinging.Store(false)
-			}()
-		}
-	}
-	l.silent.Store(true)
-	l.Close()
-}
-
-// Pause tells Watch whether silence is expected.
-func (l *Link[Out, In]) Pause(paused bool) { l.paused.Store(paused) }
+// Closed is closed when the link is.
+func (l *Link[Out, In]) Closed() <-chan struct{} { return l.session.CloseChan() }
 
 // Close drops the link and all its streams.
 func (l *Link[Out, In]) Close() { l.session.Close() }

@@ -24,20 +24,41 @@ func TestMessagesKeepAnyBytes(t *testing.T) {
 	}
 }
 
-func TestSilenceEndsALinkUnlessItIsPaused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		near, far := net.Pipe()
-		go func() { _, _ = io.Copy(io.Discard, far) }() // a host that hears all and says nothing
-		l, err := Dial(near)
-		if err != nil {
-			t.Fatal(err)
+func TestSilenceEndsALinkOnlyIfTheHostIsGone(t *testing.T) {
+	const silence, hour = 20 * time.Second, time.Hour
+	until := func(first, then Evidence) func(time.Duration) Evidence {
+		return func(elapsed time.Duration) Evidence {
+			if elapsed <= hour {
+				return first
+			}
+			return then
 		}
-		start := time.Now()
-		l.Pause(true)
-		time.AfterFunc(time.Hour+time.Second, func() { l.Pause(false) })
-		go l.Watch(20*time.Second, true)
-		if _, err := l.Receive(); !errors.Is(err, ErrSilent) || time.Since(start) != time.Hour+20*time.Second {
-			t.Errorf("%v after %v", err, time.Since(start))
+	}
+	cases := map[string]struct {
+		pause    time.Duration
+		evidence func(elapsed time.Duration) Evidence
+		want     time.Duration
+	}{
+		"nothing is known":                  {0, until(Unknown, Unknown), silence},
+		"an announced pause":                {hour + time.Second, until(Unknown, Unknown), hour + silence},
+		"a stopped process, then a crash":   {0, until(Acknowledges, Unreachable), hour + silence},
+		"a partition in an announced pause": {9 * hour, until(Unknown, Unreachable), hour + silence},
+	}
+	synctest.Test(t, func(t *testing.T) { // one for all, since yamux pools its timers
+		for name, c := range cases {
+			near, far := net.Pipe()
+			go func() { _, _ = io.Copy(io.Discard, far) }() // a host that hears all and says nothing
+			l, err := Dial(near)
+			if err != nil {
+				t.Fatal(err)
+			}
+			start := time.Now()
+			l.Pause(c.pause > 0)
+			defer time.AfterFunc(c.pause, func() { l.Pause(false) }).Stop()
+			go l.Watch(silence, func() Evidence { return c.evidence(time.Since(start)) })
+			if _, err := l.Receive(); !errors.Is(err, ErrSilent) || time.Since(start) != c.want {
+				t.Errorf("%s: %v after %v, want %v", name, err, time.Since(start), c.want)
+			}
 		}
 	})
 }

@@ -11,70 +11,96 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// The conversation on the control stream. The launcher may send Finish at any
-// point, and an agent whose link drops acts as if it had, without any grace.
+// The conversation on the control stream. An agent serves any number of runs, each
+// of which is what one mpirun command does. The launcher may finish a run at any
+// point, and an agent whose link drops acts as if all were finished, without any grace.
 //
 //	launcher                         agent
 //	Survey                    ->
 //	                          <-     Machine
+//
+// Then, for each run:
+//
 //	Claim                     ->               again from here on a conflict
 //	                          <-     Claimed
 //	Prepare                   ->
 //	                          <-     Prepared, or Failure
 //	Start                     ->
 //	                          <-     Started
-//	Wireup, Signal, Suspend   <->    Wireup, Waiting, Abort, Exit, Failure
+//	Wireup, Signal, Task      <->    Wireup, Waiting, Abort, Exit, Failure
 //	Inspect                   <->    Watched, States
 //	Finish                    ->
 //	                          <-     end of the output stream, Done
-
-// A launch may hold several jobs, numbered from 1. Spawn asks for another, which goes
+//
+// A run may hold several jobs, numbered from 1. Spawn asks for another, which goes
 // through Prepare and Start in the same way and is answered by Spawned.
+// An empty message is a heartbeat.
 
-// Order is a message from the launcher. One field is set, besides Job.
+// Order is a message from the launcher. One field is set, besides Run and Job.
 type Order struct {
-	Job     int             `cbor:",omitempty"`
-	Task    *Rank           `cbor:",omitempty"` // start one more process
-	Spawned *Spawned        `cbor:",omitempty"`
-	Survey  *Survey         `cbor:",omitempty"`
-	Claim   *Claim          `cbor:",omitempty"`
+	Run int `cbor:",omitempty"`
+	Job int `cbor:",omitempty"`
+
+	// For the agent as a whole.
+	Survey  *Survey `cbor:",omitempty"`
+	Suspend bool    `cbor:",omitempty"`
+	Resume  bool    `cbor:",omitempty"`
+	Resize  *Window `cbor:",omitempty"`
+
+	// For a run.
+	Claim     *Claim         `cbor:",omitempty"`
+	Signal    syscall.Signal `cbor:",omitempty"` // for the ranks, which may go on
+	End       syscall.Signal `cbor:",omitempty"` // for the ranks, which should end
+	Interrupt bool           `cbor:",omitempty"` // Ctrl-C, for a debugger that reads the terminal
+	Finish    *Finish        `cbor:",omitempty"`
+
+	// For a job.
 	Prepare *Job            `cbor:",omitempty"`
 	Start   bool            `cbor:",omitempty"`
+	Task    *Rank           `cbor:",omitempty"` // start one more process
+	Spawned *Spawned        `cbor:",omitempty"`
 	Wireup  *wireup.Message `cbor:",omitempty"`
-	Signal  syscall.Signal  `cbor:",omitempty"` // for the ranks, which may go on
-	End     syscall.Signal  `cbor:",omitempty"` // for the ranks, which should end
-	Suspend bool            `cbor:",omitempty"`
-	Resume  bool            `cbor:",omitempty"`
 	Inspect *Inspect        `cbor:",omitempty"`
-	Finish  *Finish         `cbor:",omitempty"`
 }
 
-// Report is a message from an agent. One field is set, besides Job.
+// Report is a message from an agent. One field is set, besides Run and Job.
 type Report struct {
-	Job      int             `cbor:",omitempty"`
-	Spawn    *Spawn          `cbor:",omitempty"`
-	Machine  *Machine        `cbor:",omitempty"`
-	Claimed  *Claimed        `cbor:",omitempty"`
+	Run int `cbor:",omitempty"`
+	Job int `cbor:",omitempty"`
+
+	Machine   *Machine       `cbor:",omitempty"`
+	Signalled syscall.Signal `cbor:",omitempty"` // the scheduler has sent the agent this
+
+	Claimed     *Claimed     `cbor:",omitempty"`
+	Interrupted *Interrupted `cbor:",omitempty"`
+	Failure     *Failure     `cbor:",omitempty"`
+	Warning     string       `cbor:",omitempty"`
+	Watched     bool         `cbor:",omitempty"` // a Go rank can be inspected
+	Done        bool         `cbor:",omitempty"`
+
 	Prepared bool            `cbor:",omitempty"`
 	Started  *Starts         `cbor:",omitempty"`
 	Wireup   *wireup.Message `cbor:",omitempty"`
 	Waiting  bool            `cbor:",omitempty"` // a rank waits for the others to join
+	Spawn    *Spawn          `cbor:",omitempty"`
 	Abort    *Abort          `cbor:",omitempty"`
 	Exit     *Exit           `cbor:",omitempty"`
-	Failure  *Failure        `cbor:",omitempty"`
-	Warning  string          `cbor:",omitempty"`
-	Watched  bool            `cbor:",omitempty"` // a Go rank can be inspected
 	States   *States         `cbor:",omitempty"`
-	Done     bool            `cbor:",omitempty"`
 }
 
-// Survey asks for a Machine.
+// Survey asks for a Machine, and tells the agent what holds for all runs.
 type Survey struct {
-	Devices bool
-	Ledger  bool
-	Network bool
-	Silence time.Duration // after which the agent takes the launcher for lost; 0 for never
+	Devices     bool
+	Ledger      bool
+	Network     bool
+	Executables bool          // some may be sent, so the temporary directory must allow them
+	Batch       bool          // a scheduler may signal the agent, or all its processes
+	Silence     time.Duration // after which the agent takes the launcher for lost; 0 for never
+	Adjacent    bool          // ssh's connection ends on the host that started the agent, and not on a jump host
 }
+
+// Window is the size of a terminal.
+type Window struct{ Rows, Columns uint16 }
 
 // Machine describes an agent's host.
 type Machine struct {
@@ -91,17 +117,24 @@ type Network struct {
 	RDMA       bool
 }
 
-// Claim replaces the agent's claims. It gets all of CPUs or none.
+// Claim replaces a run's claims. It gets all of CPUs or none.
 type Claim struct {
 	CPUs   cpuset.Set
 	Shared cpuset.Set // held by others: say by whom
+	Await  cpuset.Set // keep a place in the queue for these
+	Ticket int64      // the run's place in any queue: when it first asked, by the launcher's clock
 }
 
 // Claimed answers a Claim.
 type Claimed struct {
 	OK     bool
-	Busy   cpuset.Set // as it is now, if the claim failed or was for nothing
+	Busy   cpuset.Set // what other launches hold now, if the claim failed or was for nothing
 	Holder string
+}
+
+// Interrupted answers an Interrupt.
+type Interrupted struct {
+	Debugger bool // one has got the signal
 }
 
 // Job is one host's part of a job.
@@ -111,13 +144,17 @@ type Job struct {
 	Size           int   // for tasks, more than Wireup's
 	Needs          []int // the programs that may run on this host
 	Oversubscribed bool
+	Remote         bool // the host is not the launcher's
 	FirstNodeRank  int
 	Env            []string // the caller's, without what describes its host
 	Defaults       []string // for variables that Env lacks
 	Programs       []Program
 	Ranks          []Rank
 	Memory         place.MemoryPolicy
-	Terminal       bool // the output goes to one
+	Terminal       bool       // the output goes to one
+	Window         Window     // its size
+	Owned          cpuset.Set // the run's cores, which a launch inside a rank may use
+	SharesStdin    bool       // the rank that reads the input gets the launcher's own, and no stream
 	MergeStderr    bool
 	RepeatHelp     bool
 	Wrapper        []string // a command that starts each rank
@@ -132,8 +169,14 @@ type Program struct {
 	CallerDir   string
 	Path        string
 	Env         []string // overrides
-	Size        int64    // of the executable if it is sent on a File stream, else 0
-	Sum         [32]byte // its SHA-256
+	Image       *Image   // nil unless the executable is sent
+}
+
+// Image names an executable. It starts a File stream, and the bytes follow.
+type Image struct {
+	Name string
+	Size int64
+	Sum  [32]byte // SHA-256
 }
 
 // Rank is one process to start.
@@ -182,10 +225,12 @@ type Exit struct {
 	Signal    syscall.Signal
 	Joined    bool // it initialized MPI
 	Finalized bool
-	Asked     bool // it had been told to end
+	Asked     bool   // it had been told to end
+	Unstarted string // why a task could not be run at all
 }
 
-// Inspect asks what the Go ranks wait for: all of them, or until one is not stuck.
+// Inspect asks what the Go ranks wait for, until one is not stuck. With All it
+// asks them all, and how every other rank of the run is.
 type Inspect struct {
 	Round int
 	All   bool
@@ -193,8 +238,15 @@ type Inspect struct {
 
 // States answers an Inspect.
 type States struct {
-	Round  int
-	States []stall.State
+	Round     int
+	States    []stall.State
+	Processes []Process
+}
+
+// Process is how a living rank is, whatever its language.
+type Process struct {
+	Job, Rank                  int
+	Stopped, Joined, Finalized bool
 }
 
 // Linger is how long the children of a rank that has succeeded may go on writing.
@@ -203,9 +255,10 @@ const Linger = time.Second
 // Finish ends whatever still runs, flushes the output and cleans up.
 type Finish struct {
 	Linger time.Duration // for children of ranks that still hold the output open
+	Last   bool          // no other run is on this agent, or will be
 }
 
-// Family returns the part of a job's name that all jobs of its launch share.
+// Family returns the part of a job's name that all jobs of its run share.
 func Family(job string) string {
 	family, _, _ := strings.Cut(job, "@")
 	return family

@@ -10,13 +10,12 @@ import (
 	"syscall"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
-	"github.com/muster-mpi/muster/internal/run/link"
 )
 
 // files copies each rank's output into files of its own, named as Open MPI names them.
 type files struct {
 	options cmdline.Output
-	failed  chan<- error
+	fail    func(error)
 	maxOpen int // between writes
 
 	mu      sync.Mutex
@@ -27,11 +26,11 @@ type files struct {
 	broken  bool
 }
 
-func newFiles(options cmdline.Output, failed chan<- error) *files {
+func newFiles(options cmdline.Output, fail func(error)) *files {
 	limit := syscall.Rlimit{Cur: 1024}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // else the usual limit is assumed
 	return &files{
-		options: options, failed: failed, maxOpen: int(min(limit.Cur/4, 4096)), prefix: prefixer{Output: options},
+		options: options, fail: fail, maxOpen: int(min(limit.Cur/4, 4096)),
 		midLine: map[string]bool{}, digits: map[int]int{}, open: map[string]*os.File{},
 	}
 }
@@ -52,16 +51,12 @@ func (fs *files) path(job, rank int, stderr bool) string {
 	return filepath.Join(fs.options.Dir, folder, "rank."+number, "std"+stream)
 }
 
-// AddJob empties the output files of a job's ranks, if files are wanted.
-func (w *Writer) AddJob(job, ranks int) error {
-	fs := w.files
-	if fs == nil {
-		return nil
-	}
+// create empties the files of some ranks of a job of a size.
+func (fs *files) create(job, size int, ranks []int) error {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	fs.digits[job] = len(strconv.Itoa(ranks - 1))
-	for rank := range ranks {
+	fs.digits[job] = len(strconv.Itoa(size - 1))
+	for _, rank := range ranks {
 		out := fs.path(job, rank, false)
 		err := os.MkdirAll(filepath.Dir(out), 0o777)
 		if err == nil {
@@ -77,7 +72,7 @@ func (w *Writer) AddJob(job, ranks int) error {
 	return nil
 }
 
-func (fs *files) write(frame link.Frame) {
+func (fs *files) write(frame piece) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	if fs.broken || len(frame.Data) == 0 {
@@ -105,7 +100,7 @@ func (fs *files) write(frame link.Frame) {
 func (fs *files) note(err error) {
 	if err != nil && !fs.broken {
 		fs.broken = true
-		fs.failed <- err
+		fs.fail(err)
 	}
 }
 
@@ -118,11 +113,8 @@ func (fs *files) closeAll() {
 	fs.note(errors.Join(errs...))
 }
 
-// CloseFiles closes the ranks' output files. Failed tells of any error.
-func (w *Writer) CloseFiles() {
-	if fs := w.files; fs != nil {
-		fs.mu.Lock()
-		defer fs.mu.Unlock()
-		fs.closeAll()
-	}
+func (fs *files) close() {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	fs.closeAll()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
-func piece(rank int, text string) link.Frame {
+func frame(rank int, text string) link.Frame {
 	return link.Frame{Job: 1, Rank: rank, Data: []byte(text)}
 }
 
@@ -21,33 +21,51 @@ func TestLinesStayWhole(t *testing.T) {
 		frames []link.Frame
 		want   string
 	}{
-		"others wait for the line's end": {cmdline.NoTag, []link.Frame{piece(0, "a"), piece(1, "x"), piece(1, "y\n"), piece(0, "b\n")}, "ab\nxy\n"},
-		"one tag for two pieces":         {cmdline.JobTag, []link.Frame{piece(0, "a"), piece(0, "b\nc\n")}, "[1,0]<stdout>:ab\n[1,0]<stdout>:c\n"},
-		"Hydra's tag":                    {cmdline.HydraTag, []link.Frame{piece(3, "a\n")}, "[3] a\n"},
-		"5.0's rank tag":                 {cmdline.RankTag, []link.Frame{piece(3, "a\n")}, "[3]<stdout>: a\n"},
-		"bytes stay exact":               {cmdline.NoTag, []link.Frame{piece(0, "a"), piece(1, "b"), last}, "ab"},
-		"a tag starts a line":            {cmdline.JobTag, []link.Frame{piece(0, "a"), last, piece(1, "b\n")}, "[1,0]<stdout>:a\n[1,1]<stdout>:b\n"},
+		"others wait for the line's end": {cmdline.NoTag, []link.Frame{frame(0, "a"), frame(1, "x"), frame(1, "y\n"), frame(0, "b\n")}, "ab\nxy\n"},
+		"one tag for two pieces":         {cmdline.JobTag, []link.Frame{frame(0, "a"), frame(0, "b\nc\n")}, "[1,0]<stdout>:ab\n[1,0]<stdout>:c\n"},
+		"Hydra's tag":                    {cmdline.HydraTag, []link.Frame{frame(3, "a\n")}, "[3] a\n"},
+		"5.0's rank tag":                 {cmdline.RankTag, []link.Frame{frame(3, "a\n")}, "[3]<stdout>: a\n"},
+		"bytes stay exact":               {cmdline.NoTag, []link.Frame{frame(0, "a"), frame(1, "b"), last}, "ab"},
+		"a tag starts a line":            {cmdline.JobTag, []link.Frame{frame(0, "a"), last, frame(1, "b\n")}, "[1,0]<stdout>:a\n[1,1]<stdout>:b\n"},
 	} {
 		var out bytes.Buffer
-		w := New(&out, &out, cmdline.Output{Tag: c.tag})
+		console := NewConsole(&out, &out)
+		w := console.Writer(cmdline.Output{Tag: c.tag}, nil)
 		for _, f := range c.frames {
 			w.Write(f)
 		}
-		if w.Flush(); out.String() != c.want {
+		if console.Flush(); out.String() != c.want {
 			t.Errorf("%s: got %q, want %q", name, out.String(), c.want)
 		}
 	}
 }
 
 func TestAPromptDoesNotSilenceOthers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var out bytes.Buffer
-		w := New(&out, &out, cmdline.Output{})
-		w.Write(piece(0, "name? "))
-		w.Write(piece(1, "working\n"))
-		time.Sleep(patience)
-		if synctest.Wait(); out.String() != "name? \nworking\n" {
-			t.Errorf("got %q", out.String())
-		}
-	})
+	for terminal, want := range map[bool]string{true: "name? \nworking\n", false: "name? working\n"} {
+		synctest.Test(t, func(t *testing.T) {
+			var out bytes.Buffer
+			console := NewConsole(&out, &out)
+			console.stdout.terminal = terminal
+			w := console.Writer(cmdline.Output{}, nil)
+			w.Write(frame(0, "name? "))
+			w.Write(frame(1, "working\n"))
+			time.Sleep(patience)
+			if synctest.Wait(); out.String() != want {
+				t.Errorf("got %q, want %q", out.String(), want)
+			}
+		})
+	}
+}
+
+func TestRunsDoNotTearEachOthersLines(t *testing.T) {
+	var out bytes.Buffer
+	console := NewConsole(&out, &out)
+	first := console.Writer(cmdline.Output{}, nil)
+	second := console.Writer(cmdline.Output{Tag: cmdline.JobTag}, func(int) int { return 7 })
+	first.Write(frame(0, "a"))
+	second.Write(frame(0, "x\n"))
+	first.Write(frame(0, "b\n"))
+	if want := "ab\n[7,0]<stdout>:x\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
+	}
 }

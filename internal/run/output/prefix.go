@@ -6,33 +6,29 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
-	"github.com/muster-mpi/muster/internal/run/link"
 )
 
 // prefixer starts each line with the time and the tag, as the options ask.
-type prefixer struct {
-	cmdline.Output
-	buffer []byte
-}
+type prefixer struct{ buffer []byte }
 
-func (p *prefixer) applies(f link.Frame) bool {
-	return (p.Tag != cmdline.NoTag || p.Timestamp) && f.Rank != self
+func (f piece) prefixed() bool {
+	return f.Rank != self && (f.options.Tag != cmdline.NoTag || f.options.Timestamp)
 }
 
 // apply returns a frame's text, valid until the next call. continues says that its first line has begun already.
-func (p *prefixer) apply(f link.Frame, continues bool) []byte {
-	if !p.applies(f) {
+func (p *prefixer) apply(f piece, continues bool) []byte {
+	if !f.prefixed() {
 		return f.Data
 	}
 	var prefix []byte
-	if p.Timestamp {
+	if f.options.Timestamp {
 		prefix = time.Now().AppendFormat(prefix, time.ANSIC)
 	}
 	stream := "<stdout>:"
 	if f.Stderr {
 		stream = "<stderr>:"
 	}
-	switch p.Tag {
+	switch f.options.Tag {
 	case cmdline.NoTag:
 		prefix = append(prefix, stream...)
 	case cmdline.JobTag:

@@ -148,8 +148,9 @@ func interfaces() Check {
 
 func held(t *topo.Topology) Check {
 	l := ledger.Open()
-	if busy := l.Busy(t.CPUs()); !busy.Empty() {
-		return Check{"held cores", true, fmt.Sprintf("CPUs %v, among others by %s", busy, l.HolderOf(busy, t.CPUs())), ""}
+	if busy := l.Busy(t.CPUs(), ledger.Newcomer); !busy.Empty() {
+		holder := l.HolderOf(busy, t.CPUs(), ledger.Newcomer)
+		return Check{"held cores", true, fmt.Sprintf("CPUs %v, among others by %s", busy, holder), ""}
 	}
 	return Check{"held cores", true, "none", ""}
 }

@@ -43,6 +43,14 @@ func ReadStat(path string) (Stat, error) {
 	}, nil
 }
 
+// QueuedTime returns how long the thread "PID/task/TID" has waited for a CPU, or 0 if the kernel does not tell.
+func QueuedTime(thread string) (queued time.Duration) {
+	var ran time.Duration
+	text, _ := ReadFile("/proc/" + thread + "/schedstat")
+	_, _ = fmt.Sscan(string(text), &ran, &queued)
+	return queued
+}
+
 func numbered(dir string) (ids []int) {
 	f, err := os.Open(dir)
 	if err != nil {

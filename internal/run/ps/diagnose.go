@@ -31,6 +31,12 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 		if s.busy > s.CPUs.Len() {
 			problem("%d busy threads take turns on %s", s.busy, words.Count(s.CPUs.Len(), "CPU"))
 		}
+		if s.queued > max(s.ran, sampleTime/3) && s.Problems == nil {
+			problem("it waits longer for a CPU than it runs; other processes keep CPUs %v busy", s.CPUs)
+		}
+		if s.stopped {
+			problem("it is stopped, by a signal or a debugger")
+		}
 		var total, far uint64
 		near := t.NodesNear(s.CPUs)
 		for node, bytes := range s.Memory {
@@ -44,6 +50,17 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 		// Threads may each take one hardware thread of their core, as OpenMP's do.
 		if !s.planned.Empty() && cores != t.Widen(topo.Core, s.planned) {
 			problem("the binding has changed since launch, from CPUs %v to %v", s.planned, s.CPUs)
+		}
+	}
+}
+
+// DiagnoseAbsent names the ranks that keep a job from starting. It needs the reports of all the job's agents.
+func (r Report) DiagnoseAbsent() {
+	for _, j := range r.Jobs {
+		for i := range j.Ranks {
+			if rank := &j.Ranks[i]; j.Waiting && rank.Absent {
+				rank.Problems = append(rank.Problems, "it has not reached MPI_Init, and the other ranks wait for it")
+			}
 		}
 	}
 }

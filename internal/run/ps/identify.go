@@ -2,9 +2,7 @@ package ps
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/starter"
@@ -44,16 +42,6 @@ func identify(env func(string) string, parent int) (job Job, rank string) {
 	return job, rank
 }
 
-func environment(pid int) func(string) string {
-	text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // it may have ended
-	entries := "\x00" + string(text)
-	return func(name string) string {
-		_, rest, _ := strings.Cut(entries, "\x00"+name+"=")
-		value, _, _ := strings.Cut(rest, "\x00")
-		return value
-	}
-}
-
 // starterOf returns the nearest ancestor that is no rank. Hydra gives its jobs no name, so that stands in.
 func starterOf(pid int, env func(string) string) int {
 	for env(hydraMarker) != "" && env(JobVariable) == "" {
@@ -61,7 +49,7 @@ func starterOf(pid int, env func(string) string) int {
 		if err != nil {
 			break
 		}
-		pid, env = stat.Parent, environment(stat.Parent)
+		pid, env = stat.Parent, proc.Environment(stat.Parent)
 	}
 	return pid
 }

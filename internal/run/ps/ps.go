@@ -29,6 +29,7 @@ type Job struct {
 	Batch    string `json:"scheduler_id,omitempty"`
 	Size     int    `json:"size"` // more than its Ranks if some have ended, or are out of sight
 	Ranks    []Rank `json:"ranks"`
+	Waiting  bool   `json:"-" cbor:"waiting"` // some rank waits for all to join, as far as its agent knows
 }
 
 // Rank is a rank's process together with all that it has started.
@@ -44,6 +45,7 @@ type Rank struct {
 	Memory   map[int]uint64 `json:"numa_bytes"`
 	Waits    string         `json:"waits_in,omitempty"`
 	Problems []string       `json:"problems,omitempty"`
+	Absent   bool           `json:"-" cbor:"absent"` // it has not reached MPI_Init, as far as its agent knows
 }
 
 // sighting is a rank while it is being measured.
@@ -52,9 +54,15 @@ type sighting struct {
 	job     Job
 	planned cpuset.Set
 	pids    []int
-	before  map[string]time.Duration // CPU time, by thread
-	busy    int                      // threads
+	before  map[string]times // by thread
+	busy    int              // threads
+	stopped bool
+	queued  time.Duration // how long its threads were ready to run and had no CPU
+	ran     time.Duration
 }
+
+// times is what a thread has spent on a CPU, and waiting for one.
+type times struct{ ran, queued time.Duration }
 
 // find groups the user's processes by rank.
 func find() (all []*sighting) {
@@ -65,7 +73,7 @@ func find() (all []*sighting) {
 		if pid == os.Getpid() || unix.Stat("/proc/"+strconv.Itoa(pid), &owner) != nil || int(owner.Uid) != os.Geteuid() {
 			continue
 		}
-		env := environment(pid)
+		env := proc.Environment(pid)
 		job, rank := identify(env, starterOf(pid, env))
 		number, err := strconv.Atoi(rank)
 		if err != nil {
@@ -73,7 +81,7 @@ func find() (all []*sighting) {
 		}
 		s := ranks[name{job.ID, rank}]
 		if s == nil {
-			s = &sighting{Rank: Rank{Rank: number, Memory: map[int]uint64{}}, job: job, before: map[string]time.Duration{}}
+			s = &sighting{Rank: Rank{Rank: number, Memory: map[int]uint64{}}, job: job, before: map[string]times{}}
 			s.planned, _ = cpuset.Parse(env(PlannedVariable)) // without it, no change can be told
 			ranks[name{job.ID, rank}], all = s, append(all, s)
 		}
@@ -99,7 +107,9 @@ func (s *sighting) measure(elapsed time.Duration) {
 	masks, working := map[int]cpuset.Set{}, map[int]bool{} // by process
 	s.eachThread(func(pid, tid int, path string, stat proc.Stat) {
 		mask, _ := proc.Affinity(tid) // it may have ended
-		delta := stat.CPUTime - s.before[path]
+		delta := stat.CPUTime - s.before[path].ran
+		s.queued += proc.QueuedTime(path) - s.before[path].queued
+		s.stopped = s.stopped || stat.Stopped()
 		s.Threads, masks[pid], used = s.Threads+1, masks[pid].Union(mask), used+delta
 		if stat.State == 'R' || delta > elapsed/2 {
 			s.busy, s.On, working[pid] = s.busy+1, s.On.Union(cpuset.Of(stat.CPU)), true
@@ -116,7 +126,7 @@ func (s *sighting) measure(elapsed time.Duration) {
 	if stat, err := proc.ReadStat(strconv.Itoa(s.PID)); err == nil {
 		s.Command = stat.Name
 	}
-	s.On, s.Percent = cmp.Or(s.On, last), int(100*used/elapsed)
+	s.On, s.Percent, s.ran = cmp.Or(s.On, last), int(100*used/elapsed), used
 	for _, pid := range s.pids {
 		text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/numa_maps", pid)) // a kernel without NUMA has none
 		addMemory(s.Memory, string(text))
@@ -150,7 +160,9 @@ func Host() Report {
 	}
 	start := time.Now()
 	for _, s := range all {
-		s.eachThread(func(_, _ int, path string, stat proc.Stat) { s.before[path] = stat.CPUTime })
+		s.eachThread(func(_, _ int, path string, stat proc.Stat) {
+			s.before[path] = times{stat.CPUTime, proc.QueuedTime(path)}
+		})
 	}
 	time.Sleep(sampleTime)
 	for _, s := range all {
@@ -177,6 +189,7 @@ func Merge(parts []Job) []Job {
 	for _, part := range parts {
 		if i, known := index[part.ID]; known {
 			jobs[i].Ranks = append(jobs[i].Ranks, part.Ranks...)
+			jobs[i].Waiting = jobs[i].Waiting || part.Waiting
 		} else {
 			index[part.ID], jobs = len(jobs), append(jobs, part)
 		}

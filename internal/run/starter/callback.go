@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -66,7 +67,7 @@ type switchboard struct {
 	calls map[string]chan net.Conn // by the name that the agent gives
 }
 
-func newSwitchboard() (*switchboard, error) {
+func newSwitchboard(ports []cmdline.PortRange) (*switchboard, error) {
 	inv := invitation{Secret: make([]byte, ed25519.SeedSize)}
 	_, _ = rand.Read(inv.Secret) // it cannot fail
 	config, err := inv.tlsConfig()
@@ -74,7 +75,7 @@ func newSwitchboard() (*switchboard, error) {
 		return nil, err
 	}
 	s := &switchboard{calls: map[string]chan net.Conn{}}
-	if s.listener, err = net.Listen("tcp", ":0"); err != nil {
+	if s.listener, err = listen(ports); err != nil {
 		return nil, err
 	}
 	inv.Port = s.listener.Addr().(*net.TCPAddr).Port
@@ -89,6 +90,28 @@ func newSwitchboard() (*switchboard, error) {
 	s.text = string(text)
 	go s.answer(config)
 	return s, err
+}
+
+// listen takes the first free port of those allowed.
+func listen(ports []cmdline.PortRange) (listener net.Listener, err error) {
+	if ports == nil {
+		return net.Listen("tcp", ":0")
+	}
+	for _, r := range ports {
+		for port := r.First; port <= r.Last; port++ {
+			if listener, err = net.Listen("tcp", ":"+strconv.Itoa(port)); err == nil {
+				return listener, nil
+			}
+		}
+	}
+	return nil, fmt.Errorf("no port of oob_tcp_dynamic_ipv4_ports is free; allow more (%w)", err)
+}
+
+// called is the Conn over a call.
+func called(conn net.Conn, p *process) *Conn {
+	tcp := conn.(*tls.Conn).NetConn().(*net.TCPConn)
+	witness := func() link.Evidence { return evidenceOf(tcp) }
+	return &Conn{Reader: conn, Writer: conn, Witness: witness, closers: []io.Closer{conn}, process: p}
 }
 
 func (s *switchboard) line(name string) chan net.Conn {
@@ -128,7 +151,7 @@ func (s *switchboard) answer(config *tls.Config) {
 }
 
 // Call connects an agent to its launcher. The invitation is in a file, if one is named, or in the environment.
-func Call(name, file string) (io.ReadWriteCloser, error) {
+func Call(name, file string) (*Conn, error) {
 	text := []byte(os.Getenv(CallbackVariable))
 	if file != "" {
 		var err error
@@ -151,7 +174,7 @@ func Call(name, file string) (io.ReadWriteCloser, error) {
 	for _, addresses := range routes {
 		var conn net.Conn
 		if conn, err = dialAny(addresses, inv.Port, config); err == nil {
-			return conn, link.WriteMessage(conn, name)
+			return called(conn, nil), link.WriteMessage(conn, name)
 		}
 	}
 	return nil, fmt.Errorf("cannot reach the launcher on %s: %w", inv.Hostname, err)

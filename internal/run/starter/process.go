@@ -83,6 +83,8 @@ func (p *process) stop(patience time.Duration, signal syscall.Signal) {
 type Conn struct {
 	io.Reader
 	io.Writer
+	Socket  Socket               // the TCP connection that ssh runs over, if that is known
+	Witness func() link.Evidence // whether the other host still answers
 	closers []io.Closer
 	process *process // nil if another agent started it
 }
@@ -119,7 +121,8 @@ func Stdio() (*Conn, error) {
 		}
 		files[fd] = os.NewFile(uintptr(fd), "link")
 	}
-	return &Conn{Reader: files[0], Writer: files[1], closers: []io.Closer{files[0], files[1]}}, nil
+	socket := parseSocket(os.Getenv("SSH_CONNECTION")).reversed()
+	return &Conn{Reader: files[0], Writer: files[1], Witness: socket.evidence, closers: []io.Closer{files[0], files[1]}}, nil
 }
 
 // piped runs a command with its standard streams as the connection.
@@ -137,6 +140,7 @@ func piped(cmd *exec.Cmd) (*Conn, error) {
 	defer theirOut.Close()
 	cmd.Stdin, cmd.Stdout = theirIn, theirOut
 	c := &Conn{Reader: ourIn, Writer: ourOut, closers: []io.Closer{ourIn, ourOut}}
+	c.Witness = func() link.Evidence { return c.Socket.evidence() }
 	if c.process, err = run(cmd); err != nil {
 		c.Close()
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/words"
+	"github.com/muster-mpi/muster/internal/run/ledger"
+	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
 // choose returns the scheduler's own starter, or ssh.
@@ -28,12 +29,13 @@ func choose(scheduler alloc.Scheduler) string {
 	}[scheduler], "ssh")
 }
 
-// SlurmName stands for the name that slurmd gives its host: one srun gives all agents the same arguments.
-const SlurmName = "@slurm"
-
-// schedulerCommand returns the command that starts an agent on a host; for srun, on all hosts of its group.
+// schedulerCommand returns the command that starts an agent on a host; for srun, on all hosts of its step.
 func (s *Starter) schedulerCommand(h alloc.Host) []string {
-	agent := []string{s.login.Path, "agent", "--build", s.login.Build, "--call", h.Name}
+	agent := []string{s.login.Path, "agent", "--build", s.login.Build, "--limits", s.login.Limits}
+	if s.name == "srun" {
+		return slices.Concat(s.srun(h), agent, []string{"--call", SlurmName})
+	}
+	agent = append(agent, "--call", h.Name)
 	if s.secretFile != "" {
 		agent = append(agent, "--invitation", s.secretFile)
 	}
@@ -48,49 +50,58 @@ func (s *Starter) schedulerCommand(h alloc.Host) []string {
 	case "blaunch":
 		return slices.Concat([]string{"blaunch", "-n", "-no-shell", h.Name}, agent)
 	case "flux":
-		return slices.Concat([]string{"flux", "exec", "-n", "-r", strconv.Itoa(h.Index)}, agent)
-	case "qrsh":
-		qrsh := filepath.Join(os.Getenv("SGE_ROOT"), "bin", os.Getenv("ARC"), "qrsh")
-		if _, err := os.Stat(qrsh); err != nil {
-			qrsh = "qrsh"
-		}
-		return []string{qrsh, "-inherit", "-nostdin", "-V", h.Name, words.Shell(agent...)} // a shell reads it again
+		return slices.Concat([]string{"flux", "exec", "-n", "-r", strconv.Itoa(h.Index)}, agent, []string{"--broker"})
 	}
-	var names []string
-	for _, other := range s.hosts {
-		if other.Index == h.Index && !s.IsDirect(other) {
-			names = append(names, other.Name)
-		}
+	qrsh := filepath.Join(os.Getenv("SGE_ROOT"), "bin", os.Getenv("ARC"), "qrsh")
+	if _, err := os.Stat(qrsh); err != nil {
+		qrsh = "qrsh"
 	}
-	count := strconv.Itoa(len(names))
-	srun := []string{
-		"srun", "--nodes=" + count, "--ntasks=" + count, "--ntasks-per-node=1", "--nodelist=" + alloc.Fold(names),
-		"--overlap", "--mpi=none", "--export=ALL", "--input=none", "--job-name=muster",
-	}
-	if os.Getenv("SLURM_HET_SIZE") != "" {
-		srun = append(srun, "--het-group="+strconv.Itoa(h.Index))
-	}
-	agent[5] = SlurmName
-	return slices.Concat(srun, agent)
+	return []string{qrsh, "-inherit", "-nostdin", "-V", h.Name, words.Shell(agent...)} // a shell reads it again
 }
 
 // schedulerEnv is the environment for the starter's command.
 func (s *Starter) schedulerEnv() []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		// With these, srun would give an agent one task's CPUs and GPUs, and not all that the job has on its host.
-		return slices.ContainsFunc([]string{"SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_EXACT", "SLURM_CPU_BIND",
-			"SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND", "SLURM_DISTRIBUTION", "SLURM_LABELIO", "SLURM_KILL_BAD_EXIT"},
-			func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-	})
-	if s.name == "srun" {
-		env = append(env, "SLURM_CPU_BIND=none")
+	env := without(os.Environ(), ledger.OwnedVariable+"=")
+	switch s.name {
+	case "srun":
+		env = srunEnv(env)
+	case "qrsh", "flux": // these pass on all that they get, and set no GPUs of their own
+		for _, name := range GPULists() {
+			env = without(env, name+"=")
+		}
 	}
 	return append(env, CallbackVariable+"="+s.board.text)
 }
 
+func without(env []string, prefixes ...string) []string {
+	return slices.DeleteFunc(env, func(entry string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// GPULists names the variables by which a scheduler gives a job some of one host's GPUs.
+func GPULists() []string {
+	return strings.Fields(`CUDA_VISIBLE_DEVICES NVIDIA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES
+		GPU_DEVICE_ORDINAL ZE_AFFINITY_MASK`)
+}
+
+// InheritBrokersGPUs takes the GPULists from the parent process. Under flux exec
+// that is the host's broker, which the enclosing instance has given the job's GPUs.
+func InheritBrokersGPUs() error {
+	broker := proc.Environment(os.Getppid())
+	for _, name := range GPULists() {
+		if value := broker(name); value != "" {
+			if err := os.Setenv(name, value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // openSwitchboard readies the callbacks. PBS carries no environment, so there the invitation goes in a private file.
 func (s *Starter) openSwitchboard() (err error) {
-	if s.board, err = newSwitchboard(); err != nil || !strings.HasPrefix(s.name, "pbs") {
+	if s.board, err = newSwitchboard(s.options.Ports); err != nil || !strings.HasPrefix(s.name, "pbs") {
 		return err
 	}
 	f, err := os.CreateTemp(cmp.Or(os.Getenv("HOME"), os.Getenv("PBS_O_WORKDIR")), ".muster-")
@@ -114,7 +125,7 @@ func (s *Starter) viaScheduler(ctx context.Context, h alloc.Host) (*Conn, error)
 	for ended := p.ended; ; {
 		select {
 		case conn := <-s.board.line(h.Name):
-			return &Conn{Reader: conn, Writer: conn, closers: []io.Closer{conn}, process: p}, nil
+			return called(conn, p), nil
 		case <-ended:
 			if !p.cmd.ProcessState.Success() {
 				return nil, fmt.Errorf("%s said: %s", s.name, p.words())
@@ -129,7 +140,7 @@ func (s *Starter) viaScheduler(ctx context.Context, h alloc.Host) (*Conn, error)
 func (s *Starter) schedulerProcess(h alloc.Host) (*process, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p := s.steps[h.Index]; p != nil && s.name == "srun" {
+	if p := s.steps[s.stepOf(h)]; p != nil && s.name == "srun" {
 		return p, nil
 	}
 	if s.closed {
@@ -141,7 +152,7 @@ func (s *Starter) schedulerProcess(h alloc.Host) (*process, error) {
 	cmd.Env, cmd.SysProcAttr = s.schedulerEnv(), &syscall.SysProcAttr{Setpgid: true}
 	p, err := run(cmd)
 	if err == nil {
-		s.steps[h.Index], s.processes = p, append(s.processes, p)
+		s.steps[s.stepOf(h)], s.processes = p, append(s.processes, p)
 	}
 	return p, err
 }

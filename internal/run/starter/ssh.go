@@ -27,20 +27,26 @@ const NoInput = "muster got no input; a command used for ssh must pass standard 
 
 const (
 	needsBinary = "MUSTER-NEEDS-BINARY"
+	gotMore     = "MUSTER-GOT-MORE"
+	connection  = "MUSTER-CONNECTION"
 	maxBanner   = 1 << 20
 )
 
 // bootstrap runs on the other host under /bin/sh. It uses the muster at the
 // launcher's own path ($1) if that is the same build ($2) and, where $3 says
 // so, the user's own file. Otherwise it asks for the binary, which deletes
-// itself once it runs. It is one line without ' or !, so that csh passes it on.
-const bootstrap = `[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" && exit; ` +
+// itself once it runs, and says so as the pieces arrive. $4 is the resource
+// limits. It is one line without ' or !, so that csh passes it on.
+const bootstrap = `echo; echo ` + connection + ` $SSH_CONNECTION; ` +
+	`[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" --limits "$4" && exit; ` +
 	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); ` +
 	`read size sum || { echo "` + NoInput + `" >&2; exit 1; }; umask=$(umask); umask 077; ` +
 	`for base in "$XDG_RUNTIME_DIR" "$TMPDIR" /tmp /dev/shm /var/tmp "$HOME"; do ` +
 	`[ -n "$base" ] && dir=$(mktemp -d "$base/muster.XXXXXXXX" 2>/dev/null) || continue; file=$dir/muster; ` +
 	`if : >"$file" && chmod 700 "$file" && [ -x "$file" ]; then trap "rm -rf \"\$dir\"" EXIT HUP PIPE TERM; ` +
-	`head -c "$size" >"$file" && [ $(wc -c <"$file") -eq "$size" ] && umask $umask && "$file" agent --sent "$sum"; exit; fi; ` +
+	`head -c "$size" | { had=0; while said=$(dd bs=32768 count=32 2>&1 >>"$file") || { echo "$said" >&2; false; } && ` +
+	`has=$(wc -c <"$file") && [ $has -gt $had ]; do had=$has; echo ` + gotMore + `; done; }; ` +
+	`[ $(wc -c <"$file") -eq "$size" ] && umask $umask && "$file" agent --sent "$sum" --limits "$4"; exit; fi; ` +
 	`rm -rf "$dir"; done; echo "found no folder that muster can be copied to and run from" >&2; exit 1`
 
 // login is all that it takes to start an agent over ssh. Agents get it too, to start further ones.
@@ -49,6 +55,14 @@ type login struct {
 	Path    string   // of the launcher's binary
 	Build   string
 	Owned   bool // the launcher's binary is the user's own file, so the remote one must be
+	Limits  string
+}
+
+// supplier is the side of a login that stays behind.
+type supplier struct {
+	image   func() (image, error) // the binary, for a host that lacks it
+	started func(*process)
+	moved   func() // called as the binary's bytes get under way, and as they arrive
 }
 
 func sshCommand(command, args []string, h alloc.Host) ([]string, error) {
@@ -73,8 +87,8 @@ func sshCommand(command, args []string, h alloc.Host) ([]string, error) {
 	return append(command, "--", h.Name), nil
 }
 
-// connect logs in and waits for the agent. image supplies the binary if the host lacks it.
-func (l login) connect(ctx context.Context, image func() (image, error), started func(*process)) (*Conn, error) {
+// connect logs in and waits for the agent.
+func (l login) connect(ctx context.Context, s supplier) (*Conn, error) {
 	if _, err := exec.LookPath(l.Command[0]); err != nil {
 		return nil, fmt.Errorf("cannot find %s; install it, or name another command with --ssh", l.Command[0])
 	}
@@ -82,22 +96,18 @@ func (l login) connect(ctx context.Context, image func() (image, error), started
 	if l.Owned {
 		owner = "own"
 	}
-	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner)
-	// ssh stays in our process group, so that it can ask for a password, but the
-	// terminal's signals are for the ranks and must not cut the link to them.
-	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", `trap '' INT QUIT TERM HUP TSTP USR1 USR2; exec "$@"`, "sh"}, l.Command, []string{remote})...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	c, err := piped(cmd)
+	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner, l.Limits)
+	c, err := piped(shielded(append(slices.Clip(l.Command), remote)))
 	if err != nil {
 		return nil, err
 	}
-	started(c.process)
+	s.started(c.process)
 	stop := context.AfterFunc(ctx, func() {
 		c.Close()
 		c.process.stop(0, syscall.SIGKILL)
 	})
 	defer stop()
-	if err := c.awaitGreeting(image); err != nil {
+	if err := c.awaitGreeting(s); err != nil {
 		c.Close()
 		if said := c.Words(); said != "" && !errors.Is(err, errArchitecture) {
 			err = fmt.Errorf("%s said: %s", filepath.Base(l.Command[0]), said)
@@ -109,7 +119,7 @@ func (l login) connect(ctx context.Context, image func() (image, error), started
 
 var errArchitecture = errors.New("muster cannot run there")
 
-func (c *Conn) awaitGreeting(image func() (image, error)) error {
+func (c *Conn) awaitGreeting(s supplier) error {
 	in := bufio.NewReader(c.Reader)
 	c.Reader = in
 	for read := 0; read < maxBanner; {
@@ -118,11 +128,15 @@ func (c *Conn) awaitGreeting(image func() (image, error)) error {
 			return errors.New("the connection closed before the agent started")
 		}
 		line := string(raw)
-		if line == Greeting[1:] {
+		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); {
+		case line == Greeting[1:]:
 			return nil
-		}
-		if system, ok := strings.CutPrefix(line, needsBinary+" "); ok {
-			if err := sendBinary(c, strings.TrimSpace(system), image); err != nil {
+		case word == connection:
+			c.Socket = parseSocket(rest)
+		case word == gotMore:
+			s.moved()
+		case word == needsBinary:
+			if err := sendBinary(c, rest, s); err != nil {
 				return err
 			}
 		}
@@ -130,17 +144,20 @@ func (c *Conn) awaitGreeting(image func() (image, error)) error {
 	return fmt.Errorf("the login printed more than %d bytes before the agent started", maxBanner)
 }
 
-func sendBinary(w io.Writer, system string, image func() (image, error)) error {
+func sendBinary(w io.Writer, system string, s supplier) error {
 	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "i686"}[runtime.GOARCH], runtime.GOARCH)
 	if system != "Linux "+machine {
 		return fmt.Errorf("%w: the host is %s, and this binary is for Linux %s; a job's hosts must share one architecture", errArchitecture, system, machine)
 	}
-	img, err := image()
+	img, err := s.image()
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%d %s\n", len(img.bytes), img.sum)
 	}
-	if err == nil {
-		_, err = w.Write(img.bytes)
+	for piece := range slices.Chunk(img.bytes, 64<<10) {
+		if err == nil {
+			_, err = w.Write(piece)
+			s.moved()
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package pmi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -41,7 +42,7 @@ func (s *session) nextLine() error {
 	case "get_appnum":
 		s.write(formatLine("appnum", "appnum", strconv.Itoa(job.Program(s.rank))))
 	case "get_universe_size":
-		s.write(formatLine("universe_size", "size", strconv.Itoa(job.Universe)))
+		s.write(formatLine("universe_size", "size", strconv.Itoa(cmp.Or(job.PMIUniverse, -1))))
 	case "get_my_kvsname":
 		s.write(formatLine("my_kvsname", "kvsname", job.Name))
 	case "put":

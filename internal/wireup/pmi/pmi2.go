@@ -95,7 +95,8 @@ func (s *session) jobAttribute(key string) (string, bool) {
 	case "PMI_process_mapping":
 		return processMapping(s.store.Job())
 	case "universeSize":
-		return strconv.Itoa(s.store.Job().Universe), true
+		size := s.store.Job().PMIUniverse
+		return strconv.Itoa(size), size > 0
 	}
 	return "", false
 }

@@ -74,7 +74,7 @@ func spawnProgram(f fields) wireup.SpawnProgram {
 	if p.Hosts == "" {
 		p.Hosts = info["hosts"] // Hydra's key for a list
 	}
-	for _, key := range []string{"arch", "file", "hostfile", "soft"} {
+	for _, key := range []string{"arch", "file", "hostfile"} { // soft only allows fewer ranks, and all are started
 		if _, given := info[key]; given {
 			p.Ignored = append(p.Ignored, key)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -51,6 +52,9 @@ func (d *decoder) app(common infos) wireup.SpawnProgram {
 		Env:  env, Ranks: int(ranks), Dir: cmp.Or(text("pmix.wdir"), dir), Hosts: text("pmix.host"),
 		MapBy: text("pmix.mapby"), RankBy: text("pmix.rankby"), BindTo: text("pmix.bindto"),
 	}
+	// Open MPI tells its children where it waits for them.
+	awaited := slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "OMPI_PARENT_PORT=") })
+	p.NotMPI = !awaited || own.flag("pmix.nonpmi") || common.flag("pmix.nonpmi")
 	if pattern := text("pmix.ppr"); pattern != "" { // from npernode too
 		p.MapBy = "ppr:" + pattern
 	}

@@ -1,6 +1,7 @@
-package launcher
+package hosts
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -15,36 +16,39 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// lookTime is how long a host may take to describe its ranks.
-const lookTime = 5 * time.Second
+// psTime is how long a host may take to describe its ranks.
+const psTime = 5 * time.Second
 
 // socketPrefix starts the name of each of a user's launchers' sockets.
 func socketPrefix() string { return "@muster-ps/" + strconv.Itoa(os.Geteuid()) + "/" }
 
-// serveLooks answers `muster ps` with the ranks on all hosts. A job runs just as well without.
-func (l *launch) serveLooks() {
-	listener, err := net.Listen("unix", socketPrefix()+l.scratch.Name)
+// ServePs answers `muster ps` with the ranks on all hosts. A job runs just as well without.
+func (s *Set) ServePs() {
+	listener, err := net.Listen("unix", socketPrefix()+s.scratch.Name)
 	if err != nil {
 		return
 	}
+	defer context.AfterFunc(s.open, func() { listener.Close() })()
 	for {
 		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		if _, own := stall.OwnPeer(conn.(*net.UnixConn)); own && conn.SetDeadline(time.Now().Add(2*lookTime)) == nil {
-			_ = link.WriteMessage(conn, gatherReports(len(l.hosts), lookTime, l.callAgent))
+		if _, own := stall.OwnPeer(conn.(*net.UnixConn)); own && conn.SetDeadline(time.Now().Add(2*psTime)) == nil {
+			report := gatherReports(len(s.hosts), psTime, s.callAgent)
+			report.DiagnoseAbsent()
+			_ = link.WriteMessage(conn, report) // whoever asked may have gone
 		}
 		conn.Close()
 	}
 }
 
-func (l *launch) callAgent(i int) (net.Conn, string) {
-	stream, err := l.hosts[i].link.Open(link.Ps)
+func (s *Set) callAgent(i int) (net.Conn, string) {
+	stream, err := s.hosts[i].link.Open(link.Ps, 0)
 	if err != nil {
-		return nil, l.hosts[i].Name
+		return nil, s.hosts[i].Name
 	}
-	return stream, l.hosts[i].Name
+	return stream, s.hosts[i].Name
 }
 
 // gatherReports reads an answer from each of several connections at once. open gives
@@ -86,11 +90,11 @@ func Jobs() ps.Report {
 			sockets = append(sockets, socketPrefix()+strings.TrimSpace(name))
 		}
 	}
-	return gatherReports(len(sockets), lookTime+time.Second, func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
+	return gatherReports(len(sockets), psTime+time.Second, func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
 }
 
 func callLauncher(socket string) (net.Conn, string) {
-	conn, err := net.DialTimeout("unix", socket, lookTime)
+	conn, err := net.DialTimeout("unix", socket, psTime)
 	if err != nil {
 		return nil, "" // it has ended
 	}

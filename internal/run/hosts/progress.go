@@ -1,4 +1,4 @@
-package launcher
+package hosts
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
@@ -15,31 +14,33 @@ const progressTick = 250 * time.Millisecond
 
 // startProgress shows a slow start, and ends one that has stalled.
 type startProgress struct {
-	*launch
-	machines         []plan.Machine
-	terminal, shown  bool
+	*Set
+	shown            bool
 	elapsed, stalled time.Duration // counted in ticks, so that time spent suspended is left out
 }
 
 func (p *startProgress) tick() error {
 	p.elapsed, p.stalled = p.elapsed+progressTick, p.stalled+progressTick
+	if p.starter.Moved() {
+		p.stalled = 0
+	}
 	var missing []string
-	for i, m := range p.machines {
-		if m.Topology == nil {
-			missing = append(missing, p.hosts[i].Name)
+	for _, h := range p.hosts {
+		if h.machine.Topology == nil {
+			missing = append(missing, h.Name)
 		}
 	}
 	remote := slices.ContainsFunc(p.hosts, func(h *host) bool { return !p.starter.IsDirect(h.Host) })
-	if limit := p.Launch.HostTimeout; limit > 0 && p.stalled >= limit && remote {
+	if limit := p.options.Launch.HostTimeout; limit > 0 && p.stalled >= limit && remote {
 		return fmt.Errorf("cannot start on %s: no answer through %s for %v (--host-timeout sets the limit)", words.List(missing), p.starter.Name(), limit)
 	}
-	if p.terminal && p.elapsed >= 2*time.Second {
+	if p.options.Progress != nil && p.elapsed >= 2*time.Second {
 		line := fmt.Sprintf("muster: %d of %d hosts are up; waiting for %s", len(p.hosts)-len(missing), len(p.hosts), words.List(missing))
-		width, _, err := term.GetSize(int(p.Stderr.Fd()))
+		width, _, err := term.GetSize(int(p.options.Progress.Fd()))
 		if err != nil || width < 2 {
 			width = 80
 		}
-		fmt.Fprintf(p.Stderr, "\r\x1b[K%.*s", width-1, words.Printable(line))
+		fmt.Fprintf(p.options.Progress, "\r\x1b[K%.*s", width-1, words.Printable(line))
 		p.shown = true
 	}
 	return nil
@@ -47,6 +48,6 @@ func (p *startProgress) tick() error {
 
 func (p *startProgress) erase() {
 	if p.shown {
-		fmt.Fprint(p.Stderr, "\r\x1b[K")
+		fmt.Fprint(p.options.Progress, "\r\x1b[K")
 	}
 }

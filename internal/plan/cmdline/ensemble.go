@@ -1,0 +1,182 @@
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/textfile"
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
+
+// Member is one job of an ensemble: a line of its file.
+type Member struct {
+	Line int
+	Args []string
+}
+
+// Ensemble turns the members of an ensemble into commands. The options beside
+// --ensemble hold for every member that does not give its own.
+type Ensemble struct {
+	Members []Member
+
+	parser   *parser
+	defaults []word
+	parsed   map[string]*Command // by their options; the members of a sweep differ only after those
+}
+
+// ReadEnsemble reads the file that a command's --ensemble names.
+func ReadEnsemble(c *Command, ctx Context) (*Ensemble, error) {
+	if last := c.words[len(c.words)-1]; last.option == nil && len(last.args) > 0 {
+		return nil, fmt.Errorf("--ensemble names the programs, so %q cannot follow; put it in the file", last.args[0])
+	}
+	text, err := textfile.Read(c.Many.Ensemble)
+	if err != nil {
+		return nil, fmt.Errorf("--ensemble: %w", err)
+	}
+	e := &Ensemble{parser: &parser{Context: ctx, byName: map[string]*Option{}}, parsed: map[string]*Command{}}
+	for _, group := range Table() {
+		for _, o := range group.Options {
+			e.parser.options = append(e.parser.options, &o)
+			for _, name := range o.Names() {
+				e.parser.byName[strings.TrimLeft(name, "-")] = &o
+			}
+		}
+	}
+	for _, w := range c.words {
+		if w.option != nil && !is(w, "--ensemble", "--joblog", "--resume", "--report-pid", "--timeout") {
+			e.defaults = append(e.defaults, w)
+		}
+	}
+	if e.Members, err = splitMembers(textfile.Lines(text)); err != nil {
+		return nil, fmt.Errorf("%s:%w", c.Many.Ensemble, err)
+	} else if len(e.Members) == 0 {
+		return nil, fmt.Errorf("%s names no job; write lines such as \"-n 2 ./a.out\"", c.Many.Ensemble)
+	}
+	return e, nil
+}
+
+func is(w word, names ...string) bool {
+	return slices.ContainsFunc(w.option.Names(), func(name string) bool { return slices.Contains(names, name) })
+}
+
+// splitMembers divides each line into words as a POSIX shell does, but expands nothing.
+// A line that ends in a backslash goes on in the next.
+func splitMembers(lines []textfile.Line) (members []Member, err error) {
+	const piece = `'[^']*'|"(?:[^"\\]|\\.)*"|\\.`
+	next := regexp.MustCompile(`^[ \t]*((?:` + piece + `|[^ \t'"\\])*)`)
+	quoted, escaped := regexp.MustCompile(piece), regexp.MustCompile("\\\\([$`\"\\\\])")
+	unquote := func(s string) string {
+		switch s[0] {
+		case '\\':
+			return s[1:]
+		case '"':
+			return escaped.ReplaceAllString(s[1:len(s)-1], "$1")
+		}
+		return s[1 : len(s)-1]
+	}
+	continued := false
+	for _, line := range lines {
+		if !continued {
+			members = append(members, Member{Line: line.Number})
+		}
+		m := &members[len(members)-1]
+		rest := line.Text
+		for {
+			match := next.FindStringSubmatch(rest)
+			if rest = rest[len(match[0]):]; strings.HasPrefix(match[1], "#") {
+				rest = ""
+				break
+			} else if match[1] == "" {
+				break
+			}
+			m.Args = append(m.Args, quoted.ReplaceAllStringFunc(match[1], unquote))
+		}
+		if continued = rest == `\`; rest != "" && !continued {
+			return nil, fmt.Errorf("%d: a closing %c is missing", line.Number, rest[0])
+		}
+	}
+	return members, nil
+}
+
+// Command parses a member. The caller must change nothing in it.
+func (e *Ensemble) Command(m Member) (*Command, error) {
+	own, err := e.parser.split(m.Args)
+	if err == nil {
+		err = checkMember(own)
+	}
+	if err != nil {
+		return nil, err
+	}
+	ownHosts := slices.ContainsFunc(own, func(w word) bool { return w.program == 0 && namesHosts(w) })
+	var args []string
+	for _, w := range e.defaults {
+		if !ownHosts || !namesHosts(w) {
+			args = append(append(args, w.spelling), w.args...)
+		}
+	}
+	var key strings.Builder
+	for _, w := range own {
+		if w.option != nil {
+			key.WriteString(w.String())
+		}
+		fmt.Fprintln(&key, "", w.option == nil && len(w.args) > 0)
+	}
+	if e.parsed[key.String()] == nil {
+		const remembered = 64
+		if len(e.parsed) == remembered {
+			clear(e.parsed)
+		}
+		c, err := Parse(append(args, m.Args...), e.parser.Context)
+		if err == nil {
+			c.Launch.Stdin, e.parsed[key.String()] = StdinNone, c
+		}
+		return c, err
+	}
+	c := *e.parsed[key.String()]
+	c.Programs, c.words = slices.Clone(c.Programs), slices.Clone(c.words)
+	for i, w := range own {
+		if w.option == nil {
+			c.Programs[w.program].Args, c.words[len(c.words)-len(own)+i].args = w.args, w.args
+		}
+	}
+	return &c, nil
+}
+
+func checkMember(own []word) error {
+	if len(own) > 0 && own[0].option == nil && len(own[0].args) > 0 {
+		name := path.Base(own[0].args[0])
+		if name == "muster" && slices.Contains(own[0].args[1:min(2, len(own[0].args))], "run") {
+			name = "muster run"
+		}
+		if slices.Contains([]string{"mpirun", "mpiexec", "muster run"}, name) {
+			return fmt.Errorf("leave out %s: a line holds only its arguments", name)
+		}
+	}
+	for _, w := range own {
+		switch {
+		case w.option == nil:
+		case is(w, "--help", "--version"):
+			return fmt.Errorf("%v starts no job; remove the line", w)
+		case is(w, "--stdin") && !strings.EqualFold(w.args[0], "none"):
+			return errors.New("--stdin: the jobs of an ensemble get no input; write sh -c './a.out <FILE'")
+		case w.option.reach || is(w, "--ensemble", "--joblog", "--resume", "--report-pid"):
+			return fmt.Errorf("%s holds for the whole ensemble; give it on the command line", words.Shell(w.spelling))
+		}
+	}
+	return nil
+}
+
+// namesHosts reports whether a word is a host list of any kind, by trying it.
+func namesHosts(w word) bool {
+	if w.option == nil || w.option.set == nil {
+		return false
+	}
+	var p parser
+	p.Programs, p.Hosts.Programs, p.presets = make([]Program, 1), make([]alloc.List, 1), map[matter]Setting{}
+	return w.option.set(&p, w.args) == nil && p.Hosts.Programs[0] != alloc.List{}
+}

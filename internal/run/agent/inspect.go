@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
+)
+
+// inspect says what the Go ranks of a run's first job wait for.
+func (j *job) inspect(i link.Inspect) {
+	answer := link.States{Round: i.Round, States: j.run.asker.Survey(i.All)}
+	if i.All {
+		for _, rank := range j.run.ranks.living() {
+			p := j.run.job(rank.job).progressOf(rank.rank)
+			answer.Processes = append(answer.Processes, link.Process{
+				Job: rank.job, Rank: rank.rank, Joined: p.joined, Finalized: p.finalized,
+				Stopped: proc.Any(proc.Family(rank.pid), proc.Stat.Stopped),
+			})
+		}
+	}
+	j.report(link.Report{States: &answer})
+}
+
+// askers keeps stall.Askers for later runs, since one listens as long as the process lives.
+// An asker knows ranks by number, so it goes only to a run with the same ranks on this host.
+type askers struct {
+	mu   sync.Mutex // guards the askers' own fields too
+	idle map[string][]*asker
+}
+
+type asker struct {
+	*stall.Asker
+	ranks   string
+	joined  bool
+	watched func()
+}
+
+// take returns an asker, which calls watched once there may be Go ranks to ask.
+func (p *askers) take(ranks []link.Rank, watched func()) (a *asker, err error) {
+	var key []byte
+	for _, r := range ranks {
+		key = fmt.Append(key, r.Rank, ",")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if idle := p.idle[string(key)]; len(idle) > 0 {
+		a, p.idle[string(key)] = idle[len(idle)-1], idle[:len(idle)-1]
+		if a.watched = watched; a.joined {
+			watched()
+		}
+		return a, nil
+	}
+	a = &asker{ranks: string(key), watched: watched}
+	a.Asker, err = stall.Listen(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		a.joined = true
+		a.watched()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func (p *askers) put(a *asker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.idle == nil {
+		p.idle = map[string][]*asker{}
+	}
+	a.watched, p.idle[a.ranks] = func() {}, append(p.idle[a.ranks], a)
+}

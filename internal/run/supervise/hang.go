@@ -1,0 +1,136 @@
+package supervise
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
+)
+
+const (
+	inspectEvery = time.Second
+	// lastInspection is how long a job that is out of time may take to say what it waits for.
+	lastInspection = 2 * time.Second
+)
+
+// hangWatch asks the Go ranks of a job what they wait for.
+type hangWatch struct {
+	hosts     []int // those with Go ranks
+	next      time.Time
+	round     int
+	missing   int // answers to this round
+	states    []stall.State
+	processes []link.Process
+	detector  stall.Detector
+	reported  bool
+	overdue   bool // the time limit has passed, and this round is the last
+}
+
+func (r *Run) watchHost(host int) {
+	if r.hang.hosts = append(r.hang.hosts, host); len(r.hang.hosts) == len(HostsOf(r.Plan)) && !r.hang.overdue {
+		r.hang.next = r.now.Add(inspectEvery)
+	}
+}
+
+func (r *Run) inspect(hosts []int, all bool) {
+	w := &r.hang
+	w.round, w.missing, w.states, w.processes, w.next = w.round+1, len(hosts), nil, nil, time.Time{}
+	for _, host := range hosts {
+		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &link.Inspect{Round: w.round, All: all}})
+	}
+}
+
+// onTimeout ends the job, after asking what its ranks are doing.
+func (r *Run) onTimeout() {
+	hosts := r.hang.hosts
+	if r.Job.Show.StateOnTimeout {
+		hosts = r.used
+	}
+	if len(hosts) == 0 || r.isEnding() {
+		r.endOfTime()
+		return
+	}
+	r.inspect(hosts, true)
+	r.hang.overdue, r.hang.next = true, r.now.Add(lastInspection)
+}
+
+func (r *Run) endOfTime() {
+	o := r.Limit.Reached()
+	if r.hang.overdue && len(r.hang.states) > 0 {
+		o.Message += "\n" + stall.Report(r.hang.states)
+	}
+	if r.Job.Show.StateOnTimeout {
+		o.Message += r.stillRunning()
+	}
+	r.hang.next = time.Time{}
+	r.end(o, syscall.SIGTERM)
+}
+
+func (r *Run) onInspectionDue() {
+	if r.hang.overdue {
+		r.endOfTime()
+	} else if !r.isEnding() {
+		r.inspect(r.hang.hosts, false)
+	}
+}
+
+func (r *Run) onStates(answer *link.States) {
+	w := &r.hang
+	if answer.Round != w.round {
+		return
+	}
+	w.states, w.processes = append(w.states, answer.States...), append(w.processes, answer.Processes...)
+	if w.missing--; w.missing > 0 {
+		return
+	}
+	if w.overdue {
+		r.endOfTime()
+		return
+	}
+	w.next = r.now.Add(inspectEvery)
+	deadlocked := w.detector.Deadlocked(w.states, len(r.Plan.Ranks))
+	if deadlocked && !w.reported {
+		text := fmt.Sprintf("deadlock: every rank waits, and no message is on its way\n%s", stall.Report(w.states))
+		if r.Job.Launch.AbortOnDeadlock {
+			r.end(ended(link.StatusTimeout, "%s", text), syscall.SIGTERM)
+		} else {
+			r.act(Say{text + "\n  The job is left running; --abort-on-deadlock ends it."})
+		}
+	}
+	w.reported = deadlocked
+}
+
+// stillRunning is what --report-state-on-timeout adds for the ranks that have not said what they wait for.
+func (r *Run) stillRunning() (text string) {
+	type name struct{ job, rank int }
+	known, said := map[name]link.Process{}, map[name]bool{}
+	for _, p := range r.hang.processes {
+		known[name{p.Job, p.Rank}] = p
+	}
+	for _, s := range r.hang.states {
+		said[name{1, s.Rank}] = r.hang.overdue
+	}
+	for _, j := range r.jobs {
+		for _, rank := range slices.Sorted(maps.Keys(j.living)) {
+			if said[name{j.number, rank}] {
+				continue
+			}
+			p, answered := known[name{j.number, rank}]
+			state := "is still running"
+			if p.Stopped {
+				state = "is stopped, by a signal or a debugger"
+			}
+			if answered && !p.Joined && (j.waiting || j.awaited) {
+				state += ", and has not reached MPI_Init, for which the others wait"
+			} else if p.Finalized {
+				state += ", after MPI_Finalize"
+			}
+			text += fmt.Sprintf("\n  %s (pid %d) %s", r.rankName(j, rank, j.living[rank].host), j.living[rank].pid, state)
+		}
+	}
+	return text
+}
