@@ -1,0 +1,51 @@
+package agent
+
+import (
+	"net"
+
+	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/ps"
+)
+
+// describeRanks answers `muster ps` with this launch's ranks on this host.
+func (a *agent) describeRanks(stream net.Conn) {
+	defer stream.Close()
+	own := map[string]*job{}
+	a.eachRun(func(r *run) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, j := range r.jobs {
+			own[j.Wireup.Name] = j
+		}
+	})
+	if len(own) == 0 {
+		return
+	}
+	var report ps.Report
+	for _, seen := range ps.Host().Jobs {
+		if j := own[seen.ID]; j != nil {
+			j.annotate(&seen)
+			report.Jobs = append(report.Jobs, seen)
+		}
+	}
+	_ = link.WriteMessage(stream, report) // whoever asked may have gone
+}
+
+// annotate adds what only the agent knows of a job's ranks.
+func (j *job) annotate(seen *ps.Job) {
+	waits := map[int]string{}
+	if j.number == 1 {
+		for _, state := range j.run.asker.Survey(true) {
+			for _, w := range state.Waits {
+				if w.File != "" {
+					waits[state.Rank] = w.What() + " at " + w.Where()
+				}
+			}
+		}
+	}
+	seen.Waiting = j.waiting.Load()
+	for i := range seen.Ranks {
+		r := &seen.Ranks[i]
+		r.Waits, r.Absent = waits[r.Rank], !j.progressOf(r.Rank).joined
+	}
+}
