@@ -32,7 +32,7 @@ func TestOtherFlags(t *testing.T) {
 	s.run(`mpirun -overs true`).exits(2).saysOnly("did you mean --oversubscribe")
 	s.run(`mpirun --time 1 true`).exits(2).saysOnly("unknown option --time")
 	s.run(`mpirun -n 1 --oversub --report-binding -vv --output filename=old --map-by cores true && ls old.*.out`).
-		exits(0).says("MCW rank 0").says("mapping: ").prints("old.1.0.out")
+		exits(0).says("MCW rank 0").shows("^mapping: +by core").shows("^old.1.0.out$")
 	s.run(`mpirun -n 1 -- echo a : b`).succeeds().prints("a : b")
 	s.run(`mpirun -launcher=fork -hosts elsewhere true`).exits(2).saysOnly("but -launcher fork forbids")
 	s.run(`truncate -s 300M big; mpirun --hostfile big true`).exits(2).saysOnly("larger than the limit")

@@ -9,10 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/agent"
+	"github.com/muster-mpi/muster/internal/run/fit"
 	"github.com/muster-mpi/muster/internal/run/launcher"
 )
 
@@ -49,6 +52,21 @@ func warn(job *plan.Job, warnings []string) {
 	}
 }
 
+// sharingWarning says what a launch would do about cores that other jobs hold.
+func sharingWarning(job *plan.Job, p *place.Plan, machines []plan.Machine) []string {
+	outcome := map[cmdline.BusyPolicy]string{
+		cmdline.BusyShare: "both would run slower; --busy=wait waits for them",
+		cmdline.BusyWait:  "it would wait for them",
+		cmdline.BusyFail:  "it would be refused",
+	}[job.Busy]
+	for i, h := range p.Hosts {
+		if shared := fit.Shared(p, machines, i); !shared.Empty() && outcome != "" {
+			return []string{fmt.Sprintf("the job needs CPUs %v of %s, which are held by another job, so %s", shared, h.Name, outcome)}
+		}
+	}
+	return nil
+}
+
 func showPlan(job *plan.Job) error {
 	show, terminal := job.Show, streams().Terminal
 	if show.Diff != nil && (show.JSON || show.SVG != "") {
@@ -66,11 +84,11 @@ func showPlan(job *plan.Job) error {
 		}
 		return internal(render.WriteDiff(os.Stdout, diff, terminal))
 	}
-	p, err := job.Place(machines)
+	p, err := fit.Place(job, machines)
 	if err != nil {
 		return err
 	}
-	defer warn(job, p.Warnings)
+	defer warn(job, slices.Concat(p.Warnings, sharingWarning(job, p, machines)))
 	if show.SVG != "" {
 		if err := writeSVG(show.SVG, render.OfPlan(p)); err != nil {
 			return err

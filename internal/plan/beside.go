@@ -27,7 +27,10 @@ type Occupied struct {
 // PlaceBeside plans a further job of a launch, on the slots and cores that are still free and inside the first
 // job's envelope. Unless its first program says otherwise, it maps by slot and binds as the first job does.
 func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
-	own := j.Placement
+	own, _, err := j.Request(j.Allocation)
+	if err != nil {
+		return nil, err
+	}
 	req := place.Request{
 		Mapping:       place.Mapping{By: place.BySlot, PE: own.Mapping.PE, Threads: own.Mapping.Threads},
 		Oversubscribe: own.Oversubscribe, OnlySlots: own.OnlySlots,
@@ -43,8 +46,7 @@ func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occu
 	} else if policies == (cmdline.Policies{}) && own.Mapping.By == place.ByCycle && !first.ByWidth {
 		req.Binding.Given = true // as Hydra's default is no binding
 	}
-	req, err := policies.Apply(req)
-	if err != nil {
+	if req, err = policies.Apply(req); err != nil {
 		return nil, err
 	}
 	if policies.BindTo == "" && req.Mapping.PE > 1 && req.Mapping.PE != own.Mapping.PE {

@@ -44,24 +44,14 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	if job.Allocation, err = system.Resolve(command.Hosts); err != nil {
 		return nil, err
 	}
-	if err := command.UseHosts(job.Allocation); err != nil {
-		return nil, err
-	}
-	if err := place.CheckCounts(job.request(command).Programs); err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, cmdline.LoneColon)
-	}
-	other := slices.IndexFunc(job.Allocation.Hosts, func(h alloc.Host) bool { return !h.Local })
-	if command.Launch.Starter == "local" && other >= 0 && !ctx.Planning {
-		return nil, fmt.Errorf("the job has other hosts, such as %s, but %s forbids reaching them; leave it out, "+
-			"or stay on this host with -rmk user and no host list", job.Allocation.Hosts[other].Name, command.StarterSource)
-	}
 	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)
 	return job, nil
 }
 
 // NeedsDevices reports whether placement looks at GPUs and network adapters.
 func (j *Job) NeedsDevices() bool {
-	return j.Command.NeedsDevices() || slices.ContainsFunc(slices.Collect(maps.Values(j.Allocation.Pinnings)), (*place.Pinning).NeedsDevices)
+	pinnings := slices.Collect(maps.Values(j.Allocation.Pinnings))
+	return j.Command.NeedsDevices() || slices.ContainsFunc(pinnings, (*place.Pinning).NeedsDevices)
 }
 
 // Place plans the job on one machine for each host of its allocation.
@@ -130,26 +120,11 @@ func (j *Job) settingReasons() (reasons []place.Reason) {
 	return reasons
 }
 
-// request joins what a command line asks for with what its files and the scheduler say.
-func (j *Job) request(c *cmdline.Command) place.Request {
-	req, a := c.Placement, j.Allocation
-	req.Rankfile.Path, req.Rankfile.Ranks, req.Scheduled = a.Rankfile.Path, a.Rankfile.Ranks, a.Batch.Hosts != nil
-	req.Programs = slices.Clone(a.Programs)
-	ranks := 0
-	for i, given := range c.Programs {
-		p := &req.Programs[i]
-		p.Ranks, p.Width, p.Own = cmp.Or(given.Ranks, p.Ranks), given.Width, given.Own
-		ranks += p.Ranks
-	}
-	// The scheduler's own placement holds while it has a line for each rank.
-	if a.Rankfile.FromScheduler && c.Hosts.Unplaced && ranks <= len(a.Rankfile.Ranks) {
-		req.Rankfile, req.Mapping.By, req.ThreadsAsCPUs = a.Rankfile, place.ByRankfile, true
-	}
-	return req
-}
-
 func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error) {
-	req := j.request(c)
+	req, warnings, err := c.Request(j.Allocation)
+	if err != nil {
+		return nil, err
+	}
 	exported := map[string]string{}
 	for _, name := range place.GPUVariables() {
 		if value, ok := c.Exported(name, j.Context); ok {
@@ -170,10 +145,16 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 			hosts[i].FaultGroup = groups[i][0]
 		}
 	}
+	placeAll := place.Place
 	if c.Launch.Staged {
-		return placeStaged(req, hosts)
+		placeAll = placeStaged
 	}
-	return place.Place(req, hosts)
+	p, err := placeAll(req, hosts)
+	if err != nil {
+		return nil, err
+	}
+	p.Warnings = append(warnings, p.Warnings...)
+	return p, nil
 }
 
 // placeStaged plans the tasks that run first, whose places the others take in

@@ -19,9 +19,6 @@ func (j *Job) placeWith(machines []Machine, flags ...string) (*place.Plan, error
 	if j.Allocation.ByHydra && c.Hosts.Dialect != j.Hosts.Dialect {
 		return nil, errors.New("the hosts would be read by other rules")
 	}
-	if err := c.UseHosts(j.Allocation); err != nil {
-		return nil, err
-	}
 	return j.place(c, machines)
 }
 

@@ -29,8 +29,9 @@ type Wish struct {
 	NoLocal       bool
 	Order         Order
 	RankMap       []Run
-	OwnHosts      bool // -rmk user: the scheduler names no hosts
-	Direct        bool // the hosts are not reached through the scheduler
+	OwnHosts      bool   // -rmk user: the scheduler names no hosts
+	Direct        bool   // the hosts are not reached through the scheduler
+	LocalOnly     string // the flag or setting that forbids reaching other hosts
 
 	// Unplaced says that the user neither maps nor binds, so that the scheduler may.
 	Unplaced bool
@@ -120,6 +121,10 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 	r.Source = strings.Join(slices.Compact(r.sources), ", narrowed by ")
 	if r.Batch.Hosts == nil {
 		r.Source = words.List(slices.Compact(r.sources))
+	}
+	if other := slices.IndexFunc(r.Hosts, func(h Host) bool { return !h.Local }); other >= 0 && w.LocalOnly != "" {
+		return nil, fmt.Errorf("the job has other hosts, such as %s, but %s forbids reaching them; leave it out, "+
+			"or stay on this host with -rmk user and no host list", r.Hosts[other].Name, w.LocalOnly)
 	}
 	r.directory = newDirectory(r.Hosts, s.key)
 	if r.ByHydra {

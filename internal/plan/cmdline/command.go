@@ -26,8 +26,6 @@ type Command struct {
 	Output    Output
 	Show      Show
 	Warnings  []string
-	// StarterSource is the flag or setting that chose Launch.Starter.
-	StarterSource string
 
 	words   []word             // as given, for Rewrite
 	presets map[matter]Setting // for the matters that no flag settles
@@ -143,6 +141,6 @@ type Show struct {
 func (c *Command) NeedsDevices() bool {
 	p := c.Placement
 	byDevice := func(m place.Mapping) bool { return m.By == place.ByGPU || m.By == place.ByDistance }
-	return byDevice(p.Mapping) || p.GPUsPerRank > 0 || p.Pinning.NeedsDevices() || c.Show.Machine ||
+	return byDevice(p.Mapping) || p.GPUsPerRank > 0 || c.dialect.bind.NeedsDevices() || c.Show.Machine ||
 		slices.ContainsFunc(c.Programs, func(program Program) bool { return program.Own != nil && byDevice(program.Own.Mapping) })
 }

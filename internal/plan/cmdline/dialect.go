@@ -131,41 +131,64 @@ func (p *parser) useHydraVariables() {
 	}
 }
 
-// UseHosts settles what depends on the rules by which the hosts were read.
-func (c *Command) UseHosts(a *alloc.Allocation) error {
-	d, r := c.dialect, &c.Placement
-	if !a.ByHydra && !d.hydraValue {
-		return nil
+// Request joins the command's placement with its hosts, now that it is known by whose rules those were read.
+func (c *Command) Request(a *alloc.Allocation) (r place.Request, warnings []string, err error) {
+	r = c.Placement
+	r.Programs, r.Scheduled = slices.Clone(a.Programs), a.Batch.Hosts != nil
+	r.Rankfile.Path, r.Rankfile.Ranks = a.Rankfile.Path, a.Rankfile.Ranks
+	ranks := 0
+	for i, given := range c.Programs {
+		p := &r.Programs[i]
+		p.Ranks, p.Width, p.Own = cmp.Or(given.Ranks, p.Ranks), given.Width, given.Own
+		ranks += p.Ranks
 	}
-	if d.mapping != nil && !d.bind.Binds() {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("-map-by %v has no effect: by Hydra's rules it only orders "+
-			"the bindings of a -bind-to, such as -bind-to core", d.mapping))
+	switch d := c.dialect; {
+	case a.ByHydra || d.hydraValue:
+		if d.mapping != nil && !d.bind.Binds() {
+			warnings = append(warnings, fmt.Sprintf("-map-by %v has no effect: by Hydra's rules it only orders "+
+				"the bindings of a -bind-to, such as -bind-to core", d.mapping))
+		}
+		err = c.readAsHydra(&r, a.ByHydra)
+	case !a.Rankfile.FromScheduler || !c.Hosts.Unplaced:
+	case ranks <= len(a.Rankfile.Ranks):
+		r.Rankfile, r.Mapping.By, r.ThreadsAsCPUs = a.Rankfile, place.ByRankfile, true
+	default:
+		warnings = append(warnings, fmt.Sprintf("the scheduler's %s is left aside, as it places only %d of the %d ranks",
+			a.Rankfile.Path, len(a.Rankfile.Ranks), ranks))
 	}
-	if preset, ok := c.presets[theBinding]; ok && preset.Origin == FromFile {
-		r.Binding = place.Binding{} // the defaults of Open MPI's site are not Hydra's
+	return r, warnings, err
+}
+
+// readAsHydra replaces Open MPI's reading of -bind-to and -map-by, and if hosts is set its mapping.
+func (c *Command) readAsHydra(r *place.Request, hosts bool) error {
+	d := c.dialect
+	fromFile := func(m matter) bool { s, ok := c.presets[m]; return ok && s.Origin == FromFile }
+	if fromFile(theBinding) { // a site's defaults for Open MPI are not Hydra's
+		r.Binding = place.Binding{}
 	}
-	if preset, ok := c.presets[theMapping]; d.mapping != nil || ok && preset.Origin == FromFile {
+	if d.mapping != nil || fromFile(theMapping) {
 		r.Mapping = place.Mapping{}
 	}
-	clear(c.presets)
-	if a.ByHydra {
+	if hosts {
 		r.Mapping, r.Oversubscribe = place.Mapping{By: place.ByCycle}, true
 	}
 	if d.bind != nil {
 		m := r.Mapping
-		onlyHosts := []place.Mapper{place.DefaultMapper, place.BySlot, place.ByNode, place.BySequence, place.ByPattern, place.ByCycle}
-		if !slices.Contains(onlyHosts, m.By) || m.Level != topo.Machine || m.PE > 0 || r.CPUList != nil || c.Launch.Staged {
+		onlyHosts := slices.Contains([]place.Mapper{
+			place.DefaultMapper, place.BySlot, place.ByNode, place.BySequence, place.ByPattern, place.ByCycle,
+		}, m.By)
+		if !onlyHosts || m.Level != topo.Machine || m.PE > 0 || r.CPUList != nil || c.Launch.Staged {
 			return fmt.Errorf("-bind-to %v is Hydra's, and cannot go with a placement of Open MPI's; "+
 				"there, several cores for each rank are pe, as in --map-by slot:pe=2", d.bind)
 		}
 		r.Pinning, r.Binding = d.bind, place.Binding{}
 	}
 	r.PinningMap = d.mapping
-	for i := range c.Programs {
-		if c.Programs[i].Own != nil && !a.ByHydra && d.openMPI {
-			return errors.New("Hydra's -bind-to and -map-by hold for the whole job, so no program can have its own")
+	for i := range r.Programs {
+		if r.Programs[i].Own != nil && !hosts && d.openMPI {
+			return errors.New("a value of Hydra's holds for the whole job, so no program can have its own --map-by or --bind-to")
 		}
-		c.Programs[i].Own = nil
+		r.Programs[i].Own = nil
 	}
 	return nil
 }

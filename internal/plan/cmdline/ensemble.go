@@ -115,7 +115,10 @@ func (e *Ensemble) Command(m Member) (*Command, error) {
 	ownHosts := slices.ContainsFunc(own, func(w word) bool { return w.program == 0 && namesHosts(w) })
 	var args []string
 	for _, w := range e.defaults {
-		if !ownHosts || !namesHosts(w) {
+		replaced := w.option.scope != cumulative && slices.ContainsFunc(own, func(o word) bool {
+			return o.program == 0 && o.option != nil && !isQualifier(o) && !isQualifier(w) && o.option.Usage() == w.option.Usage()
+		})
+		if !replaced && (!ownHosts || !namesHosts(w)) {
 			args = append(append(args, w.spelling), w.args...)
 		}
 	}
@@ -173,7 +176,7 @@ func checkMember(own []word) error {
 
 // namesHosts reports whether a word is a host list of any kind, by trying it.
 func namesHosts(w word) bool {
-	if w.option == nil || w.option.set == nil {
+	if w.option == nil || w.option.scope != oneProgram {
 		return false
 	}
 	var p parser

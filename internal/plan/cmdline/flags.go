@@ -66,7 +66,7 @@ func (p *parser) applyWords(all []word) error {
 			p.warn("%v overrides the %d cores for each rank that were asked for before it", w, pe.PE)
 		}
 		if p.Launch.Starter != starter {
-			p.StarterSource = w.String()
+			p.starterSource = w.String()
 		}
 		p.dialect.hydraFlag = p.dialect.hydraFlag || o.hydra
 	}

@@ -99,6 +99,11 @@ func hydraLaunchOptions() []Option {
 			Help: "`--ssh`.", set: sameAs("ssh")},
 		{Spellings: "-bootstrap-exec-args", Value: "ARGS", Variable: "HYDRA_LAUNCHER_EXTRA_ARGS", reach: true,
 			Help: "`--ssh-args`.", set: setLauncherArgs},
+		{Value: "LOW:HIGH", Variable: "MPICH_PORT_RANGE MPIEXEC_PORTRANGE MPIEXEC_PORT_RANGE", reach: true,
+			Help: "The ports on which a scheduler's agents may call the launcher back.",
+			set: func(p *parser, args []string) error {
+				return setPorts(p, []string{strings.Replace(args[0], ":", "-", 1)})
+			}},
 		{Spellings: "-iface", Value: "NAME", Variable: "HYDRA_IFACE", set: setInterface,
 			Help: "The network interface for TCP between ranks, in MPICH, libfabric, Open MPI and muster's library."},
 		{Spellings: "-prepend-pattern", Value: "PATTERN", Help: "`'[%r] '` is `--prepend-rank`; other patterns are refused.",
@@ -164,9 +169,7 @@ func hydraRefusals() []Option {
 		refused("-outfile-pattern -outfile -errfile-pattern -errfile", "PATTERN", files),
 		refused("-output-from", "RANK", "Pick one rank's lines from those of --prepend-rank, or keep all apart with --output-filename."),
 		refused("-print-all-exitcodes", "",
-			"The first failure is always reported with its status; --mca orte_abort_on_non_zero_status 0 lets all ranks end by themselves."),
-		refused("-usize", "SIZE", "MPI_UNIVERSE_SIZE cannot be set; spawned ranks get the slots that the host list leaves free.").
-			from("MPIEXEC_UNIVERSE_SIZE"),
+			"The first failure is always reported with its status; with --staged, --joblog FILE records that of every task."),
 		refused("-pmi-port", "",
 			"Ranks inherit a descriptor, which PMI_FD names; a wrapper must leave it open, as close_fds=False does in Python."),
 		refused("-pmi_args", "PORT INTERFACE KEY PID", "A program that spawns must be started by the launcher: mpiexec -n 1 ./app."),
@@ -183,7 +186,5 @@ func hydraRefusals() []Option {
 		refused("", "1", "It debugs Hydra's proxies; start ranks under a tool with --exec-agent.").
 			from("HYDRA_USE_DDD HYDRA_USE_STRACE HYDRA_USE_VALGRIND").unless("0"),
 		refused("", "N", "Use --mca plm_rsh_num_concurrent N.").from("HYDRA_LAUNCHER_SSH_LIMIT HYDRA_LAUNCHER_SSH_LIMIT_TIME"),
-		refused("", "LOW:HIGH", "Over ssh the launcher opens no port; MPICH's ranks take theirs from MPIR_CVAR_CH3_PORT_RANGE, "+
-			"or FI_TCP_PORT_LOW_RANGE and FI_TCP_PORT_HIGH_RANGE.").from("MPIEXEC_PORT_RANGE MPIEXEC_PORTRANGE"),
 	}
 }

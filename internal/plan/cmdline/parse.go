@@ -25,6 +25,7 @@ type parser struct {
 	strength, mapperStrength, perObjectStrength int
 
 	bindVariable, mapVariable *place.Pinning // HYDRA_BINDING and HYDRA_MAPPING
+	starterSource             string         // the flag or setting that chose the starter
 }
 
 func (p *parser) program() *Program { return &p.Programs[p.current] }
@@ -179,6 +180,9 @@ func (p *parser) warnOfIgnored(all []word) {
 func (p *parser) finish() error {
 	p.chooseDialect()
 	p.Hosts.Direct = p.Launch.Starter == "ssh" || p.Launch.Starter == "local"
+	if p.Launch.Starter == "local" && !p.Planning {
+		p.Hosts.LocalOnly = p.starterSource
+	}
 	isOther := func(l alloc.List) bool { return l != alloc.List{} && l != p.Hosts.Programs[0] }
 	if p.Launch.Staged && slices.ContainsFunc(p.Hosts.Programs, isOther) {
 		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, before the first program")
@@ -191,6 +195,11 @@ func (p *parser) finish() error {
 	}
 	if slices.ContainsFunc(p.Programs, func(program Program) bool { return len(program.Args) == 0 }) {
 		return errors.New("no program is named; write it after the options, as in: mpirun -n 2 ./a.out")
+	}
+	uncounted := slices.IndexFunc(p.Programs, func(program Program) bool { return program.Ranks == 0 })
+	if uncounted >= 0 && len(p.Programs) > 1 && p.Hosts.Dialect != alloc.Hydra {
+		return fmt.Errorf("with several programs, each needs its own -n, and %s has none\n%s",
+			words.Shell(p.Programs[uncounted].Args[0]), loneColon)
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (p *parser) applySettings() error {
 				p.presets[o.decides] = s.Setting
 			}
 			if p.Launch.Starter != starter {
-				p.StarterSource = s.String()
+				p.starterSource = s.String()
 			}
 			p.Hosts.HydraHostfile = p.Hosts.HydraHostfile || s.Name == "HYDRA_HOST_FILE"
 			p.Applied = append(p.Applied, s.Setting)

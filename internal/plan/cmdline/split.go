@@ -30,8 +30,8 @@ func (w word) blame(err error) error {
 	return fmt.Errorf("%v: %w", w, err)
 }
 
-// LoneColon tells a user whose program's own argument was taken for the start of another program.
-const LoneColon = `a ":" starts another program; to pass it as an argument, write -- before the program`
+// loneColon tells a user whose program's own argument was taken for the start of another program.
+const loneColon = `a ":" starts another program; to pass it as an argument, write -- before the program`
 
 // split divides arguments into options and programs.
 func (p *parser) split(args []string) (split []word, err error) {
@@ -39,7 +39,7 @@ func (p *parser) split(args []string) (split []word, err error) {
 		var more []word
 		if args[0] != "--" && strings.TrimLeft(args[0], dashes) != args[0] {
 			if more, args, err = p.cutOption(args); err != nil && program > 0 {
-				return nil, fmt.Errorf("program %d: %w\n%s", program+1, err, LoneColon)
+				return nil, fmt.Errorf("program %d: %w\n%s", program+1, err, loneColon)
 			} else if err != nil {
 				return nil, err
 			}
@@ -55,7 +55,7 @@ func (p *parser) split(args []string) (split []word, err error) {
 		}
 		end := p.endOfProgram(args, verbatim)
 		if end == 0 || end == len(args)-1 {
-			return nil, fmt.Errorf("a program is missing beside \":\"\n%s", LoneColon)
+			return nil, fmt.Errorf("a program is missing beside \":\"\n%s", loneColon)
 		} else if end < 0 {
 			return append(split, word{args: args, program: program}), nil
 		}

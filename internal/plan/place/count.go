@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// CheckCounts refuses several programs if one has no rank count.
-func CheckCounts(programs []Program) error {
+// checkCounts refuses several programs if one has no rank count.
+func checkCounts(programs []Program) error {
 	if i := slices.IndexFunc(programs, func(p Program) bool { return p.Ranks == 0 }); i >= 0 && len(programs) > 1 {
 		return fmt.Errorf("with several programs, each needs its own -n, and program %d has none", i+1)
 	}
@@ -15,7 +15,7 @@ func CheckCounts(programs []Program) error {
 
 // countRanks settles how many ranks each program has.
 func (j *job) countRanks() error {
-	if err := CheckCounts(j.Programs); err != nil {
+	if err := checkCounts(j.Programs); err != nil {
 		return err
 	}
 	j.chargeSlotsForPE()

@@ -50,7 +50,7 @@ func placeInStages(req Request, hosts []Host, avoid []cpuset.Set) (*Plan, error)
 	if !slices.ContainsFunc(req.Programs, func(p Program) bool { return p.Own != nil }) {
 		return placeByRelease(req, hosts, avoid)
 	}
-	if err := CheckCounts(req.Programs); err != nil {
+	if err := checkCounts(req.Programs); err != nil {
 		return nil, err
 	}
 	req.stage.total = sum(req.Programs, func(p Program) int { return p.Ranks })
