@@ -29,7 +29,7 @@ func topoCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.json, "json", false, "print JSON")
 	flags.StringVar(&o.svg, "svg", "", "also draw the machine into `FILE`")
-	flags.StringVar(&o.topology, "topology", "", "show `T`: an hwloc XML file, or a description such as \"pack:2 core:8 pu:2\"")
+	flags.StringVar(&o.topology, "topology", "", "show `T`: a file of JSON or hwloc's XML, or a description such as \"pack:2 core:8 pu:2\"")
 	flags.StringVar(&o.sysroot, "sysroot", "", "read sys and proc under `DIR`")
 	flags.StringVarP(&o.host, "host", "H", "", "show `HOST`")
 	cmd.MarkFlagsMutuallyExclusive("topology", "sysroot", "host")
@@ -52,7 +52,7 @@ func (o topoOptions) show() error {
 		}
 	}
 	if o.json {
-		return internal(render.WriteMachineJSON(os.Stdout, t))
+		return internal(render.WriteJSON(os.Stdout, t.Document()))
 	}
 	return internal(picture.WriteText(os.Stdout, streams().Terminal))
 }

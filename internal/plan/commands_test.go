@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 )
 
@@ -299,4 +300,56 @@ func TestOtherLaunchersGetTheirEquivalents(t *testing.T) {
 		line{"I_MPI_PIN=1 HYDRA_ENV=all -n 1 x", "0", ""},
 		line{"HYDRA_ENV=none -n 1 x", "0", "HYDRA_ENV=none is ignored"},
 	)
+}
+
+func TestInheritedGPULists(t *testing.T) {
+	intel := withGPUs(t, topo.Intel)
+	for i := range 4 {
+		intel.Devices[i].Stacks = 2
+	}
+	mixed := withGPUs(t, topo.NVIDIA)
+	mixed.Devices[0].Model = 0x20b0
+	reversed := withGPUs(t, topo.AMD)
+	for i := range 4 {
+		reversed.Devices[i].Order = 9 - i
+	}
+	amd, nvidia := withGPUs(t, topo.AMD), withGPUs(t, topo.NVIDIA)
+	for _, c := range []struct {
+		machine                   *topo.Topology
+		variables                 string
+		want, sets, leaves, warns string
+	}{
+		{amd, "CUDA_VISIBLE_DEVICES=2,3", "12-13/2 14-15/3", "ROCR_VISIBLE_DEVICES=2 CUDA_VISIBLE_DEVICES=0", "", ""},
+		{amd, "CUDA_VISIBLE_DEVICES=3 HIP_VISIBLE_DEVICES=", "14-15/3", "HIP_VISIBLE_DEVICES=0", "", ""},
+		{amd, "CUDA_VISIBLE_DEVICES=2,3 ROCR_VISIBLE_DEVICES=2,3", "12-13/2 14-15/3", "ROCR_VISIBLE_DEVICES=2", "", ""},
+		{amd, "CUDA_VISIBLE_DEVICES=2 HIP_VISIBLE_DEVICES=1", "4-5/1", "ROCR_VISIBLE_DEVICES=1", "", ""},
+		{reversed, "ROCR_VISIBLE_DEVICES=0,3", "14-15/0 2-3/3", "ROCR_VISIBLE_DEVICES=0", "", ""},
+		{intel, "ZE_AFFINITY_MASK=2,3", "4/2 5/3", "ZE_AFFINITY_MASK=2 ZE_FLAT_DEVICE_HIERARCHY=FLAT", "", ""},
+		{intel, "ZE_AFFINITY_MASK=7 ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "14-15/7", "ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "", ""},
+		{intel, "ZE_AFFINITY_MASK=2,3 ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "12-13/2 14-15/3", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "", ""},
+		{intel, "ZE_AFFINITY_MASK=2.1", "12-13/2.1", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "", ""},
+		{nvidia, "", "2-3/0 4-5/1 12-13/2 14-15/3", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "", ""},
+		{nvidia, "CUDA_VISIBLE_DEVICES=1", "4-5/1", "CUDA_VISIBLE_DEVICES=1", "CUDA_DEVICE_ORDER", ""},
+		{mixed, "CUDA_VISIBLE_DEVICES=1", "4-5/1", "CUDA_VISIBLE_DEVICES=1", "CUDA_DEVICE_ORDER", "GPUs of different models"},
+		{mixed, "CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID", "4-5/1", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "", ""},
+	} {
+		// A host reports its own lists. How they count comes from the caller.
+		m := plan.Machine{Topology: c.machine, Visible: map[string]string{}}
+		for entry := range strings.FieldsSeq(c.variables) {
+			if name, value, _ := strings.Cut(entry, "="); slices.Contains(place.GPUVariables(), name) {
+				m.Visible[name] = value
+			}
+		}
+		checkLines(t, m, line{c.variables + " --map-by gpu", c.want, c.warns})
+		p, err := placeOn(m, strings.Fields(c.variables), "--map-by", "gpu")
+		if err != nil {
+			continue
+		}
+		env := p.GPUs[0].Env
+		for entry := range strings.FieldsSeq(c.sets) {
+			if !slices.Contains(env, entry) || c.leaves != "" && strings.Contains(strings.Join(env, " "), c.leaves) {
+				t.Errorf("%s: rank 0 gets %v; want %s and no %s", c.variables, env, entry, c.leaves)
+			}
+		}
+	}
 }

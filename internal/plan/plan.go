@@ -48,10 +48,11 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	return job, nil
 }
 
-// NeedsDevices reports whether placement looks at GPUs and network adapters.
+// NeedsDevices reports whether placement, or its picture, looks at GPUs and network adapters.
 func (j *Job) NeedsDevices() bool {
 	pinnings := slices.Collect(maps.Values(j.Allocation.Pinnings))
-	return j.Command.NeedsDevices() || slices.ContainsFunc(pinnings, (*place.Pinning).NeedsDevices)
+	drawn := j.Context.Planning && (!j.Show.JSON || j.Show.SVG != "")
+	return drawn || j.Command.NeedsDevices() || slices.ContainsFunc(pinnings, (*place.Pinning).NeedsDevices)
 }
 
 // Place plans the job on one machine for each host of its allocation.
@@ -86,7 +87,7 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 
 // idleHosts words a warning about the listed hosts that get no rank, unless they have another use.
 func (j *Job) idleHosts(p *place.Plan) string {
-	if !j.Allocation.Listed || j.Allocation.FaultGroups != nil {
+	if !j.Allocation.Listed || j.IsMember || j.Allocation.FaultGroups != nil {
 		return ""
 	}
 	var idle []string
@@ -131,11 +132,19 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 			exported[name] = value
 		}
 	}
+	for _, name := range place.GPUNumberingVariables() {
+		if value, _ := c.Exported(name, j.Context); cmp.Or(value, j.Context.Getenv(name)) != "" {
+			exported[name] = cmp.Or(value, j.Context.Getenv(name))
+		}
+	}
 	hosts := make([]place.Host, len(machines))
 	for i, m := range machines {
 		h := j.Allocation.Hosts[i]
 		if len(exported) > 0 {
-			m.Visible = exported
+			own := m.Visible
+			m.Visible = map[string]string{}
+			maps.Copy(m.Visible, own)
+			maps.Copy(m.Visible, exported)
 		}
 		hosts[i] = place.Host{
 			Name: h.Name, Slots: h.Slots, MaxSlots: h.MaxSlots, Local: h.Local,

@@ -194,6 +194,20 @@ func TestRefusalsEndInACommandThatWorks(t *testing.T) {
 	}
 }
 
+// BenchmarkLimits times the picture of the most hosts, and of the widest host, that muster takes.
+func BenchmarkLimits(b *testing.B) {
+	for description, args := range map[string]string{"core:2": "-H n[1-1048576]", "core:16384": "--bind-to core"} {
+		b.Run(description, func(b *testing.B) {
+			for b.Loop() {
+				p, err := placeOn(plan.Machine{Topology: machine(b, description)}, nil, strings.Fields(args)...)
+				if err != nil || render.OfPlan(p).WriteText(io.Discard, render.Terminal{Width: 100}) != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 // BenchmarkPlan times a plan and its JSON. Time and memory for each rank should not grow with the job.
 func BenchmarkPlan(b *testing.B) {
 	m := plan.Machine{Topology: machine(b, "pack:2 numa:2 core:32 pu:2")}

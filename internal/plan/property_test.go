@@ -76,6 +76,49 @@ func TestPlansAreSound(t *testing.T) {
 	}
 }
 
+// TestProgramsWithOwnPoliciesShareNoCores draws a mapping and a binding for each of three programs.
+func TestProgramsWithOwnPoliciesShareNoCores(t *testing.T) {
+	placed := 0
+	rapid.Check(t, func(t *rapid.T) {
+		machines := []plan.Machine{randomMachine(t), randomMachine(t)}
+		one := func(values string) []string {
+			return strings.Fields(rapid.SampledFrom(strings.Split(values, "|")).Draw(t, "flags"))
+		}
+		for range 10 {
+			args := one("-H a:*,b:*|-H a:2,b:9")
+			for range 3 {
+				args = slices.Concat(args, one("-n 1|-n 2|-n 3"), one("--map-by core|--map-by slot:pe=2|--map-by node|--map-by numa|--map-by ppr:1:package"),
+					one("--bind-to core|--bind-to core|--bind-to none|--bind-to package"), []string{"app", ":"})
+			}
+			job, err := read(nil, args[:len(args)-1]...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, err := job.Place(machines)
+			if err != nil {
+				continue
+			}
+			placed++
+			var used [2]cpuset.Set
+			for rank, r := range p.Ranks {
+				h := &p.Hosts[r.Host]
+				if h.Ranks[r.LocalRank] != rank || len(h.Ranks) > h.Slots || !h.Topology.CPUs().Contains(r.CPUs) {
+					t.Fatalf("%v: rank %d is %+v, on a host with %v in %d slots", args, rank, r, h.Ranks, h.Slots)
+				}
+				if p.Programs[r.Program].Binding.Level == topo.Core {
+					if used[r.Host].Overlaps(r.CPUs) {
+						t.Fatalf("%v: rank %d shares CPUs %v", args, rank, r.CPUs)
+					}
+					used[r.Host] = used[r.Host].Union(r.CPUs)
+				}
+			}
+		}
+	})
+	if placed < 100 {
+		t.Errorf("only %d random requests were placed", placed)
+	}
+}
+
 func checkSound(t *rapid.T, p *place.Plan, sizes []int, oversubscribe bool) {
 	cpu := topo.Core
 	if p.Mapping.Level == topo.Thread {
@@ -120,6 +163,7 @@ func checkSound(t *rapid.T, p *place.Plan, sizes []int, oversubscribe bool) {
 func FuzzCommandLine(f *testing.F) {
 	f.Add("-np 4 --map-by ppr:2:socket:pe=2 -x A=b --mca rmaps_lama_bind 1c a : -n 1 -H n[1-2]:3 b")
 	f.Add("—bind-to=cpu-list:ordered --cpu-list 0,1 --rank-by socket:span --timeout 1.5")
+	f.Add("-hosts a:2,b -ppn 3 -bind-to core:3 -map-by socket:2 -rankmap (0,2,1) -genv A=1 a : -bind-to user:0+1x2 b")
 	m := plan.Machine{Topology: machine(f, "pack:2 core:2 pu:2")}
 	f.Fuzz(func(t *testing.T, line string) {
 		if strings.Contains(line, "/") {

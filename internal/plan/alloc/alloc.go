@@ -61,6 +61,7 @@ type Allocation struct {
 type resolver struct {
 	System
 	Allocation
+	key      func(name string) string
 	pool     []Host         // what relative names such as +n0 count in
 	granted  map[string]int // index into Batch.Hosts, by key and by short name
 	index    map[string]int // index into Hosts, by key
@@ -70,7 +71,7 @@ type resolver struct {
 
 // Resolve reads all sources. Under a scheduler, host lists only narrow the allocation.
 func (s System) Resolve(w Wish) (*Allocation, error) {
-	r := &resolver{System: s, granted: map[string]int{}, index: map[string]int{}}
+	r := &resolver{System: s, key: s.keys(), granted: map[string]int{}, index: map[string]int{}}
 	r.Listed = slices.ContainsFunc(w.Programs, func(l List) bool { return l != List{} })
 	if w.Dialect == Hydra {
 		r.listFlag = "-hosts"
@@ -126,7 +127,7 @@ func (s System) Resolve(w Wish) (*Allocation, error) {
 		return nil, fmt.Errorf("the job has other hosts, such as %s, but %s forbids reaching them; leave it out, "+
 			"or stay on this host with -rmk user and no host list", r.Hosts[other].Name, w.LocalOnly)
 	}
-	r.directory = newDirectory(r.Hosts, s.key)
+	r.directory = newDirectory(r.Hosts, r.key)
 	if r.ByHydra {
 		r.Source += ", by Hydra's rules"
 	}
@@ -207,6 +208,9 @@ func (r *resolver) addPrograms(w Wish) error {
 		if err != nil {
 			return err
 		}
+		if r.Hosts == nil {
+			r.Hosts, r.index = make([]Host, 0, len(hosts)), make(map[string]int, len(hosts))
+		}
 		for _, h := range hosts {
 			p.Hosts = append(p.Hosts, place.Share{Host: r.add(h, w.Programs[i].Names != ""), Slots: h.Slots})
 			if w.PerHost > 0 {
@@ -253,14 +257,16 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 	for _, h := range pool {
 		logins[r.key(h.Name)] = h
 	}
-	var kept []mention
+	kept := make([]mention, 0, len(mentions))
 	var empty []string
 	for _, m := range mentions {
 		if err := r.canonical(&m, pool); err != nil {
 			return nil, err
 		}
-		login := logins[r.key(m.Name)]
-		m.User, m.Port = cmp.Or(m.User, login.User), cmp.Or(m.Port, login.Port)
+		if pool != nil {
+			login := logins[r.key(m.Name)]
+			m.User, m.Port = cmp.Or(m.User, login.User), cmp.Or(m.Port, login.Port)
+		}
 		if m.excluded {
 			excluded[r.key(m.Name)] = true
 		} else if m.empty {
@@ -269,7 +275,7 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 			kept = append(kept, m)
 		}
 	}
-	if kept == nil {
+	if len(kept) == 0 {
 		for _, key := range empty {
 			excluded[key] = true
 		}
@@ -277,7 +283,10 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 			kept = append(kept, mention{Host: h})
 		}
 	}
-	if kept = slices.DeleteFunc(kept, func(m mention) bool { return excluded[r.key(m.Name)] }); len(kept) == 0 {
+	if len(excluded) > 0 {
+		kept = slices.DeleteFunc(kept, func(m mention) bool { return excluded[r.key(m.Name)] })
+	}
+	if len(kept) == 0 {
 		return nil, fmt.Errorf("%s: the exclusions leave no host", mentions[0].where)
 	}
 	return kept, nil
@@ -285,8 +294,8 @@ func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
 
 // canonical replaces a relative name, and under a scheduler takes the scheduler's spelling.
 func (r *resolver) canonical(m *mention, pool []Host) error {
-	if relative, ok := strings.CutPrefix(strings.ToLower(m.Name), "+"); ok {
-		i, err := strconv.Atoi(strings.TrimPrefix(relative, "n"))
+	if relative, ok := strings.CutPrefix(m.Name, "+"); ok {
+		i, err := strconv.Atoi(strings.TrimPrefix(strings.ToLower(relative), "n"))
 		if err != nil || i < 0 || i >= len(pool) {
 			return fmt.Errorf("%s: %s is no host of the allocation or host list, which has %s; the first is +n0",
 				m.where, m.Name, words.Count(len(pool), "host"))

@@ -133,7 +133,12 @@ func FuzzHostList(f *testing.F) {
 func FuzzFiles(f *testing.F) {
 	f.Add("a slots=2 max_slots=4\nu@b:3\n^c\n")
 	f.Add("rank 0=+n0 slot=0:1-2;1:*\n")
+	f.Add("a:2 binding=user:0+1,2x3\n")
+	f.Add("[0,(1,2,3)]x2,4")
 	f.Fuzz(func(t *testing.T, text string) {
+		if runs, err := ParseRankMap(text); err == nil && len(runs) == 0 {
+			t.Error("an empty rank map and no error")
+		}
 		if mentions, err := parseHostfile("file", text); err == nil {
 			if hosts, err := merge(mentions, strings.ToLower); err == nil && len(hosts) == 0 {
 				t.Error("no hosts and no error")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -167,19 +168,19 @@ func (m *mention) set(field string) (err error) {
 // merge sums up the mentions of each host, in order of first mention. A name
 // that repeats has a slot for each time. key tells which names are one host.
 func merge(mentions []mention, key func(string) string) ([]Host, error) {
-	var hosts []Host
 	type tally struct {
-		index, bare int
-		declaredAt  string
+		bare       int
+		declaredAt string
 	}
-	seen := map[string]*tally{}
+	hosts, tallies := make([]Host, 0, len(mentions)), make([]tally, len(mentions))
+	seen := make(map[string]int, len(mentions))
 	for _, m := range mentions {
-		t := seen[key(m.Name)]
-		if t == nil {
-			t = &tally{index: len(hosts)}
-			seen[key(m.Name)], hosts = t, append(hosts, Host{Name: m.Name, Index: m.Index})
+		name := key(m.Name)
+		i, known := seen[name]
+		if !known {
+			i, seen[name], hosts = len(hosts), len(hosts), append(hosts, Host{Name: m.Name, Index: m.Index})
 		}
-		h := &hosts[t.index]
+		h, t := &hosts[i], &tallies[i]
 		if m.declared && t.declaredAt != "" {
 			return nil, fmt.Errorf("%s gives the slots of %s again, after %s; keep one of the lines", m.where, m.Name, t.declaredAt)
 		} else if m.declared {
@@ -193,12 +194,12 @@ func merge(mentions []mention, key func(string) string) ([]Host, error) {
 	}
 	for i := range hosts {
 		h := &hosts[i]
-		if bare := seen[key(h.Name)].bare; h.Slots > 0 || bare > 1 {
+		if bare := tallies[i].bare; h.Slots > 0 || bare > 1 {
 			h.Slots += bare
 		}
 		if h.Slots = cmp.Or(h.Slots, h.MaxSlots); h.MaxSlots > 0 && h.Slots > h.MaxSlots {
 			return nil, fmt.Errorf("%s has %d slots, which is more than its max_slots of %d; lower one or raise the other", h.Name, h.Slots, h.MaxSlots)
 		}
 	}
-	return hosts, nil
+	return slices.Clip(hosts), nil
 }

@@ -3,29 +3,34 @@ package alloc
 import (
 	"net/netip"
 	"strings"
+	"sync"
 )
 
 func shortName(name string) string {
-	if isAddress(name) {
+	short, _, hasDomain := strings.Cut(strings.ToLower(name), ".")
+	if hasDomain && isAddress(name) {
 		return name
 	}
-	short, _, _ := strings.Cut(strings.ToLower(name), ".")
 	return short
 }
 
-// key is the same for all names of one host. This machine's is "".
-func (s System) key(name string) string {
-	name = strings.ToLower(name)
+// keys returns a function that is the same for all names of one host. This machine's key is "".
+func (s System) keys() func(name string) string {
 	self := strings.ToLower(s.Hostname)
-	if name == "localhost" || name == self || name == shortName(self) || shortName(name) == self ||
-		isAddress(name) && s.IsLocal != nil && s.IsLocal(name) {
-		return ""
+	short := shortName(self)
+	return func(name string) string {
+		name = strings.ToLower(name)
+		if name == "localhost" || name == self || name == short || strings.HasPrefix(name, self) && shortName(name) == self ||
+			s.IsLocal != nil && isAddress(name) && s.IsLocal(name) {
+			return ""
+		}
+		return name
 	}
-	return name
 }
 
 func isAddress(text string) bool {
-	if !strings.ContainsAny(text, ".:") { // most names, for which the error below is slow to make
+	// Most names are ruled out at once, and the parser's error is slow to make.
+	if text == "" || (text[0] < '0' || text[0] > '9') && !strings.Contains(text, ":") {
 		return false
 	}
 	if strings.HasSuffix(text, "]") {
@@ -35,21 +40,22 @@ func isAddress(text string) bool {
 	return err == nil
 }
 
-// directory finds the job's hosts by name.
+// directory finds the job's hosts by name. Most jobs never ask, so its tables are made on first use.
 type directory struct {
-	hosts   []Host
-	key     func(name string) string
-	byKey   map[string]int
-	byShort map[string][]int // the hosts of each name without its domain
+	hosts  []Host
+	key    func(name string) string
+	tables func() (byKey map[string]int, byShortName map[string][]int)
 }
 
 func newDirectory(hosts []Host, key func(string) string) directory {
-	d := directory{hosts, key, make(map[string]int, len(hosts)), make(map[string][]int, len(hosts))}
-	for i, h := range hosts {
-		short := shortName(h.Name)
-		d.byKey[key(h.Name)], d.byShort[short] = i, append(d.byShort[short], i)
-	}
-	return d
+	return directory{hosts, key, sync.OnceValues(func() (map[string]int, map[string][]int) {
+		byKey, byShortName := map[string]int{}, map[string][]int{}
+		for i, h := range hosts {
+			short := shortName(h.Name)
+			byKey[key(h.Name)], byShortName[short] = i, append(byShortName[short], i)
+		}
+		return byKey, byShortName
+	})}
 }
 
 // Find returns the index of the host of a name. Either side may leave out the
@@ -71,13 +77,14 @@ func (d directory) findAlone(name string) (int, bool) {
 
 func (d directory) find(name string) []int {
 	short := shortName(name)
-	if i, ok := d.byKey[d.key(name)]; ok {
+	byKey, byShortName := d.tables()
+	if i, ok := byKey[d.key(name)]; ok {
 		return []int{i}
 	}
 	if strings.EqualFold(name, short) {
-		return d.byShort[short]
+		return byShortName[short]
 	}
-	if i, ok := d.byKey[d.key(short)]; ok && !strings.Contains(d.hosts[i].Name, ".") {
+	if i, ok := byKey[d.key(short)]; ok && !strings.Contains(d.hosts[i].Name, ".") {
 		return []int{i}
 	}
 	return nil

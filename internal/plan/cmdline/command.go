@@ -26,6 +26,7 @@ type Command struct {
 	Output    Output
 	Show      Show
 	Warnings  []string
+	IsMember  bool // it is a line of an ensemble, and shares its hosts with the others
 
 	words   []word             // as given, for Rewrite
 	presets map[matter]Setting // for the matters that no flag settles

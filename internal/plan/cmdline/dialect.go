@@ -112,7 +112,8 @@ func (p *parser) chooseDialect() {
 	}
 	p.Hosts.NoLocal = r.NoLocal
 	p.Hosts.Unplaced = r.Policy().Equal(place.Policy{}) && !d.hydraValue && r.GPUsPerRank == 0 && r.CPUSet == nil &&
-		!r.NoLocal && !p.Launch.Staged && !slices.ContainsFunc(p.Programs, func(p Program) bool { return p.Own != nil })
+		!r.NoLocal && !p.Launch.Staged && p.Many.Ensemble == "" &&
+		!slices.ContainsFunc(p.Programs, func(p Program) bool { return p.Own != nil })
 }
 
 // useHydraVariables lets HYDRA_BINDING and HYDRA_MAPPING stand for the flags that are not given.

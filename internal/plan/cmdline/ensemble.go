@@ -136,6 +136,7 @@ func (e *Ensemble) Command(m Member) (*Command, error) {
 		}
 		c, err := Parse(append(args, m.Args...), e.parser.Context)
 		if err == nil {
+			c.IsMember, c.Hosts.Unplaced = true, false
 			c.Launch.Stdin, e.parsed[key.String()] = StdinNone, c
 		}
 		return c, err

@@ -23,7 +23,7 @@ type Option struct {
 	set     func(p *parser, args []string) error
 
 	advise   func(value string) string // for a refusal: what stands for this very value, or ""
-	harmless []string                  // for a refused variable or setting: values that ask for what muster does anyway
+	harmless []string                  // for a variable or setting: values that ask for what muster does anyway
 }
 
 func accepted(spellings, value, why string) Option {

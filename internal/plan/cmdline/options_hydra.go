@@ -100,7 +100,8 @@ func hydraLaunchOptions() []Option {
 		{Spellings: "-bootstrap-exec-args", Value: "ARGS", Variable: "HYDRA_LAUNCHER_EXTRA_ARGS", reach: true,
 			Help: "`--ssh-args`.", set: setLauncherArgs},
 		{Value: "LOW:HIGH", Variable: "MPICH_PORT_RANGE MPIEXEC_PORTRANGE MPIEXEC_PORT_RANGE", reach: true,
-			Help: "The ports on which a scheduler's agents may call the launcher back.",
+			harmless: []string{"0:0"},
+			Help:     "The ports on which a scheduler's agents may call the launcher back.",
 			set: func(p *parser, args []string) error {
 				return setPorts(p, []string{strings.Replace(args[0], ":", "-", 1)})
 			}},

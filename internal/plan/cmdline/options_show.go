@@ -31,8 +31,9 @@ func showOptions() []Option {
 		{Spellings: "--diff", Value: "A,B", scope: planOnly, set: setDiff,
 			Help: "`muster plan` only: show what moves from release A to B, and flags that would keep A's placement."},
 		{Spellings: "--topology", Value: "T", scope: planOnly,
-			Help: "`muster plan` only: an hwloc XML file, or a description such as `pack:2 core:8 pu:2`, that stands for every host.",
-			set:  text(func(p *parser) *string { return &p.Show.Topology })},
+			Help: "`muster plan` only: a file from `muster topo --json` or hwloc's XML, " +
+				"or a description such as `pack:2 core:8 pu:2`, that stands for every host.",
+			set: text(func(p *parser) *string { return &p.Show.Topology })},
 		{Spellings: "--help -h", Help: "List the options.", set: toggle(func(p *parser) *bool { return &p.Show.Help })},
 		{Spellings: "--version -V", Help: "Print the version.", set: toggle(func(p *parser) *bool { return &p.Show.Version })},
 	}

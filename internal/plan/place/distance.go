@@ -14,7 +14,7 @@ import (
 // once for every rank that it holds. Dealing ranks round the list fills them in turn.
 func (j *job) distanceTargets(h *host) ([]cpuset.Set, error) {
 	s := h.shape
-	device, err := j.findDevice(h)
+	device, err := findDevice(&h.Host, j.Device)
 	if err != nil {
 		return nil, err
 	}
@@ -38,19 +38,19 @@ func (j *job) distanceTargets(h *host) ([]cpuset.Set, error) {
 	return targets, nil
 }
 
-func (j *job) findDevice(h *host) (topo.Device, error) {
-	if j.Device == "" {
+func findDevice(h *Host, name string) (topo.Device, error) {
+	if name == "" {
 		return topo.Device{}, errors.New("--map-by dist needs a device; name one with --map-by dist:device=NAME")
 	}
 	var names []string
 	for _, d := range h.Topology.Devices {
-		if slices.Contains(d.Names, j.Device) || d.Address() == j.Device || j.Device == "auto" && d.Kind == topo.RDMA {
+		if slices.Contains(d.Names, name) || d.Address() == name || name == "auto" && d.Kind == topo.RDMA {
 			return d, nil
 		}
 		names = append(names, d.Name())
 	}
 	if names == nil {
-		return topo.Device{}, fmt.Errorf("%s has no device %q, nor any other GPU or network adapter", h.Name, j.Device)
+		return topo.Device{}, fmt.Errorf("%s has no device %q, nor any other GPU or network adapter", h.Name, name)
 	}
-	return topo.Device{}, fmt.Errorf("%s has no device %q; it has %s", h.Name, j.Device, words.List(names))
+	return topo.Device{}, fmt.Errorf("%s has no device %q; it has %s", h.Name, name, words.List(names))
 }

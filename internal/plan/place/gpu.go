@@ -4,37 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/plan/words"
 )
 
-// The variables that tell a GPU runtime which devices to use.
-const (
-	cudaVariable      = "CUDA_VISIBLE_DEVICES"
-	rocmVariable      = "ROCR_VISIBLE_DEVICES"
-	hipVariable       = "HIP_VISIBLE_DEVICES" // picks among those that ROCm shows
-	levelZeroVariable = "ZE_AFFINITY_MASK"
-)
-
-// GPUVariables names the variables that Host.Visible should hold.
-func GPUVariables() []string {
-	return []string{cudaVariable, rocmVariable, hipVariable, levelZeroVariable}
-}
-
 // GPUAssignment is a rank's devices.
 type GPUAssignment struct {
 	IDs []string // as the vendor's variable takes them
 	NIC string   // the nearest network adapter; "" if the host has none
 	Env []string // NAME=VALUE entries that tell the rank
-}
 
-type gpu struct {
-	topo.Device
-	id string
+	devices []topo.Device // the GPUs, then the adapter
 }
 
 // gpus returns the GPUs that the job's earlier programs leave, or all if they leave none.
@@ -44,58 +26,6 @@ func (h *host) gpus() []gpu {
 		return left
 	}
 	return all
-}
-
-// visibleGPUs returns the GPUs that the host's ranks may use, within any inherited list.
-func (h *Host) visibleGPUs() []gpu {
-	byVendor := map[topo.Vendor][]gpu{}
-	for _, d := range h.Topology.DevicesOf(topo.GPU) {
-		byVendor[d.Vendor] = append(byVendor[d.Vendor], gpu{d, strconv.Itoa(len(byVendor[d.Vendor]))})
-	}
-	// Beside a discrete GPU, an integrated one is of no interest.
-	for _, vendor := range []topo.Vendor{topo.NVIDIA, topo.AMD, topo.Intel, topo.UnknownVendor} {
-		if gpus := byVendor[vendor]; gpus != nil {
-			for _, variable := range variablesOf(vendor) {
-				if list, ok := h.Visible[variable]; ok {
-					gpus = pick(gpus, list)
-				}
-			}
-			return gpus
-		}
-	}
-	return nil
-}
-
-func variablesOf(vendor topo.Vendor) []string {
-	switch vendor {
-	case topo.AMD:
-		return []string{rocmVariable, hipVariable}
-	case topo.Intel:
-		return []string{levelZeroVariable}
-	default:
-		return []string{cudaVariable}
-	}
-}
-
-// pick applies a list of indexes or UUIDs. Like the runtimes, it stops at the first bad entry.
-func pick(gpus []gpu, list string) (picked []gpu) {
-	for entry := range strings.SplitSeq(list, ",") {
-		entry = strings.TrimSpace(entry)
-		index, tile, _ := strings.Cut(entry, ".") // Level Zero names a part of a device as 0.1
-		i, err := strconv.Atoi(index)
-		if err != nil {
-			i = slices.IndexFunc(gpus, func(g gpu) bool { return entry != "" && strings.HasPrefix(g.UUID, entry) })
-		}
-		if i < 0 || i >= len(gpus) {
-			break
-		}
-		g := gpus[i]
-		if err != nil || tile != "" {
-			g.id = entry
-		}
-		picked = append(picked, g)
-	}
-	return picked
 }
 
 // gpuTargets returns the CPUs near each rank's worth of GPUs.
@@ -182,12 +112,13 @@ func (j *job) assignGPUs(plan *Plan, order []int32) error {
 		return nil
 	}
 	plan.GPUs = map[int]GPUAssignment{}
-	each := max(j.GPUsPerRank, 1)
+	each, warned := max(j.GPUsPerRank, 1), false
 	for i, h := range j.hosts {
 		gpus, ranks := h.gpus(), plan.Hosts[i].Ranks
 		if len(ranks) > 0 && (len(gpus) < each || len(ranks)*j.GPUsPerRank > len(gpus) && !j.Oversubscribe) {
 			return j.tooFewGPUs([]*host{h}, len(ranks))
 		}
+		warned = warned || len(ranks) > 0 && j.warnOfCUDAOrder(h)
 		users := map[string]int{} // of each GPU and adapter
 		for _, rank := range ranks {
 			p := j.procs[order[rank]]
@@ -210,39 +141,53 @@ func nearestGPUs(gpus []gpu, cpus cpuset.Set, users map[string]int) []gpu {
 	})
 }
 
-func (h *host) tell(gpus []gpu, users map[string]int) GPUAssignment {
-	a := GPUAssignment{NIC: nearestNIC(h.Topology, gpus[0].Device, users)}
-	var renumbered []string
-	for i, g := range gpus {
+func (h *host) tell(gpus []gpu, users map[string]int) (a GPUAssignment) {
+	for _, g := range gpus {
 		users[g.id]++
-		a.IDs, renumbered = append(a.IDs, g.id), append(renumbered, strconv.Itoa(i))
+		a.IDs, a.devices = append(a.IDs, g.id), append(a.devices, g.Device)
 	}
-	ids := strings.Join(a.IDs, ",")
-	a.Env = []string{"MUSTER_GPUS=" + ids, variablesOf(gpus[0].Vendor)[0] + "=" + ids}
-	switch gpus[0].Vendor {
-	case topo.AMD:
-		// HIP reads both of these on top of ROCm's list, so an inherited value would hide our choice.
-		a.Env = append(a.Env, hipVariable+"="+strings.Join(renumbered, ","), cudaVariable+"="+strings.Join(renumbered, ","))
-	case topo.Intel:
-		a.Env = append(a.Env, "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE")
-	default:
-		a.Env = append(a.Env, "CUDA_DEVICE_ORDER=PCI_BUS_ID")
-	}
-	if a.NIC != "" {
-		users[a.NIC]++
-		a.Env = append(a.Env, "MUSTER_NIC="+a.NIC)
+	a.Env = h.gpuEnv(gpus[0].Vendor, a.IDs)
+	if nic, ok := nearestNIC(h.Topology, gpus[0].Device, users); ok {
+		users[nic.Name()]++
+		a.NIC, a.devices, a.Env = nic.Name(), append(a.devices, nic), append(a.Env, "MUSTER_NIC="+nic.Name())
 	}
 	return a
 }
 
+// DevicesOf returns the GPUs and the adapter that a rank was given, or the device that it was mapped by.
+func (p *Plan) DevicesOf(rank int) []topo.Device {
+	r := p.Ranks[rank]
+	if s := &p.Programs[r.Program]; s.Mapping.By == ByDistance {
+		device, _ := findDevice(&p.Hosts[r.Host].Host, s.Device) // mapping has found it
+		return append(slices.Clone(p.GPUs[rank].devices), device)
+	}
+	return p.GPUs[rank].devices
+}
+
+// warnOfCUDAOrder says when the indexes of an inherited list may not be the cards that they were taken for.
+func (j *job) warnOfCUDAOrder(h *host) bool {
+	models := map[uint16]bool{}
+	for _, d := range h.Topology.Devices {
+		if d.Kind == topo.GPU && d.Vendor == topo.NVIDIA {
+			models[d.Model] = true
+		}
+	}
+	doubtful := len(models) > 1 && h.inheritsCUDAOrder()
+	if doubtful {
+		j.warn("%s has GPUs of different models, which %s=%s counts from the fastest, so ranks may be bound far from theirs; "+
+			"list UUIDs there, or set %s=PCI_BUS_ID", h.Name, cudaVariable, h.Visible[cudaVariable], cudaOrderVariable)
+	}
+	return doubtful
+}
+
 // nearestNIC prefers RDMA adapters, then shared PCI switches, then shared CPUs, then few users.
-func nearestNIC(t *topo.Topology, to topo.Device, users map[string]int) string {
+func nearestNIC(t *topo.Topology, to topo.Device, users map[string]int) (topo.Device, bool) {
 	nics := t.DevicesOf(topo.RDMA)
 	if len(nics) == 0 {
 		nics = t.DevicesOf(topo.Network)
 	}
 	if len(nics) == 0 {
-		return ""
+		return topo.Device{}, false
 	}
 	shared := func(d topo.Device) (n int) {
 		for n < min(len(d.Path), len(to.Path)) && d.Path[n] == to.Path[n] {
@@ -258,5 +203,5 @@ func nearestNIC(t *topo.Topology, to topo.Device, users map[string]int) string {
 	}
 	return slices.MinFunc(nics, func(a, b topo.Device) int {
 		return cmp.Or(shared(b)-shared(a), distance(a)-distance(b), users[a.Name()]-users[b.Name()])
-	}).Name()
+	}), true
 }

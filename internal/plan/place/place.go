@@ -190,14 +190,16 @@ func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 	}
 	order := j.numberRanks()
 	plan := j.plan(order)
-	return plan, j.assignGPUs(plan, order)
+	err := j.assignGPUs(plan, order)
+	plan.Warnings = j.warnings
+	return plan, err
 }
 
 func (j *job) plan(order []int32) *Plan {
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
 		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth,
-		Widest: j.widest, Reasons: j.reasons, Warnings: j.warnings, programs: j.Programs,
+		Widest: j.widest, Reasons: j.reasons, programs: j.Programs,
 		Programs: slices.Repeat([]Settled{{j.Policy(), j.Pinning, j.PinningMap, j.byWidth, j.cpu, j.explicit}}, len(j.Programs)),
 	}
 	for i, h := range j.hosts {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
-	"github.com/muster-mpi/muster/internal/plan/topo"
 )
 
 // quote returns the JSON of a value that cannot fail to have one.
@@ -55,51 +54,6 @@ func WritePlanJSON(w io.Writer, p *place.Plan) error {
 		return err
 	}
 	return out.Flush()
-}
-
-type jsonObject struct {
-	OS    *int          `json:"os_index,omitempty"`
-	CPUs  cpuset.Set    `json:"cpus"`
-	Bytes uint64        `json:"bytes,omitempty"`
-	Kind  topo.CoreKind `json:"kind,omitempty"`
-}
-
-type jsonDevice struct {
-	Kind    string     `json:"kind"`
-	Name    string     `json:"name"`
-	Address string     `json:"pci"`
-	CPUs    cpuset.Set `json:"cpus"`
-}
-
-// WriteMachineJSON prints a topology, each level in logical order.
-func WriteMachineJSON(w io.Writer, t *topo.Topology) error {
-	level := func(l topo.Level) []jsonObject {
-		objects := []jsonObject{}
-		for _, o := range t.Levels[l] {
-			object := jsonObject{CPUs: o.CPUs, Bytes: o.Bytes}
-			if isCache := l >= topo.L3 && l <= topo.L1; o.OS >= 0 && !isCache { // only some sources number caches
-				object.OS = &o.OS
-			}
-			if l == topo.Core {
-				object.Kind = t.KindOf(o.CPUs.First())
-			}
-			objects = append(objects, object)
-		}
-		return objects
-	}
-	devices := []jsonDevice{}
-	for _, d := range devicesInOrder(t) {
-		devices = append(devices, jsonDevice{d.Kind.String(), d.Name(), d.Address(), d.CPUs})
-	}
-	return WriteJSON(w, struct {
-		Packages []jsonObject `json:"packages"`
-		NUMA     []jsonObject `json:"numa"`
-		L3       []jsonObject `json:"l3"`
-		L2       []jsonObject `json:"l2"`
-		L1       []jsonObject `json:"l1"`
-		Cores    []jsonObject `json:"cores"`
-		Devices  []jsonDevice `json:"devices"`
-	}{level(topo.Package), level(topo.NUMA), level(topo.L3), level(topo.L2), level(topo.L1), level(topo.Core), devices})
 }
 
 // WriteJSON prints a value, indented.

@@ -2,7 +2,6 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
@@ -20,6 +19,7 @@ func OfMachine(name string, t *topo.Topology) *Picture {
 	}
 	pn := panel{name: name, summary: strings.Join(counts, ", ")}
 	pn.addBlocks(t, cpuset.Set{})
+	pn.addDevices(t, func(topo.Device) []int { return nil })
 	for i, node := range t.Levels[topo.NUMA] {
 		near := "CPUs " + node.CPUs.String()
 		if node.CPUs.Empty() {
@@ -33,10 +33,8 @@ func OfMachine(name string, t *topo.Topology) *Picture {
 				words.Count(len(caches), l.Noun()), size(caches[0].Bytes), caches[0].CPUs))
 		}
 	}
-	for _, d := range devicesInOrder(t) {
-		pn.footnotes = append(pn.footnotes, fmt.Sprintf("%v %s: near NUMA node %v", d.Kind, d.Name(), t.NodesNear(d.CPUs)))
-	}
-	return &Picture{title: "Cores have logical numbers, which mpirun's flags take. CPUs have the kernel's, which top shows.", panels: []panel{pn}}
+	const title = "Cores have logical numbers, which mpirun's flags take. CPUs have the kernel's, which top shows."
+	return &Picture{title: title, panels: []panel{pn}}
 }
 
 // size is Bytes and a comma, or nothing for an unknown size.
@@ -45,8 +43,4 @@ func size(n uint64) string {
 		return ""
 	}
 	return Bytes(n) + ", "
-}
-
-func devicesInOrder(t *topo.Topology) []topo.Device {
-	return slices.Concat(t.DevicesOf(topo.GPU), t.DevicesOf(topo.RDMA), t.DevicesOf(topo.Network))
 }

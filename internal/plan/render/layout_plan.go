@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,12 +81,16 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 	var bindings []cpuset.Set
 	sharers := map[cpuset.Set][]int{}
 	programs := map[int][]int{}
+	far, farFrom := map[cpuset.Set]bool{}, map[string][]int{}
 	for _, rank := range h.Ranks {
 		r := p.Ranks[rank]
 		if sharers[r.CPUs] == nil && !r.CPUs.Empty() {
 			bindings = append(bindings, r.CPUs)
 		}
 		sharers[r.CPUs], programs[r.Program] = append(sharers[r.CPUs], rank), append(programs[r.Program], rank)
+		if names := farDevices(p, rank); names != "" {
+			far[r.CPUs], farFrom[names] = true, append(farFrom[names], rank)
+		}
 		if a, ok := p.GPUs[rank]; ok {
 			note := fmt.Sprintf("rank %d: GPU %s", rank, strings.Join(a.IDs, ","))
 			if a.NIC != "" {
@@ -104,36 +109,55 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 	}
 	if bindings != nil {
 		pn.addBlocks(h.Topology, h.Busy)
-		pn.addBars(bindings, sharers)
+		pn.addBars(bindings, sharers, far)
+		pn.addDevices(h.Topology, usersOf(p, h))
+	}
+	for _, names := range slices.Sorted(maps.Keys(farFrom)) {
+		note := fmt.Sprintf("%s far from %s: %s", farMark, names, ranksNamed(farFrom[names]))
+		pn.footnotes = append(pn.footnotes, note)
 	}
 	return pn
 }
 
-func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
-	partial, summed := false, false
-	for i := range pn.blocks {
-		b := &pn.blocks[i]
-		for _, cpus := range bindings {
-			for column := 0; column < len(b.cores); column++ {
-				if !cpus.Overlaps(b.cores[column].cpus) {
-					continue
-				}
-				next := bar{from: column, ranks: sharers[cpus]}
-				if cpus.Contains(b.cores[column].cpus) {
-					for column+1 < len(b.cores) && cpus.Contains(b.cores[column+1].cpus) {
-						column++
-					}
-				} else {
-					next.suffix, partial = "@"+cpus.Intersect(b.cores[column].cpus).String(), true
-				}
-				next.to = column
-				b.add(next)
-				label := next.label(max(pn.cell*(next.to-next.from+1)-2, 7))
-				summed = summed || strings.Contains(label, "+")
-				pn.cell = max(pn.cell, (len(label)+2+next.to-next.from)/(next.to-next.from+1))
+func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int, far map[cpuset.Set]bool) {
+	type position struct{ block, column int }
+	positions := map[int]position{}
+	for i, b := range pn.blocks {
+		for column, c := range b.cores {
+			for cpu := range c.cpus.All() {
+				positions[cpu] = position{i, column}
 			}
 		}
-		b.idle = b.bars == nil
+	}
+	partial, summed := false, false
+	for _, cpus := range bindings {
+		var touched []position
+		for cpu := range cpus.All() {
+			touched = append(touched, positions[cpu])
+		}
+		slices.SortFunc(touched, func(a, b position) int { return cmp.Or(a.block-b.block, a.column-b.column) })
+		done := position{block: -1}
+		for _, at := range touched {
+			if at.block == done.block && at.column <= done.column {
+				continue
+			}
+			b := &pn.blocks[at.block]
+			next := bar{from: at.column, to: at.column, ranks: sharers[cpus], far: far[cpus]}
+			if !cpus.Contains(b.cores[at.column].cpus) {
+				next.suffix, partial = "@"+cpus.Intersect(b.cores[at.column].cpus).String(), true
+			}
+			for next.suffix == "" && next.to+1 < len(b.cores) && cpus.Contains(b.cores[next.to+1].cpus) {
+				next.to++
+			}
+			b.add(next)
+			columns := next.to - next.from + 1
+			label := next.label(max(pn.cell*columns-2, 7))
+			summed = summed || strings.Contains(label, "+")
+			pn.cell, done = max(pn.cell, (len(label)+1+columns)/columns), position{at.block, next.to}
+		}
+	}
+	for i := range pn.blocks {
+		pn.blocks[i].idle = pn.blocks[i].bars == nil
 	}
 	if partial {
 		pn.footnotes = append(pn.footnotes, "R@C is rank R on CPU C alone")

@@ -63,8 +63,12 @@ func (p *Picture) WriteSVG(w io.Writer) error {
 				c.line(x, "dim", note)
 			}
 			for _, b := range pn.blocks {
-				c.box(x, "block", func(x int) { c.block(x, b, pn.cell) })
+				c.box(x, "block", func(x int) {
+					c.block(x, b, pn.cell)
+					c.shelves(x, b.shelves)
+				})
 			}
+			c.shelves(x, pn.shelves)
 			for _, note := range pn.footnotes {
 				c.line(x, "dim", note)
 			}
@@ -75,6 +79,7 @@ func (p *Picture) WriteSVG(w io.Writer) error {
 text { font: 13px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #1b1f24 }
 .bold { font-weight: bold } .dim { fill: #57606a }
 .host { fill: #f6f8fa; stroke: #8c959f } .block { fill: #fff; stroke: #d0d7de } .core { fill: #eaeef2 } .held { fill: #ffd8d3 }
+.l3 { fill: #d8e4ee } .device { fill: #fff; stroke: #57606a } .far { stroke: #cf222e; stroke-width: 2 }
 .r0 { fill: #9ecbff } .r1 { fill: #ffd58a } .r2 { fill: #a6e3a1 } .r3 { fill: #dcbdfb } .r4 { fill: #8fe0dc } .r5 { fill: #ffb3c7 }
 </style>
 <rect width="100%%" height="100%%" fill="#fff"/>
@@ -92,7 +97,11 @@ func (c *canvas) block(x int, b block, cell int) {
 	}
 	c.line(x, "plain", b.title)
 	width, left := (cell+1)*charWidth, x+labelRoom
+	divided := b.isDivided()
 	for _, piece := range b.wrap((svgWidth - left) / width) {
+		if divided {
+			c.caches(x, piece, width)
+		}
 		c.text(x, "dim", "core")
 		for i, core := range piece.cores {
 			class := "core"
@@ -111,11 +120,49 @@ func (c *canvas) block(x int, b block, cell int) {
 		for i, row := range piece.bars {
 			for _, bar := range row {
 				columns := bar.to - bar.from + 1
-				c.marks = append(c.marks, rect(left+bar.from*width, c.y, columns*width-3, rowHeight, "r"+strconv.Itoa(bar.ranks[0]%6)))
+				class := colourOf(bar.ranks)
+				if bar.far {
+					class += " far"
+				}
+				c.marks = append(c.marks, rect(left+bar.from*width, c.y, columns*width-3, rowHeight, class))
 				c.text(left+bar.from*width+4, "bold", bar.label(columns*cell-2))
 			}
 			if i == 0 {
 				c.text(x, "dim", "rank")
+			}
+			c.y += rowHeight + 3
+		}
+	}
+}
+
+func colourOf(ranks []int) string { return "r" + strconv.Itoa(ranks[0]%6) }
+
+// caches draws a band over the cores of each L3 cache.
+func (c *canvas) caches(x int, piece block, width int) {
+	for _, g := range piece.groups() {
+		if left := x + labelRoom + g.from*width; g.l3 >= 0 {
+			c.marks = append(c.marks, rect(left, c.y, (g.to-g.from+1)*width-3, rowHeight, "l3"))
+			c.text(left+4, "dim", strconv.Itoa(g.l3))
+		}
+	}
+	c.line(x, "dim", "L3")
+	c.y += 3
+}
+
+// shelves draws devices, each in the colour of the first rank that was given it.
+func (c *canvas) shelves(x int, shelves []shelf) {
+	for _, s := range shelves {
+		c.text(x, "dim", s.kind)
+		for _, chips := range s.lines((svgWidth-x-labelRoom)/charWidth, 2) {
+			left := x + labelRoom
+			for _, chip := range chips {
+				class, width := "device", (utf8.RuneCountInString(chip.label())+1)*charWidth
+				if chip.ranks != nil {
+					class += " " + colourOf(chip.ranks)
+				}
+				c.marks = append(c.marks, rect(left, c.y, width, rowHeight, class))
+				c.text(left+4, "plain", chip.label())
+				left += width + charWidth
 			}
 			c.y += rowHeight + 3
 		}

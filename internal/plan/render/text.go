@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/words"
@@ -25,7 +26,6 @@ func (t Terminal) styled(code, text string) string {
 
 // WriteText draws the picture with characters.
 func (p *Picture) WriteText(w io.Writer, t Terminal) error {
-	const margin = len("    rank ")
 	var out strings.Builder
 	line := func(text string) { out.WriteString(strings.TrimRight(text, " ") + "\n") }
 	line(p.title)
@@ -35,33 +35,12 @@ func (p *Picture) WriteText(w io.Writer, t Terminal) error {
 			line("  " + words.Printable(note))
 		}
 		for _, b := range pn.blocks {
-			if b.idle {
-				line("  " + t.styled("2", strings.TrimPrefix(b.title+": "+b.summary(), ": ")))
-				continue
+			for _, text := range slices.Concat(t.block(b, pn.cell), t.shelves("    ", b.shelves)) {
+				line(text)
 			}
-			line("  " + b.title)
-			for _, piece := range b.wrap((t.Width - margin) / pn.cell) {
-				var numbers, cpus, held string
-				for _, c := range piece.cores {
-					numbers += fmt.Sprintf(" %-*d", pn.cell-1, c.number)
-					cpus += fmt.Sprintf(" %-*v", pn.cell-1, c.cpus)
-					mark := ""
-					if c.held {
-						mark = "held"
-					}
-					held += fmt.Sprintf(" %-*s", pn.cell-1, mark)
-				}
-				line("    core " + numbers)
-				line("    CPUs " + t.styled("2", strings.TrimRight(cpus, " ")))
-				label := "    rank "
-				for _, row := range piece.bars {
-					line(label + t.bars(row, pn.cell))
-					label = "         "
-				}
-				if slices.ContainsFunc(piece.cores, func(c core) bool { return c.held }) {
-					line("         " + held)
-				}
-			}
+		}
+		for _, text := range t.shelves("  ", pn.shelves) {
+			line(text)
 		}
 		for _, note := range pn.footnotes {
 			line("  " + words.Printable(note))
@@ -69,6 +48,69 @@ func (p *Picture) WriteText(w io.Writer, t Terminal) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// margin is the width of a row's label, with its indent.
+const margin = len("    rank ")
+
+func (t Terminal) block(b block, cell int) (lines []string) {
+	if b.idle {
+		return []string{"  " + t.styled("2", strings.TrimPrefix(b.title+": "+b.summary(), ": "))}
+	}
+	lines = []string{"  " + b.title}
+	divided := b.isDivided()
+	for _, piece := range b.wrap((t.Width - margin) / cell) {
+		var numbers, cpus, held string
+		for _, c := range piece.cores {
+			mark := ""
+			if c.held {
+				mark = "held"
+			}
+			numbers += fmt.Sprintf(" %-*d", cell-1, c.number)
+			cpus += fmt.Sprintf(" %-*v", cell-1, c.cpus)
+			held += fmt.Sprintf(" %-*s", cell-1, mark)
+		}
+		if divided {
+			lines = append(lines, "    L3   "+t.styled("2", caches(piece, cell)))
+		}
+		lines = append(lines, "    core "+numbers, "    CPUs "+t.styled("2", strings.TrimRight(cpus, " ")))
+		label := "    rank "
+		for _, row := range piece.bars {
+			lines, label = append(lines, label+t.bars(row, cell)), "         "
+		}
+		if strings.TrimSpace(held) != "" {
+			lines = append(lines, "         "+held)
+		}
+	}
+	return lines
+}
+
+// caches draws a bracket over the cores of each L3 cache.
+func caches(piece block, cell int) (text string) {
+	for _, g := range piece.groups() {
+		width := (g.to - g.from + 1) * cell
+		if g.l3 < 0 {
+			text += strings.Repeat(" ", width)
+			continue
+		}
+		number := strconv.Itoa(g.l3)
+		text += "<" + number + strings.Repeat("-", max(width-len(number)-2, 0)) + ">"
+	}
+	return text
+}
+
+func (t Terminal) shelves(indent string, shelves []shelf) (lines []string) {
+	for _, s := range shelves {
+		label := fmt.Sprintf("%s%-4s ", indent, s.kind)
+		for _, chips := range s.lines(t.Width-margin, len("() ")) {
+			text := label
+			for _, c := range chips {
+				text += "(" + words.Printable(c.label()) + ") "
+			}
+			lines, label = append(lines, text), strings.Repeat(" ", len(label))
+		}
+	}
+	return lines
 }
 
 func (t Terminal) bars(row []bar, cell int) (text string) {

@@ -35,6 +35,9 @@ type Device struct {
 	Kind   DeviceKind
 	Names  []string // such as "mlx5_0" or "cuda0"; a GPU may have none
 	Vendor Vendor
+	Model  uint16     // the PCI device number
+	Stacks int        // the parts of an Intel GPU that can be devices of their own; 0 if it has none
+	Order  int        // ROCm counts AMD GPUs in the order of these; 0 if unknown
 	UUID   string     // of a GPU, if known
 	Path   []string   // PCI addresses from the host bridge down to the device itself
 	CPUs   cpuset.Set // the usable CPUs near it
@@ -62,6 +65,26 @@ func (t *Topology) DevicesOf(kind DeviceKind) []Device {
 	devices := slices.DeleteFunc(slices.Clone(t.Devices), func(d Device) bool { return d.Kind != kind })
 	slices.SortStableFunc(devices, func(a, b Device) int { return cmp.Compare(a.Address(), b.Address()) })
 	return devices
+}
+
+// DevicesInOrder returns the GPUs, then the RDMA adapters, then the network interfaces.
+func (t *Topology) DevicesInOrder() []Device {
+	return slices.Concat(t.DevicesOf(GPU), t.DevicesOf(RDMA), t.DevicesOf(Network))
+}
+
+// maxStacks bounds what a file may claim. Today's cards have up to two.
+const maxStacks = 16
+
+// setStacks takes the count that a driver reports, or else that of the model.
+func (d *Device) setStacks(reported int) {
+	twoStacks := []uint16{0x0b69, 0x0bd4, 0x0bd5, 0x0bd6, 0x0bd7, 0x0bd8} // the larger of the Max series
+	switch {
+	case d.Vendor != Intel:
+	case reported > 1:
+		d.Stacks = min(reported, maxStacks)
+	case reported == 0 && slices.Contains(twoStacks, d.Model):
+		d.Stacks = 2
+	}
 }
 
 // isGPU tells a compute device from the display chip of a management

@@ -8,7 +8,9 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/textfile"
 )
 
-// Load reads the value of --topology: an hwloc XML file or a synthetic description.
+const writers = "`muster topo --json` or `lstopo machine.xml`"
+
+// Load reads the value of --topology: a file of JSON or of hwloc's XML, or a synthetic description.
 func Load(source string) (*Topology, error) {
 	if _, err := os.Stat(source); err != nil && strings.Contains(source, ":") && !strings.Contains(source, "/") {
 		t, err := Synthetic(source)
@@ -19,11 +21,15 @@ func Load(source string) (*Topology, error) {
 	}
 	text, err := textfile.Read(source)
 	if err != nil {
-		return nil, fmt.Errorf("%w; a topology is a file from `lstopo machine.xml`, or a description such as \"pack:2 core:8 pu:2\"", err)
+		return nil, fmt.Errorf("%w; a topology is a file from %s, or a description such as \"pack:2 core:8 pu:2\"", err, writers)
 	}
-	t, err := FromXML(text)
+	read := FromXML
+	if strings.HasPrefix(strings.TrimSpace(text), "{") {
+		read = FromJSON
+	}
+	t, err := read(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; write one with `lstopo machine.xml`", source, err)
+		return nil, fmt.Errorf("%s: %w; write one with %s", source, err, writers)
 	}
 	return t, nil
 }

@@ -112,13 +112,16 @@ func (r Root) readCPUs(t *Topology, online cpuset.Set) (groups []Object) {
 		dir, self := fmt.Sprintf("%s/cpu%d/", cpuDir, cpu), cpuset.Of(cpu)
 		add(Thread, Object{OS: cpu, CPUs: self})
 		if !seen[Package].Has(cpu) {
-			add(Package, Object{OS: r.number(dir + "topology/physical_package_id"), CPUs: r.mask(dir + "topology/core_siblings")})
+			// Each of the two masks has an old name and a new one, and some kernels have only one.
+			cpus := cmp.Or(r.mask(dir+"topology/core_siblings"), r.mask(dir+"topology/package_cpus"))
+			add(Package, Object{OS: r.number(dir + "topology/physical_package_id"), CPUs: cpus})
 		}
 		if seen[Core].Has(cpu) {
 			continue
 		}
 		core := Object{OS: r.number(dir + "topology/core_id"), CPUs: self}
-		for sibling := range r.mask(dir + "topology/thread_siblings").Minus(self).All() {
+		threads := cmp.Or(r.mask(dir+"topology/thread_siblings"), r.mask(dir+"topology/core_cpus"))
+		for sibling := range threads.Minus(self).All() {
 			// The two cores of an AMD compute unit list each other as threads.
 			if r.number(fmt.Sprintf("%s/cpu%d/topology/core_id", cpuDir, sibling)) == core.OS {
 				core.CPUs = core.CPUs.Union(cpuset.Of(sibling))

@@ -2,6 +2,7 @@ package topo
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -14,6 +15,7 @@ import (
 const (
 	pciDir    = "sys/bus/pci/devices"
 	nvidiaDir = "proc/driver/nvidia/gpus"
+	kfdDir    = "sys/class/kfd/kfd/topology/nodes"
 )
 
 // Devices lists the GPUs and network adapters, with their nearby CPUs among usable.
@@ -27,14 +29,16 @@ func (r Root) Devices(usable cpuset.Set) []Device {
 			continue // neither network, display, serial bus (InfiniBand) nor accelerator
 		}
 		vendor, _ := strconv.ParseUint(r.text(dir+"/vendor"), 0, 16)
+		model, _ := strconv.ParseUint(r.text(dir+"/device"), 0, 16)
 		d := Device{
 			Vendor: Vendor(vendor),
+			Model:  uint16(model),
 			Path:   r.pciPath(address),
 			CPUs:   cmp.Or(r.mask(dir+"/local_cpus"), usable).Intersect(usable),
 		}
 		driver, _ := fs.ReadLink(r.FS, dir+"/driver")
 		if isGPU(class, d.Vendor, slices.Contains([]string{"amdgpu", "xe"}, path.Base(driver))) {
-			devices = append(devices, r.describeGPU(d, dir))
+			devices = append(devices, r.partitions(r.describeGPU(d, dir))...)
 			continue
 		}
 		for _, kind := range []DeviceKind{Network, RDMA} {
@@ -62,6 +66,7 @@ func (r Root) describeGPU(d Device, dir string) Device {
 			d.File = "/dev/dri/" + name
 		}
 	}
+	d.setStacks(r.numbered(dir, "tile").Len())
 	if id := r.text(dir + "/unique_id"); id != "" {
 		d.UUID = "GPU-" + id
 	}
@@ -72,4 +77,31 @@ func (r Root) describeGPU(d Device, dir string) Device {
 		d.File = "/" + nvidiaDir + "/" + d.Address() // absent: a container hides the GPUs that it was not given
 	}
 	return d
+}
+
+// partitions returns the devices that ROCm makes of a GPU. It counts the nodes of the
+// compute driver, which come in no PCI order, and are several for a partitioned card.
+func (r Root) partitions(card Device) (devices []Device) {
+	if card.Vendor != AMD {
+		return []Device{card}
+	}
+	for node := range r.numbered(kfdDir, "").All() {
+		property := map[string]int{}
+		for line := range strings.Lines(r.text(fmt.Sprintf("%s/%d/properties", kfdDir, node))) {
+			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+			property[name], _ = strconv.Atoi(value)
+		}
+		// The last three bits are the PCI function, or the number of a partition.
+		at := property["location_id"]
+		slot := fmt.Sprintf("%04x:%02x:%02x.", property["domain"], at>>8, at>>3&0x1f)
+		if property["simd_count"] > 0 && strings.HasPrefix(card.Address(), slot) {
+			d := card
+			d.Order, d.File = node+1, "/dev/dri/renderD"+strconv.Itoa(property["drm_render_minor"])
+			devices = append(devices, d)
+		}
+	}
+	if devices == nil {
+		return []Device{card}
+	}
+	return devices
 }

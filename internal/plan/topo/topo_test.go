@@ -1,8 +1,12 @@
 package topo
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -108,6 +112,99 @@ func TestDevices(t *testing.T) {
 	}
 }
 
+func TestSysfsWithOnlyTheNewNames(t *testing.T) {
+	root := interleaved(nil)
+	files := root.FS.(fstest.MapFS)
+	for path, file := range maps.Clone(files) {
+		delete(files, path)
+		files[strings.NewReplacer("core_siblings", "package_cpus", "thread_siblings", "core_cpus").Replace(path)] = file
+	}
+	machine, err := root.Topology()
+	wantLevels(t, machine, err, map[Level]string{Package: "[0,2,4,6][1,3,5,7]", Core: "[0,4][2,6][1,5][3,7]"})
+}
+
+func TestGPUsAsTheirDriversCountThem(t *testing.T) {
+	files := map[string]string{kfdDir + "/0/properties": "simd_count 0\nlocation_id 0"}
+	for address, ids := range map[string][2]string{
+		"0000:03:00.0": {"0x1002", "0x74a1"}, "0001:83:00.0": {"0x1002", "0x74a1"},
+		"0000:10:00.0": {"0x8086", "0x0bd5"}, "0000:11:00.0": {"0x8086", "0x0bda"},
+	} {
+		dir := pciDir + "/" + address
+		files[dir+"/class"], files[dir+"/vendor"], files[dir+"/device"] = "0x038000", ids[0], ids[1]
+	}
+	for node, at := range map[int][2]int{2: {1, 0x8300}, 9: {0, 0x300}, 10: {0, 0x301}} {
+		files[fmt.Sprintf("%s/%d/properties", kfdDir, node)] = fmt.Sprintf(
+			"simd_count 4\ndomain %d\nlocation_id %d\ndrm_render_minor %d", at[0], at[1], 128+node)
+	}
+	var got []string
+	for _, d := range interleaved(files).Devices(cpuset.Range(0, 7)) {
+		got = append(got, fmt.Sprint(d.Address(), " ", d.Order, " ", d.Stacks, " ", d.File))
+	}
+	want := []string{
+		"0000:03:00.0 10 0 /dev/dri/renderD137", "0000:03:00.0 11 0 /dev/dri/renderD138",
+		"0000:10:00.0 0 2 ", "0000:11:00.0 0 0 ", "0001:83:00.0 3 0 /dev/dri/renderD130",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// withDevices has an adapter, a GPU of two stacks, and a device of memory or DMA, whose types are left open.
+const withDevices = `<topology version="%s"><object type="Machine" cpuset="0x3">
+<object type="PU" os_index="0" cpuset="0x1"/><object type="PU" os_index="1" cpuset="0x2"/>
+<object type="Bridge" bridge_pci="0000:[01-03]">
+<object type="PCIDev" pci_busid="0000:01:00.0" pci_type="0207 [15b3:1017]">
+<object type="OSDev" name="ib0" osdev_type="%d"/><object type="OSDev" name="mlx5_0" osdev_type="%d"/></object>
+<object type="PCIDev" pci_busid="0000:02:00.0" pci_type="0380 [8086:1234]">
+<object type="OSDev" name="ze0" osdev_type="%d"><info name="LevelZeroSubdevices" value="2"/></object></object>
+<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0502 [8086:0d93]"><object type="OSDev" name="mem0" osdev_type="%d"/></object>
+</object></object></topology>`
+
+func TestXMLFormatsNumberDevicesDifferently(t *testing.T) {
+	for _, text := range []string{fmt.Sprintf(withDevices, "2.0", 2, 3, 5, 4), fmt.Sprintf(withDevices, "3.0", 16, 48, 12, 3)} {
+		machine, err := FromXML(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, d := range machine.DevicesInOrder() {
+			got = append(got, fmt.Sprint(d.Kind, " ", d.Name(), " ", d.Stacks))
+		}
+		if want := []string{"gpu ze0 2", "rdma mlx5_0 0", "network ib0 0"}; !slices.Equal(got, want) {
+			t.Errorf("%.25s: got %q, want %q", text, got, want)
+		}
+	}
+	if _, err := FromXML(fmt.Sprintf(withDevices, "4.0", 1, 1, 1, 1)); err == nil || !strings.Contains(err.Error(), "reads up to 3") {
+		t.Errorf("format 4: %v", err)
+	}
+}
+
+func TestJSONKeepsWhatPlacementNeeds(t *testing.T) {
+	want, err := interleaved(map[string]string{
+		nodeDir + "/node0/distance": "10 21", nodeDir + "/node1/distance": "21 10", "sys/devices/cpu_atom/cpus": "1,3,5,7",
+	}).Topology()
+	if err != nil {
+		t.Fatal(err)
+	}
+	want.Devices = []Device{{
+		Kind: GPU, Names: []string{"card0", "rsmi0"}, Vendor: AMD, Model: 0x740c, UUID: "GPU-1", Order: 3,
+		Path: []string{"bridge", "0000:02:00.0"}, CPUs: cpuset.Of(1, 3),
+	}, {Kind: GPU, Vendor: NVIDIA, Path: []string{"0000:03:00.0"}, CPUs: cpuset.Of(0)}}
+	text, _ := json.Marshal(want.Document())
+	if got, err := FromJSON(string(text)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v, %v\nwant %+v", text, got, err, want)
+	}
+	for text, want := range map[string]string{
+		`{"ranks": []}`: `no "cores"`, `{"version": 2}`: "reads up to 1", `{"cores": [{"cpus": "x"}]}`: "not a machine in JSON",
+		`{"cores": [{"cpus": "0"}, {"cpus": "0"}]}`:                    "in more than one",
+		`{"cores": [{"cpus": "0"}], "devices": [{"kind": "printer"}]}`: "none of gpu",
+	} {
+		if _, err := FromJSON(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v; want %q", text, err, want)
+		}
+	}
+}
+
 func TestKindsIgnoreFavouredCores(t *testing.T) {
 	if got := fmt.Sprint(kindsBySpeed(map[int]int{0: 5000, 1: 4900, 2: 3900, 3: 3900})); got != "[0-1 2-3]" {
 		t.Errorf("got %s", got)
@@ -151,9 +248,10 @@ func TestXML(t *testing.T) {
 
 func FuzzTopology(f *testing.F) {
 	f.Add(format1)
+	f.Add(`{"numa": [{"cpus": "0-1"}], "cores": [{"cpus": "0"}, {"cpus": "1"}]}`)
 	f.Add("pack:2 [numa] core:2 pu:2(indexes=2*4:1*2)")
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, parse := range []func(string) (*Topology, error){FromXML, Synthetic} {
+		for _, parse := range []func(string) (*Topology, error){FromXML, FromJSON, Synthetic} {
 			if machine, err := parse(text); err == nil {
 				if err := machine.Restrict(cpuset.Of(machine.CPUs().First())).Check(); err != nil {
 					t.Error(err)

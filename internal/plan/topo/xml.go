@@ -92,7 +92,7 @@ func (s *shallow) Token() (xml.Token, error) {
 	return token, err
 }
 
-// FromXML reads what lstopo writes, in format 1 or 2.
+// FromXML reads what lstopo writes, in format 1, 2 or 3.
 func FromXML(text string) (*Topology, error) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The text is decoded already, whatever its declaration says.
@@ -103,8 +103,11 @@ func FromXML(text string) (*Topology, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("not an hwloc XML topology: %w", err)
 	}
+	if doc.major() > 3 {
+		return nil, fmt.Errorf("its format is %.20s, and this muster reads up to 3", doc.Version)
+	}
 	t := &Topology{}
-	if err := t.addXML(&doc.Root, cpuset.Set{}); err != nil {
+	if err := t.addXML(&doc, &doc.Root, cpuset.Set{}); err != nil {
 		return nil, err
 	}
 	if err := t.finish(); err != nil {
@@ -141,7 +144,7 @@ func (o *xmlObject) level() (Level, bool) {
 	return l, ok
 }
 
-func (t *Topology) addXML(o *xmlObject, near cpuset.Set) error {
+func (t *Topology) addXML(doc *xmlTopology, o *xmlObject, near cpuset.Set) error {
 	if o.CPUs != "" {
 		var err error
 		if near, err = cpuset.ParseMask(o.CPUs); err != nil {
@@ -163,9 +166,9 @@ func (t *Topology) addXML(o *xmlObject, near cpuset.Set) error {
 			switch {
 			case isMemory != memoryPass:
 			case child.Type == "Bridge" || child.Type == "PCIDev":
-				t.addXMLDevices(child, near, nil)
+				t.Devices = append(t.Devices, doc.devices(child, near, nil)...)
 			default:
-				if err := t.addXML(child, near); err != nil {
+				if err := t.addXML(doc, child, near); err != nil {
 					return err
 				}
 			}
@@ -174,33 +177,63 @@ func (t *Topology) addXML(o *xmlObject, near cpuset.Set) error {
 	return nil
 }
 
-func (t *Topology) addXMLDevices(o *xmlObject, near cpuset.Set, path []string) {
-	const gpu, network, fabric, coprocessor = "1", "2", "3", "5"
+// osDevice is what an OSDev is, as the bits that format 3 has for it.
+type osDevice uint64
+
+const (
+	osGPU osDevice = 4 << iota
+	osCoprocessor
+	osNetwork
+	osFabric
+)
+
+// kindOf decodes osdev_type, which before format 3 is a number for each kind.
+func (doc *xmlTopology) kindOf(o *xmlObject) osDevice {
+	if doc.major() < 3 {
+		return map[string]osDevice{"1": osGPU, "2": osNetwork, "3": osFabric, "5": osCoprocessor}[o.DeviceType]
+	}
+	bits, _ := strconv.ParseUint(o.DeviceType, 10, 64)
+	return osDevice(bits)
+}
+
+// major returns the format's number. Format 1 does not give it.
+func (doc *xmlTopology) major() int {
+	digits, _, _ := strings.Cut(doc.Version, ".")
+	major, _ := strconv.Atoi(digits)
+	return major
+}
+
+func (doc *xmlTopology) devices(o *xmlObject, near cpuset.Set, path []string) (devices []Device) {
 	path = append(slices.Clone(path), cmp.Or(o.PCIAddress, o.BridgeBuses))
 	device := Device{Path: path, CPUs: near}
 	var class uint16
 	// A device whose type is missing or odd is simply no GPU.
-	_, _ = fmt.Sscanf(o.PCIType, "%x [%x:", &class, &device.Vendor)
-	computes := false
+	_, _ = fmt.Sscanf(o.PCIType, "%x [%x:%x", &class, &device.Vendor, &device.Model)
+	computes, stacks := false, 0
 	for i := range o.Children {
-		switch child := &o.Children[i]; {
+		child := &o.Children[i]
+		switch kind := doc.kindOf(child); {
 		case child.Type != "OSDev":
-			t.addXMLDevices(child, near, path)
-		case child.DeviceType == network || child.DeviceType == fabric:
+			devices = append(devices, doc.devices(child, near, path)...)
+		case kind&(osNetwork|osFabric) != 0:
 			nic := Device{Kind: Network, Names: []string{child.Name}, Vendor: device.Vendor, Path: path, CPUs: near}
-			if child.DeviceType == fabric {
+			if kind&osFabric != 0 {
 				nic.Kind = RDMA
 			}
-			t.Devices = append(t.Devices, nic)
-		case child.DeviceType == gpu || child.DeviceType == coprocessor:
+			devices = append(devices, nic)
+		case kind&(osGPU|osCoprocessor) != 0:
 			device.Names = append(device.Names, child.Name)
 			device.UUID = cmp.Or(device.UUID, child.Infos.get("NVIDIAUUID"))
-			computes = computes || child.DeviceType == coprocessor || strings.HasPrefix(child.Name, "rsmi")
+			computes = computes || kind&osCoprocessor != 0 || strings.HasPrefix(child.Name, "rsmi")
+			reported, _ := strconv.Atoi(child.Infos.get("LevelZeroSubdevices"))
+			stacks = max(stacks, reported, len(child.Children))
 		}
 	}
 	if o.Type == "PCIDev" && isGPU(class, device.Vendor, computes) {
-		t.Devices = append(t.Devices, device)
+		device.setStacks(stacks)
+		devices = append(devices, device)
 	}
+	return devices
 }
 
 func (doc *xmlTopology) distances(t *Topology) map[int]map[int]int {
