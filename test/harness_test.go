@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,12 @@ const patience = time.Minute
 // binDir holds muster, mpirun, heat and whatever else the tests build.
 var binDir string
 
+// underRace says that the tests were built with -race, and so muster is too.
+var underRace = func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
+
 func TestMain(m *testing.M) {
 	var err error
 	if binDir, err = os.MkdirTemp("", "muster-test"); err == nil {
@@ -37,7 +44,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		fmt.Println(err)
 	} else {
-		status = m.Run()
+		status = max(m.Run(), reportRaces())
 	}
 	_ = os.RemoveAll(binDir)
 	os.Exit(status)
@@ -49,12 +56,31 @@ func buildBinaries() error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
+	if underRace {
+		if out, err := exec.Command("go", "build", "-race", "-o", binDir, "../cmd/muster").CombinedOutput(); err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+		// Reports go to files, since an agent's standard error may reach nobody.
+		if err := os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(binDir, "race")); err != nil {
+			return err
+		}
+	}
 	for _, name := range []string{"mpirun", "mpiexec"} {
 		if err := os.Symlink("muster", filepath.Join(binDir, name)); err != nil {
 			return err
 		}
 	}
 	return os.Chmod(binDir, 0o755) // some tests run as another user
+}
+
+// reportRaces prints what the race detector has found in muster's processes, and returns the status for that.
+func reportRaces() int {
+	reports, _ := filepath.Glob(filepath.Join(binDir, "race.*"))
+	for _, path := range reports {
+		text, _ := os.ReadFile(path)
+		fmt.Printf("%s\n", text)
+	}
+	return min(len(reports), 1)
 }
 
 // need skips a test whose peer is missing. CI installs Debian's packages, so there it fails.
@@ -257,5 +283,40 @@ func (s *sandbox) leavesNothing() {
 	s.eventually("no process is left", func() bool { return len(s.processes()) == 0 })
 	if files, _ := os.ReadDir(s.tmp); len(files) > 0 {
 		s.Errorf("files are left: %v", files)
+	}
+}
+
+// needTwoCores skips a test whose jobs must fit side by side.
+func (s *sandbox) needTwoCores() {
+	s.Helper()
+	if !strings.Contains(s.run("muster plan --json").stdout, `"rank": 1,`) {
+		s.Skip("needs two cores")
+	}
+}
+
+// inTerminal starts a script on a terminal of its own, which the test types into.
+func (s *sandbox) inTerminal(script string, wrapper ...string) *running {
+	s.Helper()
+	needCommand(s.T, "script", "bsdutils")
+	s.write("session", "#!/bin/bash\n"+script+"\n")
+	return s.start("SHELL=/bin/bash script -qec ./session /dev/null", wrapper...)
+}
+
+func (r *running) types(text string) {
+	r.Helper()
+	if _, err := io.WriteString(r.stdin, text); err != nil {
+		r.Fatal(err)
+	}
+}
+
+// until reads the output up to and including some text.
+func (r *running) until(text string) {
+	r.Helper()
+	for seen := []byte{}; !bytes.HasSuffix(seen, []byte(text)); {
+		c, err := r.stdout.ReadByte()
+		if err != nil {
+			r.Fatalf("no %q in %q: %v\n%s", text, seen, err, r.stderr.String())
+		}
+		seen = append(seen, c)
 	}
 }

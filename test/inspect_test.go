@@ -29,6 +29,12 @@ func liveJob(s *sandbox, pid string, ready func(ps.Job) bool) (job ps.Job) {
 	return job
 }
 
+func hasProblem(text string) func(ps.Job) bool {
+	return func(j ps.Job) bool {
+		return slices.ContainsFunc(j.Ranks, func(r ps.Rank) bool { return strings.Contains(strings.Join(r.Problems, ";"), text) })
+	}
+}
+
 func TestPsShowsWhatGoRanksWaitIn(t *testing.T) {
 	s := newSandbox(t)
 	r := s.start(`mpirun -n 2 --cpu-set 0 --bind-to core:overload-allowed sh -c 'echo $$; exec hang cycle'`)

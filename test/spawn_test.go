@@ -36,6 +36,9 @@ func TestSpawn(t *testing.T) {
 		}
 		s.run("mpirun -n 1 " + spawn + " missing").exits(0).prints("refused").says("/no/such/program")
 		s.run("mpirun -n 1 " + spawn + " abort").exits(42).says("muster: rank 0 of spawned job 2 .* 42")
+		s.run("unset OMPI_MCA_rmaps_base_oversubscribe; SOFT=1:2 mpirun -H localhost:3 --bind-to none -n 1 "+spawn+" again").
+			succeeds().prints("round 0", "round 1", "round 2")
+		s.run("mpirun -n 1 " + spawn + " plain").exits(1).says("spawned job 2 .* exited without calling MPI_Init, and MPI_Comm_spawn waits")
 		s.leavesNothing()
 	})
 }

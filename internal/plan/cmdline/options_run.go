@@ -125,7 +125,7 @@ func launchOptions() []Option {
 		{Settings: "ras_base_launch_orted_on_hn", reach: true,
 			Help: "Start this host's agent through the scheduler too, as a Slingshot network needs.",
 			set:  toggle(func(p *parser) *bool { return &p.Launch.ScheduleLocal })},
-		{Spellings: "-usize", Value: "N", Variable: "MPIEXEC_UNIVERSE_SIZE", Choices: "system infinite", set: setUniverse,
+		{Spellings: "-usize", Value: "N", Choices: "system infinite", set: setUniverse,
 			Help: "MPICH's `MPI_UNIVERSE_SIZE`: a number, `system` for the slots, or by default `infinite`, which leaves it unset."},
 		{Spellings: "--preload-binary -s", Help: "Send the program to the other hosts.",
 			set: toggle(func(p *parser) *bool { return &p.Launch.PreloadBinary })},

@@ -154,9 +154,11 @@ func (p *Pool) Next(waiting []*Request) (index int, chosen *place.Plan, err erro
 			return i, nil, err
 		}
 		if r.Awaits() == nil && free >= r.cpus {
-			others := !r.blocked && r.Job.Busy != cmdline.BusyIgnore
-			if chosen, _ := p.space(r, used, others).find(); chosen != nil { // survey has seen any error
+			s := p.space(r, used, !r.blocked && r.Job.Busy != cmdline.BusyIgnore)
+			if chosen, _ := s.find(); chosen != nil { // survey has seen any error
 				return i, chosen, nil
+			} else if s.holds(r.home) {
+				return i, r.home, nil
 			}
 		}
 		r.add(used, r.home)

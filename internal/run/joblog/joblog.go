@@ -109,17 +109,18 @@ func (l *Log) read(path string) error {
 		if err != nil && !errors.Is(err, io.EOF) {
 			return fmt.Errorf("%s:%d: %w", path, number, err)
 		}
-		// After a power cut, a file system may leave NULs for what it had not yet written.
-		text := bytes.Trim(line, "\x00\ufeff \t\r\n")
-		var r Record
+		kept := bytes.TrimRight(line, "\x00") // after a power cut, a file system may leave NULs for what it had not yet written
+		text := bytes.Trim(kept, "\x00\ufeff \t\r\n")
+		r := Record{Status: -1}
 		whole := json.Unmarshal(text, &r) == nil && r.Version > 0 && r.Command != nil
 		const start = `{"version":`
+		cut := !json.Valid(text) && bytes.HasPrefix(text, []byte(start[:min(len(text), len(start))]))
 		switch {
 		case r.Version > Version:
 			return fmt.Errorf("%s:%d: the record has format %d, and this muster reads %d; use a newer one", path, number, r.Version, Version)
 		case whole && l.succeeded != nil:
 			l.succeeded[r.Key()] = r.Status == 0 // the last try counts
-		case !whole && !isLog && !bytes.HasPrefix(text, []byte(start[:min(len(text), len(start))])):
+		case !whole && !cut && !isLog:
 			return fmt.Errorf("%s is not a job log, and is left as it is; name a new file", path)
 		}
 		isLog = isLog || whole
@@ -127,7 +128,9 @@ func (l *Log) read(path string) error {
 		case err == nil:
 			offset += int64(len(line))
 		case whole:
-			_, err = l.file.WriteString("\n")
+			if err = l.file.Truncate(offset + int64(len(kept))); err == nil {
+				_, err = l.file.WriteString("\n")
+			}
 			return err
 		case len(line) > 0:
 			return l.file.Truncate(offset)

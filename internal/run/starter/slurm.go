@@ -32,7 +32,8 @@ func (s *Starter) srun(h alloc.Host) []string {
 	}
 	srun := append(srunOn(names, h.Index), "--input=none")
 	if gpus := s.gpus[h.Name]; gpus > 0 {
-		srun = append(srun, "--gres=gpu:"+strconv.Itoa(gpus))
+		// A count for each host is refused if another host of the job has fewer.
+		srun = append(srun, "--gpus="+strconv.Itoa(gpus*len(names)))
 	} else if s.gpus != nil {
 		srun = append(srun, "--gres=none")
 	}

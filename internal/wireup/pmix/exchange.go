@@ -42,7 +42,10 @@ func (c *session) commit(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	r.done(c.store.Commit(c.rank, entries))
+	if err := c.store.Commit(c.rank, entries); err != nil {
+		return err
+	}
+	r.done(nil)
 	return nil
 }
 
@@ -99,13 +102,13 @@ func (c *session) getRank(r *request, v view, target proc, key string, directive
 			return
 		}
 		reply := success().field().bytes(addEntries(blob, entries).b)
-		if v.foreign() && key != "" && !c.version.atLeast(version{5}) {
-			// These clients take this server for one from before 3.2, and so look for
-			// another job's key under the wildcard rank. Later gets do not look there.
-			i := slices.IndexFunc(entries, func(e wireup.Entry) bool { return string(e.Key) == key })
-			if i >= 0 {
-				reply.field().bytes(new(encoder).field().proc(proc{target.namespace, rankWildcard}).raw(entries[i].Value).b)
-			} else if !reserved {
+		if v.foreign() && !c.version.atLeast(version{5}) {
+			// These clients take this server for one from before 3.2, and so look for another job's key
+			// under the wildcard rank. Later gets do not look there. Up to 3.1 they do not say which key.
+			wanted := slices.DeleteFunc(slices.Clone(entries), func(e wireup.Entry) bool { return key != "" && string(e.Key) != key })
+			if len(wanted) > 0 {
+				reply.field().bytes(addEntries(new(encoder).field().proc(proc{target.namespace, rankWildcard}), wanted).b)
+			} else if key != "" && !reserved {
 				r.done(wireup.ErrNotFound) // or it would find the last rank's
 				return
 			}

@@ -1,6 +1,7 @@
 package pmix
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -99,6 +100,7 @@ func (v view) describeOwn(e *encoder) {
 	e.kval("pmix.tdir.rmclean", typeBool).u8(1)
 	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
 	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
+	e.kval("pmix.anlmap", typeString).string(hostMap(job.HostOf)) // an MPICH that is built for PMIx cannot start without
 	if dealtByHost(job) {
 		e.kval("pmix.mapby", typeString).string("BYNODE") // Open MPI's MPI-IO needs this to spread its aggregators over the hosts
 	}
@@ -109,6 +111,34 @@ func (v view) describeOwn(e *encoder) {
 		e.kval("pmix.spawned", typeBool).u8(1)
 		e.kval("pmix.parent", typeProc).proc(proc{job.Parent.Job, uint32(job.Parent.Rank)})
 	}
+}
+
+// hostMap says which ranks share a host, in MPICH's blocks of (first host, hosts, ranks on each).
+// The hosts are numbered as they first appear. Unlike a line of PMI, it may be of any length.
+func hostMap(hostOf []int32) string {
+	type block struct{ first, hosts, each int }
+	var blocks []block
+	numbers := map[int32]int{}
+	for start, end := 0, 0; start < len(hostOf); start = end {
+		for end < len(hostOf) && hostOf[end] == hostOf[start] {
+			end++
+		}
+		number, known := numbers[hostOf[start]]
+		if !known {
+			number = len(numbers)
+			numbers[hostOf[start]] = number
+		}
+		if last := len(blocks) - 1; last >= 0 && blocks[last].each == end-start && blocks[last].first+blocks[last].hosts == number {
+			blocks[last].hosts++
+		} else {
+			blocks = append(blocks, block{number, 1, end - start})
+		}
+	}
+	text := []byte("(vector")
+	for _, b := range blocks {
+		text = fmt.Appendf(text, ",(%d,%d,%d)", b.first, b.hosts, b.each)
+	}
+	return string(text) + ")"
 }
 
 // dealtByHost reports whether the ranks go round the hosts, as under --map-by

@@ -9,9 +9,11 @@ import (
 	"hash/fnv"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/wireup"
@@ -105,11 +107,13 @@ func (s *Server) accept(ctx context.Context) {
 			return
 		}
 		if err != nil {
-			time.Sleep(acceptPause) // out of descriptors, most likely
+			s.noteShortage(err)
+			time.Sleep(acceptPause)
 			continue
 		}
 		// Any user can reach the port. A stranger costs no goroutine, and is never read.
 		if uid, err := peerUID(conn); err != nil || uid != s.uid {
+			s.noteShortage(err)
 			refuse(conn, statusBadCredential)
 			conn.Close()
 			continue
@@ -119,6 +123,21 @@ func (s *Server) accept(ctx context.Context) {
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
 			s.serve(conn)
 		})
+	}
+}
+
+// noteShortage ends the job if the server is out of descriptors while a rank has yet to join. That rank would
+// fail without a word of why. A stranger's connections are closed as they come, and so cannot bring this about.
+func (s *Server) noteShortage(err error) {
+	if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) {
+		return
+	}
+	s.mu.Lock()
+	ranks := s.store.Ranks()
+	i := slices.IndexFunc(ranks, func(rank int) bool { return s.connected[rank] == nil })
+	s.mu.Unlock()
+	if i >= 0 {
+		s.store.Events().Broke(ranks[i], fmt.Errorf("%w; each rank takes up to four files here, so raise `ulimit -Hn`", syscall.EMFILE))
 	}
 }
 

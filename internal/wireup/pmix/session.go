@@ -66,7 +66,11 @@ func (c *session) dispatch(cmd command, r *request) error {
 	case cmdAbort:
 		return c.abort(r)
 	case cmdCommit:
-		return c.commit(r)
+		err := c.commit(r)
+		if errors.Is(err, wireup.ErrLimit) { // the client takes any answer for success, and its peers would wait for ever
+			c.store.Events().Broke(c.rank, fmt.Errorf("%w: a rank may commit 64 MiB, and what is global counts twice", err))
+		}
+		return err
 	case cmdFence:
 		return c.fence(r, "fence")
 	case cmdSpawn:

@@ -6,6 +6,9 @@
  *   spawn names       starts two jobs that find each other by a published name
  *   spawn info K V    starts 2 children with one info key; each prints its number of CPUs
  *   spawn missing     asks for a program that does not exist
+ *   spawn again       starts 2 children three times, and disconnects from each lot at once
+ *   spawn plain       starts a program that is no MPI program
+ *   spawn universe    prints MPI_UNIVERSE_SIZE, or "none"
  *   spawn abort       starts a child that aborts
  */
 #define _GNU_SOURCE
@@ -149,6 +152,22 @@ int main(int argc, char **argv)
         meet("parent", spawn("count", NULL, 2, info_of(argv[2], argv[3])), 0);
     } else if (strcmp(mode, "missing") == 0) {
         missing();
+    } else if (strcmp(mode, "again") == 0) {
+        for (int round = 0; round < 3; round++) {
+            MPI_Comm children = spawn("leaver", NULL, 2, info_of("soft", getenv("SOFT")));
+            MPI_Comm_disconnect(&children);
+            printf("round %d\n", round);
+        }
+    } else if (strcmp(mode, "leaver") == 0) {
+        MPI_Comm_disconnect(&parent);
+        usleep(300000);
+    } else if (strcmp(mode, "plain") == 0) {
+        self = "/bin/true";
+        spawn(NULL, NULL, 1, MPI_INFO_NULL);
+    } else if (strcmp(mode, "universe") == 0) {
+        int *universe, given;
+        MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &given);
+        given ? printf("%d\n", *universe) : puts("none");
     } else if (strcmp(mode, "abort") == 0) {
         meet("parent", spawn("quitter", NULL, 1, MPI_INFO_NULL), 0);
     } else if (strcmp(mode, "quitter") == 0) {
