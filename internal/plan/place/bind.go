@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +25,7 @@ func (j *job) bindRanks() error {
 		if len(h.procs) == 0 {
 			continue
 		}
-		if err := j.bindHost(h); err != nil && j.explicit {
+		if err := j.bindHost(h); err != nil && (j.explicit || h.Pinning != nil) {
 			return err
 		} else if err != nil || h.unbound {
 			dropped = append(dropped, h.Name)
@@ -44,6 +45,8 @@ func (j *job) bindHost(h *host) error {
 		return err
 	}
 	switch {
+	case h.Pinning != nil || j.Pinning != nil:
+		return j.pin(h, cmp.Or(h.Pinning, j.Pinning))
 	case j.Mapping.By == ByCPUList:
 		return j.bindToList(h)
 	case j.Binding.Level == topo.Machine, h.limited && !j.explicit:
@@ -178,9 +181,9 @@ func (j *job) bindToList(h *host) error {
 			places = append(places, h.shape.objects[j.cpu][cpu].CPUs)
 		}
 		return j.bindInTurn(h, places)
-	case j.rules.firstFit && len(h.procs) > len(j.cpuList) && !j.Binding.Overload:
+	case j.rules.exclusiveLists && len(h.procs) > len(j.cpuList) && !j.Binding.Overload:
 		return fmt.Errorf("%v puts at most one rank on each listed CPU; %s has %d ranks for %d", j.rules.name, h.Name, len(h.procs), len(j.cpuList))
-	case j.rules.firstFit && len(h.shape.overlapping(topo.Package, whole)) > 1:
+	case j.rules.exclusiveLists && len(h.shape.overlapping(topo.Package, whole)) > 1:
 		return fmt.Errorf("%v does not bind across packages, and the listed CPUs span %d on %s",
 			j.rules.name, len(h.shape.overlapping(topo.Package, whole)), h.Name)
 	}
