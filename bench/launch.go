@@ -45,7 +45,7 @@ func launchSuite(o options, contenders []contender) (rows []row, err error) {
 	return rows, nil
 }
 
-// hostsSuite times `hostname` over ssh. It runs inside test/beds/with-hosts 128.
+// hostsSuite times `hostname` over ssh, and ensembles. It runs inside test/beds/with-hosts 128.
 func hostsSuite(o options, contenders []contender) (rows []row, err error) {
 	for _, n := range []int{32, 128} {
 		var hosts []string
@@ -75,7 +75,8 @@ func hostsSuite(o options, contenders []contender) (rows []row, err error) {
 			ownRow("the launcher's own CPU time for each", "ms", len(contenders), milliseconds(cpu)/float64(n)),
 			ownRow("the launcher's peak memory", "MiB", len(contenders), memory))
 	}
-	return rows, nil
+	more, err := ensembleRows(o, contenders)
+	return append(rows, more...), err
 }
 
 // launcherCost has the local rank read the launcher's own counters, which leave out ssh and the agents.
