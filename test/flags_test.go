@@ -3,6 +3,7 @@ package test
 import (
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
@@ -41,6 +42,16 @@ func TestOtherFlags(t *testing.T) {
 	s.run(`mpirun -n 1 --output-proctable --report-state-on-timeout --timeout 2 sleep 999`).exits(124).
 		says(`\(i, host, exe, pid\) = \(0, \S+, sleep, \d+\)(?s:.*)rank 0 on \S+ \(pid \d+\) is still running`)
 	s.run(`mpirun --xterm 0 true`).exits(2).saysOnly("xterm -e")
+}
+
+func TestPlanWarnsOfHeldCores(t *testing.T) {
+	s := newSandbox(t)
+	holder := s.start(`mpirun --busy share --bind-to core sh -c 'echo up; exec sleep 999'`)
+	holder.lines(1)
+	s.run(`muster plan --busy share -n 1`).exits(0).shows("held").saysOnly("held by another job, so both would run slower")
+	s.run(`muster plan --busy ignore -n 1`).succeeds()
+	holder.signal(syscall.SIGTERM)
+	holder.wait()
 }
 
 // TestEveryFlagOfOpenMPIIsKnown takes the flags, and how many values each has, from the real help.

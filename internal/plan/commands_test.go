@@ -254,6 +254,8 @@ func TestHydraRules(t *testing.T) {
 		// Open MPI's reading stays where something asks for it.
 		line{"-f slots -n 3 --bind-to none x", "a a b", ""},
 		line{"-f hosts --map-by slot -n 2 x", "a0 a1", "no rank runs on b"},
+		line{"-f hosts -map-by socket -bind-to core:overload-allowed -n 2 x", "a0 a2", "no rank runs on b"},
+		line{"-f hosts --use-hwthread-cpus -n 2 x", "a0 a1", "no rank runs on b"},
 		line{"-f hosts -N 2 --bind-to none x", "a a b b", ""},
 		line{"-f hosts --compat 4 -n 5 --bind-to none x", "a a a a b", ""},
 		line{"-f hosts --map-by package --bind-to core -n 2 x", "a0 a2", "write it with one dash"},
@@ -293,6 +295,7 @@ func TestOtherLaunchersGetTheirEquivalents(t *testing.T) {
 		line{"-n 1 -binding domain=socket x", "refused: --map-by package --bind-to package", ""},
 		line{"-n 1 -membind bind:1 x", "refused: numactl --membind=1", ""},
 		line{"-n 1 -outfile-pattern out.%r x", "refused: --output file=NAME", ""},
+		line{"-n 1 -s all x", "0", "--stdin all"},
 		line{"-hosts a,b -rr -n 3 x", "a b a", ""},
 		line{"I_MPI_PIN_DOMAIN=socket -n 1 x", "0", "I_MPI_PIN_DOMAIN=socket is ignored. Use --map-by package --bind-to package"},
 		line{"-genv I_MPI_PIN_PROCESSOR_LIST=0,3 -n 1 x", "0", "Use -bind-to user:0,3"},
@@ -351,5 +354,18 @@ func TestInheritedGPULists(t *testing.T) {
 				t.Errorf("%s: rank 0 gets %v; want %s and no %s", c.variables, env, entry, c.leaves)
 			}
 		}
+	}
+}
+
+// The launcher keeps a job off other jobs' hosts by naming the rest.
+func TestHydraOrderOnFewerHosts(t *testing.T) {
+	job, err := read(nil, "-hosts", "a:2,b:2,c:2", "-n", "3", "x")
+	if err != nil {
+		t.Fatal(err)
+	}
+	job.Allocation.Programs[0].Hosts, job.Allocation.Hosts[1].Slots = []place.Share{{Host: 1}, {Host: 2}}, 1
+	p, err := job.Place(slices.Repeat([]plan.Machine{described(t, "core:2")}, 3))
+	if err != nil || !slices.Equal(ranksOf(p), [][2]string{{"b", ""}, {"c", ""}, {"c", ""}}) {
+		t.Errorf("got %v, %v", p, err)
 	}
 }

@@ -15,64 +15,78 @@ import (
 // dialect is what tells whether a command line was written for Hydra or for Open MPI.
 // The two share -bind-to and -map-by, so their values are read both ways until the host list has been read.
 type dialect struct {
-	bind, mapping *place.Pinning // as Hydra reads them
-	hydraValue    bool           // one of the two means nothing to Open MPI
-	hydraFlag     bool           // a flag about hosts or binding is Hydra's alone
-	openMPI       bool           // a mapping or a host list is Open MPI's alone
-	doubtful      string         // a --map-by that is Open MPI's only by its dashes
+	bind, mapping     *place.Pinning // as Hydra reads them
+	bindWord, mapWord word
+	openMPIBinding    bool   // a --bind-to means nothing to Hydra
+	hydraValue        bool   // one of those means nothing to Open MPI
+	hydraFlag         bool   // a flag about hosts or binding is Hydra's alone
+	openMPI           bool   // a mapping or a host list is Open MPI's alone
+	doubtful          string // a --map-by that is Open MPI's only by its dashes
 }
 
 // readPinnings reads -bind-to and -map-by as Hydra does, and returns the words that Open MPI can read.
 func (p *parser) readPinnings(all []word) (rest []word, err error) {
 	d := &p.dialect
-	bindTo, mapBy := p.byName["bind-to"], p.byName["map-by"]
-	last := map[matter]word{}
 	for _, w := range all {
-		o := w.option
-		if o != bindTo && o != mapBy && o != p.byName["binding"] {
-			if o != nil && (o.decides == theMapping || o.decides == theCount) || o == p.byName["nooversubscribe"] || w.spelling == "-H" {
-				d.openMPI = true
+		forOpenMPI := true
+		switch o := w.option; {
+		case o == nil:
+		case o == p.byName["bind-to"] || o == p.byName["map-by"] || o == p.byName["binding"]:
+			if forOpenMPI, err = p.readPinning(w); err != nil {
+				return nil, w.blame(err)
 			}
+		case o.decides == theMapping || o.decides == theCount || o == p.byName["nooversubscribe"] || w.spelling == "-H":
+			d.openMPI = true
+		}
+		if forOpenMPI {
 			rest = append(rest, w)
-			continue
-		}
-		pinning, notHydra := place.ParsePinning(w.args[0])
-		if notHydra == nil && o == mapBy && !pinning.IsObjects() {
-			pinning, notHydra = nil, place.ErrNoPinning
-		}
-		switch hydraAlone := o.hydra || !knownToOpenMPI(o, w.args); {
-		case notHydra == nil && hydraAlone:
-			d.hydraValue = true
-		case o.hydra && strings.Contains(w.args[0], "="):
-			return nil, fmt.Errorf("%v: %s", w, intelBinding)
-		case o.hydra || hydraAlone && !errors.Is(notHydra, place.ErrNoPinning):
-			return nil, fmt.Errorf("%v: %w", w, notHydra)
-		default:
-			rest = append(rest, w)
-		}
-		if notHydra != nil {
-			d.openMPI = d.openMPI || o == mapBy && !isQualifier(w)
-			continue
-		}
-		about := cmp.Or(o.decides, theBinding)
-		if earlier, ok := last[about]; ok && earlier.args[0] != w.args[0] {
-			if earlier.program != w.program && d.hydraValue {
-				return nil, fmt.Errorf("%v and %v differ, but Hydra's values hold for the whole job; "+
-					"give each program Open MPI's, such as --map-by slot:pe=2", earlier, w)
-			} else if d.openMPI = d.openMPI || earlier.program != w.program; d.hydraValue {
-				p.warn("%v overrides %v", w, earlier)
-			}
-		}
-		if last[about] = w; o != mapBy {
-			d.bind = pinning
-		} else if d.mapping = pinning; !strings.HasPrefix(w.spelling, "-m") {
-			d.doubtful = w.String()
 		}
 	}
 	if d.hydraValue {
 		d.doubtful = ""
 	}
+	d.openMPI = d.openMPI || d.openMPIBinding && d.mapping != nil
 	return rest, nil
+}
+
+// readPinning notes what one such word means to Hydra, and reports whether Open MPI's reading should get it too.
+func (p *parser) readPinning(w word) (forOpenMPI bool, err error) {
+	d, o := &p.dialect, w.option
+	maps := o.decides == theMapping
+	pinning, err := place.ParsePinning(w.args[0])
+	if err == nil && maps && !pinning.IsObjects() {
+		err = place.ErrNoPinning
+	}
+	forOpenMPI = !o.hydra && knownToOpenMPI(o, w.args)
+	switch {
+	case err == nil:
+		d.hydraValue = d.hydraValue || !forOpenMPI
+	case o.hydra && strings.Contains(w.args[0], "="):
+		return false, errors.New(intelBinding)
+	case o.hydra || !forOpenMPI && !errors.Is(err, place.ErrNoPinning):
+		return false, err
+	default: // it is Open MPI's, or a typo that its reading explains
+		d.openMPI, d.openMPIBinding = d.openMPI || maps && !isQualifier(w), d.openMPIBinding || !maps
+		return true, nil
+	}
+	value, earlier := &d.bind, &d.bindWord
+	if maps {
+		value, earlier = &d.mapping, &d.mapWord
+	}
+	switch {
+	case *value == nil || earlier.args[0] == w.args[0]:
+	case earlier.program != w.program && d.hydraValue:
+		return false, fmt.Errorf("it differs from %v, but Hydra's values hold for the whole job; "+
+			"give each program Open MPI's, such as --map-by slot:pe=2", *earlier)
+	case earlier.program != w.program:
+		d.openMPI = true
+	case d.hydraValue:
+		p.warn("%v overrides %v", w, *earlier)
+	}
+	if *value, *earlier = pinning, w; maps && !strings.HasPrefix(w.spelling, "-m") {
+		d.doubtful = w.String()
+	}
+	return forOpenMPI, nil
 }
 
 // isQualifier reports whether a word only adds to a policy, as --map-by :oversubscribe does.
@@ -86,29 +100,36 @@ func knownToOpenMPI(o *Option, args []string) bool {
 	return o.set(scratch, args) == nil
 }
 
+// placesAsOpenMPI reports whether anything but --map-by itself asks for a placement that Hydra lacks.
+func (p *parser) placesAsOpenMPI() bool {
+	d, r, m := &p.dialect, &p.Placement, p.Placement.Mapping
+	isPreset := func(about matter) bool {
+		s, ok := p.presets[about]
+		return ok && s.Origin != FromFile
+	}
+	isOwn := func(program Program) bool { // Hydra's values hold for the job wherever they stand
+		return program.Own != nil && (d.bind == nil && d.mapping == nil || program.Own.Mapping.PE > 0)
+	}
+	namesCPUs := r.CPUList != nil || p.Hosts.Rankfile != "" || m.By == place.ByLAMA
+	qualified := m.PE > 0 || m.Span || m.Threads || r.ThreadsAsCPUs || r.Ranking.By != place.DefaultOrder
+	namesRelease := r.Compat != place.Native || p.Show.Diff != nil
+	return isPreset(theMapping) || isPreset(theCount) || namesCPUs || qualified || namesRelease ||
+		p.Launch.Staged || p.Hosts.FaultGroups != "" || slices.ContainsFunc(p.Programs, isOwn)
+}
+
 // chooseDialect tells the host list which rules the command line asks for.
 func (p *parser) chooseDialect() {
 	d, r := &p.dialect, &p.Placement
-	isAsked := func(m matter) bool { s, ok := p.presets[m]; return ok && s.Origin != FromFile }
-	namesCPUs := r.CPUList != nil || p.Hosts.Rankfile != "" || r.Mapping.By == place.ByLAMA
-	d.openMPI = d.openMPI || isAsked(theMapping) || isAsked(theCount) || namesCPUs || r.Mapping.PE > 0 ||
-		r.Ranking.By != place.DefaultOrder || r.Compat != place.Native || p.Show.Diff != nil || p.Launch.Staged ||
-		p.Hosts.FaultGroups != "" || slices.ContainsFunc(p.Programs, func(program Program) bool {
-		return program.Own != nil && (d.bind == nil && d.mapping == nil || program.Own.Mapping.PE > 0)
-	})
+	d.openMPI = d.openMPI || p.placesAsOpenMPI()
 	p.useHydraVariables()
-	unlisted := p.Hosts.Programs[0] == alloc.List{}
-	switch {
-	case d.openMPI:
+	forHydra := d.hydraFlag || d.hydraValue || p.Hosts.HydraHostfile && p.Hosts.Programs[0] == alloc.List{}
+	if d.openMPI || d.doubtful != "" {
 		p.Hosts.Dialect = alloc.OpenMPI
-	case !d.hydraFlag && !d.hydraValue && (!p.Hosts.HydraHostfile || !unlisted):
-	case d.doubtful == "":
+	} else if forHydra {
 		p.Hosts.Dialect = alloc.Hydra
-	case d.bind.Binds():
-		p.warn("%s is read as Open MPI reads it, and so are the hosts; for Hydra's rules, write it with one dash", d.doubtful)
 	}
-	if d.doubtful != "" {
-		p.Hosts.Dialect = alloc.OpenMPI
+	if forHydra && !d.openMPI && d.doubtful != "" && d.bind.Binds() {
+		p.warn("%s is read as Open MPI reads it, and so are the hosts; for Hydra's rules, write it with one dash", d.doubtful)
 	}
 	p.Hosts.NoLocal = r.NoLocal
 	p.Hosts.Unplaced = r.Policy().Equal(place.Policy{}) && !d.hydraValue && r.GPUsPerRank == 0 && r.CPUSet == nil &&
@@ -147,7 +168,7 @@ func (c *Command) Request(a *alloc.Allocation) (r place.Request, warnings []stri
 	case a.ByHydra || d.hydraValue:
 		if d.mapping != nil && !d.bind.Binds() {
 			warnings = append(warnings, fmt.Sprintf("-map-by %v has no effect: by Hydra's rules it only orders "+
-				"the bindings of a -bind-to, such as -bind-to core", d.mapping))
+				"the bindings of a -bind-to; add one, or use Open MPI's form, such as --map-by slot:pe=2", d.mapping))
 		}
 		err = c.readAsHydra(&r, a.ByHydra)
 	case !a.Rankfile.FromScheduler || !c.Hosts.Unplaced:

@@ -32,7 +32,7 @@ func setMemoryPolicy(p *parser, args []string) error {
 		return fmt.Errorf("the nodes follow from each rank's CPUs; use local or interleave, "+
 			"or start the program through numactl --membind=%s", nodes)
 	case name == "nexttouch":
-		return errors.New("Linux has no such policy; use firsttouch, which is its default")
+		return errors.New("the kernel has no such policy; use firsttouch, which is its default")
 	case name == "firsttouch":
 		name = "none"
 	}

@@ -161,7 +161,7 @@ func (d jsonDevice) device(usable cpuset.Set) (Device, error) {
 		Kind: kind, Vendor: Vendor(vendor), Model: uint16(model), UUID: d.UUID, Stacks: d.Stacks, Order: d.Order,
 		Path: append(d.Bridges, d.Address), CPUs: d.CPUs.Intersect(usable),
 	}
-	if d.Name != d.Address {
+	if d.Name != d.Address && d.Name != "" {
 		device.Names = append([]string{d.Name}, d.Aliases...)
 	}
 	return device, nil
