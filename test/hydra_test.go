@@ -104,7 +104,8 @@ func (l *hydraLine) addBinding() {
 
 func newHydraLine(random *rand.Rand, rankMaps bool) *hydraLine {
 	l := &hydraLine{Rand: random, files: map[string]string{}}
-	l.machine = l.pick("pack:2 [numa] l3:2 core:2 pu:2(indexes=2*8:1*2)|pack:2 numa:2 l3:1 core:3 pu:1|pack:3 [numa] l3:1 core:4 pu:2")
+	l.machine = l.pick("pack:2 [numa] l3:2 core:2 pu:2(indexes=2*8:1*2)|pack:2 numa:2 l3:1 core:3 pu:1|pack:3 " +
+		"[numa] l3:1 core:4 pu:2")
 	bound := l.IntN(3) > 0
 	if l.addHosts(bound, rankMaps); bound {
 		l.addBinding()
@@ -120,11 +121,13 @@ func newHydraLine(random *rand.Rand, rankMaps bool) *hydraLine {
 // underHydra returns each rank's host and CPUs. Hydra prints the bindings for a described
 // machine without making them, and the stand-in for ssh starts every host's proxy here.
 func (l *hydraLine) underHydra(s *sandbox, p peer) (ranks []string) {
-	command := fmt.Sprintf("%s HWLOC_SYNTHETIC=%s HYDRA_TOPO_DEBUG=1 timeout 50 %s -launcher-exec ./ssh -localhost 127.0.0.1 -l %s <>silence",
+	command := fmt.Sprintf("%s HWLOC_SYNTHETIC=%s HYDRA_TOPO_DEBUG=1 timeout 50 %s -launcher-exec ./ssh -localhost "+
+		"127.0.0.1 -l %s <>silence",
 		l.env, words.Shell(l.machine), p.launcher, l.args)
 	out := s.runHydra(command).exits(0).stdout
 	hosts, cpus := map[string]string{}, map[string]cpuset.Set{}
-	for _, m := range regexp.MustCompile(`(?m)^\[(\d+)\] (?:on (\w+)|process \d+ binding: (\d+))$`).FindAllStringSubmatch(out, -1) {
+	report := regexp.MustCompile(`(?m)^\[(\d+)\] (?:on (\w+)|process \d+ binding: (\d+))$`)
+	for _, m := range report.FindAllStringSubmatch(out, -1) {
 		hosts[m[1]] += m[2]
 		for cpu, bit := range m[3] {
 			if bit == '1' {
@@ -140,7 +143,8 @@ func (l *hydraLine) underHydra(s *sandbox, p peer) (ranks []string) {
 
 func (l *hydraLine) underMuster(s *sandbox) (ranks []string) {
 	var plan struct{ Ranks []struct{ Host, CPUs string } }
-	out := s.run(fmt.Sprintf("%s muster plan --json --topology %s %s", l.env, words.Shell(l.machine), l.args)).exits(0).stdout
+	out := s.run(fmt.Sprintf("%s muster plan --json --topology %s %s",
+		l.env, words.Shell(l.machine), l.args)).exits(0).stdout
 	_ = json.Unmarshal([]byte(out), &plan) // then there are no ranks
 	for _, r := range plan.Ranks {
 		ranks = append(ranks, r.Host+":"+r.CPUs)
@@ -159,7 +163,8 @@ func TestPlacementEqualsHydra(t *testing.T) {
 				s.write(name, text)
 			}
 			if got, want := l.underMuster(s), l.underHydra(s, p); !slices.Equal(got, want) || want == nil {
-				s.Errorf("%s mpiexec%s\non %s, with %q\nmuster %v\nHydra  %v", l.env, l.args, l.machine, l.files["hosts"], got, want)
+				s.Errorf("%s mpiexec%s\non %s, with %q\nmuster %v\nHydra  %v",
+					l.env, l.args, l.machine, l.files["hosts"], got, want)
 			}
 		}
 	})
@@ -176,7 +181,8 @@ func TestEveryFlagOfHydraIsKnown(t *testing.T) {
 		}
 	}
 	eachHydra(t, func(s *sandbox, p peer) {
-		flags := regexp.MustCompile(`(?m)(?:^ +|/)-([a-z][-\w]*)`).FindAllStringSubmatch(s.run(p.launcher+" -help").stdout, -1)
+		flags := regexp.MustCompile(`(?m)(?:^ +|/)-([a-z][-\w]*)`).FindAllStringSubmatch(s.run(p.launcher+" "+
+			"-help").stdout, -1)
 		for _, flag := range flags {
 			if !slices.Contains(known, flag[1]) {
 				s.Errorf("-%s is unknown", flag[1])

@@ -41,7 +41,8 @@ func machinesOf(job *plan.Job) ([]plan.Machine, error) {
 		return machines, internal(err)
 	}
 	t, err := topo.Load(job.Show.Topology)
-	return slices.Repeat([]plan.Machine{{Topology: t, Visible: agent.VisibleGPUs(os.LookupEnv)}}, len(job.Allocation.Hosts)), err
+	each := plan.Machine{Topology: t, Visible: agent.VisibleGPUs(os.LookupEnv)}
+	return slices.Repeat([]plan.Machine{each}, len(job.Allocation.Hosts)), err
 }
 
 func warn(job *plan.Job, warnings []string) {
@@ -61,7 +62,8 @@ func sharingWarning(job *plan.Job, p *place.Plan, machines []plan.Machine) []str
 	}[job.Busy]
 	for i, h := range p.Hosts {
 		if shared := fit.Shared(p, machines, i); !shared.Empty() && outcome != "" {
-			return []string{fmt.Sprintf("the job needs CPUs %v of %s, which are held by another job, so %s", shared, h.Name, outcome)}
+			return []string{fmt.Sprintf("the job needs CPUs %v of %s, which are held by another job, so %s",
+				shared, h.Name, outcome)}
 		}
 	}
 	return nil
@@ -95,7 +97,8 @@ func showPlan(job *plan.Job) error {
 		}
 	}
 	if show.JSON { // standard output then holds nothing else
-		return internal(errors.Join(render.WritePlanJSON(os.Stdout, p), render.WriteReports(os.Stderr, job, p, render.Terminal{Width: terminal.Width})))
+		return internal(errors.Join(render.WritePlanJSON(os.Stdout, p),
+			render.WriteReports(os.Stderr, job, p, render.Terminal{Width: terminal.Width})))
 	}
 	if err := render.OfPlan(p).WriteText(os.Stdout, terminal); err != nil {
 		return internal(err)

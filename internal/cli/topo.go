@@ -29,7 +29,8 @@ func topoCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.json, "json", false, "print JSON")
 	flags.StringVar(&o.svg, "svg", "", "also draw the machine into `FILE`")
-	flags.StringVar(&o.topology, "topology", "", "show `T`: a file of JSON or hwloc's XML, or a description such as \"pack:2 core:8 pu:2\"")
+	flags.StringVar(&o.topology, "topology", "",
+		"show `T`: a file of JSON or hwloc's XML, or a description such as \"pack:2 core:8 pu:2\"")
 	flags.StringVar(&o.sysroot, "sysroot", "", "read sys and proc under `DIR`")
 	flags.StringVarP(&o.host, "host", "H", "", "show `HOST`")
 	cmd.MarkFlagsMutuallyExclusive("topology", "sysroot", "host")

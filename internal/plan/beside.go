@@ -26,7 +26,9 @@ type Occupied struct {
 
 // PlaceBeside plans a further job of a launch, on the slots and cores that are still free and inside the first
 // job's envelope. Unless its first program says otherwise, it maps by slot and binds as the first job does.
-func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
+func (j *Job) PlaceBeside(
+	machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned,
+) (*place.Plan, error) {
 	own, _, err := j.Request(j.Allocation)
 	if err != nil {
 		return nil, err

@@ -99,7 +99,8 @@ func TestThreadedRanksStayTogether(t *testing.T) {
 		line{"OMP_NUM_THREADS=6 -n 4", "0-5 8-13 16-21 24-29", ""},
 		line{"OMP_NUM_THREADS=3 -n 4", "0-2 3-5 8-10 11-13", ""},
 		line{"OMP_NUM_THREADS=6 -n 5", "0-5 6-11 12-17 18-23 24-29", ""}, // not all can
-		line{"-n 4 -x OMP_NUM_THREADS=2 a : -n 4 -x OMP_NUM_THREADS=6 b", "6-7 14-15 22-23 30-31 0-5 8-13 16-21 24-29", ""},
+		line{"-n 4 -x OMP_NUM_THREADS=2 a : -n 4 -x OMP_NUM_THREADS=6 b",
+			"6-7 14-15 22-23 30-31 0-5 8-13 16-21 24-29", ""},
 	)
 	checkLines(t, described(t, "pack:2 [numa] l3:2 core:4"), line{"OMP_NUM_THREADS=3 -n 3", "0-2 8-10 4-6", ""})
 	checkLines(t, described(t, "pack:2 core:4"), line{"OMP_NUM_THREADS=3 -n 2", "0-2 4-6", ""})
@@ -132,14 +133,17 @@ func TestEachProgramHasItsOwnPolicy(t *testing.T) {
 		line{"-n 1 a : --bind-to none -n 1 b", "0 ", ""},
 		line{"--cpu-list 0,1 -n 1 a : --cpu-list 6,7 -n 1 b", "0-1 6-7", ""},
 		line{"-H a:8,b:8 --map-by slot:pe=4 -n 2 x : --map-by slot:pe=2 -n 2 y", "a0-3 a4-7 b0-1 b2-3", ""},
-		line{"--map-by slot:pe=4 -n 2 a : --map-by core --bind-to core -n 1 b", "refused: program 2: the programs before it leave 0 free cores", ""},
+		line{"--map-by slot:pe=4 -n 2 a : --map-by core --bind-to core -n 1 b",
+			"refused: program 2: the programs before it leave 0 free cores", ""},
 		line{"--map-by slot:pe=4 -n 2 a : --map-by core --bind-to core:overload-allowed -n 1 b", "0-3 4-7 0", ""},
-		line{"--staged -n 1 a : --bind-to none -n 1 b", "refused: --staged runs all programs' tasks in the same places", ""},
+		line{"--staged -n 1 a : --bind-to none -n 1 b",
+			"refused: --staged runs all programs' tasks in the same places", ""},
 
 		// Programs share one round of the hosts.
 		line{"-H a:8,b:8,c:8,d:8 --map-by node --bind-to core -n 2 x : -n 2 y", "a0 b0 c0 d0", ""},
 		line{"-H a:8,b:8,c:8 --map-by node --bind-to core -n 2 x : --bind-to none -n 2 y", "a0 b0 c a", ""},
-		line{"-H a:8,b:8,c:8,d:8 --map-by node --bind-to none --compat 4 -n 2 x : -n 2 y", "a b a b", "no rank runs on c, d"},
+		line{"-H a:8,b:8,c:8,d:8 --map-by node --bind-to none --compat 4 -n 2 x : -n 2 y", "a b a b",
+			"no rank runs on c, d"},
 	)
 	checkLines(t, plan.Machine{Topology: withGPUs(t, topo.NVIDIA)},
 		line{"--map-by gpu -n 2 sim : --map-by core -n 2 io", "2-3/0 4-5/1 0 1", ""},
@@ -148,7 +152,8 @@ func TestEachProgramHasItsOwnPolicy(t *testing.T) {
 }
 
 func TestNothingIsDroppedSilently(t *testing.T) {
-	inFolderWith(t, map[string]string{"ranks": "rank 0=a.lab.test slot=1\nrank 1=a.lab.test slot=2\n", "nodes": "a\nb\n"})
+	inFolderWith(t, map[string]string{"ranks": "rank 0=a.lab.test slot=1\nrank 1=a.lab.test slot=2\n",
+		"nodes": "a\nb\n"})
 	checkLines(t, described(t, "pack:2 [numa] core:2"),
 		line{"--hostfile nodes -n 2", "a0 a1", "no rank runs on b, as the hosts before take them all; --map-by node"},
 		line{"-H a,b,c -n 2", "a0 b0", "no rank runs on c, as the job has only 2 ranks"},
@@ -180,9 +185,11 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		line{"-n 1 -genvlist A,B", "0", "the rest of the caller's environment too"},
 
 		// Slurm sets these in every job.
-		line{"OMPI_MCA_plm_slurm_args=--external-launcher PRTE_MCA_plm_slurm_args=--external-launcher HYDRA_BOOTSTRAP=slurm " +
+		line{"OMPI_MCA_plm_slurm_args=--external-launcher PRTE_MCA_plm_slurm_args=--external-launcher " +
+			"HYDRA_BOOTSTRAP=slurm " +
 			"HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher I_MPI_HYDRA_BOOTSTRAP=slurm " + inSlurm + "-n 1", "a0", ""},
-		line{"OMPI_MCA_plm_slurm_args=--cpu-bind=none -n 1", "0", "plm_slurm_args (from OMPI_MCA_plm_slurm_args) is ignored"},
+		line{"OMPI_MCA_plm_slurm_args=--cpu-bind=none -n 1", "0",
+			"plm_slurm_args (from OMPI_MCA_plm_slurm_args) is ignored"},
 	)
 }
 
@@ -199,7 +206,8 @@ func TestColons(t *testing.T) {
 
 func TestSchedulersShapeTheDefaults(t *testing.T) {
 	const lsf = "LSB_JOBID=1 LSB_DJOB_HOSTFILE=nodes LSB_AFFINITY_HOSTFILE="
-	inFolderWith(t, map[string]string{"nodes": "a\na\nb\n", "tasks": "a 4,5 1 2\r\nb.lab 0,1,2\r\na 7\r\n", "empty": "", "other": "c 1\n"})
+	inFolderWith(t, map[string]string{"nodes": "a\na\nb\n", "tasks": "a 4,5 1 2\r\nb.lab 0,1,2\r\na 7\r\n",
+		"empty": "", "other": "c 1\n"})
 	checkLines(t, described(t, "pack:2 [numa] core:2 pu:2"),
 		// Open MPI 4.1 has not counted a scheduler's slots when it chooses its defaults.
 		line{inSlurm + "x", "a0-1 a2-3 b0-1 b2-3", ""},
@@ -297,7 +305,8 @@ func TestOtherLaunchersGetTheirEquivalents(t *testing.T) {
 		line{"-n 1 -outfile-pattern out.%r x", "refused: --output file=NAME", ""},
 		line{"-n 1 -s all x", "0", "--stdin all"},
 		line{"-hosts a,b -rr -n 3 x", "a b a", ""},
-		line{"I_MPI_PIN_DOMAIN=socket -n 1 x", "0", "I_MPI_PIN_DOMAIN=socket is ignored. Use --map-by package --bind-to package"},
+		line{"I_MPI_PIN_DOMAIN=socket -n 1 x", "0",
+			"I_MPI_PIN_DOMAIN=socket is ignored. Use --map-by package --bind-to package"},
 		line{"-genv I_MPI_PIN_PROCESSOR_LIST=0,3 -n 1 x", "0", "Use -bind-to user:0,3"},
 		line{"I_MPI_PIN=off -n 1 x", "0", "Use --bind-to none"},
 		line{"I_MPI_PIN=1 HYDRA_ENV=all -n 1 x", "0", ""},
@@ -328,12 +337,15 @@ func TestInheritedGPULists(t *testing.T) {
 		{amd, "CUDA_VISIBLE_DEVICES=2 HIP_VISIBLE_DEVICES=1", "4-5/1", "ROCR_VISIBLE_DEVICES=1", "", ""},
 		{reversed, "ROCR_VISIBLE_DEVICES=0,3", "14-15/0 2-3/3", "ROCR_VISIBLE_DEVICES=0", "", ""},
 		{intel, "ZE_AFFINITY_MASK=2,3", "4/2 5/3", "ZE_AFFINITY_MASK=2 ZE_FLAT_DEVICE_HIERARCHY=FLAT", "", ""},
-		{intel, "ZE_AFFINITY_MASK=7 ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "14-15/7", "ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "", ""},
-		{intel, "ZE_AFFINITY_MASK=2,3 ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "12-13/2 14-15/3", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "", ""},
+		{intel, "ZE_AFFINITY_MASK=7 ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "14-15/7",
+			"ZE_FLAT_DEVICE_HIERARCHY=COMBINED", "", ""},
+		{intel, "ZE_AFFINITY_MASK=2,3 ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "12-13/2 14-15/3",
+			"ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "", ""},
 		{intel, "ZE_AFFINITY_MASK=2.1", "12-13/2.1", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "", ""},
 		{nvidia, "", "2-3/0 4-5/1 12-13/2 14-15/3", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "", ""},
 		{nvidia, "CUDA_VISIBLE_DEVICES=1", "4-5/1", "CUDA_VISIBLE_DEVICES=1", "CUDA_DEVICE_ORDER", ""},
-		{mixed, "CUDA_VISIBLE_DEVICES=1", "4-5/1", "CUDA_VISIBLE_DEVICES=1", "CUDA_DEVICE_ORDER", "GPUs of different models"},
+		{mixed, "CUDA_VISIBLE_DEVICES=1", "4-5/1", "CUDA_VISIBLE_DEVICES=1", "CUDA_DEVICE_ORDER",
+			"GPUs of different models"},
 		{mixed, "CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID", "4-5/1", "CUDA_DEVICE_ORDER=PCI_BUS_ID", "", ""},
 	} {
 		// A host reports its own lists. How they count comes from the caller.

@@ -44,7 +44,8 @@ func (j *Job) Compare(machines []Machine, from, to place.Compat) (*Diff, error) 
 
 func moved(a, b *place.Plan) (ranks []int) {
 	for rank := range max(len(a.Ranks), len(b.Ranks)) {
-		if rank >= min(len(a.Ranks), len(b.Ranks)) || a.Ranks[rank].Host != b.Ranks[rank].Host || a.Ranks[rank].CPUs != b.Ranks[rank].CPUs {
+		if rank >= min(len(a.Ranks), len(b.Ranks)) || a.Ranks[rank].Host != b.Ranks[rank].Host ||
+			a.Ranks[rank].CPUs != b.Ranks[rank].CPUs {
 			ranks = append(ranks, rank)
 		}
 	}
@@ -90,7 +91,8 @@ func keepCandidates(p *place.Plan, release place.Compat) (candidates [][]string)
 	for _, m := range mappings {
 		for _, r := range rankings {
 			for _, b := range []string{"", binding} {
-				candidates = append(candidates, slices.Concat(flag("--map-by", m), flag("--rank-by", r), flag("--bind-to", b)))
+				candidates = append(candidates,
+					slices.Concat(flag("--map-by", m), flag("--rank-by", r), flag("--bind-to", b)))
 			}
 		}
 	}

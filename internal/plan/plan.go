@@ -76,7 +76,8 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 		words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)}}
 	reasons = append(reasons, j.settingReasons()...)
 	if j.Allocation.ByHydra && slices.ContainsFunc(j.Programs, func(p cmdline.Program) bool { return p.Ranks == 0 }) {
-		reasons = append(reasons, place.Reason{Topic: "ranks", Text: "one round of the host list where -n is not given"})
+		reasons = append(reasons,
+			place.Reason{Topic: "ranks", Text: "one round of the host list where -n is not given"})
 	}
 	p.Reasons = append(reasons, p.Reasons...)
 	if warning := j.idleHosts(p); warning != "" {

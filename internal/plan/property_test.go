@@ -19,7 +19,8 @@ import (
 
 func randomMachine(t *rapid.T) plan.Machine {
 	count := func(most int) int { return rapid.IntRange(1, most).Draw(t, "count") }
-	whole, err := topo.Synthetic(fmt.Sprintf("pack:%d numa:%d l3:%d core:%d pu:%d", count(3), count(2), count(2), count(4), count(2)))
+	whole, err := topo.Synthetic(fmt.Sprintf("pack:%d numa:%d l3:%d core:%d pu:%d",
+		count(3), count(2), count(2), count(4), count(2)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +37,8 @@ func randomFlags(t *rapid.T) (args []string) {
 		}
 	}
 	maybe("--compat", "1.4 1.6 1.8 4 5")
-	maybe("--map-by", "slot node package numa l3cache core hwthread package:span slot:pe=2 numa:pe=2 :pe=3 node:pe=2 ppr:1:numa ppr:2:package:pe=2 :oversubscribe")
+	maybe("--map-by", "slot node package numa l3cache core hwthread package:span slot:pe=2 numa:pe=2 :pe=3 "+
+		"node:pe=2 ppr:1:numa ppr:2:package:pe=2 :oversubscribe")
 	maybe("--rank-by", "slot node fill span package numa:span core:fill")
 	maybe("--bind-to", "none core core core hwthread l3cache numa package")
 	maybe("-x", "OMP_NUM_THREADS=1 OMP_NUM_THREADS=2 OMP_NUM_THREADS=5")
@@ -50,7 +52,8 @@ func TestPlansAreSound(t *testing.T) {
 		var hosts []string
 		for i := range rapid.IntRange(1, 3).Draw(t, "hosts") {
 			machines = append(machines, randomMachine(t))
-			hosts = append(hosts, fmt.Sprintf("h%d:%s", i, rapid.SampledFrom([]string{"*", "1", "2", "5"}).Draw(t, "slots")))
+			hosts = append(hosts,
+				fmt.Sprintf("h%d:%s", i, rapid.SampledFrom([]string{"*", "1", "2", "5"}).Draw(t, "slots")))
 		}
 		for range 20 {
 			args := slices.Concat([]string{"-H", strings.Join(hosts, ",")}, randomFlags(t))
@@ -87,7 +90,8 @@ func TestProgramsWithOwnPoliciesShareNoCores(t *testing.T) {
 		for range 10 {
 			args := one("-H a:*,b:*|-H a:2,b:9")
 			for range 3 {
-				args = slices.Concat(args, one("-n 1|-n 2|-n 3"), one("--map-by core|--map-by slot:pe=2|--map-by node|--map-by numa|--map-by ppr:1:package"),
+				args = slices.Concat(args, one("-n 1|-n 2|-n 3"),
+					one("--map-by core|--map-by slot:pe=2|--map-by node|--map-by numa|--map-by ppr:1:package"),
 					one("--bind-to core|--bind-to core|--bind-to none|--bind-to package"), []string{"app", ":"})
 			}
 			job, err := read(nil, args[:len(args)-1]...)
@@ -178,7 +182,8 @@ func FuzzCommandLine(f *testing.F) {
 				return
 			}
 		}
-		if p, err := job.Place(slices.Repeat([]plan.Machine{m}, len(job.Allocation.Hosts))); err == nil && len(p.Ranks) == 0 {
+		if p, err := job.Place(slices.Repeat([]plan.Machine{m}, len(job.Allocation.Hosts))); err == nil &&
+			len(p.Ranks) == 0 {
 			t.Error("a plan without ranks")
 		}
 	})

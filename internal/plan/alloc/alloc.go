@@ -190,7 +190,8 @@ func (r *resolver) addPrograms(w Wish) error {
 	if r.ByHydra = followsHydra(w, lists); r.ByHydra {
 		return r.addCycles(w, lists)
 	} else if w.Order != AsListed || w.RankMap != nil {
-		return errors.New("-order-nodes and -rankmap are Hydra's, so they cannot go with -H, slots= or a mapping of Open MPI's")
+		return errors.New("-order-nodes and -rankmap are Hydra's, so they cannot go with -H, " +
+			"slots= or a mapping of Open MPI's")
 	}
 	// A program that names no hosts may use all of the job's, and shares the first one's sequence.
 	if lists[0] == nil {
@@ -314,7 +315,8 @@ func (r *resolver) canonical(m *mention, pool []Host) error {
 		for _, h := range r.Batch.Hosts {
 			names = append(names, h.Name)
 		}
-		return fmt.Errorf("%s: %s is not among this %s job's hosts, which are %.200s", m.where, m.Name, r.Batch.Scheduler, Fold(names))
+		return fmt.Errorf("%s: %s is not among this %s job's hosts, which are %.200s",
+			m.where, m.Name, r.Batch.Scheduler, Fold(names))
 	}
 	m.Name = r.Batch.Hosts[i].Name
 	return nil
@@ -350,7 +352,8 @@ func (r *resolver) addRankfile(path string) error {
 			line.mention.Slots = 1
 			host = r.add(line.mention.Host, true)
 		} else if !known {
-			return fmt.Errorf("%s: %s is not in the host list; add it there, or leave the list out", line.where, line.Name)
+			return fmt.Errorf("%s: %s is not in the host list; add it there, or leave the list out",
+				line.where, line.Name)
 		}
 		line.RankfileLine.Host = host
 		r.Rankfile.Ranks = append(r.Rankfile.Ranks, line.RankfileLine)

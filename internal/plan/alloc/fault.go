@@ -39,14 +39,17 @@ func (a *Allocation) readFaultGroups(path string) error {
 		}
 	}
 	if len(alone) == len(a.Hosts) {
-		a.Warnings = append(a.Warnings, fmt.Sprintf("%s names none of the job's hosts, such as %s, so each is a fault group of its own", path, alone[0]))
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s names none of the job's hosts, such as %s, "+
+			"so each is a fault group of its own", path, alone[0]))
 	} else if alone != nil {
-		a.Warnings = append(a.Warnings, fmt.Sprintf("%s leaves out %s; a host that it does not name is a fault group of its own", path, words.List(alone)))
+		a.Warnings = append(a.Warnings, fmt.Sprintf("%s leaves out %s; a host that it does not name is a fault "+
+			"group of its own", path, words.List(alone)))
 	}
 	return nil
 }
 
 // InOtherFaultGroups reports whether there are fault groups, and two hosts share none.
 func (a *Allocation) InOtherFaultGroups(x, y int) bool {
-	return a.FaultGroups != nil && x != y && !slices.ContainsFunc(a.FaultGroups[x], func(g int) bool { return slices.Contains(a.FaultGroups[y], g) })
+	return a.FaultGroups != nil && x != y &&
+		!slices.ContainsFunc(a.FaultGroups[x], func(g int) bool { return slices.Contains(a.FaultGroups[y], g) })
 }

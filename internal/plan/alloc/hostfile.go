@@ -131,7 +131,8 @@ func parseHostfile(path, text string) (mentions []mention, err error) {
 func (m *mention) set(field string) (err error) {
 	key, value, ok := strings.Cut(field, "=")
 	if !ok {
-		return fmt.Errorf("unexpected %q after the host name; write one host a line, such as \"%s slots=4\"", field, m.Name)
+		return fmt.Errorf("unexpected %q after the host name; write one host a line, such as \"%s slots=4\"",
+			field, m.Name)
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "cpus", "count":
@@ -147,7 +148,8 @@ func (m *mention) set(field string) (err error) {
 			return fmt.Errorf("binding=%.80s: %w", value, err)
 		}
 	case "ifhn":
-		return errors.New("ifhn= is not read; name the interface with -iface, or list the hosts by their addresses on it")
+		return errors.New("ifhn= is not read; name the interface with -iface, " +
+			"or list the hosts by their addresses on it")
 	case "port":
 		err = parseCount(&m.Port, value)
 	case "user", "username", "user_name":
@@ -182,7 +184,8 @@ func merge(mentions []mention, key func(string) string) ([]Host, error) {
 		}
 		h, t := &hosts[i], &tallies[i]
 		if m.declared && t.declaredAt != "" {
-			return nil, fmt.Errorf("%s gives the slots of %s again, after %s; keep one of the lines", m.where, m.Name, t.declaredAt)
+			return nil, fmt.Errorf("%s gives the slots of %s again, after %s; keep one of the lines",
+				m.where, m.Name, t.declaredAt)
 		} else if m.declared {
 			t.declaredAt = m.where
 		}
@@ -198,7 +201,8 @@ func merge(mentions []mention, key func(string) string) ([]Host, error) {
 			h.Slots += bare
 		}
 		if h.Slots = cmp.Or(h.Slots, h.MaxSlots); h.MaxSlots > 0 && h.Slots > h.MaxSlots {
-			return nil, fmt.Errorf("%s has %d slots, which is more than its max_slots of %d; lower one or raise the other", h.Name, h.Slots, h.MaxSlots)
+			return nil, fmt.Errorf("%s has %d slots, which is more than its max_slots of %d; "+
+				"lower one or raise the other", h.Name, h.Slots, h.MaxSlots)
 		}
 	}
 	return slices.Clip(hosts), nil

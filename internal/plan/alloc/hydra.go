@@ -113,7 +113,8 @@ func (r *resolver) notePinning(host int, m mention) {
 		r.Pinnings = map[int]*place.Pinning{}
 	}
 	if earlier := r.Pinnings[host]; earlier != nil && earlier.String() != m.pinning.String() {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("%s: binding=%v overrides binding=%v for %s", m.where, m.pinning, earlier, m.Name))
+		r.Warnings = append(r.Warnings,
+			fmt.Sprintf("%s: binding=%v overrides binding=%v for %s", m.where, m.pinning, earlier, m.Name))
 	}
 	r.Pinnings[host] = m.pinning
 }

@@ -20,7 +20,8 @@ func (s System) keys() func(name string) string {
 	short := shortName(self)
 	return func(name string) string {
 		name = strings.ToLower(name)
-		if name == "localhost" || name == self || name == short || strings.HasPrefix(name, self) && shortName(name) == self ||
+		if name == "localhost" || name == self || name == short ||
+			strings.HasPrefix(name, self) && shortName(name) == self ||
 			s.IsLocal != nil && isAddress(name) && s.IsLocal(name) {
 			return ""
 		}

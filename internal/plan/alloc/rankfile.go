@@ -32,7 +32,8 @@ func parseRankfile(path, text string) ([]rankLine, error) {
 			return nil, err
 		case rank >= len(byRank): // then a lower one is missing
 		case byRank[rank].Line != 0:
-			return nil, fmt.Errorf("%s places rank %d again, after line %d; keep one of the lines", where, rank, byRank[rank].Line)
+			return nil, fmt.Errorf("%s places rank %d again, after line %d; keep one of the lines",
+				where, rank, byRank[rank].Line)
 		default:
 			byRank[rank] = parsed
 		}

@@ -51,7 +51,8 @@ func (s System) DetectBatch() (Batch, error) {
 	var read func() (string, []mention, error)
 	switch env := s.Getenv; {
 	case env("FLUX_URI") != "" && env("FLUX_JOB_ID") != "":
-		// A task of `flux run` has no instance of its own, and the other hosts of any outer allocation are not its to use.
+		// A task of `flux run` has no instance of its own, and the other hosts of any outer allocation are not
+		// its to use.
 		return b, nil
 	case env("FLUX_URI") != "": // first, since Flux often runs inside another scheduler's job
 		b, read = Batch{Scheduler: Flux}, s.flux
@@ -95,7 +96,8 @@ func (s System) slurm() (source string, mentions []mention, err error) {
 	step, notInStep := strconv.ParseUint(s.Getenv("SLURM_STEP_ID"), 10, 32)
 	for group, suffix := range suffixes {
 		counts, each := "SLURM_TASKS_PER_NODE"+suffix, 1
-		if cpus := "SLURM_JOB_CPUS_PER_NODE" + suffix; s.Getenv(cpus) != "" && (notInStep == nil && step < 0xfffffff0 || s.Getenv(counts) == "") {
+		if cpus := "SLURM_JOB_CPUS_PER_NODE" + suffix; s.Getenv(cpus) != "" &&
+			(notInStep == nil && step < 0xfffffff0 || s.Getenv(counts) == "") {
 			counts = cpus
 			each, _ = strconv.Atoi(s.Getenv("SLURM_CPUS_PER_TASK" + suffix))
 		}
@@ -109,7 +111,8 @@ func (s System) slurm() (source string, mentions []mention, err error) {
 			return source, nil, err
 		}
 		for i, name := range names {
-			mentions = append(mentions, mention{Host: Host{Name: name, Slots: max(slots[i]/max(each, 1), 1), Index: group}})
+			mentions = append(mentions,
+				mention{Host: Host{Name: name, Slots: max(slots[i]/max(each, 1), 1), Index: group}})
 		}
 	}
 	return source, mentions, nil

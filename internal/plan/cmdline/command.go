@@ -143,5 +143,6 @@ func (c *Command) NeedsDevices() bool {
 	p := c.Placement
 	byDevice := func(m place.Mapping) bool { return m.By == place.ByGPU || m.By == place.ByDistance }
 	return byDevice(p.Mapping) || p.GPUsPerRank > 0 || c.dialect.bind.NeedsDevices() || c.Show.Machine ||
-		slices.ContainsFunc(c.Programs, func(program Program) bool { return program.Own != nil && byDevice(program.Own.Mapping) })
+		slices.ContainsFunc(c.Programs,
+			func(program Program) bool { return program.Own != nil && byDevice(program.Own.Mapping) })
 }

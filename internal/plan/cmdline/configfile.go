@@ -22,7 +22,8 @@ func (p *parser) expandFiles(given []word) ([]word, error) {
 		return p.addConfigFile(given, path)
 	}
 	if last := given[len(given)-1]; last.option == nil {
-		return nil, fmt.Errorf("%s names the programs, so %q cannot follow; put it in the file", flag, strings.Join(last.args, " "))
+		return nil, fmt.Errorf("%s names the programs, so %q cannot follow; put it in the file",
+			flag, strings.Join(last.args, " "))
 	}
 	more, err := p.readPrograms(path)
 	if err == nil && !hasProgram(more) {
@@ -52,7 +53,8 @@ func (p *parser) addHydraDefaults(given []word) ([]word, error) {
 		}
 		return given, nil
 	}
-	p.Applied = append(p.Applied, Setting{Name: "Hydra's configuration file", Value: path, Source: source, Origin: FromFile})
+	p.Applied = append(p.Applied,
+		Setting{Name: "Hydra's configuration file", Value: path, Source: source, Origin: FromFile})
 	return p.addConfigFile(given, path)
 }
 

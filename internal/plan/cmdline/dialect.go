@@ -129,7 +129,8 @@ func (p *parser) chooseDialect() {
 		p.Hosts.Dialect = alloc.Hydra
 	}
 	if forHydra && !d.openMPI && d.doubtful != "" && d.bind.Binds() {
-		p.warn("%s is read as Open MPI reads it, and so are the hosts; for Hydra's rules, write it with one dash", d.doubtful)
+		p.warn("%s is read as Open MPI reads it, and so are the hosts; for Hydra's rules, write it with one dash",
+			d.doubtful)
 	}
 	p.Hosts.NoLocal = r.NoLocal
 	p.Hosts.Unplaced = r.Policy().Equal(place.Policy{}) && !d.hydraValue && r.GPUsPerRank == 0 && r.CPUSet == nil &&
@@ -144,7 +145,8 @@ func (p *parser) useHydraVariables() {
 	switch given := p.Placement.Binding.Given && (!isPreset || preset.Origin != FromFile); {
 	case p.bindVariable == nil || d.bind != nil || given:
 	case d.openMPI || d.doubtful != "":
-		p.warn("HYDRA_BINDING=%v is left aside, as the job is placed by Open MPI's rules; give --bind-to", p.bindVariable)
+		p.warn("HYDRA_BINDING=%v is left aside, as the job is placed by Open MPI's rules; give --bind-to",
+			p.bindVariable)
 	default:
 		d.bind, d.hydraValue = p.bindVariable, true
 	}
@@ -175,8 +177,9 @@ func (c *Command) Request(a *alloc.Allocation) (r place.Request, warnings []stri
 	case ranks <= len(a.Rankfile.Ranks):
 		r.Rankfile, r.Mapping.By, r.ThreadsAsCPUs = a.Rankfile, place.ByRankfile, true
 	default:
-		warnings = append(warnings, fmt.Sprintf("the scheduler's %s is left aside, as it places only %d of the %d ranks",
-			a.Rankfile.Path, len(a.Rankfile.Ranks), ranks))
+		warnings = append(warnings,
+			fmt.Sprintf("the scheduler's %s is left aside, as it places only %d of the %d ranks",
+				a.Rankfile.Path, len(a.Rankfile.Ranks), ranks))
 	}
 	return r, warnings, err
 }
@@ -208,7 +211,8 @@ func (c *Command) readAsHydra(r *place.Request, hosts bool) error {
 	r.PinningMap = d.mapping
 	for i := range r.Programs {
 		if r.Programs[i].Own != nil && !hosts && d.openMPI {
-			return errors.New("a value of Hydra's holds for the whole job, so no program can have its own --map-by or --bind-to")
+			return errors.New("a value of Hydra's holds for the whole job, " +
+				"so no program can have its own --map-by or --bind-to")
 		}
 		r.Programs[i].Own = nil
 	}

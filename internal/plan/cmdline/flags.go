@@ -77,7 +77,8 @@ func (p *parser) applyWords(all []word) error {
 func (p *parser) replaces(earlier, w word) bool {
 	isList := func(w word) bool { return w.option == p.byName["host"] || w.option == p.byName["hosts"] }
 	sameValue := len(w.args) > 0 && slices.Equal(earlier.args, w.args)
-	return w.option.scope != cumulative && w.option.Support == Works && !isQualifier(w) && !sameValue && !isList(w) && !isList(earlier)
+	adds := w.option.scope == cumulative || isQualifier(w) || isList(w) || isList(earlier)
+	return w.option.Support == Works && !adds && !sameValue
 }
 
 // rivals lists the options that set one thing, so that only the last of each line counts.
@@ -120,14 +121,16 @@ func (p *parser) applyOwnPolicies(own [][]word) error {
 			return fmt.Errorf("a rankfile places the whole job, so name %s before the first program", p.Hosts.Rankfile)
 		}
 		// What the program says replaces what it would inherit and cannot go with.
-		if wide := r.Binding.Given && r.Binding.Level < topo.Core; wide && gives(theBinding) && r.Mapping == job.Mapping {
+		wide := r.Binding.Given && r.Binding.Level < topo.Core
+		if wide && gives(theBinding) && r.Mapping == job.Mapping {
 			r.Mapping.PE = 0
 		} else if wide && !gives(theBinding) && r.Mapping.PE > 0 && r.Mapping.PE != job.Mapping.PE {
 			r.Binding = place.Binding{}
 		}
 		if policy := r.Policy(); !policy.Equal(job) {
 			if p.Launch.Staged {
-				return fmt.Errorf("--staged runs all programs' tasks in the same places; give %v once, before the first program", flags[0])
+				return fmt.Errorf("--staged runs all programs' tasks in the same places; give %v once, "+
+					"before the first program", flags[0])
 			}
 			p.Programs[i].Own = &policy
 		}

@@ -19,7 +19,9 @@ func (o *Option) Usage() string {
 
 // Description returns the help, led by what muster does about an option that it does not act on.
 func (o *Option) Description() string {
-	return [...]string{Works: "", NeedsNoAction: "Accepted; needs no action. ", Refused: "Refused. "}[o.Support] + o.Help
+	return [...]string{
+		Works: "", NeedsNoAction: "Accepted; needs no action. ", Refused: "Refused. ",
+	}[o.Support] + o.Help
 }
 
 // WriteHelp prints the options that do something, for a terminal of some width.
@@ -27,7 +29,8 @@ func WriteHelp(w io.Writer, command string, width int) error {
 	const indent = "      "
 	var out strings.Builder
 	fmt.Fprintf(&out, "Usage: %s [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n\n", command)
-	out.WriteString("Each option takes one dash or two. `muster plan` with the same arguments shows where\nthe ranks would run. The levels are " +
+	out.WriteString("Each option takes one dash or two. `muster plan` with the same arguments shows where\n" +
+		"the ranks would run. The levels are " +
 		strings.Join(strings.Fields(levelNames), ", ") + ".\n")
 	for _, group := range Table() {
 		title := "\n" + group.Title + ":\n"

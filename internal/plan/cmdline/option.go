@@ -31,7 +31,8 @@ func accepted(spellings, value, why string) Option {
 }
 
 func refused(spellings, value, why string, settings ...string) Option {
-	return Option{Spellings: spellings, Value: value, Support: Refused, Help: why, Settings: strings.Join(settings, " ")}
+	return Option{Spellings: spellings, Value: value, Support: Refused, Help: why,
+		Settings: strings.Join(settings, " ")}
 }
 
 func (o Option) from(variables string) Option {

@@ -27,14 +27,16 @@ func hydraPlacementOptions() []Option {
 		{Spellings: "-order-nodes", Value: "ORDER", Choices: "ascending descending", hydra: true, set: setHostOrder,
 			Help: "Sort the entries by their counts, `ascending` or `descending`."},
 		{Spellings: "-rankmap", Value: "LIST", hydra: true,
-			Help: "Each rank's entry, from 0, as in `1,1,2,2`. `(FIRST,ENTRIES,RANKS)` is a block, and `[LIST]xN` repeats.",
+			Help: "Each rank's entry, from 0, as in `1,1,2,2`. `(FIRST,ENTRIES,RANKS)` is a block, " +
+				"and `[LIST]xN` repeats.",
 			set: func(p *parser, args []string) (err error) {
 				p.Hosts.RankMap, err = alloc.ParseRankMap(args[0])
 				return err
 			}},
 		{Spellings: "-skip-launch-node", Help: "`--nolocal`.",
 			set: toggle(func(p *parser) *bool { return &p.Placement.NoLocal })},
-		{Spellings: "-rmk", Value: "NAME", Choices: "user slurm pbs lsf sge", Variable: "HYDRA_RMK", set: setResourceManager,
+		{Spellings: "-rmk", Value: "NAME", Choices: "user slurm pbs lsf sge", Variable: "HYDRA_RMK",
+			set:  setResourceManager,
 			Help: "`user` takes no hosts from the scheduler. `slurm`, `pbs`, `lsf` and `sge` are found anyway."},
 		{Spellings: "-binding", Value: "PLACE", Variable: "HYDRA_BINDING", hydra: true,
 			Help: "Hydra's `-bind-to`, whose values `--bind-to` takes too: `none`, `rr`, `user:LIST`, `pci:ADDRESS`, " +
@@ -51,10 +53,12 @@ func hydraPlacementOptions() []Option {
 				}
 				return err
 			}},
-		{Value: "1", Variable: "HYDRA_TOPO_DEBUG", Help: "Print each rank's binding.", set: whenTrue("report-bindings")},
+		{Value: "1", Variable: "HYDRA_TOPO_DEBUG", Help: "Print each rank's binding.",
+			set: whenTrue("report-bindings")},
 		{Value: "1", Variable: "HYDRA_DEBUG", Help: "`--explain`.", set: whenTrue("explain")},
-		{Value: "FILE", Variable: "HYDRA_CONFIG_FILE", Support: Works, scope: readEarly,
-			Help: "Defaults for the command line, in the form of `--configfile`. Without it, `~/.mpiexec.hydra.conf` is read."},
+		{Value: "FILE", Variable: "HYDRA_CONFIG_FILE", scope: readEarly,
+			Help: "Defaults for the command line, in the form of `--configfile`. Without it, " +
+				"`~/.mpiexec.hydra.conf` is read."},
 	}
 }
 
@@ -95,8 +99,9 @@ func hydraLaunchOptions() []Option {
 				}
 				return setStarter(p, args)
 			}},
-		{Spellings: "-bootstrap-exec", Value: "COMMAND", Variable: "HYDRA_BOOTSTRAP_EXEC HYDRA_LAUNCHER_EXEC", reach: true,
-			Help: "`--ssh`.", set: sameAs("ssh")},
+		{Spellings: "-bootstrap-exec", Value: "COMMAND", Variable: "HYDRA_BOOTSTRAP_EXEC HYDRA_LAUNCHER_EXEC",
+			reach: true,
+			Help:  "`--ssh`.", set: sameAs("ssh")},
 		{Spellings: "-bootstrap-exec-args", Value: "ARGS", Variable: "HYDRA_LAUNCHER_EXTRA_ARGS", reach: true,
 			Help: "`--ssh-args`.", set: setLauncherArgs},
 		{Value: "LOW:HIGH", Variable: "MPICH_PORT_RANGE MPIEXEC_PORTRANGE MPIEXEC_PORT_RANGE", reach: true,
@@ -107,14 +112,16 @@ func hydraLaunchOptions() []Option {
 			}},
 		{Spellings: "-iface", Value: "NAME", Variable: "HYDRA_IFACE", set: setInterface,
 			Help: "The network interface for TCP between ranks, in MPICH, libfabric, Open MPI and muster's library."},
-		{Spellings: "-prepend-pattern", Value: "PATTERN", Help: "`'[%r] '` is `--prepend-rank`; other patterns are refused.",
+		{Spellings: "-prepend-pattern", Value: "PATTERN",
+			Help: "`'[%r] '` is `--prepend-rank`; other patterns are refused.",
 			set: func(p *parser, args []string) error {
 				if args[0] != "[%r] " {
 					return errors.New("the prefixes are fixed; use --prepend-rank, --tag-output or --timestamp-output")
 				}
 				return setTag(HydraTag)(p, nil)
 			}},
-		{Spellings: "-disable-auto-cleanup", Help: "`--enable-recovery`, with a warning that the loss of an MPI rank still ends the job.",
+		{Spellings: "-disable-auto-cleanup",
+			Help: "`--enable-recovery`, with a warning that the loss of an MPI rank still ends the job.",
 			set: func(p *parser, _ []string) error {
 				p.warn("-disable-auto-cleanup is taken as --enable-recovery; " +
 					"a rank that ends between MPI_Init and MPI_Finalize still ends the job")
@@ -128,11 +135,12 @@ func hydraLaunchOptions() []Option {
 		accepted("-demux", "NAME", "It tunes Hydra's own polling.").from("HYDRA_DEMUX"),
 		accepted("-localhost", "NAME", "Agents do not find the launcher by its name."),
 		accepted("-disable-x", "", "muster never forwards X."),
-		accepted("-hybrid-hosts", "", "Hosts need not share paths: muster brings its agent along, and each finds the program."),
+		accepted("-hybrid-hosts", "",
+			"Hosts need not share paths: muster brings its agent along, and each finds the program."),
 		accepted("-disable-hostname-propagation -enable-hostname-propagation", "",
 			"Ranks always find their own addresses; `-iface` chooses among them.").from("HYDRA_HOSTNAME_PROPAGATION"),
 		accepted("-exitinfo", "", "The cause of a failure is always reported."),
-		accepted("", "VALUE", "It tunes the start of Hydra's proxies; `--host-timeout` bounds that of muster's agents.").
+		accepted("", "VALUE", "It tunes the start of Hydra's proxies; `--host-timeout` bounds that of agents.").
 			from("HYDRA_PROXY_RETRY_COUNT HYDRA_LAUNCHER_AUTOFORK HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS"),
 	}
 }
@@ -155,7 +163,8 @@ func setLauncherArgs(p *parser, args []string) error {
 
 func setInterface(p *parser, args []string) error {
 	names := []string{"MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE", "FI_TCP_IFACE"}
-	if _, chosen := p.Settings.Lookup("btl_tcp_if_include", "btl_tcp_if_exclude"); !chosen { // Open MPI refuses to have both
+	// Open MPI refuses to have both settings.
+	if _, chosen := p.Settings.Lookup("btl_tcp_if_include", "btl_tcp_if_exclude"); !chosen {
 		names = append(names, "OMPI_MCA_btl_tcp_if_include")
 	}
 	for _, name := range names {
@@ -165,19 +174,27 @@ func setInterface(p *parser, args []string) error {
 }
 
 func hydraRefusals() []Option {
-	const files = "The file names are fixed: --output file=NAME:nocopy writes NAME.1.RANK.out and .err, and the shell's > and 2> write one file."
+	const files = "The file names are fixed: --output file=NAME:nocopy writes NAME.1.RANK.out and .err, " +
+		"and the shell's > and 2> write one file."
 	return []Option{
 		refused("-outfile-pattern -outfile -errfile-pattern -errfile", "PATTERN", files),
-		refused("-output-from", "RANK", "Pick one rank's lines from those of --prepend-rank, or keep all apart with --output-filename."),
+		refused("-output-from", "RANK",
+			"Pick one rank's lines from those of --prepend-rank, or keep all apart with --output-filename."),
 		refused("-print-all-exitcodes", "",
-			"The first failure is always reported with its status; with --staged, --joblog FILE records that of every task."),
+			"The first failure is always reported with its status; with --staged, "+
+				"--joblog FILE records that of every task."),
 		refused("-pmi-port", "",
-			"Ranks inherit a descriptor, which PMI_FD names; a wrapper must leave it open, as close_fds=False does in Python."),
-		refused("-pmi_args", "PORT INTERFACE KEY PID", "A program that spawns must be started by the launcher: mpiexec -n 1 ./app."),
-		refused("-enable-x", "", "muster forwards no X connection; -x DISPLAY gives all ranks a display that their hosts can reach."),
-		refused("-nameserver", "HOST:PORT", "Names are published within one launch; start all programs in it, separated by colons."),
+			"Ranks inherit a descriptor, which PMI_FD names; a wrapper must leave it open, "+
+				"as close_fds=False does in Python."),
+		refused("-pmi_args", "PORT INTERFACE KEY PID",
+			"A program that spawns must be started by the launcher: mpiexec -n 1 ./app."),
+		refused("-enable-x", "",
+			"muster forwards no X connection; -x DISPLAY gives all ranks a display that their hosts can reach."),
+		refused("-nameserver", "HOST:PORT",
+			"Names are published within one launch; start all programs in it, separated by colons."),
 		refused("-profile", "", "It counts Hydra's own PMI calls; --explain and muster ps show what muster does."),
-		refused("-gpu-subdevs-per-proc", "N", "Use --gpus-per-rank, which counts each stack of an Intel GPU unless ZE_FLAT_DEVICE_HIERARCHY is COMPOSITE."),
+		refused("-gpu-subdevs-per-proc", "N", "Use --gpus-per-rank, which counts each stack of an Intel GPU unless "+
+			"ZE_FLAT_DEVICE_HIERARCHY is COMPOSITE."),
 		refused("-file", "FILE", "Use --configfile."),
 		refused("-ckpointlib -ckpoint-prefix -ckpoint-interval -ckpoint-num", "VALUE",
 			"muster writes no checkpoints; it forwards SIGUSR1 and SIGUSR2 to programs that write their own.").
@@ -186,6 +203,7 @@ func hydraRefusals() []Option {
 			from("HYDRA_ENV").unless("all"),
 		refused("", "1", "It debugs Hydra's proxies; start ranks under a tool with --exec-agent.").
 			from("HYDRA_USE_DDD HYDRA_USE_STRACE HYDRA_USE_VALGRIND").unless("0"),
-		refused("", "N", "Use --mca plm_rsh_num_concurrent N.").from("HYDRA_LAUNCHER_SSH_LIMIT HYDRA_LAUNCHER_SSH_LIMIT_TIME"),
+		refused("", "N", "Use --mca plm_rsh_num_concurrent N.").
+			from("HYDRA_LAUNCHER_SSH_LIMIT HYDRA_LAUNCHER_SSH_LIMIT_TIME"),
 	}
 }

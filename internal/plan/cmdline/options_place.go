@@ -47,8 +47,9 @@ func hostOptions() []Option {
 			Help: "Hosts, separated by commas. Each mention is a slot; `host:4` is four, and `node[1-8]` is a range."},
 		{Spellings: "--hostfile --machinefile", Value: "FILE", scope: oneProgram, set: setHostfile,
 			Help: "A file with a host on each line, as `host slots=4` or `host:4`."},
-		{Spellings: "--default-hostfile", Value: "FILE", Settings: "orte_default_hostfile prte_default_hostfile", Variable: "HYDRA_HOST_FILE",
-			Help: "The hostfile to use when neither a flag nor a scheduler names hosts.",
+		{Spellings: "--default-hostfile", Value: "FILE", Settings: "orte_default_hostfile prte_default_hostfile",
+			Variable: "HYDRA_HOST_FILE",
+			Help:     "The hostfile to use when neither a flag nor a scheduler names hosts.",
 			set: func(p *parser, args []string) error {
 				p.Hosts.HydraHostfile = false
 				if p.Hosts.DefaultHostfile = args[0]; args[0] == "none" {
@@ -72,30 +73,40 @@ func hostOptions() []Option {
 				p.Placement.Oversubscribe, p.Placement.OnlySlots = true, false
 				return nil
 			}},
-		{Spellings: "--nooversubscribe", Settings: "rmaps_base_no_oversubscribe", Help: "Refuse more ranks than slots. This is the default.",
-			set: func(p *parser, _ []string) error { return p.qualifyMapping("nooversubscribe") }},
-		{Spellings: "--nolocal", Settings: "rmaps_base_no_schedule_local", Help: "Put no rank on the host where muster runs.",
-			set: toggle(func(p *parser) *bool { return &p.Placement.NoLocal })},
+		{Spellings: "--nooversubscribe", Settings: "rmaps_base_no_oversubscribe",
+			Help: "Refuse more ranks than slots. This is the default.",
+			set:  func(p *parser, _ []string) error { return p.qualifyMapping("nooversubscribe") }},
+		{Spellings: "--nolocal", Settings: "rmaps_base_no_schedule_local",
+			Help: "Put no rank on the host where muster runs.",
+			set:  toggle(func(p *parser) *bool { return &p.Placement.NoLocal })},
 		{Spellings: "--hetero-nodes", Support: NeedsNoAction, Help: "Each host is always placed on its own topology."},
-		{Settings: "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames", Support: NeedsNoAction, Help: "Host names are never shortened."},
+		{Settings: "orte_keep_fqdn_hostnames prte_keep_fqdn_hostnames",
+			Support: NeedsNoAction, Help: "Host names are never shortened."},
 	}
 }
 
 func placementOptions() []Option {
 	return []Option{
-		{Spellings: "--map-by", Value: "POLICY", Choices: mapNames, scope: laterProgram, decides: theMapping, set: setMapping,
+		{Spellings: "--map-by", Value: "POLICY",
+			Choices: mapNames, scope: laterProgram, decides: theMapping, set: setMapping,
 			Settings: "rmaps_base_mapping_policy rmaps_base_schedule_policy rmaps_default_mapping_policy",
-			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, `dist:device=D`, `gpu` or `pe-list=LIST`. " +
-				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`. Four letters or more may stand for a word. " +
+			Help: "Deal ranks to `slot`, `node`, a level, `ppr:N:LEVEL`, `seq`, `rankfile:file=F`, " +
+				"`dist:device=D`, `gpu` or `pe-list=LIST`. " +
+				"Qualifiers follow colons: `pe=N`, `span`, `oversubscribe`, `nolocal`, `hwtcpus`, `ordered`. " +
+				"Four letters or more may stand for a word. " +
 				"After a `:` this flag, `--rank-by` and `--bind-to` hold for that program alone."},
 		{Spellings: "--rank-by", Value: "POLICY", Choices: rankNames, scope: laterProgram, set: setRanking,
 			Settings: "rmaps_base_ranking_policy rmaps_default_ranking_policy",
-			Help:     "Number the ranks by `slot`, `node`, `fill`, `span`, or a level with an optional `:fill` or `:span`."},
-		{Spellings: "--bind-to", Value: "LEVEL", Choices: bindNames, scope: laterProgram, decides: theBinding, set: setBinding,
+			Help: "Number the ranks by `slot`, `node`, `fill`, `span`, " +
+				"or a level with an optional `:fill` or `:span`."},
+		{Spellings: "--bind-to", Value: "LEVEL",
+			Choices: bindNames, scope: laterProgram, decides: theBinding, set: setBinding,
 			Settings: "hwloc_base_binding_policy hwloc_default_binding_policy",
-			Help:     "Bind each rank to a level, `none` or `cpu-list[:ordered]`. `:overload-allowed` lets ranks outnumber CPUs."},
-		{Spellings: "--use-hwthread-cpus", Settings: "hwloc_base_use_hwthreads_as_cpus", Help: "Count hardware threads, not cores, as CPUs and slots.",
-			set: toggle(func(p *parser) *bool { return &p.Placement.ThreadsAsCPUs })},
+			Help: "Bind each rank to a level, `none` or `cpu-list[:ordered]`. " +
+				"`:overload-allowed` lets ranks outnumber CPUs. Hydra's values, as for `-binding`, work too."},
+		{Spellings: "--use-hwthread-cpus", Settings: "hwloc_base_use_hwthreads_as_cpus",
+			Help: "Count hardware threads, not cores, as CPUs and slots.",
+			set:  toggle(func(p *parser) *bool { return &p.Placement.ThreadsAsCPUs })},
 		{Spellings: "--cpu-set", Value: "LIST", Settings: "hwloc_base_cpu_set",
 			Help: "Use only these logical cores of each host. Under `--compat 4` or `5` it is `--cpu-list`.",
 			set: func(p *parser, args []string) (err error) {
@@ -108,22 +119,26 @@ func placementOptions() []Option {
 				p.Placement.OSCPUSet = cpuset.Of(list...)
 				return err
 			}},
-		{Spellings: "--cpu-list --slot-list", Value: "LIST", scope: laterProgram, Settings: "hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list",
+		{Spellings: "--cpu-list --slot-list", Value: "LIST",
+			scope: laterProgram, Settings: "hwloc_base_cpu_list hwloc_base_slot_list hwloc_default_cpu_list",
 			Help: "Bind every rank to all of these logical cores.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.CPUList, err = cpuList(args[0])
 				return err
 			}},
-		{Spellings: "--cpu-kind", Value: "KIND", Choices: "performance efficiency", Help: "Use only `performance` or only `efficiency` cores.",
+		{Spellings: "--cpu-kind", Value: "KIND", Choices: "performance efficiency",
+			Help: "Use only `performance` or only `efficiency` cores.",
 			set: func(p *parser, args []string) error {
 				kind, err := oneOf(args[0], "performance efficiency")
 				p.Placement.CPUKind = topo.CoreKind(kind)
 				return err
 			}},
 		{Spellings: "--mem-bind --membind", Value: "POLICY", Choices: "local preferred interleave none",
-			Help:     "Take memory only from the rank's own NUMA nodes (`local`), from them first (`preferred`), or from all in turn (`interleave`).",
+			Help: "Take memory only from the rank's own NUMA nodes (`local`), from them first (`preferred`), " +
+				"or from all in turn (`interleave`).",
 			Variable: "HYDRA_MEMBIND", set: setMemoryPolicy},
-		{Spellings: "--gpus-per-rank --gpus-per-proc -g", Value: "N", Help: "Give each rank N GPUs of its own, and bind it near them.",
+		{Spellings: "--gpus-per-rank --gpus-per-proc -g", Value: "N",
+			Help: "Give each rank N GPUs of its own, and bind it near them.",
 			set: func(p *parser, args []string) error {
 				if strings.EqualFold(args[0], "auto") { // Hydra's default: every rank sees all
 					p.Placement.GPUsPerRank = 0
@@ -141,7 +156,8 @@ func placementOptions() []Option {
 		{Value: "NAME", Settings: "rmaps_dist_device", Help: "The device for `--map-by dist`.",
 			set: text(func(p *parser) *string { return &p.Placement.Device })},
 		{Spellings: "--busy", Value: "POLICY", Choices: "share wait fail ignore", Variable: "MUSTER_BUSY",
-			Help: "When other jobs hold the cores needed: `share` them with a warning, `wait`, or `fail`. `ignore` never looks.",
+			Help: "When other jobs hold the cores needed: `share` them with a warning, `wait`, or `fail`. " +
+				"`ignore` never looks.",
 			set: func(p *parser, args []string) error {
 				policy, err := oneOf(args[0], "share wait fail ignore")
 				p.Busy = BusyPolicy(policy)
@@ -167,10 +183,14 @@ func perObject(level topo.Level) func(*parser, []string) error {
 func oldPlacementOptions() []Option {
 	return []Option{
 		{Spellings: "-N --npernode", Value: "N", Settings: "rmaps_base_n_pernode rmaps_ppr_n_pernode",
-			Help: "`--map-by ppr:N:node`; beside another mapping, N slots a host.", decides: theCount, set: perObject(topo.Machine)},
-		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.", decides: theCount, set: means(perObject(topo.Machine), "1")},
-		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket", Help: "`--map-by ppr:N:package`.", decides: theCount, set: perObject(topo.Package)},
-		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern", Help: "`--map-by ppr:N:LEVEL`.",
+			Help:    "`--map-by ppr:N:node`; beside another mapping, N slots a host.",
+			decides: theCount, set: perObject(topo.Machine)},
+		{Spellings: "--pernode", Settings: "rmaps_base_pernode rmaps_ppr_pernode", Help: "`--map-by ppr:1:node`.",
+			decides: theCount, set: means(perObject(topo.Machine), "1")},
+		{Spellings: "--npersocket", Value: "N", Settings: "rmaps_base_n_persocket rmaps_ppr_n_persocket",
+			Help: "`--map-by ppr:N:package`.", decides: theCount, set: perObject(topo.Package)},
+		{Spellings: "--ppr", Value: "N:LEVEL", Settings: "rmaps_ppr_pattern rmaps_base_pattern",
+			Help:  "`--map-by ppr:N:LEVEL`.",
 			scope: laterProgram, decides: theMapping,
 			set: func(p *parser, args []string) error { return setMapping(p, []string{"ppr:" + args[0]}) }},
 		{Spellings: "--bynode --loadbalance", Settings: "rmaps_base_bynode", Help: "`--map-by node`.",
@@ -187,30 +207,36 @@ func oldPlacementOptions() []Option {
 			scope: laterProgram, decides: theBinding, set: means(setBinding, "package")},
 		{Spellings: "--bind-to-none", Help: "`--bind-to none`.",
 			scope: laterProgram, decides: theBinding, set: means(setBinding, "none")},
-		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N", scope: laterProgram, Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
+		{Spellings: "--cpus-per-proc --cpus-per-rank", Value: "N",
+			scope: laterProgram, Settings: "rmaps_base_cpus_per_proc rmaps_base_cpus_per_rank",
 			Help: "`--map-by :pe=N`, and each rank uses up N slots if the job then fits.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.Mapping.PEIsSlots = true
 				p.Placement.Mapping.PE, err = positive(args[0])
 				return err
 			}},
-		{Settings: "mpi_paffinity_alone opal_paffinity_alone", Help: "`--map-by numa --bind-to core`, unless flags say otherwise.",
-			set: toggle(func(p *parser) *bool { return &p.Placement.Paffinity })},
+		{Settings: "mpi_paffinity_alone opal_paffinity_alone",
+			Help: "`--map-by numa --bind-to core`, unless flags say otherwise.",
+			set:  toggle(func(p *parser) *bool { return &p.Placement.Paffinity })},
 		{Value: "MAPPER", Settings: "rmaps", Help: "`lama` and `seq` select those mappers.",
 			set: func(p *parser, args []string) error {
 				if mapper, ok := map[string]place.Mapper{"lama": place.ByLAMA, "seq": place.BySequence}[args[0]]; ok {
-					p.Placement.Mapping.By, p.Placement.Mapping.Level, p.mapperStrength = mapper, topo.Machine, p.strength
+					p.Placement.Mapping.By, p.Placement.Mapping.Level = mapper, topo.Machine
+					p.mapperStrength = p.strength
 				}
 				return nil
 			}},
-		{Value: "LEVELS", Settings: "rmaps_lama_map", Help: "LAMA's nested loops over `h c L1 L2 L3 s N b n`, the leftmost innermost.", set: setLAMALoops},
+		{Value: "LEVELS", Settings: "rmaps_lama_map",
+			Help: "LAMA's nested loops over `h c L1 L2 L3 s N b n`, the leftmost innermost.", set: setLAMALoops},
 		{Value: "WIDTH", Settings: "rmaps_lama_bind", Help: "What LAMA binds a rank to, such as `1c` or `2s`.",
 			set: func(p *parser, args []string) (err error) {
 				p.Placement.LAMA.Bind, err = lamaQuantity(args[0])
 				return err
 			}},
-		{Value: "LIMITS", Settings: "rmaps_lama_mppr", Help: "LAMA's most ranks for each object, such as `1:c,8:n`.", set: setLAMALimits},
-		{Value: "ORDER", Settings: "rmaps_lama_ordering", Help: "Number ranks as LAMA maps them (`n`), or in hardware order (`s`).",
+		{Value: "LIMITS", Settings: "rmaps_lama_mppr", Help: "LAMA's most ranks for each object, such as `1:c,8:n`.",
+			set: setLAMALimits},
+		{Value: "ORDER", Settings: "rmaps_lama_ordering",
+			Help: "Number ranks as LAMA maps them (`n`), or in hardware order (`s`).",
 			set: func(p *parser, args []string) error {
 				order, err := oneOf(args[0], "n natural s sequential")
 				p.Placement.LAMA.Sequential = strings.HasPrefix(order, "s")

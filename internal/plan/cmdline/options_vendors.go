@@ -20,19 +20,22 @@ func vendorOptions() []Option {
 		accepted("-ordered-output --line-buffer", "", "Lines of different ranks are never mixed."),
 		accepted("--no-transfer", "", "The program is sent only with `--preload-binary`."),
 		accepted("--abort-on-failure", "", "The first failure ends the job by default."),
-		accepted("-cleanup -noconf -pmi-aggregate -pmi-noaggregate", "", "It tunes Intel's launcher; muster always cleans up."),
+		accepted("-cleanup -noconf -pmi-aggregate -pmi-noaggregate", "",
+			"It tunes Intel's launcher; muster always cleans up."),
 
 		refused("--depth", "N", "Use --map-by slot:pe=N, or set OMP_NUM_THREADS.").from("PALS_DEPTH").
-			advising(func(value string) string { return "Use --map-by slot:pe=" + value + ", or set OMP_NUM_THREADS." }).unless("1"),
+			advising(func(depth string) string { return "Use --map-by slot:pe=" + depth + "." }).unless("1"),
 		refused("--cpu-bind --cc", "POLICY", "Use --bind-to, --map-by slot:pe=N for depth, or -bind-to user:LIST.").
 			from("PALS_CPU_BIND").advising(adviseOnCPUBind),
 		refused("--gpu-bind", "POLICY", "Use --map-by gpu, or --gpus-per-rank N."),
 		refused("--no-abort-on-failure", "", "Use --enable-recovery, which holds for tasks that are no MPI job."),
 		refused("--no-vni --single-node-vni", "", "muster reserves no Slingshot VNI; leave the flag out."),
 		refused("--pmi", "KIND", "Every rank is offered PMIx, PMI-1 and PMI-2; leave the flag out."),
-		refused("--rlimits --umask", "VALUE", "Start the program through prlimit(1), or a shell that calls ulimit or umask."),
+		refused("--rlimits --umask", "VALUE",
+			"Start the program through prlimit(1), or a shell that calls ulimit or umask."),
 		refused("-genvexcl -envexcl", "NAMES", noEnvFilter),
-		refused("-gtool -gtoolfile", "SPEC", "Give the tool's ranks a program of their own: -n 1 TOOL ./app : -n 3 ./app."),
+		refused("-gtool -gtoolfile", "SPEC",
+			"Give the tool's ranks a program of their own: -n 1 TOOL ./app : -n 3 ./app."),
 		refused("-gdb", "", "Give the debugger's rank a program of its own: -n 1 gdb ./app : -n 3 ./app."),
 		refused("-gdba", "PID", "Attach gdb to the process ids that muster ps lists."),
 		refused("-aps -mps -check_mpi -trace-pt2pt -trace-collectives -trace-imbalance", "",
@@ -51,14 +54,16 @@ func vendorOptions() []Option {
 		refused("", "LIST", "Name the CPUs to use with --os-cpu-set.").from("I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"),
 		refused("", "ORDER", "Use --map-by core for compact, --map-by package for scatter, "+
 			"and --map-by package --rank-by fill for bunch or spread.").from("I_MPI_PIN_ORDER"),
-		refused("", "CELL", "Use --bind-to core, or --bind-to hwthread for unit.").from("I_MPI_PIN_CELL I_MPI_PIN_UNIT"),
-		refused("", "VALUE", "Ranks always stay inside the cpuset; --map-by dist:device=NAME puts them near an adapter.").
+		refused("", "CELL", "Use --bind-to core, or --bind-to hwthread for unit.").
+			from("I_MPI_PIN_CELL I_MPI_PIN_UNIT"),
+		refused("", "VALUE", "Ranks stay inside the cpuset; --map-by dist:device=NAME puts them near an adapter.").
 			from("I_MPI_PIN_RESPECT_CPUSET I_MPI_PIN_RESPECT_HCA I_MPI_PIN_MODE"),
 		refused("", "N", "Use -ppn.").from("I_MPI_PERHOST PALS_PPN"),
 		refused("", "FILE", "Use -f, or HYDRA_HOST_FILE.").from("I_MPI_HYDRA_HOST_FILE"),
 		refused("", "TIME", "Use --timeout, or MPIEXEC_TIMEOUT.").from("I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT"),
 		refused("", "NAME", "Use -iface, or HYDRA_IFACE.").from("I_MPI_HYDRA_IFACE"),
-		refused("", "NAME", "Use --launcher, or HYDRA_LAUNCHER.").from("I_MPI_HYDRA_BOOTSTRAP").unless("slurm", "pbs", "lsf", "sge"),
+		refused("", "NAME", "Use --launcher, or HYDRA_LAUNCHER.").
+			from("I_MPI_HYDRA_BOOTSTRAP").unless("slurm", "pbs", "lsf", "sge"),
 	}
 }
 

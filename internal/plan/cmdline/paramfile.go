@@ -23,7 +23,8 @@ func ParameterFiles(getenv func(string) string) (files []string) {
 	if prefix := getenv("OPAL_PREFIX"); prefix != "" {
 		system = filepath.Join(prefix, "etc")
 	}
-	return append(files, filepath.Join(system, "openmpi-mca-params.conf"), filepath.Join(system, "prte-mca-params.conf"))
+	return append(files, filepath.Join(system, "openmpi-mca-params.conf"),
+		filepath.Join(system, "prte-mca-params.conf"))
 }
 
 // readParameters reads lines of "name = value", or of --mca and -x flags.
@@ -48,7 +49,8 @@ func (p *parser) readParameters(path string, origin Origin) error {
 		if i := strings.Index(strings.ReplaceAll(value, "\t", " "), " #"); i >= 0 {
 			value = value[:i]
 		}
-		if value = strings.TrimSpace(value); len(value) > 1 && value[0] == value[len(value)-1] && strings.ContainsAny(value[:1], `"'`) {
+		if value = strings.TrimSpace(value); len(value) > 1 && value[0] == value[len(value)-1] &&
+			strings.ContainsAny(value[:1], `"'`) {
 			value = value[1 : len(value)-1]
 		}
 		if lower := strings.ToLower(name); slices.Contains(p.knownSettings(), lower) {

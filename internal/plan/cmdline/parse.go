@@ -188,7 +188,8 @@ func (p *parser) finish() error {
 	}
 	isOther := func(l alloc.List) bool { return l != alloc.List{} && l != p.Hosts.Programs[0] }
 	if p.Launch.Staged && slices.ContainsFunc(p.Hosts.Programs, isOther) {
-		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, before the first program")
+		return errors.New("--staged runs all programs' tasks on the same hosts; name those once, " +
+			"before the first program")
 	}
 	for i := range p.Programs {
 		p.Programs[i].Width = p.width(&p.Programs[i])

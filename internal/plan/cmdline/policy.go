@@ -35,8 +35,9 @@ func spelledOut(word, choices string) string {
 
 func levelNamed(name string) (topo.Level, bool) {
 	level, ok := map[string]topo.Level{
-		"node": topo.Machine, "board": topo.Machine, "package": topo.Package, "socket": topo.Package, "skt": topo.Package,
-		"numa": topo.NUMA, "l3cache": topo.L3, "l2cache": topo.L2, "l1cache": topo.L1, "l3": topo.L3, "l2": topo.L2, "l1": topo.L1,
+		"node": topo.Machine, "board": topo.Machine, "numa": topo.NUMA,
+		"package": topo.Package, "socket": topo.Package, "skt": topo.Package,
+		"l3cache": topo.L3, "l2cache": topo.L2, "l1cache": topo.L1, "l3": topo.L3, "l2": topo.L2, "l1": topo.L1,
 		"core": topo.Core, "hwthread": topo.Thread, "hwt": topo.Thread, "thread": topo.Thread,
 	}[spelledOut(name, levelNames)]
 	return level, ok
@@ -46,7 +47,8 @@ func levelNamed(name string) (topo.Level, bool) {
 func policyParts(text string) (parts []string) {
 	for section := range strings.SplitSeq(text, ":") {
 		for i, part := range strings.Split(section, ",") {
-			if last := len(parts) - 1; i > 0 && (part != "" && part[0] >= '0' && part[0] <= '9' || strings.HasPrefix(strings.ToLower(parts[last]), "file=")) {
+			last, isNumber := len(parts)-1, part != "" && part[0] >= '0' && part[0] <= '9'
+			if i > 0 && (isNumber || strings.HasPrefix(strings.ToLower(parts[last]), "file=")) {
 				parts[last] += "," + part
 			} else {
 				parts = append(parts, strings.TrimSpace(part))
@@ -66,7 +68,10 @@ func (given Policies) Apply(req place.Request) (place.Request, error) {
 	for _, policy := range []struct {
 		key, value string
 		set        func(*parser, []string) error
-	}{{"map_by", given.MapBy, setMapping}, {"rank_by", given.RankBy, setRanking}, {"bind_to", given.BindTo, setBinding}} {
+	}{
+		{"map_by", given.MapBy, setMapping}, {"rank_by", given.RankBy, setRanking},
+		{"bind_to", given.BindTo, setBinding},
+	} {
 		if policy.value == "" {
 			continue
 		}
@@ -74,7 +79,8 @@ func (given Policies) Apply(req place.Request) (place.Request, error) {
 			return req, fmt.Errorf("%s=%s: %w", policy.key, policy.value, err)
 		}
 	}
-	if !slices.Contains([]place.Mapper{place.BySlot, place.ByNode, place.ByLevel, place.ByPattern, place.ByCPUList}, p.Placement.Mapping.By) || p.Hosts.Rankfile != "" {
+	possible := []place.Mapper{place.BySlot, place.ByNode, place.ByLevel, place.ByPattern, place.ByCPUList}
+	if !slices.Contains(possible, p.Placement.Mapping.By) || p.Hosts.Rankfile != "" {
 		return req, fmt.Errorf("map_by=%s: a spawned job maps by slot, node, a level, ppr or pe-list", given.MapBy)
 	}
 	return p.Placement, nil
@@ -85,8 +91,8 @@ func setMapping(p *parser, args []string) error {
 	m := &p.Placement.Mapping
 	name := spelledOut(parts[0], mapNames)
 	mapper, isMapper := map[string]place.Mapper{
-		"slot": place.BySlot, "node": place.ByNode, "board": place.BySlot, "ppr": place.ByPattern, "seq": place.BySequence,
-		"rankfile": place.ByRankfile, "dist": place.ByDistance, "gpu": place.ByGPU,
+		"slot": place.BySlot, "node": place.ByNode, "board": place.BySlot, "ppr": place.ByPattern,
+		"seq": place.BySequence, "rankfile": place.ByRankfile, "dist": place.ByDistance, "gpu": place.ByGPU,
 	}[name]
 	level, isLevel := levelNamed(name)
 	switch {
@@ -182,7 +188,10 @@ func cpuList(text string) ([]int, error) {
 
 func setRanking(p *parser, args []string) error {
 	parts := policyParts(args[0])
-	orders := map[string]place.Order{"slot": place.SlotOrder, "board": place.SlotOrder, "node": place.NodeOrder, "fill": place.FillOrder, "span": place.SpanOrder}
+	orders := map[string]place.Order{
+		"slot": place.SlotOrder, "board": place.SlotOrder, "node": place.NodeOrder, "fill": place.FillOrder,
+		"span": place.SpanOrder,
+	}
 	r := place.Ranking{By: orders[strings.ToLower(parts[0])]}
 	if r.By == place.DefaultOrder {
 		level, ok := levelNamed(parts[0])

@@ -47,7 +47,8 @@ func (s Settings) Lookup(names ...string) (Setting, bool) {
 
 // LibrarySettings names the parameters that muster's own MPI library reads.
 func LibrarySettings() []string {
-	return []string{"btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism", "btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle"}
+	return []string{"btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism",
+		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle"}
 }
 
 // StreamBuffering names the parameter that sets how Open MPI buffers output, in 4.1 and in 5.0.
@@ -103,7 +104,8 @@ func (p *parser) chooseSettings() (all []chosen) {
 	for _, o := range p.options {
 		s, _ := p.Settings.Lookup(strings.Fields(o.Settings)...)
 		for name := range strings.FieldsSeq(o.Variable) {
-			if value := p.Getenv(name); value != "" && s.Origin != FromCommand && o.Support == Works && o.scope != readEarly {
+			value := p.Getenv(name)
+			if value != "" && s.Origin != FromCommand && o.Support == Works && o.scope != readEarly {
 				s = Setting{Name: name, Value: value, Source: "the environment", Origin: FromEnvironment}
 			}
 		}
@@ -159,7 +161,8 @@ func (p *parser) applySetting(o *Option, value string) error {
 
 // addSetting records a word if it is --mca or one of its kin.
 func (p *parser) addSetting(w word, source string) error {
-	prefix := map[*Option]string{p.byName["mca"]: "OMPI_MCA_", p.byName["prtemca"]: "PRTE_MCA_", p.byName["pmixmca"]: "PMIX_MCA_"}[w.option]
+	prefix := map[*Option]string{p.byName["mca"]: "OMPI_MCA_", p.byName["prtemca"]: "PRTE_MCA_",
+		p.byName["pmixmca"]: "PMIX_MCA_"}[w.option]
 	if prefix == "" {
 		return nil
 	}
@@ -187,7 +190,8 @@ func (p *parser) warnOfTypos() {
 	}
 	known := p.knownSettings()
 	// Open MPI's frameworks have short names that differ by a letter or two.
-	frameworks := strings.Fields("bml btl coll ess io iof mpi mtl odls ompi oob opal orte osc plm pml pmix prte ras rmaps rml rtc smsc")
+	frameworks := strings.Fields("bml btl coll ess io iof mpi mtl odls ompi oob opal orte osc plm pml pmix prte " +
+		"ras rmaps rml rtc smsc")
 	for _, s := range p.Settings {
 		if len(s.Name) < 8 || slices.Contains(known, s.Name) {
 			continue
@@ -195,8 +199,9 @@ func (p *parser) warnOfTypos() {
 		name := strings.ReplaceAll(strings.ToLower(s.Name), "-", "_")
 		framework, _, _ := strings.Cut(name, "_")
 		near := words.Nearest(name, known)
-		if i := slices.IndexFunc(known, func(k string) bool { return strings.HasSuffix(k, "_"+name) }); near == "" && i >= 0 {
-			near = known[i] // the framework is left out
+		longer := slices.IndexFunc(known, func(k string) bool { return strings.HasSuffix(k, "_"+name) })
+		if near == "" && longer >= 0 {
+			near = known[longer] // the framework is left out
 		}
 		if near != "" && (strings.HasPrefix(near, framework+"_") || !slices.Contains(frameworks, framework)) {
 			p.warn("%s (from %s) is no setting that muster knows; did you mean %s?", s.Name, s.Source, near)

@@ -209,7 +209,8 @@ func splitQuoted(line string) (args []string, err error) {
 func (c *Command) Rewrite(flags ...string) []string {
 	replaced := func(o *Option) bool {
 		general := map[matter]string{theMapping: "--map-by", theBinding: "--bind-to"}[o.decides]
-		return slices.ContainsFunc(flags, func(flag string) bool { return flag == general || slices.Contains(o.Names(), flag) })
+		return slices.ContainsFunc(flags,
+			func(flag string) bool { return flag == general || slices.Contains(o.Names(), flag) })
 	}
 	var args []string
 	pending := flags

@@ -105,7 +105,8 @@ func abbreviationOf(value, choices string) (string, error) {
 			return name, nil
 		}
 	}
-	starting := slices.DeleteFunc(strings.Fields(choices), func(choice string) bool { return !strings.HasPrefix(choice, strings.ToLower(value)) })
+	starting := slices.DeleteFunc(strings.Fields(choices),
+		func(choice string) bool { return !strings.HasPrefix(choice, strings.ToLower(value)) })
 	switch len(starting) {
 	case 0:
 		return "", err

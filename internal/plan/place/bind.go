@@ -90,7 +90,8 @@ func (j *job) tooFewCPUs(h *host) error {
 	}
 	switch {
 	case need <= have:
-		return fmt.Errorf("%s and it has %d, but --map-by %v puts more in one place than fit there", ranks, have, j.Mapping)
+		return fmt.Errorf("%s and it has %d, but --map-by %v puts more in one place than fit there",
+			ranks, have, j.Mapping)
 	case !h.envelope.Empty():
 		return fmt.Errorf("%s; %s leaves %d", ranks, j.envelopeFlags(), have)
 	}
@@ -104,7 +105,8 @@ func (j *job) bindLeastUsed(h *host) error {
 	ranks := make([]int, len(objects))
 	hasRoom := func(i int) bool { return ranks[i] < len(s.cpusIn(objects[i].CPUs)) }
 	// Lifting the limit must not squeeze a job into the few CPUs that other jobs leave.
-	overload := j.Binding.Overload || j.rules.oversubscribeOverloads && j.Oversubscribe && !j.OnlySlots && !j.Binding.Given && !j.byWidth && !j.avoiding
+	overload := j.Binding.Overload || j.rules.oversubscribeOverloads && j.Oversubscribe && !j.OnlySlots &&
+		!j.Binding.Given && !j.byWidth && !j.avoiding
 	inPlace := level == j.Mapping.Level && pe == 1
 	for _, index := range h.procs {
 		p := &j.procs[index]
@@ -152,7 +154,8 @@ func nearestWithRoom(own, count int, hasRoom func(int) bool) int {
 // bindInTurn binds a host's i-th rank to the i-th place.
 func (j *job) bindInTurn(h *host, places []cpuset.Set) error {
 	if len(h.procs) > len(places) && !j.Binding.Overload {
-		return fmt.Errorf("%s on %s need a CPU each, but there are %d to choose from", words.Count(len(h.procs), "rank"), h.Name, len(places))
+		return fmt.Errorf("%s on %s need a CPU each, but there are %d to choose from",
+			words.Count(len(h.procs), "rank"), h.Name, len(places))
 	}
 	for i, p := range h.procs {
 		j.procs[p].cpus = places[i%len(places)]
@@ -182,7 +185,8 @@ func (j *job) bindToList(h *host) error {
 		}
 		return j.bindInTurn(h, places)
 	case j.rules.exclusiveLists && len(h.procs) > len(j.cpuList) && !j.Binding.Overload:
-		return fmt.Errorf("%v puts at most one rank on each listed CPU; %s has %d ranks for %d", j.rules.name, h.Name, len(h.procs), len(j.cpuList))
+		return fmt.Errorf("%v puts at most one rank on each listed CPU; %s has %d ranks for %d",
+			j.rules.name, h.Name, len(h.procs), len(j.cpuList))
 	case j.rules.exclusiveLists && len(h.shape.overlapping(topo.Package, whole)) > 1:
 		return fmt.Errorf("%v does not bind across packages, and the listed CPUs span %d on %s",
 			j.rules.name, len(h.shape.overlapping(topo.Package, whole)), h.Name)

@@ -12,7 +12,8 @@ func (j *job) startFirstFit(b *batch) {
 	perHost := (b.left + len(b.hosts) - 1) / len(b.hosts)
 	for _, h := range b.hosts {
 		h.next = 0
-		crowded := j.Mapping.By == BySlot && h.Slots > h.shape.numCPUs() || j.Mapping.By == ByNode && perHost > h.shape.numCPUs()
+		crowded := j.Mapping.By == BySlot && h.Slots > h.shape.numCPUs() ||
+			j.Mapping.By == ByNode && perHost > h.shape.numCPUs()
 		h.unbound = h.unbound || crowded && !j.explicit && j.Binding.Level != topo.Machine
 	}
 }

@@ -79,7 +79,8 @@ func (j *job) tooFewGPUs(hosts []*host, ranks int) error {
 		}
 	}
 	return fmt.Errorf("%s with %s each do not fit: %s %s (%s)",
-		words.Count(ranks, "rank"), words.Count(max(j.GPUsPerRank, 1), "GPU"), where, words.Count(have, "usable GPU"), hint)
+		words.Count(ranks, "rank"), words.Count(max(j.GPUsPerRank, 1), "GPU"), where, words.Count(have, "usable GPU"),
+		hint)
 }
 
 // bindNearGPUs divides the CPUs near each GPU among the ranks that are near the same ones.
@@ -174,8 +175,9 @@ func (j *job) warnOfCUDAOrder(h *host) bool {
 	}
 	doubtful := len(models) > 1 && h.inheritsCUDAOrder()
 	if doubtful {
-		j.warn("%s has GPUs of different models, which %s=%s counts from the fastest, so ranks may be bound far from theirs; "+
-			"list UUIDs there, or set %s=PCI_BUS_ID", h.Name, cudaVariable, h.Visible[cudaVariable], cudaOrderVariable)
+		j.warn("%s has GPUs of different models, which %s=%s counts from the fastest, "+
+			"so ranks may be bound far from theirs; list UUIDs there, or set %s=PCI_BUS_ID",
+			h.Name, cudaVariable, h.Visible[cudaVariable], cudaOrderVariable)
 	}
 	return doubtful
 }

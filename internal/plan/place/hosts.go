@@ -84,10 +84,12 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		}
 	}
 	if i := slices.IndexFunc(j.hosts, func(h *host) bool { return h.limited }); i >= 0 {
-		j.because("quota", "%s may use %.3g CPUs' worth of time: that sets its default slots, and its ranks are unbound by default",
+		j.because("quota", "%s may use %.3g CPUs' worth of time: that sets its default slots, "+
+			"and its ranks are unbound by default",
 			j.hosts[i].Name, j.hosts[i].Quota)
 	} else if defaults > 0 {
-		j.because("slots", "one for each usable %s on %s with no count given", j.slotLevel().Noun(), words.Count(defaults, "host"))
+		j.because("slots", "one for each usable %s on %s with no count given",
+			j.slotLevel().Noun(), words.Count(defaults, "host"))
 	}
 	return nil
 }
@@ -116,7 +118,8 @@ func (j *job) envelopeOn(h *host) (cpuset.Set, error) {
 	}
 	if !j.OSCPUSet.Empty() {
 		if missing := j.OSCPUSet.Minus(h.Topology.CPUs()); !missing.Empty() {
-			return cpus, fmt.Errorf("--os-cpu-set names CPU %v, but the usable CPUs of %s are %v", missing, h.Name, h.Topology.CPUs())
+			return cpus, fmt.Errorf("--os-cpu-set names CPU %v, but the usable CPUs of %s are %v",
+				missing, h.Name, h.Topology.CPUs())
 		}
 		cpus = cpus.Intersect(j.OSCPUSet)
 	}
@@ -150,7 +153,8 @@ func (j *job) envelopeFlags() string {
 // logicalCPUs turns logical CPU numbers into OS numbers.
 func (h *host) logicalCPUs(source string, logical []int) (cpuset.Set, error) {
 	if n := h.shape.numCPUs(); slices.Max(logical) >= n {
-		return cpuset.Set{}, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, as `muster topo` shows them",
+		return cpuset.Set{}, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, "+
+			"as `muster topo` shows them",
 			source, h.shape.cpu.Noun(), slices.Max(logical), h.Name, n, cpuset.Range(0, n-1))
 	}
 	return h.shape.join(slices.Compact(slices.Sorted(slices.Values(logical)))), nil

@@ -59,7 +59,8 @@ func (j *job) mapByLAMA(b *batch) error {
 			h := s.host
 			cpus, ok := l.binding(h.shape, h.targets[s.thread])
 			used := l.footprint(h.targets[s.thread], cpus)
-			if b.left > 0 && ok && (h.room > 0 || limits > 1) && l.fits(load, h, used, limits) && j.put(b, h, s.thread) {
+			if b.left > 0 && ok && (h.room > 0 || limits > 1) && l.fits(load, h, used, limits) &&
+				j.put(b, h, s.thread) {
 				j.procs[len(j.procs)-1].cpus = cpus
 				l.charge(load, h, used)
 				passes = 0
@@ -67,7 +68,8 @@ func (j *job) mapByLAMA(b *batch) error {
 		}
 		if b.left == before {
 			if !j.Oversubscribe || passes > 1 {
-				return fmt.Errorf("only %d of %d ranks fit the slots, rmaps_lama_mppr and rmaps_lama_bind; raise the limits or bind more narrowly", len(j.procs), j.size())
+				return fmt.Errorf("only %d of %d ranks fit the slots, rmaps_lama_mppr and rmaps_lama_bind; "+
+					"raise the limits or bind more narrowly", len(j.procs), j.size())
 			}
 			limits++ // oversubscribing starts a new layer of ranks
 		}
@@ -113,7 +115,8 @@ func loopValues(s *shape, loops []topo.Level) [][topo.NumLevels]int {
 			return s.CPUs()
 		}
 		parent := s.CPUs()
-		for _, l := range slices.SortedStableFunc(slices.Values(loops), func(a, b topo.Level) int { return around(b).Len() - around(a).Len() }) {
+		for _, l := range slices.SortedStableFunc(slices.Values(loops),
+			func(a, b topo.Level) int { return around(b).Len() - around(a).Len() }) {
 			if own := around(l); own != parent {
 				if !slices.Contains(children[parent], own) {
 					children[parent] = append(children[parent], own)

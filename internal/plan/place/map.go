@@ -148,7 +148,8 @@ func (j *job) checkSlots(b *batch) error {
 	}
 	need := fmt.Sprintf("%d ranks need %[1]d slots", j.size())
 	if h := b.hosts[0]; len(b.hosts) == 1 && !h.envelope.Empty() && h.Slots == h.shape.numCPUs() {
-		return fmt.Errorf("%d ranks need %s; %s leaves %d on %s", j.size(), words.Count(j.size(), j.cpu.Noun()), j.envelopeFlags(), h.Slots, h.Name)
+		return fmt.Errorf("%d ranks need %s; %s leaves %d on %s",
+			j.size(), words.Count(j.size(), j.cpu.Noun()), j.envelopeFlags(), h.Slots, h.Name)
 	} else if len(j.Programs) > 1 {
 		return fmt.Errorf("program %d needs %s, but its hosts have %d left",
 			j.stage.firstProgram()+int(b.index)+1, words.Count(b.left, "slot"), room)
@@ -168,7 +169,8 @@ func (j *job) outOfRoom(b *batch) error {
 		return fmt.Errorf("%d ranks are more than the %d that the hosts' max_slots allow", j.size(), limit)
 	}
 	return fmt.Errorf("only %d of %d ranks find a slot and %s with --map-by %v; the hosts have %s",
-		len(j.procs), j.size(), words.Count(max(j.Mapping.PE, 1), "free "+j.cpu.Noun()), j.Mapping, words.Count(cpus, j.cpu.Noun()))
+		len(j.procs), j.size(), words.Count(max(j.Mapping.PE, 1), "free "+j.cpu.Noun()), j.Mapping,
+		words.Count(cpus, j.cpu.Noun()))
 }
 
 // put maps one rank to a target. It fails if the host is at its limit or, under

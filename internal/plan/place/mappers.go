@@ -96,7 +96,8 @@ func (j *job) mapByPattern(b *batch) error {
 		holds += m.PerObject * len(h.targets)
 	}
 	if holds < b.left {
-		return fmt.Errorf("--map-by %v holds %s on %s, not %d", m, words.Count(holds, "rank"), words.Count(len(b.hosts), "host"), b.left)
+		return fmt.Errorf("--map-by %v holds %s on %s, not %d",
+			m, words.Count(holds, "rank"), words.Count(len(b.hosts), "host"), b.left)
 	}
 	for _, h := range b.hosts {
 		share := min(b.left, m.PerObject*len(h.targets))
@@ -163,7 +164,8 @@ func (j *job) mapBySequence(b *batch) error {
 		lines = lines[min(j.stage.firstRank()+len(j.procs), len(lines)):] // the programs share one list
 	}
 	if len(lines) < b.left {
-		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d", j.size(), len(all))
+		return fmt.Errorf("--map-by seq needs a line for each of %d ranks, but the host list has %d",
+			j.size(), len(all))
 	}
 	for _, index := range lines[:b.left] {
 		if !j.put(b, j.hosts[index], 0) {

@@ -69,7 +69,8 @@ func ParsePinning(text string) (*Pinning, error) {
 	case regexp.MustCompile(`^(gpu\d*|(ib|hfi|hsn|eth|en)(\w*\d\w*)?)$`).MatchString(name):
 		p.kind, p.device = toDevices, name
 	case regexp.MustCompile(`^(die|l[1-3]icache|l[45][du]?cache|gpu-subdev\d*)$`).MatchString(name):
-		return nil, fmt.Errorf("muster has no level %s; the nearest are package, l3cache, l2cache, l1cache and gpu", name)
+		return nil, fmt.Errorf("muster has no level %s; the nearest are package, l3cache, l2cache, l1cache and gpu",
+			name)
 	default:
 		return nil, ErrNoPinning
 	}
@@ -135,7 +136,8 @@ func (p *Pinning) objects(h *host) (objects []cpuset.Set, err error) {
 		}
 	}
 	if objects == nil {
-		return nil, fmt.Errorf("%s has no device %s near its usable CPUs; `muster topo` lists its devices", h.Name, p.device)
+		return nil, fmt.Errorf("%s has no device %s near its usable CPUs; `muster topo` lists its devices",
+			h.Name, p.device)
 	}
 	return objects, nil
 }

@@ -157,7 +157,9 @@ type proc struct {
 
 func newJob(req Request, r rules) *job {
 	req.Programs = slices.Clone(req.Programs)
-	return &job{Request: req, rules: r, widest: Widest(req.Programs), counted: req.wasCounted, rounds: map[int][]*host{}}
+	return &job{
+		Request: req, rules: r, widest: Widest(req.Programs), counted: req.wasCounted, rounds: map[int][]*host{},
+	}
 }
 
 func (j *job) warn(format string, args ...any) {
@@ -196,11 +198,12 @@ func (j *job) run(hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 }
 
 func (j *job) plan(order []int32) *Plan {
+	settled := Settled{j.Policy(), j.Pinning, j.PinningMap, j.byWidth, j.cpu, j.explicit}
 	plan := &Plan{
 		Hosts: make([]PlacedHost, len(j.hosts)), Ranks: make([]Rank, len(order)),
 		Mapping: j.Mapping, Ranking: j.Ranking, Binding: j.Binding, Memory: j.Memory, ByWidth: j.byWidth,
 		Widest: j.widest, Reasons: j.reasons, programs: j.Programs,
-		Programs: slices.Repeat([]Settled{{j.Policy(), j.Pinning, j.PinningMap, j.byWidth, j.cpu, j.explicit}}, len(j.Programs)),
+		Programs: slices.Repeat([]Settled{settled}, len(j.Programs)),
 	}
 	for i, h := range j.hosts {
 		plan.Hosts[i] = PlacedHost{Host: h.Host, Ranks: make([]int, 0, len(h.procs)), Usable: h.shape.CPUs()}

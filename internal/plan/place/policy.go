@@ -31,7 +31,8 @@ func (j *job) normalize() error {
 		j.applyPaffinity()
 	}
 	if m.PE > 1 && b.Given && b.Level != j.cpu && !b.List && (b.Level != topo.Machine || j.rules.mapsAsItBinds) {
-		return fmt.Errorf("pe=%d binds each rank to %[1]d %ss, so it cannot go with --bind-to %v", m.PE, j.cpu.Noun(), *b)
+		return fmt.Errorf("pe=%d binds each rank to %[1]d %ss, so it cannot go with --bind-to %v",
+			m.PE, j.cpu.Noun(), *b)
 	}
 	if j.rules.oversubscribeUnbinds && j.Oversubscribe && m.PE == 1 && !b.Given {
 		m.PE = 0 // 5.0 does not take pe=1 as a wish to be bound
@@ -41,7 +42,8 @@ func (j *job) normalize() error {
 		slices.Contains([]Mapper{ByRankfile, ByCPUList, ByLAMA}, m.By)
 	threadsCount := j.rules.native && m.PE == 0 && j.Pinning == nil
 	threaded := threadsCount && j.widest.Threads > 1
-	j.byWidth = !b.Given && (threadsCount && j.widest.Threads > 0 && m.By == DefaultMapper || threaded && m.By == ByCycle)
+	unmapped := threadsCount && j.widest.Threads > 0 && m.By == DefaultMapper
+	j.byWidth = !b.Given && (unmapped || threaded && m.By == ByCycle)
 	j.spread = threaded && m.By == DefaultMapper && !m.Span && b.Level < j.cpu
 	return nil
 }
@@ -51,7 +53,9 @@ func (j *job) sourceOfCPUs() string {
 	if j.Mapping.By == ByRankfile && j.Rankfile.FromScheduler {
 		return "LSF's affinity file " + j.Rankfile.Path
 	}
-	return map[Mapper]string{ByRankfile: "the rankfile", ByCPUList: "the CPU list", ByLAMA: "rmaps_lama_bind"}[j.Mapping.By]
+	return map[Mapper]string{
+		ByRankfile: "the rankfile", ByCPUList: "the CPU list", ByLAMA: "rmaps_lama_bind",
+	}[j.Mapping.By]
 }
 
 // warnOfOverrides names the parts of the request that another part leaves without effect.
@@ -148,8 +152,10 @@ func (j *job) chooseMapping() {
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "Hydra's binding takes a host's ranks in turn"
 	case j.byWidth && j.widest.Threads > 1:
 		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, "the threads of each rank decide where it goes"
-	case j.rules.mapsAsItBinds && (wide || j.Binding.Given && j.Binding.Level == topo.Machine), wide && j.rules.mapMany == topo.Core:
-		m.By, m.Level, j.mappingReason = BySlot, topo.Machine, fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
+	case j.rules.mapsAsItBinds && (wide || j.Binding.Given && j.Binding.Level == topo.Machine),
+		wide && j.rules.mapMany == topo.Core:
+		m.By, m.Level = BySlot, topo.Machine
+		j.mappingReason = fmt.Sprintf("%v's default with pe or without binding", j.rules.name)
 	case j.rules.mapsAsItBinds && j.Binding.Given:
 		m.Level, j.mappingReason = j.Binding.Level, fmt.Sprintf("%v maps by the binding level", j.rules.name)
 	case wide:
@@ -186,7 +192,8 @@ func (j *job) checkMappingLevel() error {
 		m.By, m.Level = BySlot, topo.Machine
 	}
 	if m.By == ByLevel && m.PE > 1 && m.Level >= j.cpu {
-		return fmt.Errorf("pe=%d needs %[1]d %ss for a rank, but --map-by %v maps it to just one", m.PE, j.cpu.Noun(), m.Level)
+		return fmt.Errorf("pe=%d needs %[1]d %ss for a rank, but --map-by %v maps it to just one",
+			m.PE, j.cpu.Noun(), m.Level)
 	}
 	return nil
 }
@@ -242,7 +249,8 @@ func (j *job) chooseBinding(asked Mapper) error {
 		b.Level, reason = topo.Machine, fmt.Sprintf("%s has no %s", h.Name, b.Level.Noun())
 	}
 	if j.rules.mapsAsItBinds && b.Level != topo.Machine && b.Level < m.Level {
-		return fmt.Errorf("%v cannot bind to a %s when it maps by %s, which is smaller", j.rules.name, b.Level.Noun(), m.Level.Noun())
+		return fmt.Errorf("%v cannot bind to a %s when it maps by %s, which is smaller",
+			j.rules.name, b.Level.Noun(), m.Level.Noun())
 	}
 	j.because("binding", "to %v: %s", *b, reason)
 	return nil

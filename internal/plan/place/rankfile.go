@@ -78,7 +78,8 @@ func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 			}
 		}
 		if within.Empty() {
-			return within, fmt.Errorf("%s names package %d, but %s has %s", source, slot.Package, h.Name, words.Count(len(s.objects[topo.Package]), "package"))
+			return within, fmt.Errorf("%s names package %d, but %s has %s",
+				source, slot.Package, h.Name, words.Count(len(s.objects[topo.Package]), "package"))
 		}
 	}
 	if slot.CPUs == nil {
@@ -92,7 +93,8 @@ func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 		case !physical && n < len(inside):
 			found = s.objects[level][inside[n]].CPUs
 		case !physical:
-			return found, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, as `muster topo` shows them",
+			return found, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, "+
+				"as `muster topo` shows them",
 				source, level.Noun(), n, where, len(inside), cpuset.Range(0, len(inside)-1))
 		case slot.Package < 0:
 			found = s.Widen(j.cpu, cpuset.Of(n))
@@ -104,7 +106,8 @@ func (j *job) slotCPUs(h *host, slot Slot, source string) (cpuset.Set, error) {
 			}
 		}
 		if found.Empty() {
-			return found, fmt.Errorf("%s names physical CPU %d, which %s lacks; its usable CPUs are %v", source, n, where, within)
+			return found, fmt.Errorf("%s names physical CPU %d, which %s lacks; its usable CPUs are %v",
+				source, n, where, within)
 		}
 		cpus = cpus.Union(found)
 	}

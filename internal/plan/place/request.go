@@ -193,7 +193,9 @@ type Ranking struct {
 
 // String returns the ranking as --rank-by takes it.
 func (r Ranking) String() string {
-	name := [...]string{SlotOrder: "slot", NodeOrder: "node", MappedOrder: "seq", FillOrder: "fill", SpanOrder: "span"}[r.By]
+	name := [...]string{
+		SlotOrder: "slot", NodeOrder: "node", MappedOrder: "seq", FillOrder: "fill", SpanOrder: "span",
+	}[r.By]
 	switch {
 	case r.By == RoundOrder:
 		return r.Level.String()

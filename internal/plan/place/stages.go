@@ -71,7 +71,8 @@ func placeInStages(req Request, hosts []Host, avoid []cpuset.Set) (*Plan, error)
 	return req.stage.before, nil
 }
 
-// placeStage keeps off the CPUs that earlier programs keep busy and, where there is room, off all that they are bound to.
+// placeStage keeps off the CPUs that earlier programs keep busy and, where there is room, off all that they are
+// bound to.
 func placeStage(req Request, hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 	before := req.stage.before
 	if before == nil {
@@ -101,7 +102,8 @@ func placeStage(req Request, hosts []Host, avoid []cpuset.Set) (*Plan, error) {
 				free += h.Topology.Overlapping(topo.Core, h.Topology.CPUs().Minus(inUse[i])).Len()
 			}
 			refusal = fmt.Errorf("the programs before it leave %s, on which --map-by %v --bind-to %v cannot place %s",
-				words.Count(free, "free core"), sharing.Mapping, sharing.Binding, words.Count(len(sharing.Ranks), "rank"))
+				words.Count(free, "free core"), sharing.Mapping, sharing.Binding,
+				words.Count(len(sharing.Ranks), "rank"))
 		}
 		return sharing, refusal
 	}

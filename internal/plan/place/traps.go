@@ -26,7 +26,8 @@ func (p *Plan) narrowerThanThreads() string {
 		fix := fmt.Sprintf("give each rank more with --map-by slot:pe=%d", w.Threads)
 		if cores := h.Topology.Overlapping(topo.Core, h.Usable).Len(); cores < len(h.Ranks)*w.Threads {
 			fix = fmt.Sprintf("%s has %s for %s, so %s",
-				h.Name, words.Count(cores, "core"), words.Count(len(h.Ranks), "rank"), w.cure(max(cores/len(h.Ranks), 1)))
+				h.Name, words.Count(cores, "core"), words.Count(len(h.Ranks), "rank"),
+				w.cure(max(cores/len(h.Ranks), 1)))
 		} else if w.FromPBS {
 			fix += ", or " + w.cure(r.CPUs.Len())
 		}
@@ -75,8 +76,10 @@ func (p *Plan) crowdedBesideIdle() string {
 			idle = idle.Minus(cpus)
 		}
 		if n := h.Topology.Overlapping(topo.Core, idle).Len(); n > 0 {
-			return fmt.Sprintf("%d ranks share %s on %s (CPUs %v) and leave %s idle; --map-by core --bind-to core gives each its own",
-				sharers[crowded.cpus], words.Count(crowded.count, "core"), h.Name, crowded.cpus, words.Count(n, "other core"))
+			return fmt.Sprintf("%d ranks share %s on %s (CPUs %v) and leave %s idle; "+
+				"--map-by core --bind-to core gives each its own",
+				sharers[crowded.cpus], words.Count(crowded.count, "core"), h.Name, crowded.cpus,
+				words.Count(n, "other core"))
 		}
 	}
 	return ""

@@ -130,9 +130,11 @@ func (h *Host) gpuEnv(vendor topo.Vendor, ids []string) []string {
 		}
 		return append(env, rocmVariable+"="+list, hipVariable+"="+all, cudaVariable+"="+all)
 	case topo.Intel:
-		return append(env, levelZeroVariable+"="+list, "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1", hierarchyVariable+"="+h.hierarchy())
+		return append(env, levelZeroVariable+"="+list, "ZE_ENABLE_PCI_ID_DEVICE_ORDER=1",
+			hierarchyVariable+"="+h.hierarchy())
 	}
-	if env = append(env, cudaVariable+"="+list); !h.inheritsCUDAOrder() { // or the indexes could name another job's cards
+	env = append(env, cudaVariable+"="+list)
+	if !h.inheritsCUDAOrder() { // or the indexes could name another job's cards
 		env = append(env, cudaOrderVariable+"=PCI_BUS_ID")
 	}
 	return env

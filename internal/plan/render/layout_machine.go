@@ -25,7 +25,8 @@ func OfMachine(name string, t *topo.Topology) *Picture {
 		if node.CPUs.Empty() {
 			near = "no CPUs"
 		}
-		pn.footnotes = append(pn.footnotes, fmt.Sprintf("NUMA node %d (logical %d): %s%s", node.OS, i, size(node.Bytes), near))
+		pn.footnotes = append(pn.footnotes,
+			fmt.Sprintf("NUMA node %d (logical %d): %s%s", node.OS, i, size(node.Bytes), near))
 	}
 	for _, l := range []topo.Level{topo.L3, topo.L2, topo.L1} {
 		if caches := t.WithCPUs(l); len(caches) > 0 {

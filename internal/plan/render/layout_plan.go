@@ -21,7 +21,8 @@ func OfPlan(p *place.Plan) *Picture {
 	for _, h := range p.Hosts {
 		used += min(len(h.Ranks), 1)
 	}
-	picture := &Picture{title: fmt.Sprintf("%s on %s: %s", words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), policies(p))}
+	picture := &Picture{title: fmt.Sprintf("%s on %s: %s",
+		words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), policies(p))}
 	for _, group := range groups {
 		picture.panels = append(picture.panels, hostPanel(p, group))
 	}
@@ -44,7 +45,8 @@ func alike(p *place.Plan) (groups [][]*place.PlacedHost) {
 		}
 		same := slices.IndexFunc(candidates[k], func(g int) bool {
 			return slices.EqualFunc(groups[g][0].Ranks, h.Ranks, func(a, b int) bool {
-				return p.Ranks[a].CPUs == p.Ranks[b].CPUs && p.Ranks[a].Program == p.Ranks[b].Program && slices.Equal(p.GPUs[a].IDs, p.GPUs[b].IDs)
+				return p.Ranks[a].CPUs == p.Ranks[b].CPUs && p.Ranks[a].Program == p.Ranks[b].Program &&
+					slices.Equal(p.GPUs[a].IDs, p.GPUs[b].IDs)
 			})
 		})
 		if same < 0 {
@@ -105,7 +107,8 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 		}
 	}
 	if loose := sharers[cpuset.Set{}]; loose != nil {
-		pn.notes = append(pn.notes, fmt.Sprintf("not bound, free to use CPUs %v: %s", h.Topology.CPUs(), ranksNamed(loose)))
+		pn.notes = append(pn.notes,
+			fmt.Sprintf("not bound, free to use CPUs %v: %s", h.Topology.CPUs(), ranksNamed(loose)))
 	}
 	if bindings != nil {
 		pn.addBlocks(h.Topology, h.Busy)

@@ -43,5 +43,6 @@ func Bytes(n uint64) string {
 	for value >= 1024 && unit < 4 {
 		value, unit = value/1024, unit+1
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + []string{"B", "KiB", "MiB", "GiB", "TiB"}[unit]
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " +
+		[]string{"B", "KiB", "MiB", "GiB", "TiB"}[unit]
 }

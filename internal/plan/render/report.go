@@ -71,7 +71,8 @@ func WriteReports(w io.Writer, job *plan.Job, p *place.Plan, t Terminal) error {
 	if show.Allocation {
 		fmt.Fprintf(out, "ALLOCATED NODES, from %s\n", words.Printable(job.Allocation.Source))
 		for _, h := range p.Hosts {
-			fmt.Fprintf(out, "  %s: slots=%d max_slots=%d slots_inuse=%d\n", words.Printable(h.Name), h.Slots, h.MaxSlots, len(h.Ranks))
+			fmt.Fprintf(out, "  %s: slots=%d max_slots=%d slots_inuse=%d\n",
+				words.Printable(h.Name), h.Slots, h.MaxSlots, len(h.Ranks))
 		}
 	}
 	if show.Machine {
@@ -97,7 +98,8 @@ func WriteReports(w io.Writer, job *plan.Job, p *place.Plan, t Terminal) error {
 func writeMap(out io.Writer, p *place.Plan, detailed bool) {
 	fmt.Fprintln(out, "JOB MAP")
 	if detailed {
-		fmt.Fprintf(out, "  Mapping policy: %v  Ranking policy: %v  Binding policy: %v\n", p.Mapping, p.Ranking, p.Binding)
+		fmt.Fprintf(out, "  Mapping policy: %v  Ranking policy: %v  Binding policy: %v\n",
+			p.Mapping, p.Ranking, p.Binding)
 	}
 	type view struct {
 		topology *topo.Topology
@@ -106,7 +108,8 @@ func writeMap(out io.Writer, p *place.Plan, detailed bool) {
 	bindings := map[view]string{}
 	for _, h := range p.Hosts {
 		if len(h.Ranks) > 0 {
-			fmt.Fprintf(out, "  Data for node: %s\tNum slots: %d\tMax slots: %d\tNum procs: %d\n", words.Printable(h.Name), h.Slots, h.MaxSlots, len(h.Ranks))
+			fmt.Fprintf(out, "  Data for node: %s\tNum slots: %d\tMax slots: %d\tNum procs: %d\n",
+				words.Printable(h.Name), h.Slots, h.MaxSlots, len(h.Ranks))
 		}
 		for _, rank := range h.Ranks {
 			r := p.Ranks[rank]
@@ -118,7 +121,8 @@ func writeMap(out io.Writer, p *place.Plan, detailed bool) {
 			if detailed {
 				local = fmt.Sprintf(" Local rank: %d", r.LocalRank)
 			}
-			fmt.Fprintf(out, "    App: %d Process rank: %d%s Bound: %s\n", r.Program, rank, local, cmp.Or(bindings[v], "N/A"))
+			fmt.Fprintf(out, "    App: %d Process rank: %d%s Bound: %s\n",
+				r.Program, rank, local, cmp.Or(bindings[v], "N/A"))
 		}
 	}
 }
@@ -139,7 +143,8 @@ func WriteDiff(w io.Writer, d *plan.Diff, t Terminal) error {
 		fmt.Fprintf(out, "%v refuses this job: %s\n", d.To, words.Printable(d.Refusal.Error()))
 	} else {
 		show(d.To, d.After)
-		fmt.Fprintf(out, "%d of %s move:\n", len(d.Moved), words.Count(max(len(d.Before.Ranks), len(d.After.Ranks)), "rank"))
+		fmt.Fprintf(out, "%d of %s move:\n",
+			len(d.Moved), words.Count(max(len(d.Before.Ranks), len(d.After.Ranks)), "rank"))
 		const shown = 8
 		for _, rank := range d.Moved[:min(len(d.Moved), shown)] {
 			fmt.Fprintf(out, "  rank %d: %s -> %s\n", rank, where(d.Before, rank), where(d.After, rank))

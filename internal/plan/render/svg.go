@@ -28,7 +28,8 @@ type canvas struct {
 
 func (c *canvas) text(x int, class, text string) {
 	text = words.Printable(strings.ToValidUTF8(text, "?"))
-	c.marks = append(c.marks, fmt.Sprintf(`<text x="%d" y="%d" class="%s">%s</text>`, x, c.y+14, class, html.EscapeString(text)))
+	c.marks = append(c.marks, fmt.Sprintf(`<text x="%d" y="%d" class="%s">%s</text>`, x, c.y+14, class,
+		html.EscapeString(text)))
 	c.right = max(c.right, x+utf8.RuneCountInString(text)*charWidth)
 }
 
@@ -78,9 +79,11 @@ func (p *Picture) WriteSVG(w io.Writer) error {
 <style>
 text { font: 13px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #1b1f24 }
 .bold { font-weight: bold } .dim { fill: #57606a }
-.host { fill: #f6f8fa; stroke: #8c959f } .block { fill: #fff; stroke: #d0d7de } .core { fill: #eaeef2 } .held { fill: #ffd8d3 }
+.host { fill: #f6f8fa; stroke: #8c959f } .block { fill: #fff; stroke: #d0d7de }
+.core { fill: #eaeef2 } .held { fill: #ffd8d3 }
 .l3 { fill: #d8e4ee } .device { fill: #fff; stroke: #57606a } .far { stroke: #cf222e; stroke-width: 2 }
-.r0 { fill: #9ecbff } .r1 { fill: #ffd58a } .r2 { fill: #a6e3a1 } .r3 { fill: #dcbdfb } .r4 { fill: #8fe0dc } .r5 { fill: #ffb3c7 }
+.r0 { fill: #9ecbff } .r1 { fill: #ffd58a } .r2 { fill: #a6e3a1 }
+.r3 { fill: #dcbdfb } .r4 { fill: #8fe0dc } .r5 { fill: #ffb3c7 }
 </style>
 <rect width="100%%" height="100%%" fill="#fff"/>
 %s

@@ -118,7 +118,8 @@ func (t Terminal) bars(row []bar, cell int) (text string) {
 	for _, b := range row {
 		inner := (b.to-b.from+1)*cell - 2
 		colour := []string{"36", "33", "32", "35", "34", "31"}[b.ranks[0]%6]
-		text += strings.Repeat(" ", (b.from-column)*cell) + t.styled(colour+";7", fmt.Sprintf("[%-*s]", inner, b.label(inner)))
+		text += strings.Repeat(" ", (b.from-column)*cell) +
+			t.styled(colour+";7", fmt.Sprintf("[%-*s]", inner, b.label(inner)))
 		column = b.to + 1
 	}
 	return text

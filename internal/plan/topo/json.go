@@ -155,7 +155,8 @@ func (d jsonDevice) device(usable cpuset.Set) (Device, error) {
 	vendor, badVendor := strconv.ParseUint(cmp.Or(d.Vendor, "10de"), 16, 16)
 	model, badModel := strconv.ParseUint(cmp.Or(d.Model, "0"), 16, 16)
 	if badVendor != nil || badModel != nil || d.Stacks < 0 || d.Stacks > maxStacks {
-		return Device{}, fmt.Errorf(`its vendor and model must be PCI numbers such as "1002", and its stacks at most %d`, maxStacks)
+		return Device{}, fmt.Errorf("its vendor and model must be PCI numbers such as 1002, "+
+			"and its stacks at most %d", maxStacks)
 	}
 	device := Device{
 		Kind: kind, Vendor: Vendor(vendor), Model: uint16(model), UUID: d.UUID, Stacks: d.Stacks, Order: d.Order,

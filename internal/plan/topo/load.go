@@ -21,7 +21,8 @@ func Load(source string) (*Topology, error) {
 	}
 	text, err := textfile.Read(source)
 	if err != nil {
-		return nil, fmt.Errorf("%w; a topology is a file from %s, or a description such as \"pack:2 core:8 pu:2\"", err, writers)
+		return nil, fmt.Errorf("%w; a topology is a file from %s, or a description such as \"pack:2 core:8 pu:2\"",
+			err, writers)
 	}
 	read := FromXML
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {

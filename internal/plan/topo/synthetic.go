@@ -102,7 +102,8 @@ func syntheticIndexes(text string, total int) ([]int, error) {
 		weight := 1
 		for loop := range strings.SplitSeq(text, ":") {
 			var step, count int
-			if _, err := fmt.Sscanf(loop, "%d*%d", &step, &count); err != nil || step < 1 || count < 1 || count > total/weight {
+			if _, err := fmt.Sscanf(loop, "%d*%d", &step, &count); err != nil || step < 1 || count < 1 ||
+				count > total/weight {
 				return nil, fmt.Errorf("%q in indexes= should be STEP*COUNT", loop)
 			}
 			for i := range cpus {

@@ -128,7 +128,8 @@ func (r Root) readCPUs(t *Topology, online cpuset.Set) (groups []Object) {
 			}
 		}
 		add(Core, core)
-		groups = append(groups, Object{CPUs: r.mask(dir + "topology/die_cpus")}, Object{CPUs: r.mask(dir + "topology/cluster_cpus")})
+		groups = append(groups, Object{CPUs: r.mask(dir + "topology/die_cpus")},
+			Object{CPUs: r.mask(dir + "topology/cluster_cpus")})
 		for index := range r.numbered(dir+"cache", "index").All() {
 			cache := fmt.Sprintf("%scache/index%d/", dir, index)
 			depth := r.number(cache + "level")

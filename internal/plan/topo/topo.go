@@ -152,7 +152,8 @@ func (t *Topology) holdsMemory(l Level, o Object, nodes cpuset.Set) bool {
 	if o.CPUs.Empty() {
 		return true // it was kept for its memory before
 	}
-	samePackage := l != Package && slices.ContainsFunc(t.Levels[Package], func(p Object) bool { return p.CPUs == o.CPUs })
+	samePackage := l != Package &&
+		slices.ContainsFunc(t.Levels[Package], func(p Object) bool { return p.CPUs == o.CPUs })
 	return slices.ContainsFunc(t.Levels[NUMA], func(n Object) bool {
 		return nodes.Has(n.OS) && !n.CPUs.Empty() && o.CPUs.Contains(n.CPUs) && (n.CPUs != o.CPUs || !samePackage)
 	})

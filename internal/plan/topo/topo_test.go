@@ -57,7 +57,8 @@ func interleaved(extra map[string]string) Root {
 func TestSysfsOrdersByHardware(t *testing.T) {
 	machine, err := interleaved(nil).Topology()
 	wantLevels(t, machine, err, map[Level]string{
-		Package: "[0,2,4,6][1,3,5,7]", NUMA: "[0,2,4,6][1,3,5,7]", Core: "[0,4][2,6][1,5][3,7]", Thread: "[0][4][2][6][1][5][3][7]",
+		Package: "[0,2,4,6][1,3,5,7]", NUMA: "[0,2,4,6][1,3,5,7]", Core: "[0,4][2,6][1,5][3,7]",
+		Thread: "[0][4][2][6][1][5][3][7]",
 	})
 }
 
@@ -69,9 +70,11 @@ func TestCgroupLimits(t *testing.T) {
 			"cg/job/cpu.max": "150000 100000", "cg/job/step/cpu.max": "max 100000",
 		},
 		"v1, in a container": {
-			"proc/mounts":      "none /u cgroup2 rw 0 0\nnone /cs cgroup rw,cpuset 0 0\nnone /c cgroup rw,cpu,cpuacct 0 0",
+			"proc/mounts": "none /u cgroup2 rw 0 0\nnone /cs cgroup rw,cpuset 0 0\nnone /c cgroup " +
+				"rw,cpu,cpuacct 0 0",
 			"proc/self/cgroup": "3:cpuset:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/",
-			"cs/cpuset.cpus":   "2,6", "cs/cpuset.mems": "0-1", "c/cpu.cfs_quota_us": "150000", "c/cpu.cfs_period_us": "100000",
+			"cs/cpuset.cpus":   "2,6", "cs/cpuset.mems": "0-1", "c/cpu.cfs_quota_us": "150000",
+			"c/cpu.cfs_period_us": "100000",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +89,8 @@ func TestCgroupLimits(t *testing.T) {
 }
 
 func TestMemoryWithoutCPUsJoinsItsNeighbour(t *testing.T) {
-	machine, err := interleaved(map[string]string{nodeDir + "/node2/cpumap": "0", nodeDir + "/node2/distance": "13 23 10"}).Topology()
+	machine, err := interleaved(map[string]string{nodeDir + "/node2/cpumap": "0",
+		nodeDir + "/node2/distance": "13 23 10"}).Topology()
 	wantLevels(t, machine, err, map[Level]string{NUMA: "[0,2,4,6][0,2,4,6][1,3,5,7]"})
 }
 
@@ -98,7 +102,8 @@ func TestDevices(t *testing.T) {
 		"0000:81:00.0": {"class": "0x030200", "vendor": "0x10de", "local_cpus": "aa"},
 		"0000:82:00.0": {"class": "0x020700", "vendor": "0x15b3", "local_cpus": "aa", "infiniband/mlx5_0/x": ""},
 	} {
-		files[pciDir+"/"+address] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../../../devices/pci0/" + address)}
+		files[pciDir+"/"+address] = &fstest.MapFile{Mode: fs.ModeSymlink,
+			Data: []byte("../../../devices/pci0/" + address)}
 		for name, text := range attributes {
 			files["sys/devices/pci0/"+address+"/"+name] = &fstest.MapFile{Data: []byte(text)}
 		}
@@ -157,11 +162,13 @@ const withDevices = `<topology version="%s"><object type="Machine" cpuset="0x3">
 <object type="OSDev" name="ib0" osdev_type="%d"/><object type="OSDev" name="mlx5_0" osdev_type="%d"/></object>
 <object type="PCIDev" pci_busid="0000:02:00.0" pci_type="0380 [8086:1234]">
 <object type="OSDev" name="ze0" osdev_type="%d"><info name="LevelZeroSubdevices" value="2"/></object></object>
-<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0502 [8086:0d93]"><object type="OSDev" name="mem0" osdev_type="%d"/></object>
+<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0502 " +
+	"[8086:0d93]"><object type="OSDev" name="mem0" osdev_type="%d"/></object>
 </object></object></topology>`
 
 func TestXMLFormatsNumberDevicesDifferently(t *testing.T) {
-	for _, text := range []string{fmt.Sprintf(withDevices, "2.0", 2, 3, 5, 4), fmt.Sprintf(withDevices, "3.0", 16, 48, 12, 3)} {
+	for _, text := range []string{fmt.Sprintf(withDevices, "2.0", 2, 3, 5, 4),
+		fmt.Sprintf(withDevices, "3.0", 16, 48, 12, 3)} {
 		machine, err := FromXML(text)
 		if err != nil {
 			t.Fatal(err)
@@ -174,14 +181,16 @@ func TestXMLFormatsNumberDevicesDifferently(t *testing.T) {
 			t.Errorf("%.25s: got %q, want %q", text, got, want)
 		}
 	}
-	if _, err := FromXML(fmt.Sprintf(withDevices, "4.0", 1, 1, 1, 1)); err == nil || !strings.Contains(err.Error(), "reads up to 3") {
+	if _, err := FromXML(fmt.Sprintf(withDevices, "4.0", 1, 1, 1, 1)); err == nil ||
+		!strings.Contains(err.Error(), "reads up to 3") {
 		t.Errorf("format 4: %v", err)
 	}
 }
 
 func TestJSONKeepsWhatPlacementNeeds(t *testing.T) {
 	want, err := interleaved(map[string]string{
-		nodeDir + "/node0/distance": "10 21", nodeDir + "/node1/distance": "21 10", "sys/devices/cpu_atom/cpus": "1,3,5,7",
+		nodeDir + "/node0/distance": "10 21", nodeDir + "/node1/distance": "21 10",
+		"sys/devices/cpu_atom/cpus": "1,3,5,7",
 	}).Topology()
 	if err != nil {
 		t.Fatal(err)
@@ -195,7 +204,8 @@ func TestJSONKeepsWhatPlacementNeeds(t *testing.T) {
 		t.Errorf("%s:\n got %+v, %v\nwant %+v", text, got, err, want)
 	}
 	for text, want := range map[string]string{
-		`{"ranks": []}`: `no "cores"`, `{"version": 2}`: "reads up to 1", `{"cores": [{"cpus": "x"}]}`: "not a machine in JSON",
+		`{"ranks": []}`: `no "cores"`, `{"version": 2}`: "reads up to 1",
+		`{"cores": [{"cpus": "x"}]}`:                                   "not a machine in JSON",
 		`{"cores": [{"cpus": "0"}, {"cpus": "0"}]}`:                    "in more than one",
 		`{"cores": [{"cpus": "0"}], "devices": [{"kind": "printer"}]}`: "none of gpu",
 	} {
@@ -216,12 +226,14 @@ func TestKindsIgnoreFavouredCores(t *testing.T) {
 
 func TestSynthetic(t *testing.T) {
 	machine, err := Synthetic("Package:2 [NUMANode(memory=1GB)] l3:1 core:2 pu:2(indexes=2*4:1*2)")
-	wantLevels(t, machine, err, map[Level]string{NUMA: "[0-1,4-5][2-3,6-7]", L3: "[0-1,4-5][2-3,6-7]", Core: "[0,4][1,5][2,6][3,7]"})
+	wantLevels(t, machine, err,
+		map[Level]string{NUMA: "[0-1,4-5][2-3,6-7]", L3: "[0-1,4-5][2-3,6-7]", Core: "[0,4][1,5][2,6][3,7]"})
 	machine, err = Synthetic("pack:2 core:1024 pu:2")
 	wantLevels(t, machine, err, map[Level]string{Package: "[0-2047][2048-4095]", NUMA: "[0-4095]"})
 
 	for description, want := range map[string]string{
-		"pack:0": "count of 1", "rack:2": "unknown level", "core:2 pack:2": "largest down", "pack:999 core:999": "limit",
+		"pack:0": "count of 1", "rack:2": "unknown level", "core:2 pack:2": "largest down",
+		"pack:999 core:999":        "limit",
 		"core:2 pu:1(indexes=1,1)": "2 different", "pack=2": "LEVEL:COUNT",
 	} {
 		if _, err := Synthetic(description); err == nil || !strings.Contains(err.Error(), want) {
@@ -241,7 +253,8 @@ func TestXML(t *testing.T) {
 	wantLevels(t, machine, err, map[Level]string{Package: "[0-1]", L3: "[0-1]", L1: "", Core: "[0][1]"})
 	machine, err = Load("../../../test/testdata/machines/synth-2x14-split.xml")
 	wantLevels(t, machine, err, map[Level]string{Package: "[0-6,14-20][7-13,21-27]"})
-	if _, err := FromXML("<topology>" + strings.Repeat("<object>", 5000)); err == nil || !strings.Contains(err.Error(), "deeper") {
+	if _, err := FromXML("<topology>" + strings.Repeat("<object>", 5000)); err == nil ||
+		!strings.Contains(err.Error(), "deeper") {
 		t.Errorf("deep nesting: %v", err)
 	}
 }

@@ -68,7 +68,8 @@ func Shell(args ...string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
 		plain := arg != "" && !strings.ContainsFunc(arg, func(r rune) bool {
-			return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=:,./@%", r)
+			return r >= utf8.RuneSelf ||
+				!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=:,./@%", r)
 		})
 		if quoted[i] = arg; !plain {
 			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
