@@ -1,4 +1,4 @@
-.PHONY: build test lint race cross dist soak bench bench-hosts
+.PHONY: build test lint race race-launcher cross dist soak bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -19,6 +19,11 @@ lint:
 race:
 	go test -race -short ./mpi/... ./internal/comm/... ./internal/wireup/... ./internal/run/...
 
+# Built with -race, these tests build muster with it too. RACE_TESTS=. runs them all.
+RACE_TESTS ?= Ensemble|Staged|Restarts|Resume|Nested|Signals|Interrupt|Suspend|Killing|ExitStatus|Input|Output$$|Busy|Deadlocks|GoRanks|Futures$$|PMIx
+race-launcher:
+	go test -race ./test -run '$(RACE_TESTS)'
+
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./mpi/... ./examples/...
@@ -26,11 +31,12 @@ cross:
 dist: ## archives and packages in dist/
 	tools/dist/build $(VERSION)
 
-# Kills ranks, agents and launchers at random. Nothing else should write to /dev/shm meanwhile.
+# Kills and stops ranks, agents and launchers at random, and resumes killed ensembles; with MUSTER_BEDS=1
+# also over slow links. Nothing else should write to /dev/shm meanwhile.
 LAUNCHES ?= 2000
 SEED ?= 1
 soak:
-	go test ./test -v -count=1 -timeout=0 -run '^TestSoak$$' -soak=$(LAUNCHES) -soak.seed=$(SEED)
+	go test ./test -v -count=1 -timeout=0 -run '^TestSoak' -soak=$(LAUNCHES) -soak.seed=$(SEED)
 
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build

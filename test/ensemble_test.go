@@ -155,6 +155,7 @@ func TestStagedTasksAndSingleJobsResume(t *testing.T) {
 		t.Errorf("got %+v", records)
 	}
 	s.run("for word in a b a; do mpirun -q --joblog plain --resume -n 1 echo $word; done").succeeds().prints("a", "b")
+	s.run("for word in a b a; do mpirun -q --joblog plain --resume -n 1 -x W=$word printenv W; done").succeeds().prints("a", "b")
 }
 
 func TestAnEnsemblesOutputSaysWhoseItIs(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -87,13 +88,25 @@ func killChild(candidates []int, choice int, words ...string) bool {
 	return !slices.ContainsFunc(words, lacks) && p.Kill() == nil
 }
 
+// resume lets a launcher go on after a moment, and again until it ends: after SIGTSTP it takes a while to stop.
+func resume(launcher *os.Process, ended <-chan struct{}) {
+	for {
+		select {
+		case <-ended:
+			return
+		case <-time.After(200 * time.Millisecond):
+			_ = launcher.Signal(syscall.SIGCONT) // it may just have ended
+		}
+	}
+}
+
 // soakLaunch runs one job and returns who was killed, if anyone.
 func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status int) {
 	random := rand.New(rand.NewPCG(*soakSeed, uint64(number)))
 	job := jobs[random.IntN(len(jobs))]
 	victims := []string{"rank", "agent", "launcher"}
 	if job.lines != nil {
-		victims = append(victims, "nobody")
+		victims = append(victims, "nobody", "suspension")
 	}
 	victim, choice := victims[random.IntN(len(victims))], random.IntN(3)
 	// The product favours the start, where most happens.
@@ -123,7 +136,14 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 
 	kill := map[string]func() bool{
 		"launcher": func() bool { return cmd.Process.Kill() == nil },
-		"agent":    func() bool { return killChild(childrenOf(cmd.Process.Pid), 0, mark, "\x00agent\x00") },
+		"suspension": func() bool {
+			signal := []syscall.Signal{syscall.SIGTSTP, syscall.SIGSTOP, syscall.SIGTTOU}[choice]
+			if cmd.Process.Signal(signal) == nil {
+				resume(cmd.Process, ended)
+			}
+			return true
+		},
+		"agent": func() bool { return killChild(childrenOf(cmd.Process.Pid), 0, mark, "\x00agent\x00") },
 		"rank": func() bool {
 			return killChild(childrenOf(childrenOf(cmd.Process.Pid)...), choice, mark, "MUSTER_RANK=")
 		},
@@ -149,7 +169,7 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 		r.fail("it hung")
 	case status == 0 && job.lines == nil:
 		r.fail("a job that cannot finish succeeded")
-	case status == 0 || killed == "nobody": // a victim may have finished its work already
+	case status == 0 || killed == "nobody" || killed == "suspension": // a victim may have finished its work already
 		r.exits(0).prints(job.lines...)
 	case killed != "launcher":
 		r.says("(?m)^muster: ")
@@ -164,10 +184,68 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 	return killed, status
 }
 
-func TestSoak(t *testing.T) {
+func needSoak(t *testing.T) {
 	if *soakLaunches == 0 {
 		t.Skip("run by `make soak`")
 	}
+}
+
+// TestSoakEnsemble kills an ensemble's launcher or agent, or ends it, and resumes it until every job has succeeded.
+func TestSoakEnsemble(t *testing.T) {
+	needSoak(t)
+	s, random := ledgerSandbox(t), rand.New(rand.NewPCG(*soakSeed, 0))
+	var lines []string
+	for i := range *soakLaunches {
+		program := []string{"hello", "true", "sh -c 'setsid sleep 999 >/dev/null 2>&1 &'", "sh -c '[ $(($$ % 4)) != 0 ]'"}[random.IntN(4)]
+		lines = append(lines, fmt.Sprintf("-n %d -x CASE=%d %s", 1+random.IntN(3), i%50, program))
+	}
+	s.write("jobs", strings.Join(lines, "\n"))
+	tries := 0
+	for status := 1; status != 0; s.leavesNothing() {
+		r := s.start("exec mpirun --ensemble jobs --joblog log --resume >/dev/null")
+		launcher, fault := r.cmd.Process, random.IntN(3)
+		timer := time.AfterFunc(time.Duration(random.Int64N(int64(time.Second))), func() {
+			if fault == 2 {
+				killChild(childrenOf(launcher.Pid), 0, s.mark, "\x00agent\x00")
+			} else {
+				_ = launcher.Signal([]syscall.Signal{syscall.SIGKILL, syscall.SIGTERM}[fault]) // it may have ended
+			}
+		})
+		status, tries = r.wait().status, tries+1
+		if timer.Stop(); tries > 100+*soakLaunches {
+			t.Fatal("the ensemble gets no further")
+		}
+	}
+	successes := make([]int, len(lines))
+	for _, r := range s.joblog("log") {
+		if r.Status == 0 {
+			successes[r.Job-1]++
+		}
+	}
+	if i := slices.IndexFunc(successes, func(n int) bool { return n != 1 }); i >= 0 {
+		t.Errorf("job %d has succeeded %d times", i+1, successes[i])
+	}
+	t.Logf("%d jobs in %d tries", len(lines), tries)
+}
+
+// TestSoakSlowLinks sends muster, input and output over a slow link, and stops one end for longer than the host timeout.
+func TestSoakSlowLinks(t *testing.T) {
+	needSoak(t)
+	random := rand.New(rand.NewPCG(*soakSeed, 0))
+	for range max(*soakLaunches/250, 1) {
+		private := t.TempDir()
+		rate, moment := 20+random.IntN(60), random.Float64()*2
+		stop := []string{"kill -$1 $job", "kill -$1 $job $(pgrep -P $job)", "testbed on node2 kill -$1 -1"}[random.IntN(3)]
+		newSandbox(t).run(inBed+fmt.Sprintf(`cp $(command -v muster) %[1]s; head -c 20000000 /dev/urandom >in; signal() { %[2]s; }
+			for host in node1 node2; do testbed on $host tc qdisc add dev eth0 root tbf rate %[3]dmbit burst 32k latency 100ms; done
+			%[1]s/muster run --host-timeout 3 -H node2,node3 sh -c 'touch up; cat; until [ -e go ]; do sleep 0.05; done' <in >out & job=$!
+			until [ -e up ]; do sleep 0.05; done; sleep %.2[4]f; signal STOP; sleep 5; signal CONT; touch go
+			wait $job && cmp in out && gone`, private, stop, rate, moment), bed(t, "with-hosts", "--local", private, "3")...).succeeds().prints()
+	}
+}
+
+func TestSoak(t *testing.T) {
+	needSoak(t)
 	s := appSandbox(t, nil)
 	s.env = append(s.env, "MUSTER_BUSY=share", "UCX_TLS=self,sm")
 	jobs := soakJobs(s)

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -191,6 +192,15 @@ func TestTooFewFilesAreNamed(t *testing.T) {
 	needCommand(t, debianMPI.compiler, "libopenmpi-dev")
 	s.skipFabrics()
 	s.run("ulimit -n 70; mpirun -n 16 " + debianMPI.compile(s, "hello")).exits(125).says("muster: .*ulimit -Hn")
+}
+
+func TestTooFewThreadsAreNamed(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to be a user without other processes")
+	}
+	const run = "cd /; HOME=/ TMPDIR=/tmp setpriv --reuid 64123 --regid 64123 --clear-groups mpirun -n 1 true"
+	newSandbox(t).run("ulimit -u 16; " + run).exits(125).saysOnly("`ulimit -u` leaves 16")
+	newSandbox(t).run("ulimit -u 100; " + run).succeeds()
 }
 
 func TestARanksTerminalHasTheSizeOfOurs(t *testing.T) {

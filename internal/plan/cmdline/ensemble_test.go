@@ -64,3 +64,20 @@ func TestAMemberInheritsWhatItDoesNotGive(t *testing.T) {
 		}
 	}
 }
+
+func FuzzMembers(f *testing.F) {
+	f.Add(`-n 2 a 'b c' "d\"" \` + "\n e # f")
+	f.Fuzz(func(t *testing.T, text string) {
+		members, err := splitMembers(textfile.Lines(text))
+		for _, m := range members {
+			var quoted []string
+			for _, arg := range m.Args {
+				quoted = append(quoted, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
+			}
+			again, _ := splitMembers([]textfile.Line{{Text: strings.Join(quoted, " ")}})
+			if err != nil || !slices.Equal(again[0].Args, m.Args) {
+				t.Errorf("%q reads back as %q; %v", m.Args, again[0].Args, err)
+			}
+		}
+	})
+}

@@ -61,6 +61,9 @@ func (r *run) obey(o link.Order) error {
 	case o.Prepare != nil:
 		return r.prepare(o.Job, o.Prepare)
 	case o.Finish != nil:
+		if r.output == nil {
+			r.release() // nothing has run, and the next order may claim the same cores
+		}
 		go r.finish(*o.Finish)
 	case o.Signal != 0:
 		r.signal(o.Signal)

@@ -75,7 +75,7 @@ func shapeOf(p *place.Plan) (s shape) {
 // first the hosts that have room for a whole share, since ranks talk fastest within one.
 func (s space) move(usual *place.Plan) *place.Plan {
 	by := usual.Mapping.By
-	if by == place.ByRankfile || by == place.BySequence || s.job.Programs[0].Ranks == 0 {
+	if by == place.ByRankfile || by == place.BySequence || s.job.Hosts.RankMap != nil || s.job.Programs[0].Ranks == 0 {
 		return nil // the user has said which host each rank is on, or wants them all
 	}
 	want := shapeOf(usual)
@@ -131,13 +131,28 @@ func (s space) narrow(usual *place.Plan, room []int, least int) *plan.Job {
 		if p.Hosts == nil {
 			p.Hosts = all
 		}
-		p.Hosts = slices.DeleteFunc(slices.Clone(p.Hosts), func(share place.Share) bool { return room[share.Host] < least })
-		if len(p.Hosts) == 0 {
+		if p.Hosts = within(p.Hosts, room, least); p.Hosts == nil {
 			return nil
+		}
+		if p.Cycle != nil {
+			if p.Cycle = within(p.Cycle, room, least); p.Cycle == nil {
+				return nil
+			}
 		}
 	}
 	if total < len(usual.Ranks) {
 		return nil
 	}
 	return &job
+}
+
+// within returns the shares of the hosts that have some least room, cut to that room.
+func within(shares []place.Share, room []int, least int) (kept []place.Share) {
+	for _, share := range shares {
+		if room[share.Host] >= least {
+			share.Slots = min(share.Slots, room[share.Host])
+			kept = append(kept, share)
+		}
+	}
+	return kept
 }

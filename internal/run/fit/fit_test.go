@@ -80,9 +80,20 @@ func TestFreeHostsComeBeforeSharedCores(t *testing.T) {
 }
 
 func TestAMovedJobKeepsToItsSlots(t *testing.T) {
-	p, err := Place(read(t, "-H a:2,b:1,c:1 -n 2 app"), machines("0-3", "", ""))
-	if err != nil || claims(p) != "b=1:0 c=1:0" {
-		t.Errorf("got %s, %v", claims(p), err)
+	for line, want := range map[string]string{
+		"-H a:2,b:1,c:1 -n 2":              "b=1:0 c=1:0",
+		"-hosts a,b,c -n 2":                "b=1:0 c=1:0",
+		"-hosts a,b,c -n 4":                "a=2:0-1 b=1:0 c=1:0", // it goes round all three
+		"-hosts a,b,c -ppn 2 -n 2":         "b=2:0-1",
+		"-hosts a:4,b:1,c:4 -n 3":          "c=3:0-2",
+		"-hosts a,b,c -rankmap 0,0,1 -n 2": "a=2:0-1",
+	} {
+		p, err := Place(read(t, line+" app"), machines("0-3", "", ""))
+		if err != nil {
+			t.Errorf("%s: %v", line, err)
+		} else if claims(p) != want {
+			t.Errorf("%s: got %s, want %s", line, claims(p), want)
+		}
 	}
 }
 

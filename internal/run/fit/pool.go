@@ -39,7 +39,8 @@ type Request struct {
 	// These hold as long as the pool's changes are the same.
 	changes int
 	home    *place.Plan // its place in an idle pool
-	cpus    int         // that it takes there
+	homeUse map[int]use // what it takes there, by the pool's host
+	cpus    int         // in all
 	blocked bool        // it cannot start without cores of other launches
 }
 
@@ -121,9 +122,9 @@ func (p *Pool) survey(r *Request) (err error) {
 		i := slices.IndexFunc(r.Hosts, func(host int) bool { return p.lost[host] })
 		return fmt.Errorf("it does not fit without %s, which is lost", r.Job.Allocation.Hosts[i].Name)
 	}
-	r.changes, r.cpus = p.changes, 0
-	for i := range r.Hosts {
-		r.cpus += r.home.Claim(i).Len()
+	r.changes, r.homeUse, r.cpus = p.changes, r.useOf(r.home), 0
+	for _, u := range r.homeUse {
+		r.cpus += u.cpus.Len()
 	}
 	return nil
 }
@@ -140,13 +141,17 @@ func (r *Request) Awaits() *place.Plan {
 // with the reason; or -1. The plan needs other launches' cores only if the job cannot do without.
 func (p *Pool) Next(waiting []*Request) (index int, chosen *place.Plan, err error) {
 	used := slices.Clone(p.held)
-	for i, r := range waiting {
-		free := 0
-		for host, m := range p.machines {
-			if !p.lost[host] && (p.slots[host] == 0 || used[host].ranks < p.slots[host]) {
-				free += m.Topology.CPUs().Minus(used[host].cpus).Len()
-			}
+	freeOn := func(host int) int {
+		if p.lost[host] || p.slots[host] > 0 && used[host].ranks >= p.slots[host] {
+			return 0
 		}
+		return p.machines[host].Topology.CPUs().Minus(used[host].cpus).Len()
+	}
+	free := 0 // CPUs: planning a job that needs more is spared
+	for host := range p.machines {
+		free += freeOn(host)
+	}
+	for i, r := range waiting {
 		if free == 0 && i > 0 {
 			break
 		}
@@ -161,27 +166,38 @@ func (p *Pool) Next(waiting []*Request) (index int, chosen *place.Plan, err erro
 				return i, r.home, nil
 			}
 		}
-		r.add(used, r.home)
+		for host, u := range r.homeUse {
+			free -= freeOn(host)
+			used[host] = used[host].plus(u)
+			free += freeOn(host)
+		}
 	}
 	return -1, nil, nil
 }
 
-func (r *Request) add(to []use, p *place.Plan) {
+func (u use) plus(v use) use { return use{u.cpus.Union(v.cpus), u.ranks + v.ranks} }
+
+// useOf returns what a plan takes, by the pool's host.
+func (r *Request) useOf(p *place.Plan) map[int]use {
+	uses := map[int]use{}
 	for i, host := range r.Hosts {
 		if n := len(p.Hosts[i].Ranks); n > 0 {
-			to[host] = use{to[host].cpus.Union(p.Claim(i)), to[host].ranks + n}
+			uses[host] = use{p.Claim(i), n}
 		}
 	}
+	return uses
 }
 
 // Take notes that a job runs.
-func (p *Pool) Take(r *Request, chosen *place.Plan) { r.add(p.held, chosen) }
+func (p *Pool) Take(r *Request, chosen *place.Plan) {
+	for host, u := range r.useOf(chosen) {
+		p.held[host] = p.held[host].plus(u)
+	}
+}
 
 // Release notes that it has ended.
 func (p *Pool) Release(r *Request, chosen *place.Plan) {
-	for i, host := range r.Hosts {
-		if n := len(chosen.Hosts[i].Ranks); n > 0 {
-			p.held[host] = use{p.held[host].cpus.Minus(chosen.Claim(i)), p.held[host].ranks - n}
-		}
+	for host, u := range r.useOf(chosen) {
+		p.held[host] = use{p.held[host].cpus.Minus(u.cpus), p.held[host].ranks - u.ranks}
 	}
 }

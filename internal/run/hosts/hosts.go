@@ -66,6 +66,9 @@ type Loss struct {
 
 // New chooses how to reach the hosts, and starts nothing yet.
 func New(options Options) (*Set, error) {
+	if err := proc.CheckThreads(); err != nil {
+		return nil, err
+	}
 	s := &Set{options: options, scratch: agent.NewScratch(), spare: proc.Children(), sessions: map[int]*Session{}}
 	for _, h := range options.Hosts {
 		s.hosts = append(s.hosts, &host{Host: h, images: map[link.Image]bool{}})

@@ -37,7 +37,7 @@ type Work struct {
 	Command []string `json:"command"`
 	Repeat  int      `json:"repeat,omitempty"` // how many earlier jobs of the ensemble have the same command
 	Task    *int     `json:"task,omitempty"`
-	Of      []string `json:"of,omitempty"` // for a task of an ensemble's job: that job's command
+	With    []string `json:"with,omitempty"` // the options that decide what it computes, or the ensemble's line that a task is of
 }
 
 // Key is equal for equal Work.
@@ -51,7 +51,7 @@ func (w Work) Key() Key {
 		task = *w.Task
 	}
 	fmt.Fprint(h, w.Repeat, task)
-	for _, list := range [][]string{w.Command, w.Of} {
+	for _, list := range [][]string{w.Command, w.With} {
 		fmt.Fprint(h, "|")
 		for _, word := range list {
 			fmt.Fprintf(h, "%q", string([]rune(word))) // as JSON does, this replaces each byte that is not UTF-8

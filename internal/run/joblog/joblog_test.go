@@ -108,3 +108,23 @@ func TestOtherFilesAreLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+func FuzzOpen(f *testing.F) {
+	f.Add([]byte(`{"version":1,"command":["a"],"status":0}` + "\n" + `{"version":1,"comm`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		path := filepath.Join(t.TempDir(), "log")
+		if err := os.WriteFile(path, text, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		l, err := Open(path, true)
+		if after, _ := os.ReadFile(path); err != nil && !bytes.Equal(after, text) {
+			t.Fatalf("a refused file is now %q", after)
+		} else if err != nil {
+			return
+		}
+		l.Close()
+		if write(t, path, Record{Work: work("new")}); !resume(t, path).Succeeded(work("new")) {
+			t.Error("a record that was added is not read")
+		}
+	})
+}

@@ -119,6 +119,13 @@ func (r *run) release(ctx context.Context, ticket int64, queue bool) error {
 
 // ask sends some hosts a claim each, and waits for all their answers.
 func (r *run) ask(ctx context.Context, claims map[int]link.Claim) (map[int]link.Claimed, error) {
+	for _, e := range r.backlog {
+		if lost, ok := e.(supervise.Lost); ok {
+			if _, asked := claims[lost.Host]; asked {
+				return nil, lost.Err
+			}
+		}
+	}
 	for host, c := range claims {
 		r.session.Send(host, link.Order{Claim: &c})
 	}

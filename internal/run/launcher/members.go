@@ -23,8 +23,14 @@ type Ensemble struct {
 	extra   map[string]int // the places of the latter
 	survey  link.Survey
 
-	wish       alloc.Wish // the last that was resolved, as the next is likely the same
+	usual, last *hostList // the command line's, and the last other, as the next is likely the same
+}
+
+// hostList is what some members' host flags come to.
+type hostList struct {
+	wish       alloc.Wish
 	allocation *alloc.Allocation
+	places     []int // of its hosts, among the ensemble's
 }
 
 // ReadEnsemble reads a command's ensemble. It checks every line, so that a typo shows before any job has run.
@@ -34,6 +40,10 @@ func ReadEnsemble(outer *plan.Job, resolve func(alloc.Wish) (*alloc.Allocation, 
 		return nil, err
 	}
 	e := &Ensemble{Ensemble: members, outer: outer, resolve: resolve, hosts: slices.Clone(outer.Allocation.Hosts), extra: map[string]int{}}
+	if e.usual, err = e.newList(outer.Hosts, outer.Allocation); err != nil {
+		return nil, err
+	}
+	e.last = e.usual
 	for _, m := range e.Members {
 		r, err := e.request(m)
 		if err != nil {
@@ -55,26 +65,37 @@ func (e *Ensemble) request(m cmdline.Member) (*fit.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	job := &plan.Job{Command: c, Allocation: e.outer.Allocation, Context: e.outer.Context}
-	if !reflect.DeepEqual(c.Hosts, e.outer.Hosts) {
-		if e.allocation == nil || !reflect.DeepEqual(c.Hosts, e.wish) {
-			if e.allocation, err = e.resolve(c.Hosts); err != nil {
-				return nil, err
-			}
-		}
-		e.wish, job.Allocation = c.Hosts, e.allocation
+	list := e.usual
+	if !reflect.DeepEqual(c.Hosts, list.wish) {
+		list = e.last
 	}
-	r := &fit.Request{Job: job}
-	for _, h := range job.Allocation.Hosts {
+	if !reflect.DeepEqual(c.Hosts, list.wish) {
+		a, err := e.resolve(c.Hosts)
+		if err == nil {
+			list, err = e.newList(c.Hosts, a)
+		}
+		if err != nil {
+			return nil, err
+		}
+		e.last = list
+	}
+	return &fit.Request{Job: &plan.Job{Command: c, Allocation: list.allocation, Context: e.outer.Context}, Hosts: list.places}, nil
+}
+
+func (e *Ensemble) newList(wish alloc.Wish, a *alloc.Allocation) (*hostList, error) {
+	list := &hostList{wish: wish, allocation: new(*a)}
+	list.allocation.Listed = false // the hosts that one job leaves idle are for the others
+	seen := map[int]bool{}
+	for _, h := range a.Hosts {
 		i, err := e.find(h)
 		if err != nil {
 			return nil, err
-		} else if slices.Contains(r.Hosts, i) {
+		} else if seen[i] {
 			return nil, fmt.Errorf("%s is a second name for %s; use one", h.Name, e.hosts[i].Name)
 		}
-		r.Hosts = append(r.Hosts, i)
+		list.places, seen[i] = append(list.places, i), true
 	}
-	return r, nil
+	return list, nil
 }
 
 // find returns a host's place among the ensemble's. Lines may add hosts only if the command line names none.

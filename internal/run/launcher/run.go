@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/run/hosts"
@@ -46,7 +48,7 @@ type run struct {
 // runAlone runs the command line's own job.
 func (l *Launcher) runAlone(ctx context.Context) supervise.Outcome {
 	r := &run{launcher: l, job: l.job, machines: l.hosts.Machines()}
-	r.record = joblog.Record{Job: 1, Work: joblog.Work{Command: commandOf(l.job)}}
+	r.record = joblog.Record{Job: 1, Work: workOf(l.job)}
 	if l.log.Succeeded(r.record.Work) {
 		l.notes.inform(l.job, "the job has succeeded before, so --resume skips it")
 		return supervise.Outcome{}
@@ -63,12 +65,27 @@ func (l *Launcher) runAlone(ctx context.Context) supervise.Outcome {
 	return r.execute(ctx)
 }
 
-// commandOf returns the programs of a command line, without the options: those may change between two tries.
-func commandOf(job *plan.Job) (command []string) {
-	for _, p := range job.Programs {
-		command = append(append(command, ":"), p.Args...)
+// workOf describes a command line by what it computes. Where it runs may change between two tries, and so may a number of tasks.
+func workOf(job *plan.Job) (w joblog.Work) {
+	export := func(list []cmdline.Export) {
+		for _, e := range list {
+			if e.Assigned { // a value that the command line does not show may be a secret
+				w.With = append(w.With, "-x", e.Name+"="+e.Value)
+			}
+		}
 	}
-	return command[1:]
+	export(job.Exports)
+	for _, p := range job.Programs {
+		w.Command = append(append(w.Command, ":"), p.Args...)
+		if export(p.Exports); p.Ranks > 0 && !job.Launch.Staged {
+			w.With = append(w.With, "-n", strconv.Itoa(p.Ranks))
+		}
+		if p.Dir != "" {
+			w.With = append(w.With, "--wdir", p.Dir)
+		}
+	}
+	w.Command = w.Command[1:]
+	return w
 }
 
 // execute runs a job whose cores are claimed, records its end, and closes its session.
@@ -137,9 +154,9 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 }
 
 func (r *run) taskWork(task int, command []string) joblog.Work {
-	w := joblog.Work{Command: command, Task: &task, Repeat: r.record.Repeat}
+	w := joblog.Work{Command: command, Task: &task, Repeat: r.record.Repeat, With: r.record.With}
 	if r.launcher.ensemble != nil {
-		w.Of = r.record.Command
+		w.With = r.record.Command
 	}
 	return w
 }

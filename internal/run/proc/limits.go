@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -74,6 +75,27 @@ func (l Limits) Set(text string) error {
 			return err
 		}
 		l[resource] = value
+	}
+	return nil
+}
+
+// CheckThreads fails if `ulimit -u` leaves fewer threads than muster's processes on a host need between
+// them. Go's runtime answers a refused thread with a dump of all stacks, which names no cure.
+func CheckThreads() error {
+	const needed, ample = 18, 1024
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NPROC, &limit) != nil || limit.Cur > ample || os.Getuid() == 0 {
+		return nil
+	}
+	free := int(limit.Cur)
+	for _, pid := range UserProcesses() {
+		var tasks unix.Stat_t
+		if pid != os.Getpid() && unix.Stat("/proc/"+strconv.Itoa(pid)+"/task", &tasks) == nil && int(tasks.Uid) == os.Getuid() {
+			free -= int(tasks.Nlink) - 2 // a link for each thread
+		}
+	}
+	if free < needed {
+		return fmt.Errorf("muster needs %d threads besides the ranks', and `ulimit -u` leaves %d; raise it", needed, max(free, 0))
 	}
 	return nil
 }
