@@ -44,6 +44,15 @@ func TestOtherFlags(t *testing.T) {
 	s.run(`mpirun --xterm 0 true`).exits(2).saysOnly("xterm -e")
 }
 
+// An ensemble's line may replace the command line's flags, and leaves the other hosts to the other lines.
+func TestEnsembleLinesGetNoFalseWarnings(t *testing.T) {
+	s := newSandbox(t)
+	s.write("jobs", "--bind-to none -n 1 echo a\n-n 1 echo b\n")
+	s.write("near", "#!/bin/sh\nexec sh -c \"$2\"\n")
+	s.run(`mpirun --ssh ./near -hosts localhost:2,other --bind-to core --ensemble jobs`).
+		succeeds().prints("a", "b")
+}
+
 func TestPlanWarnsOfHeldCores(t *testing.T) {
 	s := newSandbox(t)
 	holder := s.start(`mpirun --busy share --bind-to core sh -c 'echo up; exec sleep 999'`)

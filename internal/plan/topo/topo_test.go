@@ -70,8 +70,8 @@ func TestCgroupLimits(t *testing.T) {
 			"cg/job/cpu.max": "150000 100000", "cg/job/step/cpu.max": "max 100000",
 		},
 		"v1, in a container": {
-			"proc/mounts": "none /u cgroup2 rw 0 0\nnone /cs cgroup rw,cpuset 0 0\nnone /c cgroup " +
-				"rw,cpu,cpuacct 0 0",
+			"proc/mounts": "none /u cgroup2 rw 0 0\nnone /cs cgroup rw,cpuset 0 0\n" +
+				"none /c cgroup rw,cpu,cpuacct 0 0",
 			"proc/self/cgroup": "3:cpuset:/docker/1\n2:cpu,cpuacct:/docker/1\n0::/",
 			"cs/cpuset.cpus":   "2,6", "cs/cpuset.mems": "0-1", "c/cpu.cfs_quota_us": "150000",
 			"c/cpu.cfs_period_us": "100000",
@@ -162,8 +162,8 @@ const withDevices = `<topology version="%s"><object type="Machine" cpuset="0x3">
 <object type="OSDev" name="ib0" osdev_type="%d"/><object type="OSDev" name="mlx5_0" osdev_type="%d"/></object>
 <object type="PCIDev" pci_busid="0000:02:00.0" pci_type="0380 [8086:1234]">
 <object type="OSDev" name="ze0" osdev_type="%d"><info name="LevelZeroSubdevices" value="2"/></object></object>
-<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0502 " +
-	"[8086:0d93]"><object type="OSDev" name="mem0" osdev_type="%d"/></object>
+<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0502 [8086:0d93]">
+<object type="OSDev" name="mem0" osdev_type="%d"/></object>
 </object></object></topology>`
 
 func TestXMLFormatsNumberDevicesDifferently(t *testing.T) {
