@@ -16,7 +16,9 @@ func programOptions() []Option {
 			set: text(func(p *parser) *string { return &p.program().Dir })},
 		{Spellings: "--path", Value: "DIRS", scope: oneProgram, Help: "Look for the program here before PATH.",
 			set: text(func(p *parser) *string { return &p.program().Path })},
-		{Spellings: "--app --configfile", Value: "FILE", Help: "Read the programs from a file: each line holds one's options and command."},
+		{Spellings: "--app --configfile", Value: "FILE",
+			Help: "Read the programs from a file: each line holds one's options and command, and may go on after `\\`. " +
+				"With `--configfile`, the file may hold options alone, and the command line's come first."},
 	}
 }
 
@@ -25,11 +27,13 @@ func environmentOptions() []Option {
 		{Spellings: "-x --set-env", Value: "NAME[=VALUE]", scope: cumulative,
 			Help: "Set a variable, or pass on the caller's to every host. NAME may be a pattern such as `'APP_*'`. After a `:` it holds for that program alone.",
 			set:  func(p *parser, args []string) error { return p.export(args[0], p.current == 0) }},
-		{Spellings: "-genv", Value: "NAME VALUE", scope: cumulative, Help: "Set a variable for all programs.",
-			set: func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], true) }},
+		{Spellings: "-genv", Value: "NAME VALUE", scope: cumulative,
+			Help: "Set a variable for all programs. `NAME=VALUE` in one word works too.",
+			set:  func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], true) }},
 		{Spellings: "-env", Value: "NAME VALUE", scope: cumulative, Help: "Set a variable for one program.",
 			set: func(p *parser, args []string) error { return p.export(args[0]+"="+args[1], false) }},
-		{Spellings: "-genvlist -envlist", Value: "NAMES", scope: cumulative, Help: "`-x` for each of a list.", set: exportEach(",")},
+		{Spellings: "-genvlist -envlist", Value: "NAMES", scope: cumulative, set: exportEach(","),
+			Help: "`-x` for each of a list, with a warning that the other variables are passed on too."},
 		{Value: "LIST", Settings: "mca_base_env_list", Help: "`-x` for each of a list separated by semicolons.", set: exportEach(";")},
 		{Spellings: "-genvall -envall --fwd-environment", Support: NeedsNoAction, Help: "Ranks always get the caller's environment."},
 		{Spellings: "--mca --gmca --omca --gomca", Value: "NAME VALUE", scope: cumulative,
