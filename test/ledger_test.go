@@ -46,7 +46,7 @@ func TestBusyPolicies(t *testing.T) {
 	s.run("mpirun -n 1 echo ran").exits(0).prints("ran").saysOnly("warning: .*" + held)
 	s.run("mpirun -n 1 --busy=fail echo ran").exits(2).prints().saysOnly(held)
 	s.run("mpirun -n 1 --busy=ignore echo ran").succeeds().prints("ran")
-	s.run("muster plan -n 1").succeeds().shows("held")
+	s.run("muster plan -n 1").exits(0).shows("held").saysOnly("warning: .* held by another job")
 
 	waiter := s.start("mpirun -n 1 --busy=wait echo ran")
 	s.eventually("it says that it waits", func() bool { return strings.Contains(waiter.stderr.String(), "waiting") })

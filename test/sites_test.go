@@ -1,6 +1,7 @@
 package test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -50,14 +51,29 @@ func TestAMovedLibpmixFindsItsFiles(t *testing.T) {
 		`mpirun -n 1 sh -c 'echo $PMIX_PREFIX $PMIX_INSTALL_PREFIX $PMIX_PKGLIBDIR $PMIX_SERVER_TMPDIR'`).succeeds().prints("a b c")
 }
 
-func TestAPMIxClient(t *testing.T) {
+func pmixClient(s *sandbox) string {
 	flags, err := exec.Command("pkg-config", "--cflags", "--libs", "pmix").Output()
-	need(t, err == nil, "libpmix, from Debian's libpmix-dev and pkgconf")
+	need(s.T, err == nil, "libpmix, from Debian's libpmix-dev and pkgconf")
+	return peer{name: "libpmix", compiler: "gcc"}.compile(s, "pmix", strings.Fields(string(flags))...)
+}
+
+func TestAPMIxClient(t *testing.T) {
 	s := newSandbox(t)
-	client := peer{name: "libpmix", compiler: "gcc"}.compile(s, "pmix", strings.Fields(string(flags))...)
+	client := pmixClient(s)
 	s.run("mpirun -n 2 "+client+" put 1000").succeeds().prints("1000", "1000")
 	s.run("mpirun -n 2 " + client + " put 35000000").exits(125).says("too much wire-up data: a rank may commit 64 MiB")
 	s.run("mpirun -H node1:2,node2 "+client+" map | uniq", bed(t, "with-hosts", "2")...).succeeds().prints("(vector,(0,1,2),(1,1,1))")
+}
+
+func TestAGroupsMembersLearnEachOthersInfo(t *testing.T) {
+	library := filepath.Join(os.Getenv("MUSTER_PEERS"), "pmix6", "lib")
+	if _, err := os.Stat(library); err != nil {
+		t.Skip("needs conda-forge's libpmix 6 under $MUSTER_PEERS; see .ci/install")
+	}
+	s := newSandbox(t)
+	client := "-x LD_LIBRARY_PATH=" + library + " " + pmixClient(s)
+	s.run("mpirun -n 2 "+client+" group").succeeds().prints("0 got 101", "1 got 100")
+	s.run("mpirun -H node1,node2 "+client+" group", bed(t, "with-hosts", "2")...).succeeds().prints("0 got 101", "1 got 100")
 }
 
 // JAX itself is too large to install for a test, so this reads the variable as its OmpiCluster does.

@@ -49,14 +49,29 @@ type fenceQueue struct {
 
 type round struct {
 	Fence
-	entered map[int]func(uint64, error)
+	entered map[int]func(Gathered, error)
+	offers  []Entry
+}
+
+// Gathered is what the members of a fence get.
+type Gathered struct {
+	Context uint64
+	Offers  []Entry // of all members that made one
 }
 
 // Fence enters a local rank, and calls done when all members have entered.
 func (s *Store) Fence(rank int, f Fence, done func(context uint64, err error)) {
+	s.Gather(rank, f, nil, func(g Gathered, err error) { done(g.Context, err) })
+}
+
+// Gather is Fence, and gives all members the small value that each may offer.
+func (s *Store) Gather(rank int, f Fence, offer []byte, done func(Gathered, error)) {
 	here, err := s.checkFence(rank, &f)
+	if err == nil && len(offer) > maxOfferBytes {
+		err = ErrLimit
+	}
 	if err != nil {
-		done(0, err)
+		done(Gathered{}, err)
 		return
 	}
 	s.events.Waiting(rank)
@@ -70,19 +85,22 @@ func (s *Store) Fence(rank int, f Fence, done func(context uint64, err error)) {
 		s.fences[key] = q
 	}
 	r := q.enter(rank, f, done)
+	if offer != nil {
+		r.offers = append(r.offers, Entry{Job: s.job.Name, Rank: rank, Value: offer})
+	}
 	if len(r.entered) < here {
 		return
 	}
 	q.filling = q.filling[1:]
 	if allHere := here == len(f.Members) || here == s.job.Size(); allHere && !r.Context && len(f.Parties) == 0 {
-		s.finish(key, r, 0, nil)
+		s.finish(key, r, Gathered{Offers: r.offers}, nil)
 		return
 	}
 	q.sent = append(q.sent, r)
 	for _, m := range batches(s.contribution(r)) {
 		s.post(m)
 	}
-	s.post(Message{Kind: kindEnter, Fence: &r.Fence})
+	s.post(Message{Kind: kindEnter, Fence: &r.Fence, Entries: r.offers})
 }
 
 // checkFence gives a fence its one canonical form, and counts its local ranks.
@@ -130,11 +148,11 @@ func (s *Store) checkMembers(rank int, list []int) (members []int, here int, err
 }
 
 // enter adds a rank to the oldest round that lacks it.
-func (q *fenceQueue) enter(rank int, f Fence, done func(uint64, error)) *round {
+func (q *fenceQueue) enter(rank int, f Fence, done func(Gathered, error)) *round {
 	i := slices.IndexFunc(q.filling, func(r *round) bool { return r.entered[rank] == nil })
 	if i < 0 {
 		i = len(q.filling)
-		q.filling = append(q.filling, &round{f, map[int]func(uint64, error){}})
+		q.filling = append(q.filling, &round{Fence: f, entered: map[int]func(Gathered, error){}})
 	}
 	r := q.filling[i]
 	r.entered[rank] = done
@@ -180,15 +198,15 @@ func (s *Store) release(m Message) {
 	if q := s.fences[key]; q != nil && len(q.sent) > 0 {
 		r := q.sent[0]
 		q.sent = q.sent[1:]
-		s.finish(key, r, m.ID, m.err())
+		s.finish(key, r, Gathered{m.ID, m.Entries}, m.err())
 	}
 }
 
-func (s *Store) finish(key string, r *round, context uint64, err error) {
+func (s *Store) finish(key string, r *round, g Gathered, err error) {
 	if q := s.fences[key]; len(q.filling)+len(q.sent) == 0 {
 		delete(s.fences, key)
 	}
 	for _, done := range r.entered {
-		s.later(func() { done(context, err) })
+		s.later(func() { done(g, err) })
 	}
 }

@@ -28,6 +28,7 @@ type meeting struct {
 	stores  []address
 	missing map[address]bool
 	entries []Entry
+	offers  []Entry
 	context bool
 }
 
@@ -67,7 +68,7 @@ func (h *Hub) Receive(job string, host int, m Message) {
 		h.staged[from] = append(h.staged[from], m.Entries...)
 	case kindEnter:
 		if m.Fence != nil {
-			h.enter(from, m.Fence)
+			h.enter(from, m.Fence, m.Entries)
 		}
 	case kindFetch:
 		h.fetch(m)
@@ -110,7 +111,7 @@ func (h *Hub) fetch(m Message) {
 	h.post(address{m.About, host}, m)
 }
 
-func (h *Hub) enter(from address, f *Fence) {
+func (h *Hub) enter(from address, f *Fence, offers []Entry) {
 	key, parties := meetingKey{fence: f.key()}, f.Parties
 	if len(parties) == 0 {
 		key.job, parties = from.job, []Party{{from.job, f.Members}}
@@ -128,6 +129,7 @@ func (h *Hub) enter(from address, f *Fence) {
 	m := queue[i]
 	delete(m.missing, from)
 	m.entries = append(m.entries, h.staged[from]...)
+	m.offers = append(m.offers, offers...)
 	m.context = m.context || f.Context
 	delete(h.staged, from)
 	if len(m.missing) == 0 {
@@ -170,7 +172,7 @@ func (h *Hub) newMeeting(parties []Party) *meeting {
 }
 
 func (h *Hub) release(m *meeting, f *Fence) {
-	last := Message{Kind: kindRelease, Fence: f}
+	last := Message{Kind: kindRelease, Fence: f, Entries: m.offers}
 	if m.context {
 		last.ID = h.contextID
 		h.contextID--

@@ -104,6 +104,7 @@ const (
 	maxCleanups    = 1 << 16  // paths on one host
 	maxBatchBytes  = 1 << 20  // of entries in one Message, unless a single entry is larger
 	wordOverhead   = 64       // charged for each string of a Spawn
+	maxOfferBytes  = 64 << 10 // of one rank to a Gather
 	maxJobName     = 255      // bytes, as in PMIx
 	maxParties     = 1 << 12  // jobs in one fence
 	firstContextID = 1<<32 - 1

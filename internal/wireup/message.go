@@ -15,8 +15,8 @@ type Kind uint8
 // The kinds of Message.
 const (
 	kindData    Kind = iota + 1 // Entries for the sender's next Enter or Release
-	kindEnter                   // all of a host's members are in Fence
-	kindRelease                 // all members are in Fence; ID is the context id
+	kindEnter                   // all of a host's members are in Fence; Entries is their offers
+	kindRelease                 // all members are in Fence; ID is the context id, and Entries all offers
 	kindFetch                   // Job on Host asks for what Rank of job About committed
 	kindAnswer                  // to request ID of Job on Host
 	kindPublish
@@ -83,7 +83,7 @@ const (
 
 // Entry is a value that a rank offers to others. It is relayed byte for byte.
 type Entry struct {
-	Job        string `cbor:",omitempty"` // of a published entry only
+	Job        string `cbor:",omitempty"` // of a published or offered entry only
 	Rank       int
 	Scope      Scope
 	Key, Value []byte

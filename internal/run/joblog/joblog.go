@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -62,6 +61,8 @@ func (w Work) Key() Key {
 
 // Log is an open log. It is safe for concurrent use, and a nil Log records nothing.
 type Log struct {
+	Unreadable []int // the numbers of the lines that were passed over when it was resumed
+
 	succeeded map[Key]bool // nil unless it is resumed
 
 	mu   sync.Mutex
@@ -95,6 +96,13 @@ func Open(path string, resume bool) (*Log, error) {
 // maxRecord bounds a line. The kernel allows a command far less.
 const maxRecord = 16 << 20
 
+// entry is what is read of a record. The other fields may be as any tool has rewritten them.
+type entry struct {
+	Version float64
+	Work
+	Status *float64
+}
+
 // read takes in the records, and mends the file's end if a crash has cut that short.
 func (l *Log) read(path string) error {
 	f, err := os.Open(path)
@@ -102,53 +110,63 @@ func (l *Log) read(path string) error {
 		return err
 	}
 	defer f.Close()
-	in := bufio.NewReader(f)
+	lines := bufio.NewScanner(f)
+	lines.Buffer(nil, maxRecord)
+	lines.Split(linesWithEnds)
 	var offset int64
-	for number, isLog := 1, false; ; number++ {
-		line, err := readLine(in)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return fmt.Errorf("%s:%d: %w", path, number, err)
-		}
-		kept := bytes.TrimRight(line, "\x00") // after a power cut, a file system may leave NULs for what it had not yet written
-		text := bytes.Trim(kept, "\x00\ufeff \t\r\n")
-		r := Record{Status: -1}
-		whole := json.Unmarshal(text, &r) == nil && r.Version > 0 && r.Command != nil
+	for number, isLog := 1, false; lines.Scan(); number++ {
+		line := bytes.TrimRight(lines.Bytes(), "\x00") // after a power cut, a file system may leave NULs for what it had not yet written
+		text := bytes.Trim(line, "\x00\ufeff \t\r\n")
+		var e entry
+		whole := json.Unmarshal(text, &e) == nil && e.Version > 0 && e.Command != nil
 		const start = `{"version":`
 		cut := !json.Valid(text) && bytes.HasPrefix(text, []byte(start[:min(len(text), len(start))]))
 		switch {
-		case r.Version > Version:
-			return fmt.Errorf("%s:%d: the record has format %d, and this muster reads %d; use a newer one", path, number, r.Version, Version)
-		case whole && l.succeeded != nil:
-			l.succeeded[r.Key()] = r.Status == 0 // the last try counts
+		case e.Version > Version:
+			return fmt.Errorf("%s:%d: the record has format %v, and this muster reads %d; use a newer one", path, number, e.Version, Version)
 		case !whole && !cut && !isLog:
 			return fmt.Errorf("%s is not a job log, and is left as it is; name a new file", path)
+		case whole && l.succeeded != nil:
+			l.succeeded[e.Key()] = e.Status != nil && *e.Status == 0 // the last try counts
 		}
 		isLog = isLog || whole
-		switch {
-		case err == nil:
-			offset += int64(len(line))
-		case whole:
-			if err = l.file.Truncate(offset + int64(len(kept))); err == nil {
-				_, err = l.file.WriteString("\n")
-			}
-			return err
-		case len(line) > 0:
-			return l.file.Truncate(offset)
-		default:
-			return nil
+		if !bytes.ContainsAny(line, "\r\n") {
+			return l.mend(offset, line, whole)
+		} else if !whole && len(text) > 0 && l.succeeded != nil {
+			l.Unreadable = append(l.Unreadable, number)
 		}
+		offset += int64(len(lines.Bytes()))
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("%s has a line of over %d MiB, so it is not a job log; name a new file", path, maxRecord>>20)
+	}
+	return lines.Err()
 }
 
-func readLine(in *bufio.Reader) (line []byte, err error) {
-	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-		var piece []byte
-		piece, err = in.ReadSlice('\n')
-		if line = append(line, piece...); len(line) > maxRecord {
-			return nil, errors.New("the line is too long for a job log; name a new file")
-		}
+// mend ends a last line that is a whole record, and drops one that is not.
+func (l *Log) mend(offset int64, line []byte, whole bool) error {
+	if !whole {
+		return l.file.Truncate(offset)
 	}
-	return line, err
+	err := l.file.Truncate(offset + int64(len(line)))
+	if err == nil {
+		_, err = l.file.WriteString("\n")
+	}
+	return err
+}
+
+// linesWithEnds is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
+func linesWithEnds(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexAny(data, "\r\n") + 1
+	switch {
+	case (end == 0 || end == len(data) && data[end-1] == '\r') && !atEOF, len(data) == 0:
+		return 0, nil, nil
+	case end == 0:
+		end = len(data)
+	case bytes.HasPrefix(data[end-1:], []byte("\r\n")):
+		end++
+	}
+	return end, data[:end], nil
 }
 
 // Succeeded reports whether the last record of some work, when the log was resumed, had status 0.

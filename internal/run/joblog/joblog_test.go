@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -83,13 +84,13 @@ func TestALogReadsWhereverItWasCut(t *testing.T) {
 
 func TestALogThatAnEditorHasSavedReads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	text := "\ufeff{\"version\":1,\"command\":[\"a\"],\"status\":0}\r\n\r\n{ \"status\": 0, \"command\": [\"b\"], \"version\": 1, \"new\": 1 }\r\n" +
-		"{\"version\":1,\"command\":[\"c\"]}\n"
+	text := "\ufeff{\"version\":1,\"command\":[\"a\"],\"status\":0}\r\n\r\n{ \"status\": 0, \"command\": [\"b\"], \"version\": 1, \"end\": \"noon\" }\r" +
+		"{\"version\":1,\"command\":[\"c\"]}\nnonsense\n"
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if l := resume(t, path); !l.Succeeded(work("a")) || !l.Succeeded(work("b")) || l.Succeeded(work("c")) {
-		t.Errorf("it knows %v", l.succeeded)
+	if l := resume(t, path); !l.Succeeded(work("a")) || !l.Succeeded(work("b")) || l.Succeeded(work("c")) || !slices.Equal(l.Unreadable, []int{5}) {
+		t.Errorf("it knows %v, and not the lines %v", l.succeeded, l.Unreadable)
 	}
 }
 

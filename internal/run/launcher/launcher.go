@@ -4,6 +4,7 @@ package launcher
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -114,6 +115,10 @@ func (l *Launcher) Launch() supervise.Outcome {
 	ctx, cancel := l.startingContext()
 	defer cancel()
 	l.notes.warn(l.job, l.job.Warnings...)
+	if l.log != nil && l.log.Unreadable != nil {
+		lines := render.Numbers(l.log.Unreadable)
+		l.notes.warn(l.job, fmt.Sprintf("%s:%.200s: no record can be read there, so that work may run again", l.job.Many.Joblog, lines))
+	}
 	var err error
 	if l.ensemble == nil {
 		_, err = l.images.load(ctx, l.job) // a program that does not build is no reason to log in anywhere

@@ -25,6 +25,7 @@ type ending struct {
 	causeAt   time.Time
 	deadline  time.Time // of the grace period, or of the last output
 	finishing bool
+	hurried   bool // it is finishing with no wait for anything
 
 	tolerated Outcome // the first failure that the job went on after
 	failures  int     // how many such there were
@@ -168,9 +169,12 @@ func (r *Run) onDeadline() {
 
 // finish has the agents kill what is left, and deliver the last output.
 func (r *Run) finish(linger time.Duration) {
+	if r.finishing && r.hurried {
+		return // a further Ctrl-C must not put the deadline off
+	}
 	r.finishing, r.deadline = true, time.Time{}
 	if r.cause != nil && r.cause.Impatient {
-		r.deadline = r.now.Add(linger + lastOutput)
+		r.deadline, r.hurried = r.now.Add(linger+lastOutput), linger == 0
 	}
 	r.broadcast(link.Order{Finish: &link.Finish{Linger: linger, Last: r.Last}})
 }

@@ -273,6 +273,16 @@ func TestAStoppedReaderDoesNotOutlastTheTimeLimit(t *testing.T) {
 	b.endsWith(124, "time limit of 5s")
 }
 
+func TestNorDoesItOutlastRepeatedCtrlC(t *testing.T) {
+	b := twoHosts(t, "--grace 1h")
+	b.mute[0] = true
+	for range 6 {
+		b.event(Signalled{Signal: syscall.SIGINT})
+		b.pass(time.Second)
+	}
+	b.endsWith(130, "SIGINT")
+}
+
 func TestTheStateAtTheTimeLimit(t *testing.T) {
 	b := start(t, "--timeout 5 --report-state-on-timeout -H a:3 app")
 	b.report(0, link.Report{Waiting: true})

@@ -75,8 +75,10 @@ func (c *session) construct(r *request) error {
 	c.groups[id] = c.meeting("destruct "+id, procs)
 	f := c.meeting("construct "+id, procs)
 	f.Context = directives.flag("pmix.grp.actxid")
-	c.store.Fence(c.rank, f, func(context uint64, err error) {
-		switch {
+	// Open MPI 6 tells the other members its own number for the communicator this way.
+	const groupInfo = "pmix.grp.info"
+	c.store.Gather(c.rank, f, directives.get(groupInfo).raw, func(g wireup.Gathered, err error) {
+		switch context := g.Context; {
 		case err != nil:
 			r.done(err)
 		case c.version.atLeast(version{6}):
@@ -86,7 +88,11 @@ func (c *session) construct(r *request) error {
 			} else {
 				e.u8(0)
 			}
-			r.reply(e.list(0).b)
+			e.field().size(uint64(len(g.Offers)))
+			for _, offer := range g.Offers {
+				e.field().string(groupInfo).u32(0).raw(offer.Value) // an info: its key, flags and value
+			}
+			r.reply(e.b)
 		case c.version.listsGroups():
 			r.reply(success().procs(procs).field().size(context).b)
 		default:
