@@ -217,6 +217,11 @@ mpirun -H node1:$n,node2:$n -n $n sh -c 'touch up; until [ -e done ]; do sleep 0
 until [ -e up ]; do sleep 0.05; done
 for policy in share wait fail; do mpirun -H node1:$n,node2:$n -n $n --busy $policy hostname | uniq; done; touch done; wait`)
 	s.run("./pair", bed(t, "with-hosts", "2")...).succeeds().prints(ranksOn("2", "2", "2")...)
+	s.write("job", `#!/bin/sh
+for i in 1 2; do
+	mpirun -n 2 --cpu-set 0,1 sh -c 'touch on.$(hostname); until [ -e on.node1 -a -e on.node2 ]; do sleep 0.05; done; hostname' &
+done; wait`)
+	s.run("salloc -Q -N2 --ntasks-per-node=2 ./job", bed(t, "with-slurm", "2")...).succeeds().prints(ranksOn("1", "1", "2", "2")...)
 }
 
 func TestAWideJobIsNotStarvedByOtherLaunches(t *testing.T) {
@@ -237,7 +242,11 @@ func TestANestedLaunchOwnsItsParentsCores(t *testing.T) {
 	s.run("mpirun -q --staged -n 2 --cpu-set 0,1 --map-by slot:pe=2 mpirun -q -n 2 ./exclusive in").succeeds().prints("in 0/2", "in 1/2", "in 0/2", "in 1/2")
 	// Unbound parents hold their cores together, and their children divide them.
 	s.run("mpirun -q -n 2 --bind-to none mpirun -q -n 1 mpirun -q -n 1 ./exclusive deep").succeeds().prints("deep 0/1", "deep 0/1")
+	s.run(`mpirun -q --timeout 1 --grace 0 -n 1 mpirun -q -n 1 sh -c 'trap "" TERM; sleep 999'`).exits(124)
 	s.leavesNothing()
 	s.run(`salloc -Q -N2 --ntasks-per-node=1 mpirun -q --staged -n 2 --map-by slot:pe=2 sh -c 'mpirun -q -n 2 hostname | sed "s/^/$(hostname) /"'`,
 		bed(t, "with-slurm", "2")...).succeeds().prints("node1 node1", "node1 node1", "node2 node2", "node2 node2")
+	// A batch job that a rank submits inherits its variables, but is not inside it.
+	s.run(`mpirun -q -n 1 sbatch -Q --wait -o out -N2 --wrap 'mpirun -q hostname'; cat out`, bed(t, "with-slurm", "2")...).
+		succeeds().prints("node1", "node2")
 }

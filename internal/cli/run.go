@@ -97,14 +97,11 @@ func reportPID(where string) (err error) {
 	return nil
 }
 
-// isNested reports whether muster runs inside one of its own ranks or tasks.
-func isNested() bool { return os.Getenv(ledger.OwnedVariable) != "" }
-
 // resolveHosts works out a command's hosts. Inside a rank, one that names none has that rank's host
 // and no other, whatever the scheduler's variables or a default hostfile say.
 func resolveHosts(wish alloc.Wish) (*alloc.Allocation, error) {
 	s := system()
-	if isNested() && !launcher.NamesHosts(wish) {
+	if ledger.Open().Nested() && !launcher.NamesHosts(wish) {
 		s.Getenv, wish.DefaultHostfile, wish.DefaultSlots = func(string) string { return "" }, "", 0
 	}
 	return s.Resolve(wish)

@@ -43,11 +43,12 @@ func (r *run) claimCores(c link.Claim) {
 	}
 	r.mu.Unlock()
 	answer := link.Claimed{OK: taken.Empty()}
-	if !answer.OK || c.CPUs.Empty() {
-		answer.Busy = a.busy(c.Ticket).Union(taken)
-	}
 	if !c.Shared.Empty() {
 		answer.Holder = a.ledger.HolderOf(c.Shared, a.usable, c.Ticket)
+	}
+	if !answer.OK || c.CPUs.Empty() || !c.Shared.Empty() {
+		answer.Busy = a.busy(c.Ticket).Union(taken)
+		answer.OK = answer.OK && answer.Busy.Contains(c.Shared) // if some have come free, the job should have them
 	}
 	r.report(link.Report{Claimed: &answer})
 }

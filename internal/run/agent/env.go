@@ -29,7 +29,7 @@ func HostVariables() []string {
 func wireupVariables() []string {
 	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
 		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
-		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED`)
+		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED MUSTER_SCRATCH`)
 }
 
 // installVariables look like wireupVariables, but tell a libpmix that has been moved where its files are.
@@ -108,6 +108,7 @@ func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 		ps.JobVariable + "=" + j.Wireup.Name,
 		ps.PlannedVariable + "=" + mask.String(),
 		j.run.agent.ledger.Bequeath(j.Owned),
+		parentDirVariable + "=" + j.run.dir,
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,

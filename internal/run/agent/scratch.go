@@ -7,24 +7,36 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/run/ledger"
 )
 
 // Scratch names an agent's private directory. The process above the agent
 // chooses the name, so that it can clean up if the agent is killed.
 type Scratch struct {
-	Name  string
-	since time.Time // before any rank started
+	Name   string
+	since  time.Time // before any rank started
+	parent string    // the directory of the run that this launch is inside, if any
 }
 
+const scratchPrefix = "muster."
+
 // NewScratch returns a name that nobody can guess.
-func NewScratch() Scratch { return ScratchNamed("muster." + strings.ToLower(rand.Text()[:14])) }
+func NewScratch() Scratch { return ScratchNamed(scratchPrefix + strings.ToLower(rand.Text()[:14])) }
 
 // ScratchNamed is the Scratch that the process above has chosen.
-func ScratchNamed(name string) Scratch { return Scratch{name, fileTimeNow()} }
+func ScratchNamed(name string) Scratch {
+	s := Scratch{Name: name, since: fileTimeNow()}
+	if ledger.Open().Nested() {
+		s.parent = os.Getenv(parentDirVariable)
+	}
+	return s
+}
 
 // fileTimeNow is no later than the time that a file made from now on will have.
 func fileTimeNow() time.Time {
@@ -35,8 +47,13 @@ func fileTimeNow() time.Time {
 // leftovers, in the folder of each run, lists what ranks asked to have removed: a letter, a path, a NUL.
 const leftovers = "leftovers"
 
+// parentDirVariable tells a launch inside a rank the directory of that rank's run. Its own goes
+// in there, and so is removed even if it is killed together with its parent.
+const parentDirVariable = "MUSTER_SCRATCH"
+
 func (s Scratch) places() (dirs []string) {
-	for _, base := range []string{os.Getenv("TMPDIR"), "/tmp", os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/var/tmp", os.Getenv("HOME")} {
+	bases := []string{s.parent, os.Getenv("TMPDIR"), "/tmp", os.Getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/var/tmp"}
+	for _, base := range append(bases, os.Getenv("HOME")) {
 		if dir := filepath.Join(base, s.Name); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
@@ -85,10 +102,7 @@ func (s Scratch) remove(orphans bool) {
 		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
 			continue // another user who has seen the name must not direct what we delete
 		}
-		runs, _ := os.ReadDir(dir)
-		for _, run := range runs {
-			removeLeftovers(filepath.Join(dir, run.Name()))
-		}
+		removeLeftovers(dir)
 		if orphans {
 			removeOrphanSegments(segmentDir, s.since)
 		}
@@ -96,7 +110,14 @@ func (s Scratch) remove(orphans bool) {
 	}
 }
 
+// removeLeftovers acts on the list in a directory, and on those of the runs and nested launches below it.
 func removeLeftovers(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if _, notRun := strconv.Atoi(e.Name()); e.IsDir() && (notRun == nil || strings.HasPrefix(e.Name(), scratchPrefix)) {
+			removeLeftovers(filepath.Join(dir, e.Name()))
+		}
+	}
 	list, _ := os.ReadFile(filepath.Join(dir, leftovers))
 	for entry := range strings.SplitSeq(string(list), "\x00") {
 		if path, ok := strings.CutPrefix(entry, "r"); ok {

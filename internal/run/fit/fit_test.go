@@ -127,6 +127,11 @@ func TestAnyEnsembleRunsWithoutSharingOrStarving(t *testing.T) {
 				delete(running, r)
 				continue
 			}
+			for _, rank := range p.Ranks {
+				if !p.Claim(rank.Host).Contains(rank.CPUs) {
+					t.Fatalf("seed %d: a rank of %s is bound to %v", seed, claims(p), rank.CPUs)
+				}
+			}
 			for _, other := range running {
 				if p.Claim(0).Overlaps(other.Claim(0)) || p.Claim(1).Overlaps(other.Claim(1)) {
 					t.Fatalf("seed %d: %s runs beside %s", seed, claims(p), claims(other))

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -161,9 +162,9 @@ func (p *Pool) Next(waiting []*Request) (index int, chosen *place.Plan, err erro
 		if r.Awaits() == nil && free >= r.cpus {
 			s := p.space(r, used, !r.blocked && r.Job.Busy != cmdline.BusyIgnore)
 			if chosen, _ := s.find(); chosen != nil { // survey has seen any error
-				return i, chosen, nil
+				return i, confine(chosen), nil
 			} else if s.holds(r.home) {
-				return i, r.home, nil
+				return i, confine(r.home), nil
 			}
 		}
 		for host, u := range r.homeUse {
@@ -173,6 +174,24 @@ func (p *Pool) Next(waiting []*Request) (index int, chosen *place.Plan, err erro
 		}
 	}
 	return -1, nil, nil
+}
+
+// confine keeps a job's bound ranks on the cores that it claims. Alone, a rank
+// may roam a whole NUMA node; here the other cores are for other jobs.
+func confine(p *place.Plan) *place.Plan {
+	confined := *p
+	confined.Ranks = slices.Clone(p.Ranks)
+	for i, h := range p.Hosts {
+		if len(h.Ranks) == 0 {
+			continue
+		}
+		claim := p.Claim(i)
+		for _, rank := range h.Ranks {
+			cpus := &confined.Ranks[rank].CPUs
+			*cpus = cmp.Or(cpus.Intersect(claim), *cpus)
+		}
+	}
+	return &confined
 }
 
 func (u use) plus(v use) use { return use{u.cpus.Union(v.cpus), u.ranks + v.ranks} }

@@ -34,10 +34,10 @@ func (r *run) placeAndClaim(ctx context.Context) (err error) {
 		switch {
 		case err != nil:
 			return err
-		case waits:
+		case waits && won:
 			r.sayWaiting(overlap)
 			pause += waitPoll
-		case won || races >= maxRaces || r.job.Busy == cmdline.BusyIgnore || overlap != "" && r.job.Busy == cmdline.BusyFail:
+		case won || races >= maxRaces && !waits || r.job.Busy == cmdline.BusyIgnore:
 			return r.accept(overlap)
 		default:
 			races++

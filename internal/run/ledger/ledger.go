@@ -30,7 +30,7 @@ import (
 const (
 	// Variable names a ledger apart from the usual one. Jobs see each other if they use the same.
 	Variable = "MUSTER_LEDGER"
-	// OwnedVariable tells a launch inside a rank which cores its parent holds, as DEPTH:CPUS.
+	// OwnedVariable tells a launch inside a rank which cores its parent holds, as AGENT'S PID:DEPTH:CPUS.
 	OwnedVariable = "MUSTER_OWNED"
 	// Newcomer is a ticket that all others go before.
 	Newcomer = math.MaxInt64
@@ -53,16 +53,26 @@ func named(name, owned string) *Ledger {
 		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	}
 	l := &Ledger{prefix: "@muster/" + name + "/"}
-	// With a damaged value, the parent is merely another job.
-	depth, cpus, _ := strings.Cut(owned, ":")
-	l.depth, _ = strconv.Atoi(depth)
-	l.owned, _ = cpuset.Parse(cpus)
+	// The variable also reaches a batch job that a rank has submitted, which is not inside that rank.
+	if fields := strings.Split(owned, ":"); len(fields) == 3 && isAncestor(fields[0]) {
+		// With a damaged value, the parent is merely another job.
+		l.depth, _ = strconv.Atoi(fields[1])
+		l.owned, _ = cpuset.Parse(fields[2])
+	}
 	return l
 }
 
+func isAncestor(pid string) bool {
+	number, err := strconv.Atoi(pid)
+	return err == nil && descends(proc.Stat{Parent: os.Getpid()}, map[int]bool{number: true})
+}
+
+// Nested reports whether this process is inside one of muster's ranks or tasks.
+func (l *Ledger) Nested() bool { return l.depth > 0 }
+
 // Bequeath returns the entry for the environment of a rank whose job holds some CPUs.
 func (l *Ledger) Bequeath(cpus cpuset.Set) string {
-	return fmt.Sprintf("%s=%d:%v", OwnedVariable, l.depth+1, cpus)
+	return fmt.Sprintf("%s=%d:%d:%v", OwnedVariable, os.Getpid(), l.depth+1, cpus)
 }
 
 // socket names this process's claim on a CPU.

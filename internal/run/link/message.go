@@ -127,8 +127,8 @@ type Claim struct {
 
 // Claimed answers a Claim.
 type Claimed struct {
-	OK     bool
-	Busy   cpuset.Set // what other launches hold now, if the claim failed or was for nothing
+	OK     bool       // the claim holds, and what it takes for shared still is
+	Busy   cpuset.Set // what other launches hold now, unless the claim was a plain success
 	Holder string
 }
 

@@ -15,7 +15,6 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/words"
-	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
@@ -61,7 +60,7 @@ func (s *Starter) schedulerCommand(h alloc.Host) []string {
 
 // schedulerEnv is the environment for the starter's command.
 func (s *Starter) schedulerEnv() []string {
-	env := without(os.Environ(), ledger.OwnedVariable+"=")
+	env := os.Environ()
 	switch s.name {
 	case "srun":
 		env = srunEnv(env)

@@ -110,7 +110,8 @@ func (s *Starter) StartCanary() *Conn {
 	first := s.batch.Hosts[0]
 	args := append(srunOn([]string{first.Name}, first.Index), "--gres=none", "--quiet", path, "agent", "--canary")
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env, cmd.SysProcAttr = srunEnv(os.Environ()), &syscall.SysProcAttr{Setpgid: true}
+	cmd.Env = append(srunEnv(os.Environ()), CallbackVariable+"=none") // `muster ps` knows our own steps by it
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
