@@ -50,7 +50,8 @@ func TestEachLineOfAnEnsembleIsAJob(t *testing.T) {
 	s.write("jobs", "\ufeff# a sweep\r\n-n 2 heat\r\n\r\n\t-n 3 heat\r\n"+
 		`-n 1 -x B=own sh -c 'echo "$A $B $0 $(cat)"' "\$HOME; * \"x\""`+"\r\n"+
 		`-n 1 echo first : -n 1 -wdir / pwd # two programs`)
-	s.run("echo input | mpirun -x A=all -x B=all --ensemble jobs").succeeds().prints(heat, heat, `all own $HOME; * "x" `, "first", "/")
+	s.run("echo input | mpirun -x A=all -x B=all --ensemble jobs").succeeds().
+		prints(heat, heat, `all own $HOME; * "x" `, "first", "/")
 	s.leavesNothing()
 }
 
@@ -84,7 +85,8 @@ func TestOneJobsFailureLeavesTheOthers(t *testing.T) {
 		-n 2 --abort-on-deadlock hang cycle
 		-n 1 echo c`)
 	s.run("mpirun -H localhost:1 --joblog log --ensemble jobs").exits(3).prints("a", "b", "c").
-		says(`muster: jobs:1: rank 0 .* status 3\n`).says(`jobs:3: cannot find the program ./absent`).says(`jobs:5: .*time limit`).
+		says(`muster: jobs:1: rank 0 .* status 3\n`).says(`jobs:3: cannot find the program ./absent`).
+		says(`jobs:5: .*time limit`).
 		says(`jobs:7: deadlock`).says(`muster: 6 of 8 jobs failed \(jobs:1,3-7\)\n$`)
 	statuses := make([]int, 8)
 	for _, r := range s.joblog("log") {
@@ -114,8 +116,10 @@ func TestABadEnsembleStartsNothing(t *testing.T) {
 	s.write("jobs", "-n 1 touch started\n")
 	s.write("empty", "# nothing\n")
 	for flags, message := range map[string]string{
-		"--ensemble absent": "cannot read absent", "--ensemble empty": "empty names no job", "--ensemble jobs true": `"true" cannot follow`,
-		"--ensemble jobs --resume": "add --joblog", "--ensemble jobs --joblog jobs": "jobs is not a job log", "--joblog no/log --ensemble jobs": "no such file",
+		"--ensemble absent": "cannot read absent", "--ensemble empty": "empty names no job",
+		"--ensemble jobs true":     `"true" cannot follow`,
+		"--ensemble jobs --resume": "add --joblog", "--ensemble jobs --joblog jobs": "jobs is not a job log",
+		"--joblog no/log --ensemble jobs": "no such file",
 	} {
 		s.run("mpirun " + flags).exits(2).saysOnly(message)
 	}
@@ -125,14 +129,17 @@ func TestABadEnsembleStartsNothing(t *testing.T) {
 
 func TestAnEnsembleResumes(t *testing.T) {
 	s := newSandbox(t)
-	s.write("job", "#!/bin/sh\n[ -e fixed ] || [ $1 != bad ] || exit 5\necho $1\n[ -e fixed ] || [ $1 != long ] || { trap 'exit 0' TERM; sleep 999 & wait; }\n")
+	s.write("job", "#!/bin/sh\n[ -e fixed ] || [ $1 != bad ] || exit 5\necho $1\n"+
+		"[ -e fixed ] || [ $1 != long ] || { trap 'exit 0' TERM; sleep 999 & wait; }\n")
 	s.write("jobs", "./job a\n./job bad\n./job a\n./job long\n./job a\n./job z\n")
 	const run = "mpirun -H localhost:1 --joblog log --resume --ensemble jobs"
 	r := s.start(run)
 	r.lines(3)
 	r.signal(syscall.SIGTERM)
-	r.wait().exits(143).prints().says(`ensemble was ended by SIGTERM; 2 of 6 jobs failed \(jobs:2,4\); 2 never started\n$`)
-	if first := s.joblog("log")[0]; !slices.Equal(first.Command, []string{"./job", "a"}) || len(first.Hosts) != 1 || first.Line != 1 {
+	r.wait().exits(143).prints().says(`ensemble was ended by SIGTERM; 2 of 6 jobs failed \(jobs:2,4\); ` +
+		`2 never started\n$`)
+	if first := s.joblog("log")[0]; !slices.Equal(first.Command, []string{"./job", "a"}) || len(first.Hosts) != 1 ||
+		first.Line != 1 {
 		t.Errorf("got %+v", first)
 	}
 	// The log was cut short, and the file has got a line at its top.
@@ -155,16 +162,19 @@ func TestStagedTasksAndSingleJobsResume(t *testing.T) {
 		t.Errorf("got %+v", records)
 	}
 	s.run("for word in a b a; do mpirun -q --joblog plain --resume -n 1 echo $word; done").succeeds().prints("a", "b")
-	s.run("for word in a b a; do mpirun -q --joblog plain --resume -n 1 -x W=$word printenv W; done").succeeds().prints("a", "b")
+	s.run("for word in a b a; do mpirun -q --joblog plain --resume -n 1 -x W=$word printenv W; done").succeeds().
+		prints("a", "b")
 }
 
 func TestAnEnsemblesOutputSaysWhoseItIs(t *testing.T) {
 	s := newSandbox(t)
 	s.write("jobs", "echo a\n\necho b\n--output-filename own echo c\n")
-	s.run("mpirun -n 1 --tag-output --output-filename out --ensemble jobs >/dev/null; cat out/1/*/stdout out/2/*/stdout own/1/*/stdout").
+	s.run("mpirun -n 1 --tag-output --output-filename out --ensemble jobs >/dev/null; "+
+		"cat out/1/*/stdout out/2/*/stdout own/1/*/stdout").
 		succeeds().prints("[1,0]<stdout>:a", "[2,0]<stdout>:b", "[1,0]<stdout>:c")
 	s.run("yes -- '-n 1 yes' | head -50 >loud; mpirun --ensemble loud | head -1").exits(141).prints("y").says("^$")
-	s.run("yes -- '-n 1 sleep 999' | head -999 >slow; mpirun --timeout 0.5 --ensemble slow").exits(124).saysOnly("ensemble was ended at its time limit")
+	s.run("yes -- '-n 1 sleep 999' | head -999 >slow; mpirun --timeout 0.5 --ensemble slow").exits(124).
+		saysOnly("ensemble was ended at its time limit")
 	s.leavesNothing()
 }
 
@@ -172,11 +182,13 @@ func TestAnEnsembleFreesWhatItsJobsHeld(t *testing.T) {
 	s := newSandbox(t)
 	// Each count is of the agent's descriptors, threads aside, and of its files.
 	const count = `sh -c 'echo $(ls /proc/$PPID/fd | wc -l) $(find $TMPDIR | wc -l)'`
-	many := strings.Repeat("-n 2 hello\n-n 1 --mem-bind local true\n-n 1 sh -c 'sleep 999 >/dev/null 2>&1 & exit 1'\n", 20)
+	many := strings.Repeat("-n 2 hello\n-n 1 --mem-bind local true\n-n 1 sh -c 'sleep 999 >/dev/null 2>&1 & exit 1'\n",
+		20)
 	s.write("jobs", many+"-n 1 "+count+"\n"+many+many+"-n 1 "+count+"\n")
 	var before, after [2]int
 	r := s.run("mpirun -H localhost:1 --ensemble jobs | grep -v hello")
-	if _, err := fmt.Sscan(r.stdout, &before[0], &before[1], &after[0], &after[1]); err != nil || after[0] > before[0]+8 || after[1] > before[1] {
+	if _, err := fmt.Sscan(r.stdout, &before[0], &before[1], &after[0], &after[1]); err != nil ||
+		after[0] > before[0]+8 || after[1] > before[1] {
 		r.fail("the agent holds more and more")
 	}
 	s.leavesNothing()
@@ -186,7 +198,8 @@ func TestEnsemblesAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
 	s := newSandbox(t)
 	s.needTwoCores()
-	s.write("meet", "#!/bin/sh\ntouch here.$(hostname); until [ $(ls here.* | wc -l) = 3 ]; do sleep 0.05; done; hostname\n")
+	s.write("meet", "#!/bin/sh\ntouch here.$(hostname); until [ $(ls here.* | wc -l) = 3 ]; do sleep 0.05; done; "+
+		"hostname\n")
 	s.write("jobs", strings.Repeat("-n 2 ./meet\n", 3)+"-n 6 hello\n-H node3 hostname\n")
 	s.run(inBed+"mpirun -H 'node[1-3]:2' --ensemble jobs; gone", hosts...).
 		succeeds().prints(append(ranksOn("1", "1", "2", "2", "3", "3", "3"), "hello from 6 ranks: ok")...)
@@ -195,7 +208,8 @@ func TestEnsemblesAcrossHosts(t *testing.T) {
 	s.run("mpirun --ensemble named", hosts...).succeeds().prints("node2", "sent 0/2", "sent 1/2", "again 0/1")
 
 	s.write("lossy", "-H node2 sh -c 'kill -KILL $PPID; sleep 999'\n-n 3 true\n"+strings.Repeat("-n 2 hostname\n", 2))
-	s.run(inBed+"mpirun -H node1,node2,node3 --ensemble lossy; echo $?; gone", hosts...).prints(append(ranksOn("1", "3", "1", "3"), "125")...).
+	s.run(inBed+"mpirun -H node1,node2,node3 --ensemble lossy; echo $?; gone", hosts...).
+		prints(append(ranksOn("1", "3", "1", "3"), "125")...).
 		says("lossy:1: lost node2").says("lossy:2: it does not fit without node2")
 }
 
@@ -203,7 +217,8 @@ func TestEnsemblesOfCPrograms(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
 		hello := "-n 2 " + p.compile(s, "hello")
 		s.write("jobs", hello+"\n"+hello+" abort\n"+hello+" publish\n")
-		s.run("OMPI_MCA_btl_tcp_if_include=lo mpirun --ensemble jobs | grep -c 'of 2, 2 local ok'").exits(42).shows("^[456]$").says("1 of 3 jobs failed")
+		s.run("OMPI_MCA_btl_tcp_if_include=lo mpirun --ensemble jobs | grep -c 'of 2, 2 local ok'").exits(42).
+			shows("^[456]$").says("1 of 3 jobs failed")
 		s.leavesNothing()
 	})
 }
@@ -213,15 +228,18 @@ func TestAJobTakesAFreeHostBeforeItShares(t *testing.T) {
 	s.needTwoCores()
 	s.write("pair", `#!/bin/sh
 n=$(mpirun -H localhost --busy ignore --map-by ppr:1:core --oversubscribe echo | wc -l)
-mpirun -H node1:$n,node2:$n -n $n sh -c 'touch up; until [ -e done ]; do sleep 0.05; done' &
+mpirun -q -H node1:$n,node2:$n -n $n sh -c 'touch up; until [ -e done ]; do sleep 0.05; done' &
 until [ -e up ]; do sleep 0.05; done
-for policy in share wait fail; do mpirun -H node1:$n,node2:$n -n $n --busy $policy hostname | uniq; done; touch done; wait`)
+for policy in share wait fail; do mpirun -H node1:$n,node2:$n -n $n --busy $policy hostname | uniq; done
+touch done; wait`)
 	s.run("./pair", bed(t, "with-hosts", "2")...).succeeds().prints(ranksOn("2", "2", "2")...)
 	s.write("job", `#!/bin/sh
 for i in 1 2; do
-	mpirun -n 2 --cpu-set 0,1 sh -c 'touch on.$(hostname); until [ -e on.node1 -a -e on.node2 ]; do sleep 0.05; done; hostname' &
+	mpirun -n 2 --cpu-set 0,1 sh -c 'touch on.$(hostname); until [ -e on.node1 -a -e on.node2 ]; do sleep 0.05
+	done; hostname' &
 done; wait`)
-	s.run("salloc -Q -N2 --ntasks-per-node=2 ./job", bed(t, "with-slurm", "2")...).succeeds().prints(ranksOn("1", "1", "2", "2")...)
+	s.run("salloc -Q -N2 --ntasks-per-node=2 ./job", bed(t, "with-slurm", "2")...).succeeds().
+		prints(ranksOn("1", "1", "2", "2")...)
 }
 
 func TestAWideJobIsNotStarvedByOtherLaunches(t *testing.T) {
@@ -239,14 +257,18 @@ func TestANestedLaunchOwnsItsParentsCores(t *testing.T) {
 	s.needTwoCores()
 	s.write("exclusive", exclusive)
 	s.env = append(s.env, "MUSTER_BUSY=wait")
-	s.run("mpirun -q --staged -n 2 --cpu-set 0,1 --map-by slot:pe=2 mpirun -q -n 2 ./exclusive in").succeeds().prints("in 0/2", "in 1/2", "in 0/2", "in 1/2")
+	s.run("mpirun -q --staged -n 2 --cpu-set 0,1 --map-by slot:pe=2 mpirun -q -n 2 ./exclusive in").succeeds().
+		prints("in 0/2", "in 1/2", "in 0/2", "in 1/2")
 	// Unbound parents hold their cores together, and their children divide them.
-	s.run("mpirun -q -n 2 --bind-to none mpirun -q -n 1 mpirun -q -n 1 ./exclusive deep").succeeds().prints("deep 0/1", "deep 0/1")
+	s.run("mpirun -q -n 2 --bind-to none mpirun -q -n 1 mpirun -q -n 1 ./exclusive deep").succeeds().
+		prints("deep 0/1", "deep 0/1")
 	s.run(`mpirun -q --timeout 1 --grace 0 -n 1 mpirun -q -n 1 sh -c 'trap "" TERM; sleep 999'`).exits(124)
 	s.leavesNothing()
-	s.run(`salloc -Q -N2 --ntasks-per-node=1 mpirun -q --staged -n 2 --map-by slot:pe=2 sh -c 'mpirun -q -n 2 hostname | sed "s/^/$(hostname) /"'`,
+	s.run(`salloc -Q -N2 --ntasks-per-node=1 mpirun -q --staged -n 2 --map-by slot:pe=2 sh -c 'mpirun -q -n 2 `+
+		`hostname | sed "s/^/$(hostname) /"'`,
 		bed(t, "with-slurm", "2")...).succeeds().prints("node1 node1", "node1 node1", "node2 node2", "node2 node2")
 	// A batch job that a rank submits inherits its variables, but is not inside it.
-	s.run(`mpirun -q -n 1 sbatch -Q --wait -o out -N2 --wrap 'mpirun -q hostname'; cat out`, bed(t, "with-slurm", "2")...).
+	s.run(`mpirun -q -n 1 sbatch -Q --wait -o out -N2 --wrap 'mpirun -q hostname'; cat out`,
+		bed(t, "with-slurm", "2")...).
 		succeeds().prints("node1", "node2")
 }

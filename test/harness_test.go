@@ -57,7 +57,8 @@ func buildBinaries() error {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	if underRace {
-		if out, err := exec.Command("go", "build", "-race", "-o", binDir, "../cmd/muster").CombinedOutput(); err != nil {
+		if out, err := exec.Command("go", "build", "-race", "-o", binDir,
+			"../cmd/muster").CombinedOutput(); err != nil {
 			return fmt.Errorf("%w\n%s", err, out)
 		}
 		// Reports go to files, since an agent's standard error may reach nobody.
@@ -108,7 +109,8 @@ type sandbox struct {
 
 func newSandbox(t *testing.T) *sandbox {
 	s := &sandbox{T: t, dir: t.TempDir(), tmp: t.TempDir(), mark: "MUSTER_LEDGER=test-" + rand.Text()}
-	s.env = slices.DeleteFunc(os.Environ(), regexp.MustCompile(`^(OMP|OMPI|PRTE|MUSTER|SLURM|PBS|LSB|FLUX|MPIEXEC|GOMAXPROCS)[_=]`).MatchString)
+	s.env = slices.DeleteFunc(os.Environ(),
+		regexp.MustCompile(`^(OMP|OMPI|PRTE|MUSTER|SLURM|PBS|LSB|FLUX|MPIEXEC|GOMAXPROCS)[_=]`).MatchString)
 	s.env = append(s.env, "PATH="+binDir+":"+os.Getenv("PATH"), "TMPDIR="+s.tmp, s.mark, "MUSTER_BUSY=ignore",
 		"OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
 	return s
@@ -212,7 +214,8 @@ func (s *sandbox) run(script string, wrapper ...string) result {
 
 func (r result) fail(format string, args ...any) {
 	r.Helper()
-	r.Errorf("%s\n%s\nstatus %d\nstdout:\n%.3000s\nstderr:\n%.3000s", fmt.Sprintf(format, args...), r.script, r.status, r.stdout, r.stderr)
+	r.Errorf("%s\n%s\nstatus %d\nstdout:\n%.3000s\nstderr:\n%.3000s", fmt.Sprintf(format, args...), r.script, r.status,
+		r.stdout, r.stderr)
 }
 
 func (r result) exits(status int) result {

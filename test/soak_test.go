@@ -44,7 +44,8 @@ func soakJobs(s *sandbox) []soakJob {
 		{[]string{"heat", "-size", "32", "-steps", "2000000000"}, nil, 11, quick},
 	}
 	for _, p := range []peer{debianMPI, mpich} {
-		jobs = append(jobs, soakJob{[]string{p.compile(s, "hello")}, helloLines(3), 1, slow}, soakJob{[]string{p.compile(s, "idle")}, nil, 1, slow})
+		jobs = append(jobs, soakJob{[]string{p.compile(s, "hello")}, helloLines(3), 1, slow},
+			soakJob{[]string{p.compile(s, "idle")}, nil, 1, slow})
 	}
 	var weighted []soakJob
 	for _, job := range jobs {
@@ -122,8 +123,10 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 	}
 	mark := "TMPDIR=" + tmp + "\x00"
 	var stdout, stderr lockedBuffer
-	cmd := exec.CommandContext(ctx, filepath.Join(binDir, "mpirun"), append([]string{"-n", "3", "--bind-to", binding}, job.command...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, append(slices.Clip(s.env), "TMPDIR="+tmp), &stdout, &stderr, patience
+	cmd := exec.CommandContext(ctx, filepath.Join(binDir, "mpirun"),
+		append([]string{"-n", "3", "--bind-to", binding}, job.command...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, append(slices.Clip(s.env),
+		"TMPDIR="+tmp), &stdout, &stderr, patience
 	if err := cmd.Start(); err != nil {
 		s.Error(err)
 		return "nobody", -1
@@ -163,7 +166,8 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 	<-ended
 
 	status = cmd.ProcessState.ExitCode()
-	r := result{s.T, fmt.Sprintf("launch %d, %s killed after %v: %q", number, killed, moment, cmd.Args), stdout.String(), stderr.String(), status}
+	r := result{s.T, fmt.Sprintf("launch %d, %s killed after %v: %q", number, killed, moment, cmd.Args),
+		stdout.String(), stderr.String(), status}
 	switch {
 	case ctx.Err() != nil:
 		r.fail("it hung")
@@ -196,7 +200,8 @@ func TestSoakEnsemble(t *testing.T) {
 	s, random := ledgerSandbox(t), rand.New(rand.NewPCG(*soakSeed, 0))
 	var lines []string
 	for i := range *soakLaunches {
-		program := []string{"hello", "true", "sh -c 'setsid sleep 999 >/dev/null 2>&1 &'", "sh -c '[ $(($$ % 4)) != 0 ]'"}[random.IntN(4)]
+		program := []string{"hello", "true", "sh -c 'setsid sleep 999 >/dev/null 2>&1 &'",
+			"sh -c '[ $(($$ % 4)) != 0 ]'"}[random.IntN(4)]
 		lines = append(lines, fmt.Sprintf("-n %d -x CASE=%d %s", 1+random.IntN(3), i%50, program))
 	}
 	s.write("jobs", strings.Join(lines, "\n"))
@@ -228,19 +233,25 @@ func TestSoakEnsemble(t *testing.T) {
 	t.Logf("%d jobs in %d tries", len(lines), tries)
 }
 
-// TestSoakSlowLinks sends muster, input and output over a slow link, and stops one end for longer than the host timeout.
+// TestSoakSlowLinks sends muster, input and output over a slow link, and stops one end for longer than the host
+// timeout.
 func TestSoakSlowLinks(t *testing.T) {
 	needSoak(t)
 	random := rand.New(rand.NewPCG(*soakSeed, 0))
 	for range max(*soakLaunches/250, 1) {
 		private := t.TempDir()
 		rate, moment := 20+random.IntN(60), random.Float64()*2
-		stop := []string{"kill -$1 $job", "kill -$1 $job $(pgrep -P $job)", "testbed on node2 kill -$1 -1"}[random.IntN(3)]
-		newSandbox(t).run(inBed+fmt.Sprintf(`cp $(command -v muster) %[1]s; head -c 20000000 /dev/urandom >in; signal() { %[2]s; }
-			for host in node1 node2; do testbed on $host tc qdisc add dev eth0 root tbf rate %[3]dmbit burst 32k latency 100ms; done
-			%[1]s/muster run --host-timeout 3 -H node2,node3 sh -c 'touch up; cat; until [ -e go ]; do sleep 0.05; done' <in >out & job=$!
+		stop := []string{"kill -$1 $job", "kill -$1 $job $(pgrep -P $job)",
+			"testbed on node2 kill -$1 -1"}[random.IntN(3)]
+		newSandbox(t).run(inBed+fmt.Sprintf(
+			`cp $(command -v muster) %[1]s; head -c 20000000 /dev/urandom >in; signal() { %[2]s; }
+			for host in node1 node2
+			do testbed on $host tc qdisc add dev eth0 root tbf rate %[3]dmbit burst 32k latency 100ms; done
+			%[1]s/muster run --host-timeout 3 -H node2,node3 sh -c 'touch up; cat; until [ -e go ]
+			do sleep 0.05; done' <in >out & job=$!
 			until [ -e up ]; do sleep 0.05; done; sleep %.2[4]f; signal STOP; sleep 5; signal CONT; touch go
-			wait $job && cmp in out && gone`, private, stop, rate, moment), bed(t, "with-hosts", "--local", private, "3")...).succeeds().prints()
+			wait $job && cmp in out && gone`, private, stop, rate, moment),
+			bed(t, "with-hosts", "--local", private, "3")...).succeeds().prints()
 	}
 }
 
@@ -274,7 +285,10 @@ func TestSoak(t *testing.T) {
 	s.leavesNothing()
 	s.run("grep -F @muster/$MUSTER_LEDGER/ /proc/net/unix").exits(1)
 	after, _ := filepath.Glob("/dev/shm/*")
-	if left := slices.DeleteFunc(after, func(path string) bool { return slices.Contains(segments, path) }); len(left) > 0 {
+	if left := slices.DeleteFunc(after, func(path string) bool {
+		return slices.Contains(segments,
+			path)
+	}); len(left) > 0 {
 		t.Errorf("shared memory is left, unless another program made it: %v", left)
 	}
 }

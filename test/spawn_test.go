@@ -13,7 +13,8 @@ var spawnLines = map[string][]string{
 	"one":      {"parent: 2 met 3", "child: 3 met 2"},
 	"multiple": {"parent: 2 met 3", "child: 3 met 2"},
 	"nested":   {"parent: 2 met 2", "child: 2 met 2", "middle: 2 met 1", "child: 1 met 2"},
-	"names":    {"parent: 2 met 2", "child: 2 met 2", "parent: 2 met 1", "child: 1 met 2", "server: 2 met 1", "client: 1 met 2"},
+	"names": {"parent: 2 met 2", "child: 2 met 2", "parent: 2 met 1", "child: 1 met 2", "server: 2 met 1",
+		"client: 1 met 2"},
 }
 
 // compileSpawn builds spawn.c for a peer that can spawn.
@@ -36,9 +37,11 @@ func TestSpawn(t *testing.T) {
 		}
 		s.run("mpirun -n 1 " + spawn + " missing").exits(0).prints("refused").says("/no/such/program")
 		s.run("mpirun -n 1 " + spawn + " abort").exits(42).says("muster: rank 0 of spawned job 2 .* 42")
-		s.run("unset OMPI_MCA_rmaps_base_oversubscribe; SOFT=1:2 mpirun -H localhost:3 --bind-to none -n 1 "+spawn+" again").
+		s.run("unset OMPI_MCA_rmaps_base_oversubscribe; SOFT=1:2 mpirun -H localhost:3 --bind-to none -n 1 "+
+			spawn+" again").
 			succeeds().prints("round 0", "round 1", "round 2")
-		s.run("mpirun -n 1 " + spawn + " plain").exits(1).says("spawned job 2 .* exited without calling MPI_Init, and MPI_Comm_spawn waits")
+		s.run("mpirun -n 1 " + spawn + " plain").exits(1).
+			says("spawned job 2 .* exited without calling MPI_Init, and MPI_Comm_spawn waits")
 		s.leavesNothing()
 	})
 }
@@ -50,10 +53,12 @@ func TestSpawnInfoKeys(t *testing.T) {
 		printed := func(cpus int) []string {
 			return []string{"parent: 1 met 2", "child: 2 met 1", fmt.Sprint("CPUs: ", cpus), fmt.Sprint("CPUs: ", cpus)}
 		}
-		s.run(run + "hostfile /dev/null").exits(0).prints(printed(runtime.NumCPU())...).saysOnly("info key hostfile is ignored")
+		s.run(run + "hostfile /dev/null").exits(0).prints(printed(runtime.NumCPU())...).
+			saysOnly("info key hostfile is ignored")
 		if p.isOpenMPI() { // the other keys are Open MPI's
 			s.run(run + "bind_to hwthread:overload-allowed").succeeds().prints(printed(1)...)
-			s.run(run + "map_by cor").says(`muster: .* cannot spawn: map_by=cor: "cor" is unknown; did you mean core`).prints()
+			s.run(run + "map_by cor").says(`muster: .* cannot spawn: map_by=cor: "cor" is unknown; did you mean core`).
+				prints()
 		}
 	})
 }
@@ -83,7 +88,8 @@ func TestSpawnAcrossHosts(t *testing.T) {
 
 // futuresSandbox has pool.py, which prints a sum from three spawned workers.
 func futuresSandbox(t *testing.T) *sandbox {
-	need(t, exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() == nil, "mpi4py, from Debian's python3-mpi4py")
+	need(t, exec.Command("/usr/bin/python3", "-c", "import mpi4py").Run() == nil,
+		"mpi4py, from Debian's python3-mpi4py")
 	s := newSandbox(t)
 	s.skipFabrics()
 	s.write("pool.py", `from mpi4py.futures import MPIPoolExecutor
@@ -139,5 +145,6 @@ for turn in range(3):
 
 func TestFuturesAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
-	futuresSandbox(t).run("mpirun -H node1:2,node2,node3 -n 1 /usr/bin/python3 pool.py", hosts...).exits(0).prints("328350")
+	futuresSandbox(t).run("mpirun -H node1:2,node2,node3 -n 1 /usr/bin/python3 pool.py", hosts...).exits(0).
+		prints("328350")
 }

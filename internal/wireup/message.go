@@ -108,5 +108,6 @@ func batches(entries []Entry) []Message {
 
 // answer returns the reply to a request that has passed the Hub.
 func answer(request Message, why failure, entries []Entry) Message {
-	return Message{Kind: kindAnswer, Job: request.Job, Host: request.Host, ID: request.ID, Failure: why, Entries: entries}
+	return Message{Kind: kindAnswer, Job: request.Job, Host: request.Host, ID: request.ID, Failure: why,
+		Entries: entries}
 }

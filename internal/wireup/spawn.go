@@ -49,7 +49,8 @@ func checkSpawn(programs []SpawnProgram, preput []Entry) error {
 		if len(p.Args) == 0 || p.Args[0] == "" || p.Ranks < 1 {
 			return ErrSpawn
 		}
-		for _, text := range slices.Concat(p.Args, p.Env, p.Ignored, []string{p.Dir, p.Path, p.Hosts, p.MapBy, p.RankBy, p.BindTo}) {
+		for _, text := range slices.Concat(p.Args, p.Env, p.Ignored,
+			[]string{p.Dir, p.Path, p.Hosts, p.MapBy, p.RankBy, p.BindTo}) {
 			size += len(text) + wordOverhead
 		}
 	}

@@ -116,7 +116,8 @@ func (e *Ensemble) Command(m Member) (*Command, error) {
 	var args []string
 	for _, w := range e.defaults {
 		replaced := w.option.scope != cumulative && slices.ContainsFunc(own, func(o word) bool {
-			return o.program == 0 && o.option != nil && !isQualifier(o) && !isQualifier(w) && o.option.Usage() == w.option.Usage()
+			return o.program == 0 && o.option != nil && !isQualifier(o) && !isQualifier(w) &&
+				o.option.Usage() == w.option.Usage()
 		})
 		if !replaced && (!ownHosts || !namesHosts(w)) {
 			args = append(append(args, w.spelling), w.args...)

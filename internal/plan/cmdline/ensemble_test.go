@@ -33,7 +33,8 @@ func TestAMembersWordsAreAShells(t *testing.T) {
 
 func TestAMemberInheritsWhatItDoesNotGive(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "jobs")
-	if err := os.WriteFile(path, []byte("a 1\nb 2\n-H c -n 3 --timeout 5 -x B=2 c : -n 1 d\n-H c -n 3 --timeout 5 -x B=2 e : -n 1 f\n"), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte("a 1\nb 2\n-H c -n 3 --timeout 5 -x B=2 c : -n 1 d\n"+
+		"-H c -n 3 --timeout 5 -x B=2 e : -n 1 f\n"), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	outer, err := Parse(strings.Fields("-H a,b -n 2 -x A=1 --timeout 60 --joblog log --ensemble "+path), Context{})
@@ -56,10 +57,13 @@ func TestAMemberInheritsWhatItDoesNotGive(t *testing.T) {
 		last, hosts    string
 		ranks, exports int
 		limit          time.Duration
-	}{{"a 1", "a,b", 2, 1, 0}, {"b 2", "a,b", 2, 1, 0}, {"d", "c", 3, 2, 5 * time.Second}, {"f", "c", 3, 2, 5 * time.Second}} {
+	}{{"a 1", "a,b", 2, 1, 0}, {"b 2", "a,b", 2, 1, 0}, {"d", "c", 3, 2, 5 * time.Second}, {"f", "c", 3, 2,
+		5 * time.Second}} {
 		c := commands[i]
-		if strings.Join(c.Programs[len(c.Programs)-1].Args, " ") != want.last || c.Hosts.Programs[0].Names != want.hosts ||
-			c.Programs[0].Ranks != want.ranks || len(c.Exports) != want.exports || c.Launch.Timeout != want.limit || c.Many != (Many{}) {
+		if strings.Join(c.Programs[len(c.Programs)-1].Args, " ") != want.last ||
+			c.Hosts.Programs[0].Names != want.hosts ||
+			c.Programs[0].Ranks != want.ranks || len(c.Exports) != want.exports || c.Launch.Timeout != want.limit ||
+			c.Many != (Many{}) {
 			t.Errorf("line %d: got %+v", i+1, c)
 		}
 	}

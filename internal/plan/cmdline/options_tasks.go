@@ -28,11 +28,13 @@ func taskOptions() []Option {
 		{Spellings: "--staged", Settings: "orte_staged_execution",
 			Help: "Run independent tasks, more than there are slots: each starts on the cores that one has just freed.",
 			set:  toggle(func(p *parser) *bool { return &p.Launch.Staged })},
-		{Spellings: "--max-restarts", Value: "N", Settings: "orte_max_restarts prte_max_restarts", Help: "Start a failed task again, up to N times. A rank of an MPI job is not restarted.",
-			set: countFromZero(func(p *parser) *int { return &p.Launch.MaxRestarts })},
+		{Spellings: "--max-restarts", Value: "N", Settings: "orte_max_restarts prte_max_restarts",
+			Help: "Start a failed task again, up to N times. A rank of an MPI job is not restarted.",
+			set:  countFromZero(func(p *parser) *int { return &p.Launch.MaxRestarts })},
 		{Value: "FILE", Settings: "rmaps_resilient_fault_grp_file",
-			Help: "Hosts that fail together, a group on each line. Ranks are spread over the groups, and a task restarts in another.",
-			set:  text(func(p *parser) *string { return &p.Hosts.FaultGroups })},
+			Help: "Hosts that fail together, a group on each line. Ranks are spread over the groups, " +
+				"and a task restarts in another.",
+			set: text(func(p *parser) *string { return &p.Hosts.FaultGroups })},
 		{Spellings: "--enable-recovery --continuous", Settings: "orte_enable_recovery",
 			Help: "Let the others go on when a task fails. The exit status is still the first failure's.",
 			set:  toggle(func(p *parser) *bool { return &p.Launch.KeepGoing })},
@@ -42,9 +44,11 @@ func taskOptions() []Option {
 				return nil
 			}},
 		{Value: "0", Settings: "orte_abort_on_non_zero_status", set: setStatusIsFailure,
-			Help: "A rank's exit status is no failure: it gets a warning, and the job can still give 0. A signal or an abort still ends the job."},
-		{Settings: "orte_allowed_exit_without_sync prte_allowed_exit_without_sync", Help: "A rank may exit without `MPI_Finalize`.",
-			set: toggle(func(p *parser) *bool { return &p.Launch.MayLeave })},
+			Help: "A rank's exit status is no failure: it gets a warning, and the job can still give 0. " +
+				"A signal or an abort still ends the job."},
+		{Settings: "orte_allowed_exit_without_sync prte_allowed_exit_without_sync",
+			Help: "A rank may exit without `MPI_Finalize`.",
+			set:  toggle(func(p *parser) *bool { return &p.Launch.MayLeave })},
 	}
 }
 

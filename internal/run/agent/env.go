@@ -21,13 +21,14 @@ func HostVariables() []string {
 		HOSTNAME HOST DISPLAY XAUTHORITY WAYLAND_DISPLAY TMPDIR TMP TEMP HOME USER LOGNAME KRB5CCNAME
 		SSH_* XDG_RUNTIME_DIR XDG_SESSION_* DBUS_SESSION_BUS_ADDRESS`)
 	return slices.Concat(login, starter.GPULists(), strings.Fields(`
-		SLURMD_NODENAME SLURM_NODEID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS SLURM_STEP_GPUS SLURM_TOPOLOGY_ADDR
-		SLINGSHOT_* PBS_NODENUM PBS_TASKNUM PBS_VNODENUM FLUX_URI`))
+		SLURMD_NODENAME SLURM_NODEID SLURM_CPUS_ON_NODE SLURM_GPUS_ON_NODE SLURM_JOB_GPUS SLURM_STEP_GPUS
+		SLURM_TOPOLOGY_ADDR SLINGSHOT_* PBS_NODENUM PBS_TASKNUM PBS_VNODENUM FLUX_URI`))
 }
 
 // wireupVariables are those of an outer launcher, which would send ranks to the wrong server.
 func wireupVariables() []string {
-	return strings.Fields(`PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
+	return strings.Fields(`
+		PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
 		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
 		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED MUSTER_SCRATCH`)
 }
@@ -64,7 +65,8 @@ func named(patterns []string) func(entry string) bool {
 // Portable returns the part of the caller's environment that goes to every host.
 func Portable(environ []string) []string {
 	isLocal, isInstall := named(slices.Concat(HostVariables(), wireupVariables())), named(installVariables())
-	return slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return isLocal(entry) && !isInstall(entry) })
+	return slices.DeleteFunc(slices.Clone(environ),
+		func(entry string) bool { return isLocal(entry) && !isInstall(entry) })
 }
 
 // ownVariables returns this host's values of the HostVariables.

@@ -37,7 +37,8 @@ func (j *job) Aborted(rank, code int, message string) {
 }
 
 func (j *job) Log(rank int, text string) {
-	j.run.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr, Data: []byte(text[:min(len(text), link.MaxLine)])})
+	j.run.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr,
+		Data: []byte(text[:min(len(text), link.MaxLine)])})
 }
 
 func (j *job) Cleanup(path string, recursive bool) {
@@ -47,7 +48,8 @@ func (j *job) Cleanup(path string, recursive bool) {
 }
 
 func (j *job) Broke(rank int, err error) {
-	j.report(link.Report{Failure: link.AsFailure(fmt.Errorf("rank %d could not join the job: %w", rank, err), link.StatusInternal)})
+	err = fmt.Errorf("rank %d could not join the job: %w", rank, err)
+	j.report(link.Report{Failure: link.AsFailure(err, link.StatusInternal)})
 }
 
 func (j *job) Spawn(request wireup.Spawn, done func(job string, err error)) {

@@ -33,7 +33,8 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	p := &program{args: spec.Args, dir: spec.Dir, override: spec.Env}
 	if err := checkDir(p.dir); err != nil && spec.DirIsCaller {
 		p.dir = cmp.Or(os.Getenv("HOME"), "/")
-		j.report(link.Report{Warning: fmt.Sprintf("some hosts lack %s, so their ranks start in the home directory", spec.Dir)})
+		j.report(link.Report{Warning: fmt.Sprintf("some hosts lack %s, so their ranks start in the home directory",
+			spec.Dir)})
 	} else if err != nil {
 		return nil, &link.Failure{Status: link.StatusUsage, Message: fmt.Sprintf("--wdir %s: %v", spec.Dir, err)}
 	}
@@ -69,7 +70,8 @@ func find(spec link.Program, dir, path string) (string, error) {
 	name := spec.Args[0]
 	places := []string{dir, spec.CallerDir}
 	if !strings.Contains(name, "/") {
-		places = slices.Concat(filepath.SplitList(spec.Path), filepath.SplitList(cmp.Or(path, "/usr/local/bin:/usr/bin:/bin")), places)
+		places = slices.Concat(filepath.SplitList(spec.Path),
+			filepath.SplitList(cmp.Or(path, "/usr/local/bin:/usr/bin:/bin")), places)
 	}
 	var denied error
 	for _, place := range places {
@@ -95,11 +97,14 @@ func find(spec link.Program, dir, path string) (string, error) {
 	case name == "muster": // for `muster bench`, where muster is not installed
 		return "/proc/" + strconv.Itoa(os.Getpid()) + "/exe", nil
 	case denied != nil:
-		return "", &link.Failure{Status: link.StatusCannotExecute, Message: fmt.Sprintf("cannot run %s: %v", name, denied)}
+		return "", &link.Failure{Status: link.StatusCannotExecute,
+			Message: fmt.Sprintf("cannot run %s: %v", name, denied)}
 	case strings.Contains(name, "/"):
-		return "", &link.Failure{Status: link.StatusNotFound, Message: fmt.Sprintf("cannot find the program %s from %s", name, dir)}
+		return "", &link.Failure{Status: link.StatusNotFound,
+			Message: fmt.Sprintf("cannot find the program %s from %s", name, dir)}
 	}
-	return "", &link.Failure{Status: link.StatusNotFound, Message: fmt.Sprintf("cannot find the program %s on PATH or in %s", name, dir)}
+	return "", &link.Failure{Status: link.StatusNotFound,
+		Message: fmt.Sprintf("cannot find the program %s on PATH or in %s", name, dir)}
 }
 
 // namedFiles returns those of the caller's descriptors that a program's arguments or variables
@@ -128,5 +133,6 @@ func linksOpenMPI(path string) bool {
 	// The names of libraries follow the dynamic symbols, near the start of the file.
 	head := make([]byte, 256<<10)
 	n, _ := f.Read(head)
-	return bytes.HasPrefix(head, []byte("\x7fELF")) && (bytes.Contains(head[:n], []byte("\x00libmpi.so.4")) || bytes.Contains(head[:n], []byte("\x00libmpi_mpifh.so")))
+	return bytes.HasPrefix(head, []byte("\x7fELF")) &&
+		(bytes.Contains(head[:n], []byte("\x00libmpi.so.4")) || bytes.Contains(head[:n], []byte("\x00libmpi_mpifh.so")))
 }

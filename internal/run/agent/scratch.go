@@ -74,7 +74,8 @@ func (s Scratch) create(executable bool) (string, error) {
 			return dir, nil
 		}
 	}
-	return "", fmt.Errorf("found no place for the job's temporary directory; set TMPDIR to one:\n%w", errors.Join(errs...))
+	return "", fmt.Errorf("found no place for the job's temporary directory; set TMPDIR to one:\n%w",
+		errors.Join(errs...))
 }
 
 // remember notes a path to remove at the end. It is on disk so that it survives the agent.
@@ -114,7 +115,8 @@ func (s Scratch) remove(orphans bool) {
 func removeLeftovers(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
-		if _, notRun := strconv.Atoi(e.Name()); e.IsDir() && (notRun == nil || strings.HasPrefix(e.Name(), scratchPrefix)) {
+		_, notRun := strconv.Atoi(e.Name())
+		if e.IsDir() && (notRun == nil || strings.HasPrefix(e.Name(), scratchPrefix)) {
 			removeLeftovers(filepath.Join(dir, e.Name()))
 		}
 	}

@@ -68,7 +68,8 @@ func (j *job) startOnThisThread(ranks []link.Rank, later bool) error {
 		// A child inherits its parent thread's mask and memory policy, so it is born bound.
 		if want := cmp.Or(r.CPUs, own); want != mask {
 			if err := proc.SetAffinity(want); err != nil {
-				return fmt.Errorf("cannot bind rank %d to CPUs %v: %w; --bind-to none runs it unbound", r.Rank, want, err)
+				return fmt.Errorf("cannot bind rank %d to CPUs %v: %w; --bind-to none runs it unbound",
+					r.Rank, want, err)
 			}
 			if mask, err = proc.Affinity(0); err != nil {
 				return err
@@ -76,7 +77,8 @@ func (j *job) startOnThisThread(ranks []link.Rank, later bool) error {
 		}
 		if j.Memory != "" {
 			if err := proc.SetMemoryPolicy(j.Memory, r.Nodes); err != nil {
-				return fmt.Errorf("cannot bind the memory of rank %d to NUMA nodes %v: %w; leave out --mem-bind", r.Rank, r.Nodes, err)
+				return fmt.Errorf("cannot bind the memory of rank %d to NUMA nodes %v: %w; leave out --mem-bind",
+					r.Rank, r.Nodes, err)
 			}
 		}
 		pid, stdin, err := j.startRank(r, mask, int(null.Fd()))
@@ -131,7 +133,8 @@ func (j *job) startRank(r link.Rank, mask cpuset.Set, input int) (pid int, stdin
 	if r.Independent {
 		attr.Env, attr.Files = overlay(p.env, p.override, j.identity(r, mask), r.Env), attr.Files[:pmiFD:pmiFD]
 	} else {
-		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmi.Env(j.store, r.Rank, pmiFD), j.identity(r, mask), r.Env)
+		pmiEnv := pmi.Env(j.store, r.Rank, pmiFD)
+		attr.Env = overlay(p.env, j.pmix.Env(r.Rank), p.override, pmiEnv, j.identity(r, mask), r.Env)
 	}
 	for _, fd := range p.files {
 		for len(attr.Files) <= fd {
@@ -152,7 +155,8 @@ func (j *job) startRank(r link.Rank, mask cpuset.Set, input int) (pid int, stdin
 			j.exited(r.Rank, pid, status, asked, served)
 		}()
 	}
-	if pid, err = j.run.ranks.start(c, func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) }); err != nil {
+	fork := func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) }
+	if pid, err = j.run.ranks.start(c, fork); err != nil {
 		return 0, nil, cannotRun(p, err)
 	}
 	go func() {

@@ -108,7 +108,8 @@ func (s space) move(usual *place.Plan) *place.Plan {
 		}
 		// Any that are new would be about the hosts that were left out.
 		p.Warnings = slices.DeleteFunc(p.Warnings, func(w string) bool { return !slices.Contains(usual.Warnings, w) })
-		p.Reasons = append(p.Reasons, place.Reason{Topic: "other jobs", Text: "they hold cores, so the ranks go to hosts with free ones"})
+		p.Reasons = append(p.Reasons, place.Reason{Topic: "other jobs",
+			Text: "they hold cores, so the ranks go to hosts with free ones"})
 		return p
 	}
 	return nil

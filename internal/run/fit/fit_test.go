@@ -104,7 +104,8 @@ func request(t *testing.T, flags string) *Request {
 // TestAnyEnsembleRunsWithoutSharingOrStarving ends running jobs at random, but for the
 // last ones to start: a job must get its turn even if all that have passed it run for ever.
 func TestAnyEnsembleRunsWithoutSharingOrStarving(t *testing.T) {
-	kinds := []string{"-n 1", "-n 1", "-n 1", "-n 2", "-n 3", "-n 8", "", "-n 2 --map-by node", "-n 2 --map-by slot:pe=3", "-n 9 --oversubscribe"}
+	kinds := []string{"-n 1", "-n 1", "-n 1", "-n 2", "-n 3", "-n 8", "", "-n 2 --map-by node",
+		"-n 2 --map-by slot:pe=3", "-n 9 --oversubscribe"}
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pool := NewPool(machines("", ""), []int{4, 4})
@@ -118,9 +119,11 @@ func TestAnyEnsembleRunsWithoutSharingOrStarving(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			} else if i < 0 {
-				earlier := slices.DeleteFunc(slices.Clone(all[:slices.Index(all, waiting[0])]), func(r *Request) bool { return running[r] == nil })
+				earlier := slices.DeleteFunc(slices.Clone(all[:slices.Index(all, waiting[0])]),
+					func(r *Request) bool { return running[r] == nil })
 				if len(earlier) == 0 {
-					t.Fatalf("seed %d: the job for %s waits for later ones, which hold %v", seed, claims(waiting[0].home), pool.held)
+					t.Fatalf("seed %d: the job for %s waits for later ones, which hold %v", seed,
+						claims(waiting[0].home), pool.held)
 				}
 				r := earlier[random.IntN(len(earlier))]
 				pool.Release(r, running[r])
@@ -169,14 +172,20 @@ func TestWhatStartsAtOnce(t *testing.T) {
 		jobs  []string
 		want  string
 	}{
-		"all cores are used":              {jobs: []string{"-n 3", "-n 3", "-n 2", "-n 1"}, want: "a=3:0-2, b=3:0-2, a=1:3 b=1:3"},
+		"all cores are used": {jobs: []string{"-n 3", "-n 3", "-n 2", "-n 1"},
+			want: "a=3:0-2, b=3:0-2, a=1:3 b=1:3"},
 		"a narrow job does not jump in":   {jobs: []string{"-n 1", "-n 8", "-n 1"}, want: "a=1:0"},
 		"but passes where it is harmless": {jobs: []string{"-n 4", "-n 6", "-n 1"}, want: "a=4:0-3, b=1:2"},
-		"slots limit too":                 {slots: []int{1, 2}, jobs: []string{"-n 1", "-n 1", "-n 1", "-n 1"}, want: "a=1:0, b=1:0, b=1:1"},
-		"other launches are left alone":   {busy: []string{"0-3", "0-1"}, jobs: []string{"-n 2", "-n 2"}, want: "b=2:2-3"},
-		"or shared with, if need be":      {busy: []string{"0-3", "0-3"}, jobs: []string{"-n 4", "-n 4", "-n 4"}, want: "a=4:0-3, b=4:0-3"},
-		"or waited for":                   {busy: []string{"0-3", "0"}, jobs: []string{"--busy wait -n 4", "-n 1"}, want: "b=1:1"},
-		"a lost host":                     {lose: true, jobs: []string{"-n 5", "-n 2"}, want: "it does not fit without a, which is lost, b=2:0-1"},
+		"slots limit too": {slots: []int{1, 2}, jobs: []string{"-n 1", "-n 1", "-n 1", "-n 1"},
+			want: "a=1:0, b=1:0, b=1:1"},
+		"other launches are left alone": {busy: []string{"0-3", "0-1"}, jobs: []string{"-n 2", "-n 2"},
+			want: "b=2:2-3"},
+		"or shared with, if need be": {busy: []string{"0-3", "0-3"}, jobs: []string{"-n 4", "-n 4", "-n 4"},
+			want: "a=4:0-3, b=4:0-3"},
+		"or waited for": {busy: []string{"0-3", "0"}, jobs: []string{"--busy wait -n 4", "-n 1"},
+			want: "b=1:1"},
+		"a lost host": {lose: true, jobs: []string{"-n 5", "-n 2"},
+			want: "it does not fit without a, which is lost, b=2:0-1"},
 	} {
 		pool := NewPool(machines(append(c.busy, "", "")[:2]...), append(c.slots, 0, 0)[:2])
 		if c.lose {

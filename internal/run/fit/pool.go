@@ -48,7 +48,8 @@ type Request struct {
 // NewPool returns an idle pool.
 func NewPool(machines []plan.Machine, slots []int) *Pool {
 	n := len(machines)
-	return &Pool{machines: slices.Clone(machines), slots: slots, held: make([]use, n), lost: make([]bool, n), changes: 1}
+	return &Pool{machines: slices.Clone(machines), slots: slots, held: make([]use, n), lost: make([]bool, n),
+		changes: 1}
 }
 
 // SetBusy notes what other launches hold of a host.

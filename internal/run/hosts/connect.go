@@ -129,7 +129,7 @@ func (s *Set) attend(h *host, from origin, arrivals chan<- arrival) {
 
 func (s *Set) start(h *host, from origin) (conn *starter.Conn, survey link.Survey, err error) {
 	survey = s.options.Survey
-	survey.Network, survey.Batch = len(s.hosts) > 1, s.options.Signalled != nil && s.options.Batch.Scheduler != alloc.NoScheduler
+	survey.Network, survey.Batch = len(s.hosts) > 1, s.options.Batch.Scheduler != alloc.NoScheduler
 	if s.starter.IsDirect(h.Host) {
 		conn, err = s.starter.StartLocal(s.scratch.Name, s.options.Input)
 	} else if conn, err = s.starter.Start(s.open, h.Host, from.parent); err == nil {
@@ -159,8 +159,8 @@ func (s *Set) listen(h *host, l *link.ToAgent, arrivals chan<- arrival) error {
 
 func (s *Set) explain(h *host, conn *starter.Conn, err error) error {
 	if errors.Is(err, link.ErrSilent) {
-		return fmt.Errorf("lost %s: no answer for %v; the host has crashed or is cut off (--host-timeout sets the limit)",
-			h.Name, s.options.Launch.HostTimeout)
+		return fmt.Errorf("lost %s: no answer for %v; the host has crashed or is cut off "+
+			"(--host-timeout sets the limit)", h.Name, s.options.Launch.HostTimeout)
 	}
 	if said := conn.Words(); said != "" {
 		return fmt.Errorf("lost %s: its agent is gone (%s)", h.Name, said)

@@ -32,10 +32,12 @@ func (p *startProgress) tick() error {
 	}
 	remote := slices.ContainsFunc(p.hosts, func(h *host) bool { return !p.starter.IsDirect(h.Host) })
 	if limit := p.options.Launch.HostTimeout; limit > 0 && p.stalled >= limit && remote {
-		return fmt.Errorf("cannot start on %s: no answer through %s for %v (--host-timeout sets the limit)", words.List(missing), p.starter.Name(), limit)
+		return fmt.Errorf("cannot start on %s: no answer through %s for %v (--host-timeout sets the limit)",
+			words.List(missing), p.starter.Name(), limit)
 	}
 	if p.options.Progress != nil && p.elapsed >= 2*time.Second {
-		line := fmt.Sprintf("muster: %d of %d hosts are up; waiting for %s", len(p.hosts)-len(missing), len(p.hosts), words.List(missing))
+		line := fmt.Sprintf("muster: %d of %d hosts are up; waiting for %s", len(p.hosts)-len(missing), len(p.hosts),
+			words.List(missing))
 		width, _, err := term.GetSize(int(p.options.Progress.Fd()))
 		if err != nil || width < 2 {
 			width = 80

@@ -90,7 +90,8 @@ func Jobs() ps.Report {
 			sockets = append(sockets, socketPrefix()+strings.TrimSpace(name))
 		}
 	}
-	return gatherReports(len(sockets), psTime+time.Second, func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
+	return gatherReports(len(sockets), psTime+time.Second,
+		func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
 }
 
 func callLauncher(socket string) (net.Conn, string) {

@@ -36,7 +36,8 @@ type Work struct {
 	Command []string `json:"command"`
 	Repeat  int      `json:"repeat,omitempty"` // how many earlier jobs of the ensemble have the same command
 	Task    *int     `json:"task,omitempty"`
-	With    []string `json:"with,omitempty"` // the options that decide what it computes, or the ensemble's line that a task is of
+	// The options that decide what it computes, or the ensemble's line that a task is of.
+	With []string `json:"with,omitempty"`
 }
 
 // Key is equal for equal Work.
@@ -115,7 +116,8 @@ func (l *Log) read(path string) error {
 	lines.Split(linesWithEnds)
 	var offset int64
 	for number, isLog := 1, false; lines.Scan(); number++ {
-		line := bytes.TrimRight(lines.Bytes(), "\x00") // after a power cut, a file system may leave NULs for what it had not yet written
+		// After a power cut, a file system may leave NULs for what it had not yet written.
+		line := bytes.TrimRight(lines.Bytes(), "\x00")
 		text := bytes.Trim(line, "\x00\ufeff \t\r\n")
 		var e entry
 		whole := json.Unmarshal(text, &e) == nil && e.Version > 0 && e.Command != nil
@@ -123,7 +125,8 @@ func (l *Log) read(path string) error {
 		cut := !json.Valid(text) && bytes.HasPrefix(text, []byte(start[:min(len(text), len(start))]))
 		switch {
 		case e.Version > Version:
-			return fmt.Errorf("%s:%d: the record has format %v, and this muster reads %d; use a newer one", path, number, e.Version, Version)
+			return fmt.Errorf("%s:%d: the record has format %v, and this muster reads %d; use a newer one", path,
+				number, e.Version, Version)
 		case !whole && !cut && !isLog:
 			return fmt.Errorf("%s is not a job log, and is left as it is; name a new file", path)
 		case whole && l.succeeded != nil:

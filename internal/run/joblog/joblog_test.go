@@ -41,15 +41,18 @@ func resume(t *testing.T, path string) *Log {
 func TestTheLastTryOfTheSameWorkCounts(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	second, task := Work{Command: []string{"a"}, Repeat: 1}, Work{Command: []string{"t"}, Task: new(0)}
-	write(t, path, Record{Work: work("a")}, Record{Work: second, Status: 1}, Record{Work: work("b"), Status: 1}, Record{Work: work("c")})
-	write(t, path, Record{Work: work("b")}, Record{Work: work("c"), Status: 9}, Record{Work: work("x y", "\xff\xfe")}, Record{Work: task})
+	write(t, path, Record{Work: work("a")}, Record{Work: second, Status: 1}, Record{Work: work("b"), Status: 1},
+		Record{Work: work("c")})
+	write(t, path, Record{Work: work("b")}, Record{Work: work("c"), Status: 9}, Record{Work: work("x y", "\xff\xfe")},
+		Record{Work: task})
 	l := resume(t, path)
 	for _, w := range []Work{work("a"), work("b"), work("x y", "\xff\xfe"), task} {
 		if !l.Succeeded(w) {
 			t.Errorf("%+v has not succeeded", w)
 		}
 	}
-	for _, w := range []Work{second, work("c"), work("x", "y", "\xff\xfe"), work("t"), {Command: []string{"t"}, Task: new(1)}} {
+	for _, w := range []Work{second, work("c"), work("x", "y", "\xff\xfe"), work("t"),
+		{Command: []string{"t"}, Task: new(1)}} {
 		if l.Succeeded(w) {
 			t.Errorf("%+v has succeeded", w)
 		}
@@ -68,7 +71,8 @@ func TestALogReadsWhereverItWasCut(t *testing.T) {
 			}
 			write(t, path, Record{Work: work("new")})
 			l := resume(t, path)
-			if l.Succeeded(work("a")) != (size >= first) || l.Succeeded(work("é")) != (size >= len(whole)-1) || !l.Succeeded(work("new")) {
+			if l.Succeeded(work("a")) != (size >= first) || l.Succeeded(work("é")) != (size >= len(whole)-1) ||
+				!l.Succeeded(work("new")) {
 				t.Fatalf("cut at %d, it knows %v", size, l.succeeded)
 			}
 			l.Close()
@@ -84,12 +88,14 @@ func TestALogReadsWhereverItWasCut(t *testing.T) {
 
 func TestALogThatAnEditorHasSavedReads(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	text := "\ufeff{\"version\":1,\"command\":[\"a\"],\"status\":0}\r\n\r\n{ \"status\": 0, \"command\": [\"b\"], \"version\": 1, \"end\": \"noon\" }\r" +
+	text := "\ufeff{\"version\":1,\"command\":[\"a\"],\"status\":0}\r\n\r\n{ \"status\": 0, \"command\": [\"b\"], " +
+		"\"version\": 1, \"end\": \"noon\" }\r" +
 		"{\"version\":1,\"command\":[\"c\"]}\nnonsense\n"
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	if l := resume(t, path); !l.Succeeded(work("a")) || !l.Succeeded(work("b")) || l.Succeeded(work("c")) || !slices.Equal(l.Unreadable, []int{5}) {
+	if l := resume(t, path); !l.Succeeded(work("a")) || !l.Succeeded(work("b")) || l.Succeeded(work("c")) ||
+		!slices.Equal(l.Unreadable, []int{5}) {
 		t.Errorf("it knows %v, and not the lines %v", l.succeeded, l.Unreadable)
 	}
 }
@@ -97,7 +103,8 @@ func TestALogThatAnEditorHasSavedReads(t *testing.T) {
 func TestOtherFilesAreLeftAlone(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	for text, want := range map[string]string{
-		"#!/bin/sh\n": "not a job log", "\x7fELF\x00": "not a job log", "-n 2 ./a.out": "not a job log", "{\n \"a\": 1\n}": "not a job log",
+		"#!/bin/sh\n": "not a job log", "\x7fELF\x00": "not a job log", "-n 2 ./a.out": "not a job log",
+		"{\n \"a\": 1\n}":                "not a job log",
 		`{"version":1,"name":"package"}`: "not a job log", `{"version":2,"command":"new"}` + "\n": "format 2",
 	} {
 		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {

@@ -69,7 +69,8 @@ func (r *run) accept(overlap string) error {
 	switch {
 	case overlap == "" || r.job.Busy == cmdline.BusyIgnore:
 	case r.job.Busy == cmdline.BusyFail:
-		return &link.Failure{Status: link.StatusUsage, Message: overlap + "; --busy=wait waits for them, and --busy=share runs beside it"}
+		return &link.Failure{Status: link.StatusUsage,
+			Message: overlap + "; --busy=wait waits for them, and --busy=share runs beside it"}
 	case r.launcher.notes.first("sharing"):
 		r.launcher.notes.warn(r.job, r.label+overlap+", so both will run slower; --busy=wait waits for them")
 	}
@@ -94,7 +95,8 @@ func (r *run) claim(ctx context.Context, ticket int64) (overlap string, won bool
 			won, r.machines[host].Busy = false, a.Busy
 		}
 		if shared := claims[host].Shared; overlap == "" && !shared.Empty() {
-			overlap = fmt.Sprintf("the job needs CPUs %v of %s, which are held by %s", shared, r.plan.Hosts[host].Name, answers[host].Holder)
+			overlap = fmt.Sprintf("the job needs CPUs %v of %s, which are held by %s", shared, r.plan.Hosts[host].Name,
+				answers[host].Holder)
 		}
 	}
 	return overlap, won, err

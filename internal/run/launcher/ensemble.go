@@ -96,7 +96,8 @@ func (d *dispatcher) admit() {
 			d.skipped++
 			continue
 		}
-		m := &member{run: run{launcher: d.Launcher, label: e.label(line), record: joblog.Record{Job: d.read, Line: line.Line, Work: work}}}
+		m := &member{run: run{launcher: d.Launcher, label: e.label(line),
+			record: joblog.Record{Job: d.read, Line: line.Line, Work: work}}}
 		var err error
 		if m.request, err = e.request(line); err != nil { // a file that it names has changed since it was checked
 			d.refuse(m, link.AsFailure(err, link.StatusUsage))
@@ -222,7 +223,8 @@ func (d *dispatcher) refuse(m *member, err error) {
 func (d *dispatcher) count(m *member) {
 	o := m.outcome
 	// What ends the whole launch is said once, at its end.
-	if o.Message != "" && (!o.Impatient || d.starting.Err() == nil && (d.limit.Length == 0 || time.Now().Before(d.limit.End))) {
+	stopped := d.starting.Err() != nil || d.limit.Length > 0 && !time.Now().Before(d.limit.End)
+	if o.Message != "" && (!o.Impatient || !stopped) {
 		d.notes.say(m.label + o.Message)
 	}
 	if o.Status != 0 {
@@ -236,7 +238,8 @@ func (d *dispatcher) count(m *member) {
 func (d *dispatcher) outcome(stopped error) supervise.Outcome {
 	total := len(d.ensemble.Members)
 	if d.skipped > 0 {
-		d.notes.inform(d.job, fmt.Sprintf("--resume skipped %d of %s, which had succeeded", d.skipped, words.Count(total, "job")))
+		d.notes.inform(d.job, fmt.Sprintf("--resume skipped %d of %s, which had succeeded", d.skipped,
+			words.Count(total, "job")))
 	}
 	o := supervise.Outcome{Failure: link.Failure{Status: d.first.Status}}
 	unstarted := total - d.skipped - d.started
@@ -254,7 +257,8 @@ func (d *dispatcher) outcome(stopped error) supervise.Outcome {
 		if len(d.failed) > maxNamed {
 			lines += " and more"
 		}
-		parts = append(parts, fmt.Sprintf("%d of %s failed (%s:%s)", len(d.failed), words.Count(total, "job"), d.job.Many.Ensemble, lines))
+		parts = append(parts, fmt.Sprintf("%d of %s failed (%s:%s)", len(d.failed), words.Count(total, "job"),
+			d.job.Many.Ensemble, lines))
 	}
 	if unstarted > 0 {
 		parts = append(parts, fmt.Sprintf("%d never started", unstarted))

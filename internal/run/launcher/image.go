@@ -105,11 +105,13 @@ func (all *images) build(ctx context.Context, source string) ([]byte, error) {
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, all.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
 	if err := cmd.Run(); err != nil {
-		return nil, &link.Failure{Status: link.StatusCannotExecute, Message: fmt.Sprintf("cannot build %s: go build: %v", source, err)}
+		return nil, &link.Failure{Status: link.StatusCannotExecute,
+			Message: fmt.Sprintf("cannot build %s: go build: %v", source, err)}
 	}
 	bytes, err := os.ReadFile(target)
 	if err == nil && !strings.HasPrefix(string(bytes[:min(4, len(bytes))]), "\x7fELF") {
-		err = &link.Failure{Status: link.StatusCannotExecute, Message: source + " is a library; name a package called main"}
+		err = &link.Failure{Status: link.StatusCannotExecute,
+			Message: source + " is a library; name a package called main"}
 	}
 	return bytes, err
 }
@@ -117,7 +119,8 @@ func (all *images) build(ctx context.Context, source string) ([]byte, error) {
 func readProgram(p cmdline.Program) ([]byte, error) {
 	name := p.Args[0]
 	for _, dir := range slices.Concat(filepath.SplitList(p.Path), filepath.SplitList(os.Getenv("PATH"))) {
-		if candidate := filepath.Join(dir, name); !strings.Contains(name, "/") && unix.Access(candidate, unix.X_OK) == nil {
+		if candidate := filepath.Join(dir, name); !strings.Contains(name, "/") &&
+			unix.Access(candidate, unix.X_OK) == nil {
 			name = candidate
 			break
 		}

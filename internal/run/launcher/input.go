@@ -53,7 +53,8 @@ func (r *run) forwardInput(hosts []int) {
 			writers = append(writers, stream)
 			defer stream.Close()
 		}
-		_, _ = io.Copy(io.MultiWriter(writers...), foreground{r.launcher.streams.Stdin}) // input that cannot be read has ended
+		// Input that cannot be read has ended.
+		_, _ = io.Copy(io.MultiWriter(writers...), foreground{r.launcher.streams.Stdin})
 	}()
 }
 

@@ -53,11 +53,13 @@ type Launcher struct {
 // New prepares a command's launch, and starts nothing yet. ensemble and log may be nil.
 func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log) (*Launcher, error) {
 	l := &Launcher{job: job, ensemble: ensemble, streams: streams, log: log, running: map[*run]bool{}}
-	l.limit, l.images = limitFromNow(job.Launch.Timeout), images{stderr: streams.Stderr, loaded: map[imageSource]*image{}}
+	l.limit = limitFromNow(job.Launch.Timeout)
+	l.images = images{stderr: streams.Stderr, loaded: map[imageSource]*image{}}
 	l.starting, l.stop = context.WithCancelCause(context.Background())
 	options := hosts.Options{
 		Hosts: job.Allocation.Hosts, Batch: job.Allocation.Batch, Launch: job.Launch,
-		Survey:    link.Survey{Devices: job.NeedsDevices(), Ledger: job.Busy != cmdline.BusyIgnore, Executables: sendsImages(job)},
+		Survey: link.Survey{Devices: job.NeedsDevices(), Ledger: job.Busy != cmdline.BusyIgnore,
+			Executables: sendsImages(job)},
 		Signalled: func(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s, Relayed: true}) },
 	}
 	if ensemble != nil {
@@ -117,7 +119,8 @@ func (l *Launcher) Launch() supervise.Outcome {
 	l.notes.warn(l.job, l.job.Warnings...)
 	if l.log != nil && l.log.Unreadable != nil {
 		lines := render.Numbers(l.log.Unreadable)
-		l.notes.warn(l.job, fmt.Sprintf("%s:%.200s: no record can be read there, so that work may run again", l.job.Many.Joblog, lines))
+		l.notes.warn(l.job, fmt.Sprintf("%s:%.200s: no record can be read there, so that work may run again",
+			l.job.Many.Joblog, lines))
 	}
 	var err error
 	if l.ensemble == nil {

@@ -39,7 +39,8 @@ func ReadEnsemble(outer *plan.Job, resolve func(alloc.Wish) (*alloc.Allocation, 
 	if err != nil {
 		return nil, err
 	}
-	e := &Ensemble{Ensemble: members, outer: outer, resolve: resolve, hosts: slices.Clone(outer.Allocation.Hosts), extra: map[string]int{}}
+	e := &Ensemble{Ensemble: members, outer: outer, resolve: resolve, hosts: slices.Clone(outer.Allocation.Hosts),
+		extra: map[string]int{}}
 	if e.usual, err = e.newList(outer.Hosts, outer.Allocation); err != nil {
 		return nil, err
 	}
@@ -79,7 +80,8 @@ func (e *Ensemble) request(m cmdline.Member) (*fit.Request, error) {
 		}
 		e.last = list
 	}
-	return &fit.Request{Job: &plan.Job{Command: c, Allocation: list.allocation, Context: e.outer.Context}, Hosts: list.places}, nil
+	return &fit.Request{Job: &plan.Job{Command: c, Allocation: list.allocation, Context: e.outer.Context},
+		Hosts: list.places}, nil
 }
 
 func (e *Ensemble) newList(wish alloc.Wish, a *alloc.Allocation) (*hostList, error) {

@@ -65,7 +65,8 @@ func (l *Launcher) runAlone(ctx context.Context) supervise.Outcome {
 	return r.execute(ctx)
 }
 
-// workOf describes a command line by what it computes. Where it runs may change between two tries, and so may a number of tasks.
+// workOf describes a command line by what it computes. Where it runs may change between two tries, and so may a
+// number of tasks.
 func workOf(job *plan.Job) (w joblog.Work) {
 	export := func(list []cmdline.Export) {
 		for _, e := range list {
@@ -132,12 +133,14 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 	c = supervise.Config{
 		Job: r.job, Plan: r.plan, Machines: r.machines, Networks: r.session.Networks(),
 		Family: "muster-" + strings.ToLower(rand.Text()[:12]), Limit: l.limit, Batch: l.inBatch(), SharedInput: -1,
-		Terminal: l.streams.Terminal.Interactive, Window: l.window(), Keyboard: term.IsTerminal(int(l.streams.Stdin.Fd())),
+		Terminal: l.streams.Terminal.Interactive, Window: l.window(),
+		Keyboard:  term.IsTerminal(int(l.streams.Stdin.Fd())),
 		Succeeded: func(task int, command []string) bool { return l.log.Succeeded(r.taskWork(task, command)) },
 	}
+	own := limitFromNow(r.job.Launch.Timeout)
 	if l.ensemble == nil {
 		c.Last, c.SharedInput = true, l.hosts.InputHost()
-	} else if own := limitFromNow(r.job.Launch.Timeout); own.Length > 0 && (l.limit.Length == 0 || own.End.Before(l.limit.End)) {
+	} else if own.Length > 0 && (l.limit.Length == 0 || own.End.Before(l.limit.End)) {
 		c.Limit = own
 	}
 	if c.Dir, err = os.Getwd(); err != nil {

@@ -107,10 +107,11 @@ func claimants(entries []entry) map[int]bool {
 }
 
 func descends(process proc.Stat, from map[int]bool) bool {
-	for err := error(nil); err == nil && process.Parent > 1; process, err = proc.ReadStat(strconv.Itoa(process.Parent)) {
-		if from[process.Parent] {
-			return true
+	for process.Parent > 1 && !from[process.Parent] {
+		var err error
+		if process, err = proc.ReadStat(strconv.Itoa(process.Parent)); err != nil {
+			return false
 		}
 	}
-	return false
+	return process.Parent > 1
 }

@@ -172,7 +172,8 @@ func (h *Hold) Release() {
 	}
 }
 
-// Claim takes all of cpus. If another holds one, or waits for one with a lower ticket, it takes none and returns that CPU.
+// Claim takes all of cpus. If another holds one, or waits for one with a lower ticket, it takes none and
+// returns that CPU.
 func (l *Ledger) Claim(cpus cpuset.Set, ticket int64) (h *Hold, taken cpuset.Set) {
 	if cpus.Empty() {
 		return nil, taken

@@ -59,7 +59,8 @@ func TestLaterJobsLeaveAWaitingOnesCPUs(t *testing.T) {
 	l := named(strings.Repeat(rand.Text(), 4), "")
 	const now = 1 << 62
 	defer l.Await(cpuset.Of(5000, 5001), now).Release()
-	if _, taken := l.Claim(cpuset.Of(5001), now+1); taken.Empty() || claimed(l, now+1) != "5000-5001" || claimed(l, now) != "" {
+	if _, taken := l.Claim(cpuset.Of(5001), now+1); taken.Empty() || claimed(l, now+1) != "5000-5001" ||
+		claimed(l, now) != "" {
 		t.Errorf("taken %q; busy %q for a later job, and %q for itself", taken, claimed(l, now+1), claimed(l, now))
 	}
 	if holder := l.HolderOf(cpuset.Of(5001), cpuset.Of(5001), Newcomer); !strings.Contains(holder, "waiting") {
@@ -83,7 +84,8 @@ func TestANestedLaunchOwnsItsParentsCPUs(t *testing.T) {
 		t.Errorf("a child sees %q busy", got)
 	}
 	mustClaim(t, child, cpuset.Of(5000), 3)
-	if sibling, grandchild := claimed(child, 4), claimed(below(child, cpuset.Of(5000)), 1); sibling != "5000,5005" || grandchild != "5001,5005" {
+	if sibling, grandchild := claimed(child, 4), claimed(below(child, cpuset.Of(5000)), 1); sibling != "5000,5005" ||
+		grandchild != "5001,5005" {
 		t.Errorf("its sibling sees %q busy, and its own child %q", sibling, grandchild)
 	}
 }

@@ -74,7 +74,8 @@ func (w *wire) Read(p []byte) (int, error) {
 func config() *yamux.Config {
 	c := yamux.DefaultConfig()
 	// A suspended job may be silent for days; Watch tells that from a lost host.
-	c.EnableKeepAlive, c.ConnectionWriteTimeout, c.StreamOpenTimeout, c.StreamCloseTimeout = false, math.MaxInt64/2, 0, 0
+	c.EnableKeepAlive, c.ConnectionWriteTimeout = false, math.MaxInt64/2
+	c.StreamOpenTimeout, c.StreamCloseTimeout = 0, 0
 	c.LogOutput, c.MaxStreamWindowSize = io.Discard, 4*Batch
 	return c
 }

@@ -71,7 +71,8 @@ func FuzzWire(f *testing.F) {
 	f.Add(message.Bytes())
 	f.Add(Frame{Rank: 7, Stderr: true, Data: []byte("text\n")}.Append(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if report, err := ReadMessage[Report](bytes.NewReader(data)); err == nil && WriteMessage(io.Discard, report) != nil {
+		if report, err := ReadMessage[Report](bytes.NewReader(data)); err == nil &&
+			WriteMessage(io.Discard, report) != nil {
 			t.Error("a message that was read cannot be written")
 		}
 		var frame Frame

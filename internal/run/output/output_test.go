@@ -21,12 +21,15 @@ func TestLinesStayWhole(t *testing.T) {
 		frames []link.Frame
 		want   string
 	}{
-		"others wait for the line's end": {cmdline.NoTag, []link.Frame{frame(0, "a"), frame(1, "x"), frame(1, "y\n"), frame(0, "b\n")}, "ab\nxy\n"},
-		"one tag for two pieces":         {cmdline.JobTag, []link.Frame{frame(0, "a"), frame(0, "b\nc\n")}, "[1,0]<stdout>:ab\n[1,0]<stdout>:c\n"},
-		"Hydra's tag":                    {cmdline.HydraTag, []link.Frame{frame(3, "a\n")}, "[3] a\n"},
-		"5.0's rank tag":                 {cmdline.RankTag, []link.Frame{frame(3, "a\n")}, "[3]<stdout>: a\n"},
-		"bytes stay exact":               {cmdline.NoTag, []link.Frame{frame(0, "a"), frame(1, "b"), last}, "ab"},
-		"a tag starts a line":            {cmdline.JobTag, []link.Frame{frame(0, "a"), last, frame(1, "b\n")}, "[1,0]<stdout>:a\n[1,1]<stdout>:b\n"},
+		"others wait for the line's end": {cmdline.NoTag,
+			[]link.Frame{frame(0, "a"), frame(1, "x"), frame(1, "y\n"), frame(0, "b\n")}, "ab\nxy\n"},
+		"one tag for two pieces": {cmdline.JobTag, []link.Frame{frame(0, "a"), frame(0, "b\nc\n")},
+			"[1,0]<stdout>:ab\n[1,0]<stdout>:c\n"},
+		"Hydra's tag":      {cmdline.HydraTag, []link.Frame{frame(3, "a\n")}, "[3] a\n"},
+		"5.0's rank tag":   {cmdline.RankTag, []link.Frame{frame(3, "a\n")}, "[3]<stdout>: a\n"},
+		"bytes stay exact": {cmdline.NoTag, []link.Frame{frame(0, "a"), frame(1, "b"), last}, "ab"},
+		"a tag starts a line": {cmdline.JobTag, []link.Frame{frame(0, "a"), last, frame(1, "b\n")},
+			"[1,0]<stdout>:a\n[1,1]<stdout>:b\n"},
 	} {
 		var out bytes.Buffer
 		console := NewConsole(&out, &out)

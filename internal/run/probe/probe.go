@@ -54,18 +54,24 @@ func Host(s alloc.System) []Check {
 	batch, batchErr := s.DetectBatch()
 	scheduler := "none seen"
 	if batch.Scheduler != alloc.NoScheduler {
-		scheduler = fmt.Sprintf("%s job %s: %s, from %s", batch.Scheduler, batch.ID, words.Count(len(batch.Hosts), "host"), batch.Source)
+		scheduler = fmt.Sprintf("%s job %s: %s, from %s", batch.Scheduler, batch.ID,
+			words.Count(len(batch.Hosts), "host"), batch.Source)
 	}
 	return []Check{
 		result("machine", shape, sysfs, "mount /sys; until then each CPU counts as a core of its own"),
-		result("CPU binding", "a thread was bound, and the kernel confirmed it", onSpareThread(func() error { return bind(t.CPUs()) }),
+		result("CPU binding", "a thread was bound, and the kernel confirmed it",
+			onSpareThread(func() error { return bind(t.CPUs()) }),
 			"allow sched_setaffinity in the container's seccomp profile, or run with --bind-to none"),
-		result("memory binding", "to NUMA nodes "+t.Nodes().String(), onSpareThread(func() error { return proc.SetMemoryPolicy(place.MemoryLocal, t.Nodes()) }),
+		result("memory binding", "to NUMA nodes "+t.Nodes().String(),
+			onSpareThread(func() error { return proc.SetMemoryPolicy(place.MemoryLocal, t.Nodes()) }),
 			"it needs a kernel with NUMA, and in a container --cap-add SYS_NICE; only --mem-bind uses it"),
 		cpusetCheck(t), quota(machine.Quota, t),
-		result("cross-process copy", "allowed", crossCopy(), "in a container add --cap-add SYS_PTRACE, or set kernel.yama.ptrace_scope to 1; long messages still arrive, more slowly"),
+		result("cross-process copy", "allowed", crossCopy(),
+			"in a container add --cap-add SYS_PTRACE, or set kernel.yama.ptrace_scope to 1; "+
+				"long messages still arrive, more slowly"),
 		interfaces(), held(t),
-		result("scheduler", scheduler, batchErr, "run inside a complete allocation, or unset the scheduler's variables"),
+		result("scheduler", scheduler, batchErr,
+			"run inside a complete allocation, or unset the scheduler's variables"),
 	}
 }
 
@@ -99,14 +105,16 @@ func bind(usable cpuset.Set) error {
 func cpusetCheck(t *topo.Topology) Check {
 	text, _ := proc.ReadFile("/sys/devices/system/cpu/online") // the machine's check reports a missing /sys
 	if online, err := cpuset.Parse(string(text)); err == nil && !t.CPUs().Contains(online) {
-		return Check{"cpuset", true, fmt.Sprintf("a cgroup or an affinity mask leaves CPUs %v of %v; ranks stay inside them", t.CPUs(), online), ""}
+		return Check{"cpuset", true, fmt.Sprintf(
+			"a cgroup or an affinity mask leaves CPUs %v of %v; ranks stay inside them", t.CPUs(), online), ""}
 	}
 	return Check{"cpuset", true, "all online CPUs may be used", ""}
 }
 
 func quota(cpus float64, t *topo.Topology) Check {
 	if cpus > 0 && cpus < float64(t.CPUs().Len()) {
-		return Failed("CPU quota", fmt.Errorf("only %.3g CPUs' worth of time on %d CPUs, so ranks are unbound by default", cpus, t.CPUs().Len()),
+		return Failed("CPU quota", fmt.Errorf(
+			"only %.3g CPUs' worth of time on %d CPUs, so ranks are unbound by default", cpus, t.CPUs().Len()),
 			"for steady timings, give the container whole CPUs: --cpuset-cpus, or Kubernetes' static CPU policy")
 	}
 	return Check{"CPU quota", true, "none that limits the usable CPUs", ""}
@@ -120,7 +128,8 @@ func crossCopy() error {
 	defer pinned.Unpin()
 	local := unix.Iovec{Base: &to[0]}
 	local.SetLen(1)
-	_, err := unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(unsafe.Pointer(&from[0])), Len: 1}}, 0)
+	_, err := unix.ProcessVMReadv(os.Getpid(), []unix.Iovec{local},
+		[]unix.RemoteIovec{{Base: uintptr(unsafe.Pointer(&from[0])), Len: 1}}, 0)
 	if err != nil {
 		return fmt.Errorf("process_vm_readv: %w", err)
 	}
@@ -138,7 +147,8 @@ func interfaces() Check {
 		list = append(list, name+" "+strings.Join(n.Interfaces[name], " "))
 	}
 	if list == nil {
-		return Failed("interfaces", errors.New("only loopback is up"), "jobs on this host alone work; for more, bring up a network")
+		return Failed("interfaces", errors.New("only loopback is up"),
+			"jobs on this host alone work; for more, bring up a network")
 	}
 	if n.RDMA {
 		list = append(list, "an RDMA adapter")

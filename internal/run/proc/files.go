@@ -9,7 +9,8 @@ import (
 func KeepInheritedFiles() (inherited []int) {
 	for _, fd := range numbered("/proc/self/fd") {
 		// Go opens all of its own with the flag set.
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
+		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
+		if fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			unix.CloseOnExec(fd)
 			inherited = append(inherited, fd)
 		}

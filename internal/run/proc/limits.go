@@ -90,12 +90,14 @@ func CheckThreads() error {
 	free := int(limit.Cur)
 	for _, pid := range UserProcesses() {
 		var tasks unix.Stat_t
-		if pid != os.Getpid() && unix.Stat("/proc/"+strconv.Itoa(pid)+"/task", &tasks) == nil && int(tasks.Uid) == os.Getuid() {
+		if pid != os.Getpid() && unix.Stat("/proc/"+strconv.Itoa(pid)+"/task", &tasks) == nil &&
+			int(tasks.Uid) == os.Getuid() {
 			free -= int(tasks.Nlink) - 2 // a link for each thread
 		}
 	}
 	if free < needed {
-		return fmt.Errorf("muster needs %d threads besides the ranks', and `ulimit -u` leaves %d; raise it", needed, max(free, 0))
+		return fmt.Errorf("muster needs %d threads besides the ranks', and `ulimit -u` leaves %d; raise it", needed,
+			max(free, 0))
 	}
 	return nil
 }

@@ -32,11 +32,13 @@ func identify(env func(string) string, parent int) (job Job, rank string) {
 	case env(JobVariable) != "":
 		job.ID, job.Launcher, rank, size = env(JobVariable), "muster", env("MUSTER_RANK"), env("MUSTER_SIZE")
 	case env(openMPIMarker) != "":
-		job.ID, job.Launcher, rank, size = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI", env(openMPIMarker), env("OMPI_COMM_WORLD_SIZE")
+		job.ID, job.Launcher = "ompi-"+env("PMIX_NAMESPACE"), "Open MPI"
+		rank, size = env(openMPIMarker), env("OMPI_COMM_WORLD_SIZE")
 	case env(hydraMarker) != "":
 		job.ID, job.Launcher, rank, size = "hydra-"+strconv.Itoa(parent), "Hydra", env("PMI_RANK"), env("PMI_SIZE")
 	case env(srunMarker) != "" && env(starter.CallbackVariable) == "": // that would be muster's own agents
-		job.ID, job.Launcher, rank, size = "slurm-"+job.Batch+"."+env(srunMarker), "srun", env("SLURM_PROCID"), env("SLURM_STEP_NUM_TASKS")
+		job.ID, job.Launcher = "slurm-"+job.Batch+"."+env(srunMarker), "srun"
+		rank, size = env("SLURM_PROCID"), env("SLURM_STEP_NUM_TASKS")
 	}
 	job.Size, _ = strconv.Atoi(size) // 0 if unknown
 	return job, rank

@@ -70,7 +70,8 @@ func find() (all []*sighting) {
 	ranks := map[name]*sighting{}
 	for _, pid := range proc.UserProcesses() {
 		var owner unix.Stat_t
-		if pid == os.Getpid() || unix.Stat("/proc/"+strconv.Itoa(pid), &owner) != nil || int(owner.Uid) != os.Geteuid() {
+		if pid == os.Getpid() || unix.Stat("/proc/"+strconv.Itoa(pid), &owner) != nil ||
+			int(owner.Uid) != os.Geteuid() {
 			continue
 		}
 		env := proc.Environment(pid)

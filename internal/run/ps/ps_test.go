@@ -11,7 +11,8 @@ import (
 
 func TestMemoryByNode(t *testing.T) {
 	got := map[int]uint64{}
-	addMemory(got, "7f00 default file=/N0=9 N0=2 N8=1 kernelpagesize_kB=4\n7f10 default\n7f20 bind:8 huge N8=3 kernelpagesize_kB=2048\n")
+	addMemory(got, "7f00 default file=/N0=9 N0=2 N8=1 kernelpagesize_kB=4\n7f10 default\n"+
+		"7f20 bind:8 huge N8=3 kernelpagesize_kB=2048\n")
 	if want := (map[int]uint64{0: 8 << 10, 8: 4<<10 + 6<<20}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -30,8 +31,10 @@ func TestDiagnose(t *testing.T) {
 		{Rank: on(8, 9), planned: cpuset.Range(4, 5)}, {Rank: on(10, 11), planned: cpuset.Range(10, 11), busy: 2},
 	}
 	diagnose(machine, all, cpuset.Set{})
-	for i, want := range []string{"2 ranks share 1 core", "2 ranks share 1 core", "3 busy threads", "90% of the memory", "from CPUs 4-5 to 8-9", ""} {
-		if got := strings.Join(all[i].Problems, ";"); !strings.Contains(got, want) || len(all[i].Problems) != min(len(want), 1) {
+	for i, want := range []string{"2 ranks share 1 core", "2 ranks share 1 core", "3 busy threads", "90% of the memory",
+		"from CPUs 4-5 to 8-9", ""} {
+		if got := strings.Join(all[i].Problems, ";"); !strings.Contains(got, want) ||
+			len(all[i].Problems) != min(len(want), 1) {
 			t.Errorf("rank %d: %q, want %q", i, got, want)
 		}
 	}

@@ -66,7 +66,8 @@ func writeJob(w io.Writer, j Job) {
 		for _, node := range slices.Sorted(maps.Keys(r.Memory)) {
 			memory = append(memory, strconv.Itoa(node)+": "+render.Bytes(r.Memory[node]))
 		}
-		fmt.Fprintf(table, "  %d\t%s\t%d\t%v\t%v\t%d\t%d%%\t%s\t%s\n", r.Rank, r.Host, r.PID, r.CPUs, r.On, r.Threads, r.Percent, strings.Join(memory, ", "), r.Command)
+		fmt.Fprintf(table, "  %d\t%s\t%d\t%v\t%v\t%d\t%d%%\t%s\t%s\n", r.Rank, r.Host, r.PID, r.CPUs, r.On, r.Threads,
+			r.Percent, strings.Join(memory, ", "), r.Command)
 	}
 	_ = table.Flush() // it goes to memory
 	writeFolded(w, "  ", j, func(r Rank) []string {

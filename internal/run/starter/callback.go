@@ -50,7 +50,8 @@ func (inv invitation) tlsConfig() (*tls.Config, error) {
 		ClientAuth:         tls.RequireAnyClientCert,
 		InsecureSkipVerify: true, // there is no name or authority to check; VerifyConnection checks the key
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if peer, ok := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey); !ok || !bytes.Equal(peer, key.Public().(ed25519.PublicKey)) {
+			if peer, ok := state.PeerCertificates[0].PublicKey.(ed25519.PublicKey); !ok ||
+				!bytes.Equal(peer, key.Public().(ed25519.PublicKey)) {
 				return errors.New("the other end is not of this job")
 			}
 			return nil
@@ -191,7 +192,8 @@ func dialAny(addresses []string, port int, config *tls.Config) (net.Conn, error)
 	results := make(chan result, len(addresses))
 	for _, address := range addresses {
 		go func() {
-			conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(port)))
+			conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp",
+				net.JoinHostPort(address, strconv.Itoa(port)))
 			results <- result{conn, err}
 		}()
 	}

@@ -122,7 +122,8 @@ func Stdio() (*Conn, error) {
 		files[fd] = os.NewFile(uintptr(fd), "link")
 	}
 	socket := parseSocket(os.Getenv("SSH_CONNECTION")).reversed()
-	return &Conn{Reader: files[0], Writer: files[1], Witness: socket.evidence, closers: []io.Closer{files[0], files[1]}}, nil
+	return &Conn{Reader: files[0], Writer: files[1], Witness: socket.evidence,
+		closers: []io.Closer{files[0], files[1]}}, nil
 }
 
 // piped runs a command with its standard streams as the connection.

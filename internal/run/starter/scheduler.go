@@ -24,7 +24,8 @@ func choose(scheduler alloc.Scheduler) string {
 		return "pbs_tmrsh"
 	}
 	return cmp.Or(map[alloc.Scheduler]string{
-		alloc.Slurm: "srun", alloc.PBS: "pbsdsh", alloc.Torque: "pbsdsh", alloc.LSF: "blaunch", alloc.GridEngine: "qrsh", alloc.Flux: "flux",
+		alloc.Slurm: "srun", alloc.PBS: "pbsdsh", alloc.Torque: "pbsdsh", alloc.LSF: "blaunch",
+		alloc.GridEngine: "qrsh", alloc.Flux: "flux",
 	}[scheduler], "ssh")
 }
 

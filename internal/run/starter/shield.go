@@ -35,7 +35,8 @@ func shielded(args []string) *exec.Cmd {
 	return cmd
 }
 
-// Shield replaces this process by a command that has the ranks' signals ignored and blocked. No shell can do the second.
+// Shield replaces this process by a command that has the ranks' signals ignored and blocked. No shell can do
+// the second.
 func Shield(args []string) error {
 	path, err := exec.LookPath(args[0])
 	if err != nil {
@@ -51,7 +52,8 @@ func Shield(args []string) error {
 		}
 		err := syscall.Exec(path, args, os.Environ())
 		if errors.Is(err, syscall.ENOEXEC) {
-			err = syscall.Exec("/bin/sh", append([]string{"sh", path}, args[1:]...), os.Environ()) // a script without #!
+			// It is a script that names no interpreter.
+			err = syscall.Exec("/bin/sh", append([]string{"sh", path}, args[1:]...), os.Environ())
 		}
 		return err
 	})

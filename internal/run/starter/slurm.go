@@ -55,24 +55,26 @@ func srunOn(names []string, group int) []string {
 // srunEnv leaves out what would give an agent one task's CPUs and GPUs, and not all that the job has on its host.
 // From 23.11 on, SLURM_EXTERNAL_LAUNCHER says that outright; older releases ignore it.
 func srunEnv(env []string) []string {
-	env = without(env, "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_EXACT", "SLURM_CPU_BIND",
-		"SLURM_GPUS=", "SLURM_GPUS_PER_", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES", "SLURM_GPU_BIND", "SLURM_TRES_BIND",
-		"SLURM_DISTRIBUTION", "SLURM_LABELIO", "SLURM_KILL_BAD_EXIT")
+	env = without(env, strings.Fields(`
+		SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_EXACT SLURM_CPU_BIND
+		SLURM_GPUS= SLURM_GPUS_PER_ SLURM_NTASKS_PER_GPU SLURM_NTASKS_PER_TRES SLURM_GPU_BIND SLURM_TRES_BIND
+		SLURM_DISTRIBUTION SLURM_LABELIO SLURM_KILL_BAD_EXIT`)...)
 	return append(env, "SLURM_CPU_BIND=none", "SLURM_EXTERNAL_LAUNCHER=1")
 }
 
 // stepGPUs returns how many GPUs a job has on each host, if a step would otherwise get fewer. A step
 // that asks for none inherits the job's request, counts for each task or for the whole job included.
 func stepGPUs(job string) map[string]int {
-	counted := slices.ContainsFunc([]string{"GPUS", "GPUS_PER_TASK", "GPUS_PER_SOCKET", "NTASKS_PER_GPU", "NTASKS_PER_TRES"},
-		func(name string) bool { return os.Getenv("SLURM_"+name) != "" })
+	counts := strings.Fields("GPUS GPUS_PER_TASK GPUS_PER_SOCKET NTASKS_PER_GPU NTASKS_PER_TRES")
+	counted := slices.ContainsFunc(counts, func(name string) bool { return os.Getenv("SLURM_"+name) != "" })
 	// Slurm sets this itself where srun has the flag.
 	if !counted || strings.Contains(os.Getenv("OMPI_MCA_plm_slurm_args"), "--external-launcher") {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	details, _ := exec.CommandContext(ctx, "scontrol", "--details", "show", "job", job).Output() // without them, srun decides
+	// If scontrol fails, srun decides.
+	details, _ := exec.CommandContext(ctx, "scontrol", "--details", "show", "job", job).Output()
 	return gpusByHost(string(details))
 }
 

@@ -145,9 +145,11 @@ func (c *Conn) awaitGreeting(s supplier) error {
 }
 
 func sendBinary(w io.Writer, system string, s supplier) error {
-	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "i686"}[runtime.GOARCH], runtime.GOARCH)
+	machine := cmp.Or(map[string]string{"amd64": "x86_64", "arm64": "aarch64", "386": "i686"}[runtime.GOARCH],
+		runtime.GOARCH)
 	if system != "Linux "+machine {
-		return fmt.Errorf("%w: the host is %s, and this binary is for Linux %s; a job's hosts must share one architecture", errArchitecture, system, machine)
+		return fmt.Errorf("%w: the host is %s, and this binary is for Linux %s; "+
+			"a job's hosts must share one architecture", errArchitecture, system, machine)
 	}
 	img, err := s.image()
 	if err == nil {

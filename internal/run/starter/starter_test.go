@@ -26,8 +26,10 @@ func TestGPUsOfEachHost(t *testing.T) {
 }
 
 func TestSrunGetsNoCountOfTheJobs(t *testing.T) {
-	got := srunEnv(strings.Fields("SLURM_GPUS=4 SLURM_GPUS_ON_NODE=2 SLURM_NTASKS_PER_GPU=1 SLURM_TRES_BIND=gres/gpu:1 A=1"))
-	if want := strings.Fields("SLURM_GPUS_ON_NODE=2 A=1 SLURM_CPU_BIND=none SLURM_EXTERNAL_LAUNCHER=1"); !slices.Equal(got, want) {
+	got := srunEnv(strings.Fields("SLURM_GPUS=4 SLURM_GPUS_ON_NODE=2 SLURM_NTASKS_PER_GPU=1 " +
+		"SLURM_TRES_BIND=gres/gpu:1 A=1"))
+	if want := strings.Fields("SLURM_GPUS_ON_NODE=2 A=1 SLURM_CPU_BIND=none " +
+		"SLURM_EXTERNAL_LAUNCHER=1"); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -51,7 +53,8 @@ func TestAnothersConnectionIsFound(t *testing.T) {
 		if socket.evidence() != link.Acknowledges || evidenceOf(conn.(*net.TCPConn)) != link.Acknowledges {
 			t.Errorf("%v does not answer", socket)
 		}
-		if stranger := parseSocket("192.0.2.1 " + local + " " + c.dial + " " + remote); stranger.evidence() != link.Unknown {
+		if stranger := parseSocket("192.0.2.1 " + local + " " + c.dial + " " +
+			remote); stranger.evidence() != link.Unknown {
 			t.Errorf("%v is known", stranger)
 		}
 	}

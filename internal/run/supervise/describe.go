@@ -48,7 +48,8 @@ func (r *Run) settingsEnv() (env []string) {
 	}
 	if prefix := r.Job.Launch.Prefix; prefix != "" {
 		for name, dir := range map[string]string{"PATH": "bin", "LD_LIBRARY_PATH": "lib"} {
-			env = append(env, name+"="+strings.TrimSuffix(filepath.Join(prefix, dir)+":"+r.Job.Context.Getenv(name), ":"))
+			list := filepath.Join(prefix, dir) + ":" + r.Job.Context.Getenv(name)
+			env = append(env, name+"="+strings.TrimSuffix(list, ":"))
 		}
 	}
 	return env
@@ -90,7 +91,8 @@ func (r *Run) exports(list []cmdline.Export) (env []string) {
 // rankSpec describes a rank of a plan.
 func rankSpec(p *place.Plan, rank int) link.Rank {
 	placed := p.Ranks[rank]
-	r := link.Rank{Rank: rank, Program: placed.Program, Local: placed.LocalRank, CPUs: placed.CPUs, Env: p.GPUs[rank].Env}
+	r := link.Rank{Rank: rank, Program: placed.Program, Local: placed.LocalRank, CPUs: placed.CPUs,
+		Env: p.GPUs[rank].Env}
 	if p.Memory != "" {
 		r.Nodes = p.MemoryNodes(rank)
 	}

@@ -39,7 +39,8 @@ func (r *Run) Outcome() (o Outcome) {
 	switch {
 	case r.failures > 0 && (r.cause == nil || r.cause.Status == 0):
 		if o = r.tolerated; r.failures > 1 {
-			o.Message += fmt.Sprintf("; %d failed in all: ranks %s", r.failures, render.Numbers(slices.Sorted(slices.Values(r.failed))))
+			o.Message += fmt.Sprintf("; %d failed in all: ranks %s", r.failures,
+				render.Numbers(slices.Sorted(slices.Values(r.failed))))
 		}
 		if r.failures > len(r.failed) {
 			o.Message += " and more"
@@ -123,9 +124,11 @@ func (r *Run) checkAbsent(j *job) {
 	switch {
 	case j.absent == "":
 	case j.waiting:
-		r.end(ended(1, "%s exited without calling MPI_Init, and the other ranks wait for it", j.absent), syscall.SIGTERM)
+		r.end(ended(1, "%s exited without calling MPI_Init, and the other ranks wait for it", j.absent),
+			syscall.SIGTERM)
 	case j.awaited:
-		r.end(ended(1, "%s exited without calling MPI_Init, and MPI_Comm_spawn waits for it", j.absent), syscall.SIGTERM)
+		r.end(ended(1, "%s exited without calling MPI_Init, and MPI_Comm_spawn waits for it", j.absent),
+			syscall.SIGTERM)
 	}
 }
 

@@ -129,7 +129,8 @@ func (r *Run) stillRunning() (text string) {
 			} else if p.Finalized {
 				state += ", after MPI_Finalize"
 			}
-			text += fmt.Sprintf("\n  %s (pid %d) %s", r.rankName(j, rank, j.living[rank].host), j.living[rank].pid, state)
+			text += fmt.Sprintf("\n  %s (pid %d) %s", r.rankName(j, rank, j.living[rank].host), j.living[rank].pid,
+				state)
 		}
 	}
 	return text

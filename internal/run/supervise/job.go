@@ -80,7 +80,8 @@ func HostsOf(p *place.Plan) (hosts []int) {
 func (r *Run) newJob(p *place.Plan, programs []cmdline.Program, hosts []int) *job {
 	j := &job{
 		number: len(r.jobs) + 1, plan: p, programs: programs, hosts: hosts, parts: map[int]*part{},
-		unprepared: len(hosts), unstarted: len(hosts), answer: func(error) {}, living: map[int]process{}, gone: map[int]bool{},
+		unprepared: len(hosts), unstarted: len(hosts), answer: func(error) {},
+		living: map[int]process{}, gone: map[int]bool{},
 		wireup: wireup.Job{HostOf: make([]int32, len(p.Ranks)), Programs: make([]int, len(programs))},
 	}
 	j.wireup.Name = r.Family + "@" + strconv.Itoa(j.number)
@@ -158,9 +159,11 @@ func (r *Run) prepare(j *job, images []*link.Image) {
 		own.Host, own.Ranks, own.FirstNodeRank = here.number, here.ranks, here.firstNodeRank
 		own.Remote, own.Defaults, own.Owned = !placed.Local, r.networkEnv(host, owners), r.Plan.Claim(host)
 		own.SharesStdin = host == r.SharedInput && r.Job.Launch.Stdin != cmdline.StdinAll
-		own.Oversubscribed = placed.Oversubscribed() || r.hosts[host].alive+len(placed.Ranks) > r.Plan.Hosts[host].Usable.Len()
+		own.Oversubscribed = placed.Oversubscribed() ||
+			r.hosts[host].alive+len(placed.Ranks) > r.Plan.Hosts[host].Usable.Len()
 		for program := range j.programs {
-			if !own.Tasks && !slices.ContainsFunc(own.Ranks, func(rank link.Rank) bool { return rank.Program == program }) {
+			runsIt := func(rank link.Rank) bool { return rank.Program == program }
+			if !own.Tasks && !slices.ContainsFunc(own.Ranks, runsIt) {
 				continue
 			}
 			if own.Needs = append(own.Needs, program); images[program] != nil {
@@ -200,11 +203,13 @@ func (r *Run) onStarted(j *job, host int, starts *link.Starts) {
 		delete(j.gone, s.Rank)
 		if r.Job.Show.Bindings {
 			// A rank with every CPU may have been bound to them, as to a host's only NUMA node.
-			bound := s.CPUs != placed.Topology.CPUs() || s.Rank < len(j.plan.Ranks) && !j.plan.Ranks[s.Rank].CPUs.Empty()
+			bound := s.CPUs != placed.Topology.CPUs() ||
+				s.Rank < len(j.plan.Ranks) && !j.plan.Ranks[s.Rank].CPUs.Empty()
 			copying.Lines = append(copying.Lines, render.BindingReport(placed, s.Rank, s.PID, bound, s.CPUs))
 		}
 		if r.Job.Show.Processes {
-			line := fmt.Sprintf("(i, host, exe, pid) = (%d, %s, %s, %d)", s.Rank, placed.Name, j.programs[j.programOf(s.Rank)].Args[0], s.PID)
+			line := fmt.Sprintf("(i, host, exe, pid) = (%d, %s, %s, %d)", s.Rank, placed.Name,
+				j.programs[j.programOf(s.Rank)].Args[0], s.PID)
 			copying.Lines = append(copying.Lines, line)
 		}
 	}

@@ -26,7 +26,8 @@ type Outcome struct {
 func (o Outcome) Error() string { return o.Message }
 
 func ended(status int, format string, args ...any) Outcome {
-	return Outcome{Failure: link.Failure{Status: status, Message: fmt.Sprintf(format, args...)}, signal: syscall.SIGTERM}
+	return Outcome{Failure: link.Failure{Status: status, Message: fmt.Sprintf(format, args...)},
+		signal: syscall.SIGTERM}
 }
 
 // Failed is the outcome for an error, which may be nil.
@@ -85,9 +86,11 @@ func exited(e link.Exit, rank string) (o Outcome) {
 	case e.Unstarted != "":
 		return ended(e.Code, "%s did not start: %s", rank, e.Unstarted)
 	case e.Signal == syscall.SIGKILL:
-		o = ended(128+int(e.Signal), "%s was killed by SIGKILL; if nobody sent it, the host or the job's cgroup ran out of memory", who)
+		o = ended(128+int(e.Signal), "%s was killed by SIGKILL; if nobody sent it, "+
+			"the host or the job's cgroup ran out of memory", who)
 	case e.Signal != 0:
-		o = ended(128+int(e.Signal), "%s was killed by signal %d (%s, %v)", who, e.Signal, unix.SignalName(e.Signal), e.Signal)
+		o = ended(128+int(e.Signal), "%s was killed by signal %d (%s, %v)", who, e.Signal, unix.SignalName(e.Signal),
+			e.Signal)
 	case e.Code != 0:
 		o = ended(e.Code, "%s was the first to fail: it exited with status %d", who, e.Code)
 		o.mayFollow = true

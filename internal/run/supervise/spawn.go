@@ -83,7 +83,9 @@ func (r *Run) trySpawn(s *heldSpawn) bool {
 	return true
 }
 
-func (r *Run) spawnedPrograms(parent *job, request *link.Spawn) (programs []cmdline.Program, wishes []plan.Spawned, err error) {
+func (r *Run) spawnedPrograms(parent *job, request *link.Spawn) ([]cmdline.Program, []plan.Spawned, error) {
+	var programs []cmdline.Program
+	var wishes []plan.Spawned
 	switch {
 	case len(r.jobs)+len(r.spawns) >= maxJobs:
 		return nil, nil, fmt.Errorf("a launch holds at most %d jobs", maxJobs)
@@ -95,15 +97,18 @@ func (r *Run) spawnedPrograms(parent *job, request *link.Spawn) (programs []cmdl
 		if len(p.Args) == 0 || p.Ranks < 1 {
 			return nil, nil, errors.New("each program needs a command and at least one rank")
 		}
-		program := cmdline.Program{Args: p.Args, Ranks: p.Ranks, Dir: cmp.Or(p.Dir, caller.Dir), Path: p.Path, Exports: slices.Clone(caller.Exports)}
+		program := cmdline.Program{Args: p.Args, Ranks: p.Ranks, Dir: cmp.Or(p.Dir, caller.Dir), Path: p.Path,
+			Exports: slices.Clone(caller.Exports)}
 		for _, entry := range p.Env {
 			name, value, _ := strings.Cut(entry, "=")
 			program.Exports = append(program.Exports, cmdline.Export{Name: name, Value: value, Assigned: true})
 		}
 		for _, key := range p.Ignored {
-			r.act(Warn{fmt.Sprintf("MPI_Comm_spawn's info key %s is ignored; muster obeys host, wdir, path, map_by, rank_by, bind_to and ppr", key)})
+			r.act(Warn{fmt.Sprintf("MPI_Comm_spawn's info key %s is ignored; muster obeys host, wdir, path, map_by, "+
+				"rank_by, bind_to and ppr", key)})
 		}
-		wish := plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts, Policies: cmdline.Policies{MapBy: p.MapBy, RankBy: p.RankBy, BindTo: p.BindTo}}
+		wish := plan.Spawned{Ranks: p.Ranks, Hosts: p.Hosts,
+			Policies: cmdline.Policies{MapBy: p.MapBy, RankBy: p.RankBy, BindTo: p.BindTo}}
 		programs, wishes = append(programs, program), append(wishes, wish)
 	}
 	return programs, wishes, nil

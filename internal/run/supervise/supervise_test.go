@@ -17,7 +17,8 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
-// bench drives a run with a clock of its own. Its agents answer Prepare, Start, Task and Finish at once; the rest is the test's.
+// bench drives a run with a clock of its own. Its agents answer Prepare, Start, Task and Finish at once; the
+// rest is the test's.
 type bench struct {
 	*testing.T
 	run     *Run
@@ -139,7 +140,8 @@ func (b *bench) expect(want ...string) {
 
 func (b *bench) endsWith(status int, message string) {
 	b.Helper()
-	if o := b.run.Outcome(); !b.run.Over() || o.Status != status || !strings.Contains(o.Message, message) || message == "" && o.Message != "" {
+	if o := b.run.Outcome(); !b.run.Over() || o.Status != status || !strings.Contains(o.Message, message) ||
+		message == "" && o.Message != "" {
 		b.Errorf("over %t with %d %q, want %d %q", b.run.Over(), o.Status, o.Message, status, message)
 	}
 }
@@ -203,9 +205,10 @@ func TestTheFirstCauseIsBlamed(t *testing.T) {
 		"a rank exits while a host is silent":   {failure, 8 * time.Second, lost(20 * time.Second), 125, "lost b"},
 		"a rank notices a killed agent first":   {failure, time.Millisecond, lost(0), 125, "lost b"},
 		"a host is lost well after the failure": {failure, 22 * time.Second, lost(20 * time.Second), 4, "rank 0"},
-		"the user ends a job with a dead host":  {Signalled{Signal: syscall.SIGTERM}, time.Second, lost(20 * time.Second), 143, "SIGTERM"},
-		"a rank notices another's crash first":  {abort, time.Millisecond, crash, 139, "rank 1"},
-		"a rank crashes on its way out":         {abort, 2 * time.Second, crash, 1, "rank 0"},
+		"the user ends a job with a dead host": {Signalled{Signal: syscall.SIGTERM}, time.Second,
+			lost(20 * time.Second), 143, "SIGTERM"},
+		"a rank notices another's crash first": {abort, time.Millisecond, crash, 139, "rank 1"},
+		"a rank crashes on its way out":        {abort, 2 * time.Second, crash, 1, "rank 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := twoHosts(t, "--grace 60")
@@ -363,7 +366,8 @@ func TestATaskThatIsToldToEndHasNotSucceeded(t *testing.T) {
 
 func TestJAXIsSentToRankZerosAddressOnTheCommonNetwork(t *testing.T) {
 	network := func(management, cluster string) link.Network {
-		return link.Network{Interfaces: map[string][]string{"bmc": {management}, "docker0": {"172.17.0.1"}, "eth": {cluster}}}
+		return link.Network{Interfaces: map[string][]string{"bmc": {management}, "docker0": {"172.17.0.1"},
+			"eth": {cluster}}}
 	}
 	b := twoHosts(t, "", func(c *Config) {
 		c.Networks = []link.Network{network("192.168.1.1", "10.0.0.1"), network("192.168.9.1", "10.0.0.2")}

@@ -66,7 +66,8 @@ func (r *Run) newTasks(j *job) {
 			continue
 		}
 		for local := len(placed.Ranks); local < max(placed.Slots, len(placed.Ranks)+1); local++ {
-			spare := &seat{host: host, spec: link.Rank{Local: local, CPUs: placed.Usable, Nodes: placed.Topology.Nodes()}, spare: true}
+			spec := link.Rank{Local: local, CPUs: placed.Usable, Nodes: placed.Topology.Nodes()}
+			spare := &seat{host: host, spec: spec, spare: true}
 			t.all, t.free = append(t.all, spare), append(t.free, spare)
 		}
 	}
@@ -101,7 +102,8 @@ func (r *Run) release(e link.Exit, o Outcome) bool {
 	t.free = slices.Insert(t.free, 0, s)
 	delete(t.running, e.Rank)
 	// The other ranks of an MPI job would not know the new process.
-	if o.Status == 0 || r.cause != nil || e.Joined || r.jobs[0].waiting || t.restarts[e.Rank] >= r.Job.Launch.MaxRestarts {
+	if o.Status == 0 || r.cause != nil || e.Joined || r.jobs[0].waiting ||
+		t.restarts[e.Rank] >= r.Job.Launch.MaxRestarts {
 		delete(t.restarts, e.Rank)
 		r.record(e, s, o)
 		return false
@@ -121,7 +123,8 @@ func (r *Run) record(e link.Exit, s *seat, o Outcome) {
 		o = *r.cause
 	}
 	o.Message = strings.Replace(o.Message, " was the first to fail: it exited", " exited", 1)
-	r.act(RecordTask{Task: e.Rank, Host: s.host, Command: r.commandOf(e.Rank), Start: s.since, End: r.now, Failure: o.Failure})
+	r.act(RecordTask{Task: e.Rank, Host: s.host, Command: r.commandOf(e.Rank), Start: s.since, End: r.now,
+		Failure: o.Failure})
 }
 
 // dispatch fills the free seats, with failed tasks first.
@@ -157,7 +160,8 @@ func isPlanned(s *seat) bool { return !s.spare }
 func (r *Run) seatsOf(rank int) func(*seat) bool {
 	shares := r.Job.Allocation.Programs[r.jobs[0].programOf(rank)].Hosts
 	return func(s *seat) bool {
-		return shares == nil || slices.ContainsFunc(shares, func(share place.Share) bool { return share.Host == s.host })
+		return shares == nil || slices.ContainsFunc(shares,
+			func(share place.Share) bool { return share.Host == s.host })
 	}
 }
 

@@ -58,7 +58,8 @@ func (s *session) readBlock() (fields, error) {
 		s.spawning.lines++
 		s.spawning.bytes += len(line)
 		if s.spawning.lines > maxSpawnLines || s.spawning.bytes > wireup.MaxSpawnBytes {
-			return nil, fmt.Errorf("%w: a spawn request has more than %d lines or %d bytes", errProtocol, maxSpawnLines, wireup.MaxSpawnBytes)
+			return nil, fmt.Errorf("%w: a spawn request has more than %d lines or %d bytes", errProtocol, maxSpawnLines,
+				wireup.MaxSpawnBytes)
 		}
 		if strings.TrimSpace(line) == "endcmd" {
 			return f, nil

@@ -105,9 +105,11 @@ func (c *session) getRank(r *request, v view, target proc, key string, directive
 		if v.foreign() && !c.version.atLeast(version{5}) {
 			// These clients take this server for one from before 3.2, and so look for another job's key
 			// under the wildcard rank. Later gets do not look there. Up to 3.1 they do not say which key.
-			wanted := slices.DeleteFunc(slices.Clone(entries), func(e wireup.Entry) bool { return key != "" && string(e.Key) != key })
+			wanted := slices.DeleteFunc(slices.Clone(entries),
+				func(e wireup.Entry) bool { return key != "" && string(e.Key) != key })
 			if len(wanted) > 0 {
-				reply.field().bytes(addEntries(new(encoder).field().proc(proc{target.namespace, rankWildcard}), wanted).b)
+				wildcard := new(encoder).field().proc(proc{target.namespace, rankWildcard})
+				reply.field().bytes(addEntries(wildcard, wanted).b)
 			} else if key != "" && !reserved {
 				r.done(wireup.ErrNotFound) // or it would find the last rank's
 				return
@@ -142,9 +144,10 @@ func (c *session) refresh(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	c.store.Get(wireup.Query{Job: target.namespace, Rank: int(target.rank), Fresh: true}, func(entries []wireup.Entry, err error) {
-		r.reply(addEntries(new(encoder).field().status(statusOf(err)), entries).b)
-	})
+	c.store.Get(wireup.Query{Job: target.namespace, Rank: int(target.rank), Fresh: true},
+		func(entries []wireup.Entry, err error) {
+			r.reply(addEntries(new(encoder).field().status(statusOf(err)), entries).b)
+		})
 	return nil
 }
 

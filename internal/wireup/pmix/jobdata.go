@@ -100,9 +100,11 @@ func (v view) describeOwn(e *encoder) {
 	e.kval("pmix.tdir.rmclean", typeBool).u8(1)
 	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
 	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
-	e.kval("pmix.anlmap", typeString).string(hostMap(job.HostOf)) // an MPICH that is built for PMIx cannot start without
+	// An MPICH that is built for PMIx cannot start without this.
+	e.kval("pmix.anlmap", typeString).string(hostMap(job.HostOf))
 	if dealtByHost(job) {
-		e.kval("pmix.mapby", typeString).string("BYNODE") // Open MPI's MPI-IO needs this to spread its aggregators over the hosts
+		// Open MPI's MPI-IO needs this to spread its aggregators over the hosts.
+		e.kval("pmix.mapby", typeString).string("BYNODE")
 	}
 	if v.local.Oversubscribed {
 		e.kval("pmix.ndosub", typeBool).u8(1) // Open MPI 5 takes even false for true
@@ -128,7 +130,8 @@ func hostMap(hostOf []int32) string {
 			number = len(numbers)
 			numbers[hostOf[start]] = number
 		}
-		if last := len(blocks) - 1; last >= 0 && blocks[last].each == end-start && blocks[last].first+blocks[last].hosts == number {
+		last := len(blocks) - 1
+		if last >= 0 && blocks[last].each == end-start && blocks[last].first+blocks[last].hosts == number {
 			blocks[last].hosts++
 		} else {
 			blocks = append(blocks, block{number, 1, end - start})

@@ -137,7 +137,8 @@ func (s *Server) noteShortage(err error) {
 	i := slices.IndexFunc(ranks, func(rank int) bool { return s.connected[rank] == nil })
 	s.mu.Unlock()
 	if i >= 0 {
-		s.store.Events().Broke(ranks[i], fmt.Errorf("%w; each rank takes up to four files here, so raise `ulimit -Hn`", syscall.EMFILE))
+		s.store.Events().Broke(ranks[i], fmt.Errorf("%w; each rank takes up to four files here, so raise `ulimit -Hn`",
+			syscall.EMFILE))
 	}
 }
 

@@ -67,8 +67,10 @@ func (c *session) dispatch(cmd command, r *request) error {
 		return c.abort(r)
 	case cmdCommit:
 		err := c.commit(r)
-		if errors.Is(err, wireup.ErrLimit) { // the client takes any answer for success, and its peers would wait for ever
-			c.store.Events().Broke(c.rank, fmt.Errorf("%w: a rank may commit 64 MiB, and what is global counts twice", err))
+		// The client takes any answer for success, and its peers would wait for ever.
+		if errors.Is(err, wireup.ErrLimit) {
+			c.store.Events().Broke(c.rank,
+				fmt.Errorf("%w: a rank may commit 64 MiB, and what is global counts twice", err))
 		}
 		return err
 	case cmdFence:

@@ -53,7 +53,9 @@ func (d *decoder) app(common infos) wireup.SpawnProgram {
 		MapBy: text("pmix.mapby"), RankBy: text("pmix.rankby"), BindTo: text("pmix.bindto"),
 	}
 	// Open MPI tells its children where it waits for them.
-	awaited := slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "OMPI_PARENT_PORT=") })
+	awaited := slices.ContainsFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, "OMPI_PARENT_PORT=")
+	})
 	p.NotMPI = !awaited || own.flag("pmix.nonpmi") || common.flag("pmix.nonpmi")
 	if pattern := text("pmix.ppr"); pattern != "" { // from npernode too
 		p.MapBy = "ppr:" + pattern
@@ -71,9 +73,9 @@ func (d *decoder) app(common infos) wireup.SpawnProgram {
 // ignoredKeys gives the MPI info key behind each of PMIx's that muster does not act on.
 func ignoredKeys() map[string]string {
 	return map[string]string{
-		"pmix.hostfile": "hostfile", "pmix.addhost": "add-host", "pmix.addhostfile": "add-hostfile", "pmix.mapper": "mapper",
-		"pmix.prefix": "ompi_prefix", "pmix.preloadbin": "ompi_preload_binary", "pmix.preloadfiles": "ompi_preload_files",
-		"pmix.stdin": "ompi_stdin_target", "pmix.dispmap": "display_map",
+		"pmix.hostfile": "hostfile", "pmix.addhost": "add-host", "pmix.addhostfile": "add-hostfile",
+		"pmix.mapper": "mapper", "pmix.prefix": "ompi_prefix", "pmix.preloadbin": "ompi_preload_binary",
+		"pmix.preloadfiles": "ompi_preload_files", "pmix.stdin": "ompi_stdin_target", "pmix.dispmap": "display_map",
 	}
 }
 
