@@ -213,7 +213,7 @@ func TestAJobTakesAFreeHostBeforeItShares(t *testing.T) {
 	s.needTwoCores()
 	s.write("pair", `#!/bin/sh
 n=$(mpirun -H localhost --busy ignore --map-by ppr:1:core --oversubscribe echo | wc -l)
-mpirun -H node1:$n,node2:$n -n $n sh -c 'touch up; until [ -e done ]; do sleep 0.05; done' &
+mpirun -q -H node1:$n,node2:$n -n $n sh -c 'touch up; until [ -e done ]; do sleep 0.05; done' &
 until [ -e up ]; do sleep 0.05; done
 for policy in share wait fail; do mpirun -H node1:$n,node2:$n -n $n --busy $policy hostname | uniq; done; touch done; wait`)
 	s.run("./pair", bed(t, "with-hosts", "2")...).succeeds().prints(ranksOn("2", "2", "2")...)

@@ -130,9 +130,9 @@ func TestFaults(t *testing.T) {
 // TestStreamsAndEndingsAcrossHosts has every rank on another host.
 func TestStreamsAndEndingsAcrossHosts(t *testing.T) {
 	newSandbox(t).run(inBed+`on() { mpirun -H node2,node3 "$@"; }
-		head -c 20000000 /dev/urandom >in; on -n 1 sh -c 'sleep 0.2; cat' <in | cmp - in && echo exact
+		head -c 20000000 /dev/urandom >in; on -q -n 1 sh -c 'sleep 0.2; cat' <in | cmp - in && echo exact
 		on awk 'BEGIN { for (i = 0; i < 50000; i++) print "one whole line of some length" }' | uniq -c | xargs
-		on -n 1 --tag-output sh -c 'printf a; sleep 0.3; echo b'
+		on -q -n 1 --tag-output sh -c 'printf a; sleep 0.3; echo b'
 		on yes | head -1; echo closed $?
 		on sh -c '[ $MUSTER_RANK = 0 ] || kill -SEGV $$; exec ./nap 999'; echo crashed $?
 		on sh -c '[ $MUSTER_RANK = 0 ] || exit 3; exec ./nap 999'; echo failed $?
