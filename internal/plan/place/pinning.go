@@ -224,22 +224,24 @@ func (j *job) pinnedPlaces(h *host, bind *Pinning) (places []cpuset.Set, err err
 	if step < span {
 		turns = span / gcd(span, step)
 	}
-	for i := range min(len(h.procs), domains*turns) {
-		first := i % domains * mapping.count % len(mapped)
-		domain := joinRun(mapped, first, mapping.count)
-		inside := s.overlapping(topo.Thread, domain)
-		start := slices.Index(inside, s.overlapping(topo.Thread, mapped[first])[0]) + i/domains*step
-		cpu := s.objects[topo.Thread][inside[start%len(inside)]].CPUs.First()
-		choice := targets
+	places = make([]cpuset.Set, min(len(h.procs), domains*turns))
+	for d := range min(domains, len(places)) {
+		first := d * mapping.count % len(mapped)
+		domain, choice := joinRun(mapped, first, mapping.count), targets
 		if step < span {
 			around := s.around(domain)
 			choice = slices.DeleteFunc(slices.Clone(targets), func(t cpuset.Set) bool { return !t.Overlaps(around) })
 		}
-		at := slices.IndexFunc(choice, func(t cpuset.Set) bool { return t.Has(cpu) })
-		if at < 0 {
-			return nil, fmt.Errorf("-bind-to %v: CPU %d of %s is in no such object", bind, cpu, h.Name)
+		inside := s.overlapping(topo.Thread, domain)
+		start := slices.Index(inside, s.overlapping(topo.Thread, mapped[first])[0])
+		for i := d; i < len(places); i, start = i+domains, start+step {
+			cpu := s.objects[topo.Thread][inside[start%len(inside)]].CPUs.First()
+			at := slices.IndexFunc(choice, func(t cpuset.Set) bool { return t.Has(cpu) })
+			if at < 0 {
+				return nil, fmt.Errorf("-bind-to %v: CPU %d of %s is in no such object", bind, cpu, h.Name)
+			}
+			places[i] = joinRun(choice, at, bind.count)
 		}
-		places = append(places, joinRun(choice, at, bind.count))
 	}
 	return places, nil
 }
