@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -65,9 +65,14 @@ func runEnsemble(o options, c contender, jobs int, last string) (took time.Durat
 	if err := os.WriteFile(path, []byte(lines.String()+last), 0o666); err != nil {
 		return 0, "", err
 	}
-	var out bytes.Buffer
-	took, err = execute(c.launchOn(ensembleHosts(), "--ensemble", path), nil, &out)
-	return took, out.String(), err
+	// Ten thousand jobs may outlast the limit that execute sets.
+	args := c.launchOn(ensembleHosts(), "--timeout", "10m", "--ensemble", path)
+	start := time.Now()
+	out, err := exec.Command(args[0], args[1:]...).CombinedOutput()
+	if err != nil {
+		return 0, "", fmt.Errorf("%q: %w\n%.500s", args, err, out)
+	}
+	return time.Since(start), string(out), nil
 }
 
 func loopOfLaunches(c contender, jobs int) (time.Duration, error) {
