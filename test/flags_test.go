@@ -3,6 +3,7 @@ package test
 import (
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
@@ -29,13 +30,37 @@ func TestOtherFlags(t *testing.T) {
 	s.run(`mpirun -n 1 --mca orte_abort_on_non_zero_status 0 sh -c 'kill -SEGV $$'`).exits(139)
 	s.run(`mpirun -n 1 --mca orte_xml_output 1 true`).exits(0).saysOnly(`orte_xml_output \(from --mca\) is ignored. There is no XML`)
 	s.run(`mpirun -n 1 --display-comm --stream-buffering 2 sh -c 'echo $OMPI_MCA_ompi_display_comm $OMPI_MCA_ompi_stream_buffering'`).succeeds().prints("mpi_init 2")
-	s.run(`mpirun --overs true`).exits(2).saysOnly("did you mean --oversubscribe")
+	s.run(`mpirun -overs true`).exits(2).saysOnly("did you mean --oversubscribe")
+	s.run(`mpirun --time 1 true`).exits(2).saysOnly("unknown option --time")
+	s.run(`mpirun -n 1 --oversub --report-binding -vv --output filename=old --map-by cores true && ls old.*.out`).
+		exits(0).says("MCW rank 0").shows("^mapping: +by core").shows("^old.1.0.out$")
+	s.run(`mpirun -n 1 -- echo a : b`).succeeds().prints("a : b")
+	s.run(`mpirun -launcher=fork -hosts elsewhere true`).exits(2).saysOnly("but -launcher fork forbids")
 	s.run(`truncate -s 300M big; mpirun --hostfile big true`).exits(2).saysOnly("larger than the limit")
 	s.run(`mpirun --hostfile /dev/zero true`).exits(2).saysOnly("not plain text")
 	s.run(`mpirun --report-pid pid -n 1 true & wait; echo $! | cmp - pid`).succeeds()
 	s.run(`mpirun -n 1 --output-proctable --report-state-on-timeout --timeout 2 sleep 999`).exits(124).
 		says(`\(i, host, exe, pid\) = \(0, \S+, sleep, \d+\)(?s:.*)rank 0 on \S+ \(pid \d+\) is still running`)
 	s.run(`mpirun --xterm 0 true`).exits(2).saysOnly("xterm -e")
+}
+
+// An ensemble's line may replace the command line's flags, and leaves the other hosts to the other lines.
+func TestEnsembleLinesGetNoFalseWarnings(t *testing.T) {
+	s := newSandbox(t)
+	s.write("jobs", "--bind-to none -n 1 echo a\n-n 1 echo b\n")
+	s.write("near", "#!/bin/sh\nexec sh -c \"$2\"\n")
+	s.run(`mpirun --ssh ./near -hosts localhost:2,other --bind-to core --ensemble jobs`).
+		succeeds().prints("a", "b")
+}
+
+func TestPlanWarnsOfHeldCores(t *testing.T) {
+	s := newSandbox(t)
+	holder := s.start(`mpirun --busy share --bind-to core sh -c 'echo up; exec sleep 999'`)
+	holder.lines(1)
+	s.run(`muster plan --busy share -n 1`).exits(0).shows("held").saysOnly("held by another job, so both would run slower")
+	s.run(`muster plan --busy ignore -n 1`).succeeds()
+	holder.signal(syscall.SIGTERM)
+	holder.wait()
 }
 
 // TestEveryFlagOfOpenMPIIsKnown takes the flags, and how many values each has, from the real help.

@@ -44,7 +44,9 @@ func Main(args []string) int {
 }
 
 func isMpirun(name string) bool {
-	return strings.HasPrefix(name, "mpirun") || strings.HasPrefix(name, "mpiexec") || name == "orterun"
+	// Distributions add endings, as in mpirun.openmpi.
+	return slices.ContainsFunc([]string{"mpirun", "mpiexec", "orterun", "oshrun", "shmemrun", "prterun"},
+		func(known string) bool { return strings.HasPrefix(name, known) })
 }
 
 // internal marks an error that is not the caller's mistake, unless it has a status already.
@@ -68,7 +70,8 @@ func execute(args []string) error {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(), linkCommand(), manualCommand(), errandCommand())
+	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(),
+		linkCommand(), manualCommand(), errandCommand())
 	root.SetArgs(args)
 	return root.Execute()
 }

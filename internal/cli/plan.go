@@ -9,10 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/plan"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/agent"
+	"github.com/muster-mpi/muster/internal/run/fit"
 	"github.com/muster-mpi/muster/internal/run/launcher"
 )
 
@@ -38,7 +41,8 @@ func machinesOf(job *plan.Job) ([]plan.Machine, error) {
 		return machines, internal(err)
 	}
 	t, err := topo.Load(job.Show.Topology)
-	return slices.Repeat([]plan.Machine{{Topology: t, Visible: agent.VisibleGPUs(os.LookupEnv)}}, len(job.Allocation.Hosts)), err
+	each := plan.Machine{Topology: t, Visible: agent.VisibleGPUs(os.LookupEnv)}
+	return slices.Repeat([]plan.Machine{each}, len(job.Allocation.Hosts)), err
 }
 
 func warn(job *plan.Job, warnings []string) {
@@ -47,6 +51,22 @@ func warn(job *plan.Job, warnings []string) {
 			fmt.Fprintln(os.Stderr, "muster: warning:", words.Printable(warning))
 		}
 	}
+}
+
+// sharingWarning says what a launch would do about cores that other jobs hold.
+func sharingWarning(job *plan.Job, p *place.Plan, machines []plan.Machine) []string {
+	outcome := map[cmdline.BusyPolicy]string{
+		cmdline.BusyShare: "both would run slower; --busy=wait waits for them",
+		cmdline.BusyWait:  "it would wait for them",
+		cmdline.BusyFail:  "it would be refused",
+	}[job.Busy]
+	for i, h := range p.Hosts {
+		if shared := fit.Shared(p, machines, i); !shared.Empty() && outcome != "" {
+			return []string{fmt.Sprintf("the job needs CPUs %v of %s, which are held by another job, so %s",
+				shared, h.Name, outcome)}
+		}
+	}
+	return nil
 }
 
 func showPlan(job *plan.Job) error {
@@ -66,18 +86,19 @@ func showPlan(job *plan.Job) error {
 		}
 		return internal(render.WriteDiff(os.Stdout, diff, terminal))
 	}
-	p, err := job.Place(machines)
+	p, err := fit.Place(job, machines)
 	if err != nil {
 		return err
 	}
-	defer warn(job, p.Warnings)
+	defer warn(job, slices.Concat(p.Warnings, sharingWarning(job, p, machines)))
 	if show.SVG != "" {
 		if err := writeSVG(show.SVG, render.OfPlan(p)); err != nil {
 			return err
 		}
 	}
 	if show.JSON { // standard output then holds nothing else
-		return internal(errors.Join(render.WritePlanJSON(os.Stdout, p), render.WriteReports(os.Stderr, job, p, render.Terminal{Width: terminal.Width})))
+		return internal(errors.Join(render.WritePlanJSON(os.Stdout, p),
+			render.WriteReports(os.Stderr, job, p, render.Terminal{Width: terminal.Width})))
 	}
 	if err := render.OfPlan(p).WriteText(os.Stdout, terminal); err != nil {
 		return internal(err)

@@ -26,8 +26,13 @@ type Occupied struct {
 
 // PlaceBeside plans a further job of a launch, on the slots and cores that are still free and inside the first
 // job's envelope. Unless its first program says otherwise, it maps by slot and binds as the first job does.
-func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned) (*place.Plan, error) {
-	own := j.Placement
+func (j *Job) PlaceBeside(
+	machines []Machine, first *place.Plan, occupied []Occupied, programs []Spawned,
+) (*place.Plan, error) {
+	own, _, err := j.Request(j.Allocation)
+	if err != nil {
+		return nil, err
+	}
 	req := place.Request{
 		Mapping:       place.Mapping{By: place.BySlot, PE: own.Mapping.PE, Threads: own.Mapping.Threads},
 		Oversubscribe: own.Oversubscribe, OnlySlots: own.OnlySlots,
@@ -38,8 +43,12 @@ func (j *Job) PlaceBeside(machines []Machine, first *place.Plan, occupied []Occu
 		req.Binding = own.Binding
 	}
 	policies := programs[0].Policies
-	req, err := policies.Apply(req)
-	if err != nil {
+	if policies == (cmdline.Policies{}) && own.Pinning != nil {
+		req.Pinning, req.PinningMap = own.Pinning, own.PinningMap
+	} else if policies == (cmdline.Policies{}) && own.Mapping.By == place.ByCycle && !first.ByWidth {
+		req.Binding.Given = true // as Hydra's default is no binding
+	}
+	if req, err = policies.Apply(req); err != nil {
 		return nil, err
 	}
 	if policies.BindTo == "" && req.Mapping.PE > 1 && req.Mapping.PE != own.Mapping.PE {

@@ -20,6 +20,9 @@ func TestSpawnedJobs(t *testing.T) {
 		{"", "-n 1", plan.Spawned{Ranks: 2}, "[[n0 1] [n0 2]]"},
 		{"OMP_NUM_THREADS=2", "-n 1", plan.Spawned{Ranks: 2}, "[[n0 2-3] [n0 4-5]]"},
 		{"", "-n 1 --bind-to numa", plan.Spawned{Ranks: 1, Policies: cmdline.Policies{MapBy: "slot:pe=2"}}, "[[n0 4-5]]"},
+		{"", "-hosts a,b", plan.Spawned{Ranks: 3}, "[[a ] [a ] [b ]]"}, // Hydra neither limits nor binds
+		{"", "-n 1 -bind-to core:2", plan.Spawned{Ranks: 2}, "[[n0 2-3] [n0 4-5]]"},
+		{"OMP_NUM_THREADS=4", "-n 2 -H a:8,b:8", plan.Spawned{Ranks: 2}, "[[b 0-3] [b 4-7]]"},
 		{"", "-n 1 -H a,fd00::1", plan.Spawned{Ranks: 1, Hosts: "fd00::1"}, "[[fd00::1 0]]"},
 		{"", "-n 1 -H a,b.lab", plan.Spawned{Ranks: 1, Hosts: "b:1"}, "[[b.lab 0]]"},
 		{"", "-n 1 -H a,b.lab", plan.Spawned{Ranks: 1, Hosts: "b.elsewhere"}, "not among the launch's hosts"},

@@ -4,6 +4,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -47,6 +48,13 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	return job, nil
 }
 
+// NeedsDevices reports whether placement, or its picture, looks at GPUs and network adapters.
+func (j *Job) NeedsDevices() bool {
+	pinnings := slices.Collect(maps.Values(j.Allocation.Pinnings))
+	drawn := j.Context.Planning && (!j.Show.JSON || j.Show.SVG != "")
+	return drawn || j.Command.NeedsDevices() || slices.ContainsFunc(pinnings, (*place.Pinning).NeedsDevices)
+}
+
 // Place plans the job on one machine for each host of its allocation.
 // A refusal ends with a command that works, where one is near.
 func (j *Job) Place(machines []Machine) (*place.Plan, error) {
@@ -55,7 +63,7 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 		for _, s := range j.Presets() {
 			err = fmt.Errorf("%w\nin force: %v", err, s)
 		}
-		if args := j.mend(machines); args != nil {
+		if args := j.suggest(machines); args != nil {
 			err = fmt.Errorf("%w\ntry: %s", err, words.Shell(slices.Concat(j.Name, args)...))
 		}
 		return nil, err
@@ -64,9 +72,44 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 	for _, h := range p.Hosts {
 		slots += h.Slots
 	}
-	hosts := fmt.Sprintf("%s with %s, from %s", words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)
-	p.Reasons = slices.Concat([]place.Reason{{Topic: "hosts", Text: hosts}}, j.settingReasons(), p.Reasons)
+	reasons := []place.Reason{{Topic: "hosts", Text: fmt.Sprintf("%s with %s, from %s",
+		words.Count(len(p.Hosts), "host"), words.Count(slots, "slot"), j.Allocation.Source)}}
+	reasons = append(reasons, j.settingReasons()...)
+	if j.Allocation.ByHydra && slices.ContainsFunc(j.Programs, func(p cmdline.Program) bool { return p.Ranks == 0 }) {
+		reasons = append(reasons,
+			place.Reason{Topic: "ranks", Text: "one round of the host list where -n is not given"})
+	}
+	p.Reasons = append(reasons, p.Reasons...)
+	if warning := j.idleHosts(p); warning != "" {
+		p.Warnings = append(p.Warnings, warning)
+	}
 	return p, nil
+}
+
+// idleHosts words a warning about the listed hosts that get no rank, unless they have another use.
+func (j *Job) idleHosts(p *place.Plan) string {
+	if !j.Allocation.Listed || j.IsMember || j.Allocation.FaultGroups != nil {
+		return ""
+	}
+	var idle []string
+	for _, h := range p.Hosts {
+		if len(h.Ranks) == 0 && h.Busy.Empty() && (!h.Local || !j.Placement.NoLocal) {
+			idle = append(idle, h.Name)
+		}
+	}
+	if idle == nil {
+		return ""
+	}
+	cause := "the hosts before take them all; --map-by node deals ranks to the hosts in turn"
+	switch by := p.Mapping.By; {
+	case len(p.Ranks) < len(p.Hosts) && len(p.Ranks)+len(idle) == len(p.Hosts):
+		cause = "the job has only " + words.Count(len(p.Ranks), "rank")
+	case by == place.ByCycle && j.Hosts.RankMap == nil:
+		cause = "the hosts before take them all; -ppn says how many each takes"
+	case by != place.BySlot && by != place.ByLevel:
+		cause = "the mapping puts none there"
+	}
+	return fmt.Sprintf("no rank runs on %s, as %s", words.List(idle), cause)
 }
 
 // settingReasons names the settings that the user may not know to be in force.
@@ -80,11 +123,9 @@ func (j *Job) settingReasons() (reasons []place.Reason) {
 }
 
 func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error) {
-	req := c.Placement
-	req.Rankfile.Path, req.Rankfile.Ranks = j.Allocation.Rankfile.Path, j.Allocation.Rankfile.Ranks
-	req.Programs = slices.Clone(j.Allocation.Programs)
-	for i, p := range c.Programs {
-		req.Programs[i].Ranks, req.Programs[i].Width = p.Ranks, p.Width
+	req, warnings, err := c.Request(j.Allocation)
+	if err != nil {
+		return nil, err
 	}
 	exported := map[string]string{}
 	for _, name := range place.GPUVariables() {
@@ -92,24 +133,38 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 			exported[name] = value
 		}
 	}
+	for _, name := range place.GPUNumberingVariables() {
+		if value, _ := c.Exported(name, j.Context); cmp.Or(value, j.Context.Getenv(name)) != "" {
+			exported[name] = cmp.Or(value, j.Context.Getenv(name))
+		}
+	}
 	hosts := make([]place.Host, len(machines))
 	for i, m := range machines {
 		h := j.Allocation.Hosts[i]
 		if len(exported) > 0 {
-			m.Visible = exported
+			own := m.Visible
+			m.Visible = map[string]string{}
+			maps.Copy(m.Visible, own)
+			maps.Copy(m.Visible, exported)
 		}
 		hosts[i] = place.Host{
 			Name: h.Name, Slots: h.Slots, MaxSlots: h.MaxSlots, Local: h.Local,
-			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible,
+			Topology: m.Topology, Quota: m.Quota, Busy: m.Busy, Visible: m.Visible, Pinning: j.Allocation.Pinnings[i],
 		}
 		if groups := j.Allocation.FaultGroups; groups != nil && groups[i] != nil {
 			hosts[i].FaultGroup = groups[i][0]
 		}
 	}
+	placeAll := place.Place
 	if c.Launch.Staged {
-		return placeStaged(req, hosts)
+		placeAll = placeStaged
 	}
-	return place.Place(req, hosts)
+	p, err := placeAll(req, hosts)
+	if err != nil {
+		return nil, err
+	}
+	p.Warnings = append(warnings, p.Warnings...)
+	return p, nil
 }
 
 // placeStaged plans the tasks that run first, whose places the others take in
@@ -117,13 +172,14 @@ func (j *Job) place(c *cmdline.Command, machines []Machine) (*place.Plan, error)
 func placeStaged(req place.Request, hosts []place.Host) (*place.Plan, error) {
 	tasks := 0
 	for _, p := range req.Programs {
-		if tasks += p.Ranks; p.Ranks == 0 && len(req.Programs) > 1 || tasks > place.MaxRanks {
-			return nil, fmt.Errorf("with several programs, each needs its own -n, and there may be %d tasks in all", place.MaxRanks)
+		if tasks += p.Ranks; tasks > place.MaxRanks {
+			return nil, fmt.Errorf("there may be %d tasks in all", place.MaxRanks)
 		}
 	}
 	// Any task may take any place, so each place is as wide as the widest.
 	width := cmp.Or(place.Widest(req.Programs), place.Width{Threads: 1, Variable: "--staged"})
-	req.Programs, req.Oversubscribe = []place.Program{{Ranks: tasks, Sequence: req.Programs[0].Sequence, Width: width}}, false
+	req.Programs = []place.Program{{Ranks: tasks, Sequence: req.Programs[0].Sequence, Width: width}}
+	req.Oversubscribe = false
 	if p, err := place.Place(req, hosts); err == nil {
 		return p, nil
 	}

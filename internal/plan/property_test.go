@@ -19,7 +19,8 @@ import (
 
 func randomMachine(t *rapid.T) plan.Machine {
 	count := func(most int) int { return rapid.IntRange(1, most).Draw(t, "count") }
-	whole, err := topo.Synthetic(fmt.Sprintf("pack:%d numa:%d l3:%d core:%d pu:%d", count(3), count(2), count(2), count(4), count(2)))
+	whole, err := topo.Synthetic(fmt.Sprintf("pack:%d numa:%d l3:%d core:%d pu:%d",
+		count(3), count(2), count(2), count(4), count(2)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +37,8 @@ func randomFlags(t *rapid.T) (args []string) {
 		}
 	}
 	maybe("--compat", "1.4 1.6 1.8 4 5")
-	maybe("--map-by", "slot node package numa l3cache core hwthread package:span slot:pe=2 numa:pe=2 :pe=3 node:pe=2 ppr:1:numa ppr:2:package:pe=2 :oversubscribe")
+	maybe("--map-by", "slot node package numa l3cache core hwthread package:span slot:pe=2 numa:pe=2 :pe=3 "+
+		"node:pe=2 ppr:1:numa ppr:2:package:pe=2 :oversubscribe")
 	maybe("--rank-by", "slot node fill span package numa:span core:fill")
 	maybe("--bind-to", "none core core core hwthread l3cache numa package")
 	maybe("-x", "OMP_NUM_THREADS=1 OMP_NUM_THREADS=2 OMP_NUM_THREADS=5")
@@ -50,7 +52,8 @@ func TestPlansAreSound(t *testing.T) {
 		var hosts []string
 		for i := range rapid.IntRange(1, 3).Draw(t, "hosts") {
 			machines = append(machines, randomMachine(t))
-			hosts = append(hosts, fmt.Sprintf("h%d:%s", i, rapid.SampledFrom([]string{"*", "1", "2", "5"}).Draw(t, "slots")))
+			hosts = append(hosts,
+				fmt.Sprintf("h%d:%s", i, rapid.SampledFrom([]string{"*", "1", "2", "5"}).Draw(t, "slots")))
 		}
 		for range 20 {
 			args := slices.Concat([]string{"-H", strings.Join(hosts, ",")}, randomFlags(t))
@@ -72,6 +75,50 @@ func TestPlansAreSound(t *testing.T) {
 		}
 	})
 	if placed < 300 {
+		t.Errorf("only %d random requests were placed", placed)
+	}
+}
+
+// TestProgramsWithOwnPoliciesShareNoCores draws a mapping and a binding for each of three programs.
+func TestProgramsWithOwnPoliciesShareNoCores(t *testing.T) {
+	placed := 0
+	rapid.Check(t, func(t *rapid.T) {
+		machines := []plan.Machine{randomMachine(t), randomMachine(t)}
+		one := func(values string) []string {
+			return strings.Fields(rapid.SampledFrom(strings.Split(values, "|")).Draw(t, "flags"))
+		}
+		for range 10 {
+			args := one("-H a:*,b:*|-H a:2,b:9")
+			for range 3 {
+				args = slices.Concat(args, one("-n 1|-n 2|-n 3"),
+					one("--map-by core|--map-by slot:pe=2|--map-by node|--map-by numa|--map-by ppr:1:package"),
+					one("--bind-to core|--bind-to core|--bind-to none|--bind-to package"), []string{"app", ":"})
+			}
+			job, err := read(nil, args[:len(args)-1]...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, err := job.Place(machines)
+			if err != nil {
+				continue
+			}
+			placed++
+			var used [2]cpuset.Set
+			for rank, r := range p.Ranks {
+				h := &p.Hosts[r.Host]
+				if h.Ranks[r.LocalRank] != rank || len(h.Ranks) > h.Slots || !h.Topology.CPUs().Contains(r.CPUs) {
+					t.Fatalf("%v: rank %d is %+v, on a host with %v in %d slots", args, rank, r, h.Ranks, h.Slots)
+				}
+				if p.Programs[r.Program].Binding.Level == topo.Core {
+					if used[r.Host].Overlaps(r.CPUs) {
+						t.Fatalf("%v: rank %d shares CPUs %v", args, rank, r.CPUs)
+					}
+					used[r.Host] = used[r.Host].Union(r.CPUs)
+				}
+			}
+		}
+	})
+	if placed < 100 {
 		t.Errorf("only %d random requests were placed", placed)
 	}
 }
@@ -120,6 +167,7 @@ func checkSound(t *rapid.T, p *place.Plan, sizes []int, oversubscribe bool) {
 func FuzzCommandLine(f *testing.F) {
 	f.Add("-np 4 --map-by ppr:2:socket:pe=2 -x A=b --mca rmaps_lama_bind 1c a : -n 1 -H n[1-2]:3 b")
 	f.Add("—bind-to=cpu-list:ordered --cpu-list 0,1 --rank-by socket:span --timeout 1.5")
+	f.Add("-hosts a:2,b -ppn 3 -bind-to core:3 -map-by socket:2 -rankmap (0,2,1) -genv A=1 a : -bind-to user:0+1x2 b")
 	m := plan.Machine{Topology: machine(f, "pack:2 core:2 pu:2")}
 	f.Fuzz(func(t *testing.T, line string) {
 		if strings.Contains(line, "/") {
@@ -134,7 +182,8 @@ func FuzzCommandLine(f *testing.F) {
 				return
 			}
 		}
-		if p, err := job.Place(slices.Repeat([]plan.Machine{m}, len(job.Allocation.Hosts))); err == nil && len(p.Ranks) == 0 {
+		if p, err := job.Place(slices.Repeat([]plan.Machine{m}, len(job.Allocation.Hosts))); err == nil &&
+			len(p.Ranks) == 0 {
 			t.Error("a plan without ranks")
 		}
 	})

@@ -9,10 +9,12 @@ import (
 type Job struct {
 	Name     string // "<random>@<number below 65536>": Open MPI names shared memory after both parts
 	Universe int
-	Hosts    []string
-	HostOf   []int32 // by rank: an index into Hosts
-	Programs []int   // how many ranks each program has, in rank order
-	Parent   *Parent `cbor:",omitempty"` // nil for the first job of a launch
+	// PMIUniverse is the universe that PMI tells of. Hydra tells of none, which is 0 here, unless it is asked to.
+	PMIUniverse int `cbor:",omitempty"`
+	Hosts       []string
+	HostOf      []int32 // by rank: an index into Hosts
+	Programs    []int   // how many ranks each program has, in rank order
+	Parent      *Parent `cbor:",omitempty"` // nil for the first job of a launch
 }
 
 // Size returns the number of ranks.
@@ -102,6 +104,7 @@ const (
 	maxCleanups    = 1 << 16  // paths on one host
 	maxBatchBytes  = 1 << 20  // of entries in one Message, unless a single entry is larger
 	wordOverhead   = 64       // charged for each string of a Spawn
+	maxOfferBytes  = 64 << 10 // of one rank to a Gather
 	maxJobName     = 255      // bytes, as in PMIx
 	maxParties     = 1 << 12  // jobs in one fence
 	firstContextID = 1<<32 - 1

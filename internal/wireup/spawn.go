@@ -10,9 +10,10 @@ type Spawn struct {
 
 // SpawnProgram is one program of a Spawn.
 type SpawnProgram struct {
-	Args  []string // with the command first
-	Env   []string // NAME=VALUE, to add
-	Ranks int
+	Args   []string // with the command first
+	Env    []string // NAME=VALUE, to add
+	Ranks  int
+	NotMPI bool // the parent does not wait for it to call MPI_Init
 
 	// From the info keys wdir, path, host, map_by, rank_by and bind_to; empty if not given.
 	Dir, Path, Hosts      string
@@ -48,7 +49,8 @@ func checkSpawn(programs []SpawnProgram, preput []Entry) error {
 		if len(p.Args) == 0 || p.Args[0] == "" || p.Ranks < 1 {
 			return ErrSpawn
 		}
-		for _, text := range slices.Concat(p.Args, p.Env, p.Ignored, []string{p.Dir, p.Path, p.Hosts, p.MapBy, p.RankBy, p.BindTo}) {
+		for _, text := range slices.Concat(p.Args, p.Env, p.Ignored,
+			[]string{p.Dir, p.Path, p.Hosts, p.MapBy, p.RankBy, p.BindTo}) {
 			size += len(text) + wordOverhead
 		}
 	}

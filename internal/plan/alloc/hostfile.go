@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -32,18 +33,24 @@ type mention struct {
 	where    string // for messages
 	declared bool   // the count was written as slots=N, which may happen only once
 	excluded bool   // ^host, or slots=0
+	empty    bool   // host:0
+	openMPI  bool   // it has a key or a sign that only Open MPI knows
+	pinning  *place.Pinning
 }
 
 // parseName reads "[user@]host[:slots]", where host may hold ranges or be an IPv6 address.
 func parseName(text, where string) ([]mention, error) {
 	m := mention{where: where}
 	text, m.excluded = strings.CutPrefix(strings.TrimPrefix(text, "!"), "^")
+	m.openMPI = m.excluded
 	if user, host, ok := strings.Cut(text, "@"); ok {
 		m.User, text = user, host
 	}
 	if i := strings.LastIndexByte(text, ':'); i >= 0 && !isAddress(text) {
 		if count := text[i+1:]; count == "*" || count == "auto" {
-			m.Slots = -1 // the default, even in -H
+			m.Slots, m.openMPI = -1, true // the default, even in -H
+		} else if count == "0" {
+			m.empty = true
 		} else if err := parseCount(&m.Slots, count); err != nil {
 			return nil, fmt.Errorf("%s: the slot count in %q %w", where, text, err)
 		}
@@ -77,18 +84,18 @@ func parseCount(to *int, text string) error {
 }
 
 // parseDashH reads the value of -H, where each mention is a slot unless it has a count.
-func parseDashH(list string) (mentions []mention, err error) {
+func parseDashH(list, flag string) (mentions []mention, err error) {
 	for _, item := range splitOutsideBrackets(list) {
-		more, err := parseName(item, "-H")
+		more, err := parseName(item, flag)
 		if err != nil {
 			return nil, err
 		}
 		if mentions = append(mentions, more...); len(mentions) > MaxHosts {
-			return nil, fmt.Errorf("-H names more than the limit of %d hosts", MaxHosts)
+			return nil, fmt.Errorf("%s names more than the limit of %d hosts", flag, MaxHosts)
 		}
 	}
 	if mentions == nil {
-		return nil, errors.New("-H names no host; write -H host1,host2")
+		return nil, fmt.Errorf("%s names no host; write %[1]s host1,host2", flag)
 	}
 	for i := range mentions {
 		mentions[i].Slots = cmp.Or(mentions[i].Slots, 1)
@@ -124,23 +131,31 @@ func parseHostfile(path, text string) (mentions []mention, err error) {
 func (m *mention) set(field string) (err error) {
 	key, value, ok := strings.Cut(field, "=")
 	if !ok {
-		return fmt.Errorf("unexpected %q after the host name; write one host a line, such as \"%s slots=4\"", field, m.Name)
+		return fmt.Errorf("unexpected %q after the host name; write one host a line, such as \"%s slots=4\"",
+			field, m.Name)
 	}
 	switch strings.ReplaceAll(strings.ToLower(key), "-", "_") {
 	case "slots", "slot", "cpu", "cpus", "count":
-		if value == "0" { // the usual way to keep ranks off a head node
+		if m.openMPI = true; value == "0" { // the usual way to keep ranks off a head node
 			m.excluded = true
 			return nil
 		}
 		m.declared, err = true, parseCount(&m.Slots, value)
 	case "max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max":
-		err = parseCount(&m.MaxSlots, value)
+		m.openMPI, err = true, parseCount(&m.MaxSlots, value)
+	case "binding":
+		if m.pinning, err = place.ParsePinning(value); err != nil {
+			return fmt.Errorf("binding=%.80s: %w", value, err)
+		}
+	case "ifhn":
+		return errors.New("ifhn= is not read; name the interface with -iface, " +
+			"or list the hosts by their addresses on it")
 	case "port":
 		err = parseCount(&m.Port, value)
 	case "user", "username", "user_name":
 		m.User = value
 	default:
-		known := []string{"slots", "max_slots", "user", "port"}
+		known := []string{"slots", "max_slots", "user", "port", "binding"}
 		if near := words.Nearest(key, known); near != "" {
 			return fmt.Errorf("unknown key %q; did you mean %s=%s?", key, near, value)
 		}
@@ -155,21 +170,22 @@ func (m *mention) set(field string) (err error) {
 // merge sums up the mentions of each host, in order of first mention. A name
 // that repeats has a slot for each time. key tells which names are one host.
 func merge(mentions []mention, key func(string) string) ([]Host, error) {
-	var hosts []Host
 	type tally struct {
-		index, bare int
-		declaredAt  string
+		bare       int
+		declaredAt string
 	}
-	seen := map[string]*tally{}
+	hosts, tallies := make([]Host, 0, len(mentions)), make([]tally, len(mentions))
+	seen := make(map[string]int, len(mentions))
 	for _, m := range mentions {
-		t := seen[key(m.Name)]
-		if t == nil {
-			t = &tally{index: len(hosts)}
-			seen[key(m.Name)], hosts = t, append(hosts, Host{Name: m.Name, Index: m.Index})
+		name := key(m.Name)
+		i, known := seen[name]
+		if !known {
+			i, seen[name], hosts = len(hosts), len(hosts), append(hosts, Host{Name: m.Name, Index: m.Index})
 		}
-		h := &hosts[t.index]
+		h, t := &hosts[i], &tallies[i]
 		if m.declared && t.declaredAt != "" {
-			return nil, fmt.Errorf("%s gives the slots of %s again, after %s; keep one of the lines", m.where, m.Name, t.declaredAt)
+			return nil, fmt.Errorf("%s gives the slots of %s again, after %s; keep one of the lines",
+				m.where, m.Name, t.declaredAt)
 		} else if m.declared {
 			t.declaredAt = m.where
 		}
@@ -181,12 +197,13 @@ func merge(mentions []mention, key func(string) string) ([]Host, error) {
 	}
 	for i := range hosts {
 		h := &hosts[i]
-		if bare := seen[key(h.Name)].bare; h.Slots > 0 || bare > 1 {
+		if bare := tallies[i].bare; h.Slots > 0 || bare > 1 {
 			h.Slots += bare
 		}
 		if h.Slots = cmp.Or(h.Slots, h.MaxSlots); h.MaxSlots > 0 && h.Slots > h.MaxSlots {
-			return nil, fmt.Errorf("%s has %d slots, which is more than its max_slots of %d; lower one or raise the other", h.Name, h.Slots, h.MaxSlots)
+			return nil, fmt.Errorf("%s has %d slots, which is more than its max_slots of %d; "+
+				"lower one or raise the other", h.Name, h.Slots, h.MaxSlots)
 		}
 	}
-	return hosts, nil
+	return slices.Clip(hosts), nil
 }

@@ -5,6 +5,7 @@ package cmdline
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -21,12 +22,15 @@ type Command struct {
 	Settings  Settings
 	Applied   Settings // those that muster itself acted on
 	Launch    Launch
+	Many      Many
 	Output    Output
 	Show      Show
 	Warnings  []string
+	IsMember  bool // it is a line of an ensemble, and shares its hosts with the others
 
 	words   []word             // as given, for Rewrite
 	presets map[matter]Setting // for the matters that no flag settles
+	dialect dialect
 }
 
 // Program is one of the programs between colons.
@@ -37,6 +41,7 @@ type Program struct {
 	Path    string // searched before PATH
 	Exports []Export
 	Width   place.Width
+	Own     *place.Policy // nil for the job's
 }
 
 // Export is one -x: a variable, a pattern of names, or an assignment.
@@ -65,6 +70,7 @@ const (
 
 // Launch is how the job starts, runs and ends.
 type Launch struct {
+	Site
 	Starter    string   // "" to choose from the environment
 	SSH        []string // the command; nil for ssh
 	SSHArgs    []string
@@ -135,5 +141,8 @@ type Show struct {
 // NeedsDevices reports whether placement looks at GPUs and network adapters.
 func (c *Command) NeedsDevices() bool {
 	p := c.Placement
-	return p.Mapping.By == place.ByGPU || p.Mapping.By == place.ByDistance || p.GPUsPerRank > 0 || c.Show.Machine
+	byDevice := func(m place.Mapping) bool { return m.By == place.ByGPU || m.By == place.ByDistance }
+	return byDevice(p.Mapping) || p.GPUsPerRank > 0 || c.dialect.bind.NeedsDevices() || c.Show.Machine ||
+		slices.ContainsFunc(c.Programs,
+			func(program Program) bool { return program.Own != nil && byDevice(program.Own.Mapping) })
 }

@@ -12,13 +12,17 @@ func (j *job) startFirstFit(b *batch) {
 	perHost := (b.left + len(b.hosts) - 1) / len(b.hosts)
 	for _, h := range b.hosts {
 		h.next = 0
-		crowded := j.Mapping.By == BySlot && h.Slots > h.shape.numCPUs() || j.Mapping.By == ByNode && perHost > h.shape.numCPUs()
+		crowded := j.Mapping.By == BySlot && h.Slots > h.shape.numCPUs() ||
+			j.Mapping.By == ByNode && perHost > h.shape.numCPUs()
 		h.unbound = h.unbound || crowded && !j.explicit && j.Binding.Level != topo.Machine
 	}
 }
 
 func (j *job) bindsWhileMapping(h *host) bool {
 	if !j.rules.firstFit || j.Binding.Level == topo.Machine || h.unbound || h.limited && !j.explicit {
+		return false
+	}
+	if j.Pinning != nil || h.Pinning != nil {
 		return false
 	}
 	switch j.Mapping.By {

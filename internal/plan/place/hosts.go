@@ -16,19 +16,31 @@ type host struct {
 	Host
 	index    int32
 	shape    *shape
+	whole    *shape     // with the CPUs that others hold
 	envelope cpuset.Set // empty if the user set none
 	limited  bool       // by a CPU quota
 	unbound  bool       // the default binding was dropped here
 
+	gpusInUse map[string]bool // by the job's earlier programs
+
 	targets []cpuset.Set // what ranks are mapped to
 	next    int          // the target whose turn it is
 	room    int          // slots left for the program being mapped
+	threads int          // that its ranks will run
 	procs   []int32      // indexes into job.procs
 	taken   []bool       // logical CPUs used up, under first-fit binding
 }
 
 // full reports whether the host is at its hard limit.
 func (h *host) full() bool { return h.MaxSlots > 0 && len(h.procs) >= h.MaxSlots }
+
+// cpuCount returns how many threads the host can run at full speed.
+func (h *host) cpuCount() int {
+	if h.limited {
+		return max(min(h.whole.numCPUs(), int(h.Quota)), 1)
+	}
+	return h.whole.numCPUs()
+}
 
 // prepareHosts gives each host its usable CPUs and its slots.
 func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
@@ -45,7 +57,8 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 	}
 	defaults := 0
 	for i, in := range hosts {
-		h := &host{Host: in, index: int32(i)}
+		h := &host{Host: in, index: int32(i), threads: in.Taken * max(j.widest.Threads, 1)}
+		h.gpusInUse = j.stage.gpusOn(i)
 		j.hosts = append(j.hosts, h)
 		h.shape = shapeOf(view{in.Topology, in.Topology.CPUs()})
 		var err error
@@ -54,6 +67,7 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		}
 		usable := cmp.Or(h.envelope, in.Topology.CPUs())
 		h.shape = shapeOf(view{in.Topology, usable})
+		h.whole = h.shape
 		h.limited = j.rules.native && h.Quota > 0 && h.Quota < float64(usable.Len())
 		if h.Slots == 0 {
 			h.Slots = max(len(h.shape.objects[j.slotLevel()]), 1)
@@ -70,10 +84,12 @@ func (j *job) prepareHosts(hosts []Host, avoid []cpuset.Set) error {
 		}
 	}
 	if i := slices.IndexFunc(j.hosts, func(h *host) bool { return h.limited }); i >= 0 {
-		j.because("quota", "%s may use %.3g CPUs' worth of time: that sets its default slots, and its ranks are unbound by default",
+		j.because("quota", "%s may use %.3g CPUs' worth of time: that sets its default slots, "+
+			"and its ranks are unbound by default",
 			j.hosts[i].Name, j.hosts[i].Quota)
 	} else if defaults > 0 {
-		j.because("slots", "one for each usable %s on %s with no count given", j.slotLevel().Noun(), words.Count(defaults, "host"))
+		j.because("slots", "one for each usable %s on %s with no count given",
+			j.slotLevel().Noun(), words.Count(defaults, "host"))
 	}
 	return nil
 }
@@ -82,7 +98,7 @@ func (j *job) slotLevel() topo.Level {
 	if j.SlotLevel != topo.Machine {
 		return j.SlotLevel
 	}
-	if j.rules.firstFit && !j.ThreadsAsCPUs {
+	if j.rules.coreSlots && !j.ThreadsAsCPUs {
 		return topo.Core
 	}
 	return j.cpu
@@ -102,7 +118,8 @@ func (j *job) envelopeOn(h *host) (cpuset.Set, error) {
 	}
 	if !j.OSCPUSet.Empty() {
 		if missing := j.OSCPUSet.Minus(h.Topology.CPUs()); !missing.Empty() {
-			return cpus, fmt.Errorf("--os-cpu-set names CPU %v, but the usable CPUs of %s are %v", missing, h.Name, h.Topology.CPUs())
+			return cpus, fmt.Errorf("--os-cpu-set names CPU %v, but the usable CPUs of %s are %v",
+				missing, h.Name, h.Topology.CPUs())
 		}
 		cpus = cpus.Intersect(j.OSCPUSet)
 	}
@@ -136,7 +153,8 @@ func (j *job) envelopeFlags() string {
 // logicalCPUs turns logical CPU numbers into OS numbers.
 func (h *host) logicalCPUs(source string, logical []int) (cpuset.Set, error) {
 	if n := h.shape.numCPUs(); slices.Max(logical) >= n {
-		return cpuset.Set{}, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, as `muster topo` shows them",
+		return cpuset.Set{}, fmt.Errorf("%s names %s %d, but %s has %d, numbered %v; these are logical numbers, "+
+			"as `muster topo` shows them",
 			source, h.shape.cpu.Noun(), slices.Max(logical), h.Name, n, cpuset.Range(0, n-1))
 	}
 	return h.shape.join(slices.Compact(slices.Sorted(slices.Values(logical)))), nil

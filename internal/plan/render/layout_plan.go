@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +21,8 @@ func OfPlan(p *place.Plan) *Picture {
 	for _, h := range p.Hosts {
 		used += min(len(h.Ranks), 1)
 	}
-	picture := &Picture{title: fmt.Sprintf("%s on %s: %s", words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), policies(p))}
+	picture := &Picture{title: fmt.Sprintf("%s on %s: %s",
+		words.Count(len(p.Ranks), "rank"), words.Count(used, "host"), policies(p))}
 	for _, group := range groups {
 		picture.panels = append(picture.panels, hostPanel(p, group))
 	}
@@ -43,7 +45,8 @@ func alike(p *place.Plan) (groups [][]*place.PlacedHost) {
 		}
 		same := slices.IndexFunc(candidates[k], func(g int) bool {
 			return slices.EqualFunc(groups[g][0].Ranks, h.Ranks, func(a, b int) bool {
-				return p.Ranks[a].CPUs == p.Ranks[b].CPUs && p.Ranks[a].Program == p.Ranks[b].Program && slices.Equal(p.GPUs[a].IDs, p.GPUs[b].IDs)
+				return p.Ranks[a].CPUs == p.Ranks[b].CPUs && p.Ranks[a].Program == p.Ranks[b].Program &&
+					slices.Equal(p.GPUs[a].IDs, p.GPUs[b].IDs)
 			})
 		})
 		if same < 0 {
@@ -80,12 +83,16 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 	var bindings []cpuset.Set
 	sharers := map[cpuset.Set][]int{}
 	programs := map[int][]int{}
+	far, farFrom := map[cpuset.Set]bool{}, map[string][]int{}
 	for _, rank := range h.Ranks {
 		r := p.Ranks[rank]
 		if sharers[r.CPUs] == nil && !r.CPUs.Empty() {
 			bindings = append(bindings, r.CPUs)
 		}
 		sharers[r.CPUs], programs[r.Program] = append(sharers[r.CPUs], rank), append(programs[r.Program], rank)
+		if names := farDevices(p, rank); names != "" {
+			far[r.CPUs], farFrom[names] = true, append(farFrom[names], rank)
+		}
 		if a, ok := p.GPUs[rank]; ok {
 			note := fmt.Sprintf("rank %d: GPU %s", rank, strings.Join(a.IDs, ","))
 			if a.NIC != "" {
@@ -100,40 +107,60 @@ func hostPanel(p *place.Plan, group []*place.PlacedHost) panel {
 		}
 	}
 	if loose := sharers[cpuset.Set{}]; loose != nil {
-		pn.notes = append(pn.notes, fmt.Sprintf("not bound, free to use CPUs %v: %s", h.Topology.CPUs(), ranksNamed(loose)))
+		pn.notes = append(pn.notes,
+			fmt.Sprintf("not bound, free to use CPUs %v: %s", h.Topology.CPUs(), ranksNamed(loose)))
 	}
 	if bindings != nil {
 		pn.addBlocks(h.Topology, h.Busy)
-		pn.addBars(bindings, sharers)
+		pn.addBars(bindings, sharers, far)
+		pn.addDevices(h.Topology, usersOf(p, h))
+	}
+	for _, names := range slices.Sorted(maps.Keys(farFrom)) {
+		note := fmt.Sprintf("%s far from %s: %s", farMark, names, ranksNamed(farFrom[names]))
+		pn.footnotes = append(pn.footnotes, note)
 	}
 	return pn
 }
 
-func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
-	partial, summed := false, false
-	for i := range pn.blocks {
-		b := &pn.blocks[i]
-		for _, cpus := range bindings {
-			for column := 0; column < len(b.cores); column++ {
-				if !cpus.Overlaps(b.cores[column].cpus) {
-					continue
-				}
-				next := bar{from: column, ranks: sharers[cpus]}
-				if cpus.Contains(b.cores[column].cpus) {
-					for column+1 < len(b.cores) && cpus.Contains(b.cores[column+1].cpus) {
-						column++
-					}
-				} else {
-					next.suffix, partial = "@"+cpus.Intersect(b.cores[column].cpus).String(), true
-				}
-				next.to = column
-				b.add(next)
-				label := next.label(max(pn.cell*(next.to-next.from+1)-2, 7))
-				summed = summed || strings.Contains(label, "+")
-				pn.cell = max(pn.cell, (len(label)+2+next.to-next.from)/(next.to-next.from+1))
+func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int, far map[cpuset.Set]bool) {
+	type position struct{ block, column int }
+	positions := map[int]position{}
+	for i, b := range pn.blocks {
+		for column, c := range b.cores {
+			for cpu := range c.cpus.All() {
+				positions[cpu] = position{i, column}
 			}
 		}
-		b.idle = b.bars == nil
+	}
+	partial, summed := false, false
+	for _, cpus := range bindings {
+		var touched []position
+		for cpu := range cpus.All() {
+			touched = append(touched, positions[cpu])
+		}
+		slices.SortFunc(touched, func(a, b position) int { return cmp.Or(a.block-b.block, a.column-b.column) })
+		done := position{block: -1}
+		for _, at := range touched {
+			if at.block == done.block && at.column <= done.column {
+				continue
+			}
+			b := &pn.blocks[at.block]
+			next := bar{from: at.column, to: at.column, ranks: sharers[cpus], far: far[cpus]}
+			if !cpus.Contains(b.cores[at.column].cpus) {
+				next.suffix, partial = "@"+cpus.Intersect(b.cores[at.column].cpus).String(), true
+			}
+			for next.suffix == "" && next.to+1 < len(b.cores) && cpus.Contains(b.cores[next.to+1].cpus) {
+				next.to++
+			}
+			b.add(next)
+			columns := next.to - next.from + 1
+			label := next.label(max(pn.cell*columns-2, 7))
+			summed = summed || strings.Contains(label, "+")
+			pn.cell, done = max(pn.cell, (len(label)+1+columns)/columns), position{at.block, next.to}
+		}
+	}
+	for i := range pn.blocks {
+		pn.blocks[i].idle = pn.blocks[i].bars == nil
 	}
 	if partial {
 		pn.footnotes = append(pn.footnotes, "R@C is rank R on CPU C alone")
@@ -145,11 +172,33 @@ func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int) {
 
 // policies sums up a plan as flags, as far as flags can spell it.
 func policies(p *place.Plan) string {
-	switch {
-	case p.ByWidth && p.Widest.Threads > 1:
-		return fmt.Sprintf("cores for each rank's threads, from %s=%d", p.Widest.Variable, p.Widest.Threads)
-	case slices.Contains([]place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}, p.Mapping.By):
-		return fmt.Sprintf("--map-by %v", p.Mapping)
+	var each []string
+	for _, s := range p.Programs {
+		each = append(each, policyOf(s, p.Widest))
 	}
-	return fmt.Sprintf("--map-by %v --rank-by %v --bind-to %v", p.Mapping, p.Ranking, p.Binding)
+	if !slices.ContainsFunc(each, func(text string) bool { return text != each[0] }) {
+		return each[0]
+	}
+	return strings.Join(each, " : ")
+}
+
+func policyOf(s place.Settled, widest place.Width) string {
+	hosts := fmt.Sprintf("--map-by %v", s.Mapping)
+	if s.Mapping.By == place.ByCycle {
+		hosts = "in " + s.Mapping.String() + ","
+	}
+	lists := []place.Mapper{place.ByRankfile, place.ByLAMA, place.ByCPUList, place.BySequence, place.ByFaultGroup}
+	switch {
+	case s.ByWidth && widest.Threads > 1:
+		return fmt.Sprintf("cores for each rank's threads, from %s=%d", widest.Variable, widest.Threads)
+	case s.Pinning != nil && s.PinningMap != nil:
+		return fmt.Sprintf("%s -bind-to %.60v -map-by %v", hosts, s.Pinning, s.PinningMap)
+	case s.Pinning != nil:
+		return fmt.Sprintf("%s -bind-to %.60v", hosts, s.Pinning)
+	case s.Mapping.By == place.ByCycle:
+		return fmt.Sprintf("%s -bind-to %v", hosts, s.Binding)
+	case slices.Contains(lists, s.Mapping.By):
+		return hosts
+	}
+	return fmt.Sprintf("%s --rank-by %v --bind-to %v", hosts, s.Ranking, s.Binding)
 }

@@ -58,7 +58,8 @@ func (s *session) readBlock() (fields, error) {
 		s.spawning.lines++
 		s.spawning.bytes += len(line)
 		if s.spawning.lines > maxSpawnLines || s.spawning.bytes > wireup.MaxSpawnBytes {
-			return nil, fmt.Errorf("%w: a spawn request has more than %d lines or %d bytes", errProtocol, maxSpawnLines, wireup.MaxSpawnBytes)
+			return nil, fmt.Errorf("%w: a spawn request has more than %d lines or %d bytes", errProtocol, maxSpawnLines,
+				wireup.MaxSpawnBytes)
 		}
 		if strings.TrimSpace(line) == "endcmd" {
 			return f, nil
@@ -74,7 +75,7 @@ func spawnProgram(f fields) wireup.SpawnProgram {
 	if p.Hosts == "" {
 		p.Hosts = info["hosts"] // Hydra's key for a list
 	}
-	for _, key := range []string{"arch", "file", "hostfile", "soft"} {
+	for _, key := range []string{"arch", "file", "hostfile"} { // soft only allows fewer ranks, and all are started
 		if _, given := info[key]; given {
 			p.Ignored = append(p.Ignored, key)
 		}
