@@ -11,6 +11,10 @@ import (
 
 // inspect says what the Go ranks of a run's first job wait for.
 func (j *job) inspect(i link.Inspect) {
+	if i.Deadlocked {
+		j.run.asker.Deadlocked()
+		return
+	}
 	answer := link.States{Round: i.Round, States: j.run.asker.Survey(i.All)}
 	if i.All {
 		for _, rank := range j.run.ranks.living() {

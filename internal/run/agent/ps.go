@@ -37,7 +37,9 @@ func (j *job) annotate(seen *ps.Job) {
 	if j.number == 1 {
 		for _, state := range j.run.asker.Survey(true) {
 			for _, w := range state.Waits {
-				if w.File != "" {
+				if w.Returned {
+					waits[state.Rank] = w.What() + " " + w.Where()
+				} else if w.Call != "" {
 					waits[state.Rank] = w.What() + " at " + w.Where()
 				}
 			}

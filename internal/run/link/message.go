@@ -234,6 +234,8 @@ type Exit struct {
 type Inspect struct {
 	Round int
 	All   bool
+	// Deadlocked asks nothing, and is not answered: it tells the ranks that they are.
+	Deadlocked bool `cbor:",omitempty"`
 }
 
 // States answers an Inspect.

@@ -15,6 +15,8 @@ const (
 	inspectEvery = time.Second
 	// lastInspection is how long a job that is out of time may take to say what it waits for.
 	lastInspection = 2 * time.Second
+	// lastWords is how long a rank whose call has given up may take to print its own failure.
+	lastWords = 2 * time.Second
 )
 
 // hangWatch asks the Go ranks of a job what they wait for.
@@ -94,14 +96,31 @@ func (r *Run) onStates(answer *link.States) {
 	w.next = r.now.Add(inspectEvery)
 	deadlocked := w.detector.Deadlocked(w.states, len(r.Plan.Ranks))
 	if deadlocked && !w.reported {
-		text := fmt.Sprintf("deadlock: every rank waits, and no message is on its way\n%s", stall.Report(w.states))
-		if r.Job.Launch.AbortOnDeadlock {
-			r.end(ended(link.StatusTimeout, "%s", text), syscall.SIGTERM)
-		} else {
-			r.act(Say{text + "\n  The job is left running; --abort-on-deadlock ends it."})
-		}
+		r.onDeadlock()
 	}
 	w.reported = deadlocked
+}
+
+func (r *Run) onDeadlock() {
+	states := r.hang.states
+	text := "every rank waits, and no message is on its way\n" + stall.Report(states)
+	if !stall.Certain(states) {
+		r.act(Say{text + "\n  The job is left running, since a timer may end the wait."})
+		return
+	}
+	var delay time.Duration
+	advice := "The job is left running; --abort-on-deadlock ends it."
+	if stall.HidesFailure(states) {
+		delay, advice = lastWords, "A Close or a deferred call may be holding up an error or a panic, so it now gives up."
+		for _, host := range r.hang.hosts {
+			r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &link.Inspect{Deadlocked: true}})
+		}
+	}
+	if r.Job.Launch.AbortOnDeadlock {
+		r.endAfter(delay, ended(link.StatusTimeout, "deadlock: %s", text), syscall.SIGTERM)
+	} else {
+		r.act(Say{"deadlock: " + text + "\n  " + advice})
+	}
 }
 
 // stillRunning is what --report-state-on-timeout adds for the ranks that have not said what they wait for.

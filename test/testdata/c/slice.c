@@ -38,12 +38,12 @@ static void send_column(int rank, int ranks) {
         matrix[i][0] = i + rank;
     MPI_Send(matrix, 1, column, rank + 1 < ranks ? rank + 1 : MPI_PROC_NULL, 7, MPI_COMM_WORLD);
     if (rank > 0) {
-        MPI_Recv(flat, ROWS, MPI_DOUBLE, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+        MPI_Recv(flat, ROWS, MPI_DOUBLE, MPI_ANY_SOURCE, 7, MPI_COMM_WORLD, &status);
         verify(status.MPI_SOURCE == rank - 1 && status.MPI_TAG == 7, "status");
         MPI_Send(flat, ROWS, MPI_DOUBLE, rank - 1, 8, MPI_COMM_WORLD);
     }
     if (rank + 1 < ranks) {
-        MPI_Recv(&matrix[0][1], 1, column, rank + 1, 8, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(&matrix[0][1], 1, column, rank + 1, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         for (int i = 0; i < ROWS; i++)
             verify(matrix[i][1] == i + rank && matrix[i][2] == 0, "column");
     }
