@@ -1,4 +1,4 @@
-.PHONY: build test lint race race-launcher cross dist soak bench bench-hosts
+.PHONY: build test lint api matrix race race-launcher cross dist soak bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -13,6 +13,15 @@ lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
 	$(LINTER) run ./...
+
+RELEASES = 98caf69
+api:
+	tools/api/check $(RELEASES)
+
+# go test runs the library's ranks as if they outnumbered the CPUs. MATRIX holds more flags, such as -short.
+matrix:
+	go test ./mpi $(MATRIX) -dedicated
+	go test ./mpi/... ./internal/core $(MATRIX) -cpu 1
 
 # The tests under test/ drive a separate binary, and planning has no goroutines. -short
 # leaves the largest cases, which the race detector slows tenfold, to the plain run.

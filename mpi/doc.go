@@ -15,7 +15,7 @@
 // Messages are slices of any type without pointers: numbers, booleans, and arrays
 // and structs of them. Sender and receiver must use types that differ at most in
 // their names, so int is not int64. Where a call has two buffers, the destination
-// comes first.
+// comes first. [SendValue] and its kin carry strings, maps and other values with pointers.
 //
 // Any goroutine may send and receive. Messages from one rank to another are received
 // in the order they were sent, among those that a receive accepts. All ranks of a

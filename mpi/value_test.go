@@ -42,10 +42,11 @@ func TestValues(t *testing.T) {
 	gob.Register(side(0))
 	run(t, 3, func(t testing.TB, c *mpi.Comm) {
 		rank, all := c.Rank(), []record{recordOf(0), recordOf(1), recordOf(2)}
-		if rank == 2 {
+		switch rank {
+		case 2:
 			check(t, mpi.SendValue(c, all[2], 0, 4))
 			check(t, mpi.SendValue[*record](c, nil, 0, 5))
-		} else if rank == 0 {
+		case 0:
 			got, s, err := mpi.RecvValue[record](c, mpi.AnySource, mpi.AnyTag)
 			check(t, err)
 			wantEqual(t, got, all[2])

@@ -133,7 +133,7 @@ const (
 	DistributeCyclic
 )
 
-// DefaultBlock, as a Dimension's Block, asks for the distribution's usual length.
+// DefaultBlock is the Block of a Dimension that asks for the distribution's usual length.
 const DefaultBlock = -1
 
 // Dimension is one dimension of a distributed array.

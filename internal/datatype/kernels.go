@@ -147,4 +147,4 @@ func located[V, I ordered](ops *[numOps]Kernel, indexAt uintptr) {
 	}
 }
 
-func isNaN[T ordered](x T) bool { return x != x } //nolint:staticcheck // that is the test for one
+func isNaN[T ordered](x T) bool { return x != x }

@@ -87,7 +87,7 @@ func (p *poller) ready() []event {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.events = p.events[:0]
-	if n, _ := unix.Poll(p.fds, 0); n > 0 {
+	if n, _ := unix.Poll(p.fds, 0); n > 0 { // after an interruption the next poll tries again
 		for i, f := range p.fds {
 			if f.Revents != 0 {
 				p.events = append(p.events, event{i, f.Revents&^unix.POLLOUT != 0, f.Revents&unix.POLLOUT != 0})

@@ -41,7 +41,7 @@ func limitHandshake(fd int) {
 }
 
 // limitStream lifts that bound, for it would also cut off a stopped peer whose
-// buffers are full. From here on silent does its job.
+// buffers are full. From here on silent does its job. It fails only where the bound could not be set.
 func limitStream(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, 0) }
 
 // silent reports whether the other host owes an acknowledgment, and has long sent none.

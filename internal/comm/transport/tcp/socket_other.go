@@ -25,7 +25,7 @@ func write(fd int, head, tail []byte) (int, error) {
 
 func limitHandshake(fd int) { limitStream(fd) }
 
-// limitStream bounds how long macOS retransmits, which leaves silent nothing to do.
+// limitStream bounds how long macOS retransmits, which leaves silent nothing to do. If that fails, the system's own limit holds.
 func limitStream(fd int) {
 	const retransmitDropTime = 0x80 // TCP_RXT_CONNDROPTIME
 	if runtime.GOOS == "darwin" {
