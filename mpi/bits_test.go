@@ -61,7 +61,7 @@ func TestBitsDependOnlyOnTheHosts(t *testing.T) {
 	}
 	for _, n := range sizes {
 		for hostsName, hosts := range map[string]layout{"one host": oneHost, "blocks": inBlocks, "alternate": twoHosts} {
-			if n > 16 && hostsName != "one host" { // where the board is a tree
+			if n > 16 && hostsName != "one host" { // where the shared area is a tree
 				continue
 			}
 			var first sync.Map // of each result, by name

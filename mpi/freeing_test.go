@@ -92,7 +92,7 @@ func TestWhatIsClosedIsFreed(t *testing.T) {
 	for name, round := range rounds {
 		t.Run(name, func(t *testing.T) { eachWay(t, staysFlat(n, round)) })
 	}
-	// Each of these has a board in its turn, or many calls by messages.
+	// Each of these has a shared area in its turn, or many calls by messages.
 	t.Run("a busy communicator", func(t *testing.T) {
 		eachWay(t, staysFlat(n/30, func(c *mpi.Comm) error { return closing(busy(must(c.Dup())), nil) }))
 	})
@@ -116,6 +116,7 @@ func staysFlat(n int, round func(*mpi.Comm) error) rankFunc {
 				}
 			}
 		}
+		busy(c) // which gives the world its shared area
 		repeat(n/10 + 1)
 		before := measure(t, c)
 		repeat(n)
@@ -160,7 +161,7 @@ func TestAnIdleCommunicatorIsCheap(t *testing.T) {
 		if each := (heap + shared) / n / c.Size(); each >= 4<<10 || after.Descriptors > before.Descriptors || after.Mappings-before.Mappings > 16*c.Size() {
 			t.Errorf("an idle communicator costs %d bytes: from %+v to %+v", each, before, after)
 		}
-		// Those that have lost their boards still work, and win them back.
+		// Those that have lost their shared areas still work, and win them back.
 		for _, dup := range comms[:wereBusy] {
 			check(t, busy(dup).Barrier())
 		}
@@ -171,24 +172,26 @@ func TestAnIdleCommunicatorIsCheap(t *testing.T) {
 func TestAPendingCollectiveIsCheap(t *testing.T) {
 	const n = 3000
 	eachWay(t, func(t testing.TB, c *mpi.Comm) {
-		x, requests, side := make([]float64, n), make([]mpi.Request, n), must(c.Dup())
-		start := func() {
+		x, requests, dup := make([]float64, n), make([]mpi.Request, n), must(c.Dup())
+		start := func(c *mpi.Comm) {
 			for i := range requests {
 				x[i] = float64(i)
 				requests[i] = mpi.Iallreduce(c, x[i:i+1], x[i:i+1], mpi.Sum)
 			}
 		}
-		before := measure(t, side)
-		if c.Rank() == 0 {
-			start()
+		// Rank 1 drops what it is sent, so that the heap grows only by what rank 0 holds.
+		if c.Rank() == 1 {
+			check(t, dup.Close())
 		}
-		// This counts the messages that wait at rank 1 as well.
-		if after := measure(t, side); (after.Heap-before.Heap)/n >= 1<<10 || after.Goroutines > before.Goroutines {
+		before := measure(t, c)
+		if c.Rank() == 0 {
+			start(dup)
+		}
+		if after := measure(t, c); (after.Heap-before.Heap)/n >= 1<<10 || after.Goroutines > before.Goroutines {
 			t.Errorf("a pending Iallreduce costs %d bytes: from %+v to %+v", (after.Heap-before.Heap)/n, before, after)
 		}
-		if c.Rank() == 1 {
-			start()
-		}
+		x = make([]float64, n)
+		start(c)
 		if check(t, mpi.WaitAll(requests)); x[n-1] != 2*(n-1) {
 			t.Errorf("the last sum is %v", x[n-1])
 		}

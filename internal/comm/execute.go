@@ -2,7 +2,6 @@ package comm
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -12,7 +11,8 @@ import (
 // longStep is the length from which a copy or a reduction would hold the lock for too long.
 const longStep = 256 << 10
 
-// Run carries out the steps so far, and waits for them. More may then be recorded.
+// Run carries out the steps so far, and waits for them. More may then be recorded. Only the caller
+// advances the schedule, so an op of the program's runs, and panics, on the goroutine that passed it.
 func (s *Schedule) Run() error {
 	if len(s.Steps) == 0 {
 		return nil
@@ -21,17 +21,9 @@ func (s *Schedule) Run() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.reset(true)
-	e.advance(s, true)
-	if !s.finished && e.mayPoll() {
-		for i := 0; !s.finished && i < pollBatch; i++ {
-			e.progress(true)
-		}
-	}
-	if !s.finished {
+	for e.advance(s, true); !s.finished; e.advance(s, true) {
 		s.request = s.newRequest()
-		o := s.request
-		e.waitFor(context.Background(), o)
-		e.recycle(o)
+		_, _ = e.await(s.request) // which only wakes the caller; errors are in s.err
 	}
 	s.clear()
 	return s.err
@@ -163,10 +155,21 @@ func (e *Engine) stepDone(s *Schedule, err error) {
 		s.err = err
 	}
 	s.inFlight--
-	if s.inFlight == 0 && s.parked {
-		s.parked = false
+	if s.inFlight > 0 || !s.parked {
+		return
+	}
+	s.parked = false
+	if s.blocking {
+		e.answerRequest(s, nil)
+	} else {
 		e.ready.push(s)
 	}
+}
+
+func (e *Engine) answerRequest(s *Schedule, err error) {
+	o := s.request
+	s.request, o.schedule, o.err = nil, nil, err
+	e.complete(o)
 }
 
 // runSchedules advances those that can go on, and reports whether there were any.
@@ -184,25 +187,22 @@ func (e *Engine) runSchedules(program bool) (ran bool) {
 }
 
 func (e *Engine) finish(s *Schedule) {
-	c, o := s.context, s.request
+	c := s.context
 	if s.err == nil && int(s.next) < len(s.Steps) {
 		s.err = e.err
 	}
-	s.finished, s.request = true, nil
-	err := s.err
-	if err != nil && uint32(s.plane) == collectives {
+	s.finished = true
+	if s.err != nil && uint32(s.plane) == collectives {
 		c.excuse(uint32(s.tag))
 	}
-	if !s.blocking {
-		c.schedules--
-		c.release()
-		if !s.isPersistent() {
-			e.spare.put(s)
-		}
+	if s.blocking {
+		return
 	}
-	if o != nil {
-		o.schedule, o.err = nil, err
-		e.complete(o)
+	e.answerRequest(s, s.err)
+	c.schedules--
+	c.release()
+	if !s.isPersistent() {
+		e.spare.put(s)
 	}
 }
 

@@ -92,11 +92,11 @@ func (r *routes) joinProcesses() (err error) {
 	client := r.config.Client
 	own := address{place: r.place(), Job: r.name.Job, CPUs: affinity().Bytes()}
 	if r.hosts = client.Hosts(); r.hosts == nil {
-		if r.hosts, err = r.surveyHosts(own.Machine); err != nil {
+		if r.hosts, err = r.gatherHosts(own.Machine); err != nil {
 			return err
 		}
 	}
-	h := newHostSurvey(r, &own)
+	h := newRollCall(r, &own)
 	defer func() { err = errors.Join(err, h.close()) }()
 	if hasSharedMemory && r.config.allows("vader", "sm") {
 		if err := h.openShared(); err != nil {
@@ -160,8 +160,8 @@ func lookUp[T any](r *routes, rank int, key string) (value T, err error) {
 	return value, err
 }
 
-// surveyHosts is for a launcher that does not say where the ranks are. Rank 0 finds out, and tells the others.
-func (r *routes) surveyHosts(machine []byte) ([]int32, error) {
+// gatherHosts is for a launcher that does not say where the ranks are. Rank 0 finds out, and tells the others.
+func (r *routes) gatherHosts(machine []byte) ([]int32, error) {
 	if err := r.publish(machineKey, machine); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type Comm struct {
 
 // newComm takes a context that has been bound to the group.
 func (i *Instance) newComm(context *comm.Context, g *Group) *Comm {
-	return &Comm{Instance: i, context: context, group: g, peers: g, runner: coll.NewRunner(context, &g.hierarchy, &i.boards)}
+	return &Comm{Instance: i, context: context, group: g, peers: g, runner: coll.NewRunner(context, &g.hierarchy, &i.areas)}
 }
 
 // Group returns the local group.

@@ -14,7 +14,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
-	"github.com/muster-mpi/muster/internal/wireup/launcher"
+	"github.com/muster-mpi/muster/internal/wireup/bootstrap"
 )
 
 // Values that stand in for a rank or a tag. A face translates its own.
@@ -31,15 +31,15 @@ type Instance struct {
 	World  *Comm
 	Types  datatype.Cache
 
-	boards coll.Boards
+	areas  coll.Areas
 	copies sync.Pool // of *[]byte
 }
 
 // Init joins the job of the launcher that started this process, or else makes a job of one rank.
 func Init(config comm.Config) (*Instance, error) {
 	if config.Client == nil {
-		client, err := launcher.Join(config.Getenv)
-		if errors.Is(err, launcher.ErrNone) {
+		client, err := bootstrap.Join(config.Getenv)
+		if errors.Is(err, bootstrap.ErrNone) {
 			client = inproc.NewJob(1).Client(0)
 		} else if err != nil {
 			return nil, errclass.Launch.Errorf("%w", err)
@@ -78,5 +78,5 @@ func (i *Instance) Finalize() error {
 	}
 	err = i.Engine.Close(err)
 	// A window that is still open keeps its memory, of which the program may hold slices.
-	return cmp.Or(err, mismatch, i.boards.Close(), i.World.runner.Close())
+	return cmp.Or(err, mismatch, i.areas.Close(), i.World.runner.Close())
 }

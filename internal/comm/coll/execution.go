@@ -21,7 +21,7 @@ type Call struct {
 }
 
 // execution is one collective on one rank. It records steps, and if the call is a blocking one
-// with a board, runs them whenever it turns to the board.
+// with a shared area, runs them whenever it turns to the shared area.
 type execution Call
 
 // progress is the runner's part of a Call. Were the call behind a pointer in it instead, Go would put that on the heap.
@@ -30,7 +30,7 @@ type progress struct {
 	runner     *Runner
 	rank, size int
 	steps      *comm.Schedule // nil until it is needed
-	board      *board         // nil if this host's ranks must use messages
+	area       *area          // nil if this host's ranks must use messages
 	settled    bool           // a rank that only sends need not wait to hear that the others agree
 	err        error          // after which nothing more is run
 }
@@ -105,7 +105,7 @@ func (x *execution) dispatch(dst, src []byte) {
 		all := x.all()
 		neighbors(&all, dst, src, x.Neighbors, int(x.Length), x.Does == comm.NeighborAlltoall)
 	default:
-		if !x.oneHost() || !x.wholeOnBoard(dst, src) {
+		if !x.oneHost() || !x.wholeInArea(dst, src) {
 			x.byMessages(dst, src)
 		}
 	}
@@ -113,7 +113,7 @@ func (x *execution) dispatch(dst, src []byte) {
 
 func (x *execution) byMessages(dst, src []byte) {
 	all, root := x.all(), int(x.Root)
-	if comm.Gather <= x.Does && x.Does <= comm.Scatterv && (x.board == nil || !x.oneHost()) {
+	if comm.Gather <= x.Does && x.Does <= comm.Scatterv && (x.area == nil || !x.oneHost()) {
 		x.checkRoot(&all)
 	}
 	// In the forms with equal parts, the buffer that is not divided has one of them.

@@ -10,12 +10,12 @@ import (
 // takes the other. Each reports false, having done nothing, unless all is as usual.
 
 // beginQuick is begin for a blocking call that may be quick. If it reports true, the caller holds r.mu.
-func (r *Runner) beginQuick(s *comm.Signature, needsBoard bool) bool {
+func (r *Runner) beginQuick(s *comm.Signature, needsArea bool) bool {
 	if !r.mu.TryLock() {
 		return false
 	}
 	next := r.blocking + 1
-	if next <= checkedCalls || next&(next-1) == 0 || needsBoard && r.board == nil || !r.hierarchy.oneHost() ||
+	if next <= checkedCalls || next&(next-1) == 0 || needsArea && r.area == nil || !r.hierarchy.oneHost() ||
 		r.closed || r.misused.Load() || r.context.Engine().Err() != nil {
 		r.mu.Unlock()
 		return false
@@ -25,32 +25,32 @@ func (r *Runner) beginQuick(s *comm.Signature, needsBoard bool) bool {
 	return true
 }
 
-// QuickBarrier is a Barrier on the board.
+// QuickBarrier is a Barrier in the shared area.
 func (r *Runner) QuickBarrier() (done bool, err error) {
 	var s comm.Signature
 	if !r.beginQuick(&s, true) {
 		return false, nil
 	}
 	defer r.mu.Unlock()
-	b := r.board
+	b := r.area
 	b.signature.Set(&s)
 	b.step++
 	if err = b.meet(); err == errRetired { //nolint:errorlint // it is never wrapped
-		err = r.withoutBoard(&Call{Signature: s, Does: comm.Barrier})
+		err = r.withoutArea(&Call{Signature: s, Does: comm.Barrier})
 	}
 	return true, r.conclude(s.Number, err)
 }
 
-// QuickAllreduce is a short Allreduce on the board, with a predefined op. The buffers are as long as each other, and apart or the same.
+// QuickAllreduce is a short Allreduce in the shared area, with a predefined op. The buffers are as long as each other, and apart or the same.
 func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op datatype.Op) (done bool, err error) {
 	s, k := comm.Signature{Kind: comm.Allreduce, Length: int64(len(src)), Element: element, Op: op}, op.Kernel(element.Basic())
 	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.beginQuick(&s, true) {
 		return false, nil
 	}
 	defer r.mu.Unlock()
-	r.board.signature.Set(&s)
-	if err = r.board.reducePiece(dst, src, int(element.Size), k); err == errRetired { //nolint:errorlint // it is never wrapped
-		err = r.withoutBoard(&Call{
+	r.area.signature.Set(&s)
+	if err = r.area.reducePiece(dst, src, int(element.Size), k); err == errRetired { //nolint:errorlint // it is never wrapped
+		err = r.withoutArea(&Call{
 			Signature: s, Does: comm.Allreduce, Dst: datatype.Raw(dst), Src: datatype.Raw(src),
 			Reduction: datatype.Reduction{Op: op, Kernel: k, Unit: int(element.Size)},
 		})
@@ -58,9 +58,9 @@ func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op da
 	return true, r.conclude(s.Number, err)
 }
 
-// withoutBoard runs a call that has found the board retired.
-func (r *Runner) withoutBoard(c *Call) error {
-	if err := r.dropBoard(); err != nil {
+// withoutArea runs a call that has found the shared area retired.
+func (r *Runner) withoutArea(c *Call) error {
+	if err := r.dropArea(); err != nil {
 		return err
 	}
 	return r.execute(c)

@@ -18,21 +18,21 @@ const checkedCalls = 64
 type Runner struct {
 	context   *comm.Context
 	hierarchy *Hierarchy
-	boards    *Boards
+	areas     *Areas
 	misused   atomic.Bool // two calls have overlapped
 
 	mu       sync.Mutex // held for a call, and guards the rest
 	number   uint32     // of the latest call
 	blocking uint64     // how many calls were blocking ones
-	board    *board     // only blocking calls use it, since its steps have one order
-	first    bool       // it is the world's, and has yet to try for a board
+	area     *area      // only blocking calls use it, since its steps have one order
+	first    bool       // it is the world's, and has yet to try for a shared area
 	closed   bool
 	value    [2]complex128 // room for a short value, aligned for any
 }
 
 // NewRunner returns the runner for c, which must have only one.
-func NewRunner(c *comm.Context, h *Hierarchy, b *Boards) *Runner {
-	return &Runner{context: c, hierarchy: h, boards: b, first: c == c.Engine().World()}
+func NewRunner(c *comm.Context, h *Hierarchy, b *Areas) *Runner {
+	return &Runner{context: c, hierarchy: h, areas: b, first: c == c.Engine().World()}
 }
 
 // Close gives back the shared memory. Later calls fail.
@@ -40,7 +40,7 @@ func (r *Runner) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true
-	return r.dropBoard()
+	return r.dropArea()
 }
 
 var (
@@ -51,7 +51,7 @@ var (
 
 // begin takes the communicator's turn, and gives a call its place in the order. If it returns nil, end must follow.
 func (r *Runner) begin(s *comm.Signature) error {
-	if !r.mu.TryLock() && !r.boards.retry(r) {
+	if !r.mu.TryLock() && !r.areas.retry(r) {
 		r.misused.Store(true)
 		return errConcurrent
 	}
@@ -114,8 +114,8 @@ func (r *Runner) RunOn(c *Call, value []byte) (err error) {
 
 func (r *Runner) run(c *Call) (err error) {
 	r.blocking++
-	if r.hierarchy.shared && r.wantsBoard(c) {
-		err = r.provideBoard(c)
+	if r.hierarchy.shared && r.wantsArea(c) {
+		err = r.provideArea(c)
 	}
 	if err == nil {
 		err = r.execute(c)
@@ -140,9 +140,9 @@ func (r *Runner) conclude(number uint32, err error) error {
 
 func (r *Runner) execute(c *Call) error {
 	x := r.execution(c)
-	x.board, x.settled = r.board, r.blocking > checkedCalls
-	if x.board != nil {
-		x.board.signature.Set(&c.Signature)
+	x.area, x.settled = r.area, r.blocking > checkedCalls
+	if x.area != nil {
+		x.area.signature.Set(&c.Signature)
 	}
 	x.record()
 	if x.steps != nil {

@@ -13,21 +13,21 @@ const (
 	ring
 	bruck
 
-	// The ways for the ranks of a host that have a board.
-	byMessages   // after a step on the board, in which all hear of a mismatch
+	// The ways for the ranks of a host that have a shared area.
+	byMessages   // after a step in the shared area, in which all hear of a mismatch
 	streamed     // by messages, and the root waits for nobody
-	onBoard      // the data goes through the board
+	inArea       // the data goes through the shared area
 	directCopies // the ranks copy to and from each other's buffers
 )
 
-// trait is something that holds of a call, or of the board that it could use.
+// trait is something that holds of a call, or of the shared area that it could use.
 type trait uint8
 
 const (
 	commutative trait = 1 << iota
 	powerOfTwo        // the number of ranks is one
 	divisible         // there is an element for each rank
-	flat              // the board has few enough ranks that all look at each other
+	flat              // the shared area has few enough ranks that all look at each other
 	copiers           // its ranks can reach each other's memory
 	fits              // what a rank posts, or in a reduction one element, fits a slot
 	foldable          // one rank can read what all the others post, in little time
@@ -75,7 +75,7 @@ const (
 	halvingLimit = 16 << 10
 	// directLimit is the length from which a system call costs less than a second copy.
 	directLimit = 16 << 10
-	// streamLimit is the longest broadcast that goes down a tree of messages although there is a board.
+	// streamLimit is the longest broadcast that goes down a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
 	foldLimit = 32 << 10
@@ -99,26 +99,26 @@ var (
 	alltoallRules  = rules{{use: bruck, minRanks: 8, maxPart: 256}, {use: pairwise}}
 )
 
-// With a board.
+// With a shared area.
 var (
-	boardBcastRules = rules{
+	areaBcastRules = rules{
 		{use: streamed, maxBytes: streamLimit, with: settled},
 		{use: byMessages, maxRanks: 2, with: copiers, without: fits},
-		{use: onBoard},
+		{use: inArea},
 	}
-	boardReduceRules = rules{
-		{use: onBoard, maxBytes: directLimit, with: fits},
+	areaReduceRules = rules{
+		{use: inArea, maxBytes: directLimit, with: fits},
 		{use: directCopies, minPart: 2 * directLimit, with: fits | copiers | commutative},
-		{use: onBoard, with: fits | flat},
-		{use: onBoard, maxBytes: 64 << 10, with: fits}, // beyond that a tree leaves too much to its top
+		{use: inArea, with: fits | flat},
+		{use: inArea, maxBytes: 64 << 10, with: fits}, // beyond that a tree leaves too much to its top
 		{use: byMessages},
 	}
-	boardScanRules    = rules{{use: onBoard, with: flat | foldable}, {use: byMessages}}
-	boardScatterRules = rules{{use: onBoard, with: flat | fits}, {use: byMessages}} // and ReduceScatter
+	areaScanRules    = rules{{use: inArea, with: flat | foldable}, {use: byMessages}}
+	areaScatterRules = rules{{use: inArea, with: flat | fits}, {use: byMessages}} // and ReduceScatter
 
-	boardGatherRules = rules{ // and Allgather and Alltoall
+	areaGatherRules = rules{ // and Allgather and Alltoall
 		{use: directCopies, minPart: directLimit, with: copiers},
-		{use: onBoard, with: flat | fits},
+		{use: inArea, with: flat | fits},
 		{use: directCopies, with: copiers},
 		{use: byMessages},
 	}

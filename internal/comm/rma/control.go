@@ -11,15 +11,15 @@ import (
 
 const (
 	line        = 128 // processors fetch cache lines in pairs
-	controlSize = int(unsafe.Sizeof(control{}))
+	controlSize = int(unsafe.Sizeof(controlBlock{}))
 
 	// glances is how often a wait looks before it turns to the engine, which costs
 	// more than a neighbour takes to answer.
 	glances = 1024
 )
 
-// control is the head of a rank's region.
-type control struct {
+// controlBlock is the head of a rank's region.
+type controlBlock struct {
 	step atomic.Uint64 // how many rounds of barriers the rank has begun
 	_    [line - 8]byte
 
@@ -153,7 +153,7 @@ func weight(exclusive bool) uint64 {
 
 // ticket joins the queue for the window lock, which is held once the goal is reached:
 // when all earlier writers have left and, for a writer, all earlier readers too.
-func (c *control) ticket(exclusive bool) goal {
+func (c *controlBlock) ticket(exclusive bool) goal {
 	before, mask := c.requests.Add(weight(exclusive))-weight(exclusive), uint64(math.MaxUint32)
 	if exclusive {
 		mask = math.MaxUint64
@@ -168,7 +168,7 @@ func (w *Window) leave(t *target, exclusive bool) {
 }
 
 // barrier is a fence's. If shared memory reaches all ranks, it is the dissemination algorithm on
-// the control blocks, so that a window needs no board.
+// the control blocks, so that a window needs no shared area.
 func (w *Window) barrier() error {
 	n, rank := len(w.targets), w.own.rank
 	if len(w.neighbours) < n {

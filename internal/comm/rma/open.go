@@ -122,7 +122,7 @@ func (w *Window) connect(parts []part) (err error) {
 				return fmt.Errorf("mapping rank %d's part: %w", rank, err)
 			}
 		}
-		t.control = (*control)(unsafe.Pointer(unsafe.SliceData(t.region.Bytes())))
+		t.control = (*controlBlock)(unsafe.Pointer(unsafe.SliceData(t.region.Bytes())))
 		t.mapped = !w.borrowed || t == w.own
 		if !w.borrowed {
 			t.memory = t.region.Bytes()[controlSize:][:t.count*t.unit]

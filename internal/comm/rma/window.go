@@ -44,7 +44,7 @@ type target struct {
 	rank        int
 	count, unit int // its size is count units of so many bytes
 	region      transport.Region
-	control     *control // nil on another host
+	control     *controlBlock // nil on another host
 	mapped      bool
 	memory      []byte // if mapped
 	address     uint64

@@ -28,9 +28,9 @@ type cell struct {
 
 var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
 
-// control is how a ring's reader gives room back. It fills two lines, since
+// ringHead is how a ring's reader gives room back. It fills two lines, since
 // processors fetch them in pairs.
-type control struct {
+type ringHead struct {
 	cells, bytes atomic.Uint32 // consumed so far
 	refused      atomic.Uint32 // 1 if the writer wants its bell rung when these move
 	_            uint32
@@ -47,13 +47,13 @@ type writer struct {
 // geometry is the size of a ring. Both numbers are powers of two.
 type geometry struct{ cells, bytes int }
 
-func (g geometry) size() int { return int(unsafe.Sizeof(control{})) + g.cells*lineSize + g.bytes }
+func (g geometry) size() int { return int(unsafe.Sizeof(ringHead{})) + g.cells*lineSize + g.bytes }
 
 // ring is the writer's or the reader's view of a queue of packets. Payloads too
 // long for their cell lie in data, where both ends work out the same places.
 // Flags have an array of their own so that an old payload is never taken for one.
 type ring struct {
-	shared *control
+	shared *ringHead
 	cells  []cell
 	data   []byte
 
@@ -62,9 +62,9 @@ type ring struct {
 }
 
 func newRing(mem []byte, g geometry) ring {
-	cells := mem[unsafe.Sizeof(control{}):]
+	cells := mem[unsafe.Sizeof(ringHead{}):]
 	return ring{
-		shared: (*control)(unsafe.Pointer(&mem[0])),
+		shared: (*ringHead)(unsafe.Pointer(&mem[0])),
 		cells:  unsafe.Slice((*cell)(unsafe.Pointer(&cells[0])), g.cells),
 		data:   cells[g.cells*lineSize:][:g.bytes],
 	}

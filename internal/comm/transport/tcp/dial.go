@@ -17,7 +17,7 @@ import (
 )
 
 // dial looks for a rank at all its addresses, until the pair has a connection or none is left.
-func (s *switchboard) dial(peer transport.Name, a address) {
+func (s *connector) dial(peer transport.Name, a address) {
 	ctx := s.pair(peer).ctx
 	targets := s.config.candidates(s.nics, a)
 	failures := make([]error, len(targets))
@@ -68,7 +68,7 @@ func connect(ctx context.Context, target netip.AddrPort) (net.Conn, error) {
 
 // call tries one address once. It waits for an answer as long as the other kernel
 // lives and has the witness, since a rank that is stopped looks just so.
-func (s *switchboard) call(ctx context.Context, peer transport.Name, a *address, target endpoint) error {
+func (s *connector) call(ctx context.Context, peer transport.Name, a *address, target endpoint) error {
 	c, err := connect(ctx, target.AddrPort)
 	if err != nil {
 		return err

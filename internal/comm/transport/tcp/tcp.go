@@ -17,15 +17,15 @@ const joinLimit = 1024
 
 // Transport is one rank's end of the TCP transport.
 type Transport struct {
-	config   Config
-	engine   transport.Engine
-	board    switchboard
-	poller   *poller
-	links    map[transport.Name]*link
-	open     []*link // those that have had a socket, by their number in the poller
-	failures []error // for Poll to report
-	checkDue atomic.Bool
-	out      [headerSize + joinLimit]byte
+	config    Config
+	engine    transport.Engine
+	connector connector
+	poller    *poller
+	links     map[transport.Name]*link
+	open      []*link // those that have had a socket, by their number in the poller
+	failures  []error // for Poll to report
+	checkDue  atomic.Bool
+	out       [headerSize + joinLimit]byte
 }
 
 // link is the connection to one peer.
@@ -49,8 +49,8 @@ func Open(c Config, e transport.Engine) (*Transport, error) {
 		return nil, errclass.NoMem.Errorf("watching sockets: %w", err)
 	}
 	t := &Transport{config: c, engine: e, poller: p, links: map[transport.Name]*link{}}
-	if err = t.board.open(c, e.Wake); err == nil && c.Spread {
-		err = every(t.board.ctx, &t.board.workers, probeEvery, func() {
+	if err = t.connector.open(c, e.Wake); err == nil && c.Spread {
+		err = every(t.connector.ctx, &t.connector.workers, probeEvery, func() {
 			t.checkDue.Store(true)
 			e.Wake()
 		})
@@ -62,7 +62,7 @@ func Open(c Config, e transport.Engine) (*Transport, error) {
 }
 
 // Address implements transport.Transport.
-func (t *Transport) Address() []byte { return t.board.address.encode() }
+func (t *Transport) Address() []byte { return t.connector.address.encode() }
 
 func (t *Transport) link(peer transport.Name) *link {
 	if t.links[peer] == nil {
@@ -79,7 +79,7 @@ func (t *Transport) Connect(peer transport.Name, encoded []byte) (transport.Link
 	}
 	l := t.link(peer)
 	if l.remote == "" {
-		t.board.workers.Go(func() { t.board.dial(peer, a) })
+		t.connector.workers.Go(func() { t.connector.dial(peer, a) })
 	}
 	return l, nil
 }
@@ -87,9 +87,9 @@ func (t *Transport) Connect(peer transport.Name, encoded []byte) (transport.Link
 // Poll reads once from each socket that has bytes.
 func (t *Transport) Poll() (bool, error) {
 	found := false
-	if t.board.hasNews.Load() {
+	if t.connector.hasNews.Load() {
 		found = true
-		for _, n := range t.board.take() {
+		for _, n := range t.connector.take() {
 			t.fail(t.adopt(n))
 		}
 	}
@@ -164,7 +164,7 @@ func (t *Transport) Arm() { t.poller.arm() }
 
 // Close implements transport.Transport.
 func (t *Transport) Close() error {
-	t.board.close()
+	t.connector.close()
 	t.poller.close()
 	for _, l := range t.open {
 		if !l.lost {

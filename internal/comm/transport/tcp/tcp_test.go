@@ -29,7 +29,7 @@ func open(name transport.Name, e transport.Engine) (transport.Transport, error) 
 func TestTransport(t *testing.T) { transporttest.Run(t, open) }
 
 // published returns the address that an end gives its peers, for a test to change.
-func published(e *transporttest.End) *address { return &e.Transport.(*Transport).board.address }
+func published(e *transporttest.End) *address { return &e.Transport.(*Transport).connector.address }
 
 func never() bool { return false }
 

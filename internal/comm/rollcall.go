@@ -19,11 +19,11 @@ const maxCPUs = 8192
 // rollEntry is a rank's part of the roll: a byte that says it is present, and its affinity mask.
 const rollEntry = 1 + maxCPUs/8
 
-// hostSurvey finds out, during wire-up, whether the ranks of this host can share memory and
+// rollCall finds out, during wire-up, whether the ranks of this host can share memory and
 // whether they have a CPU each. Asking the launcher about every one would cost the square of their
 // number, so the first rank makes a region, the roll, and each rank that can open both that
 // and the next rank's segment signs it. Only if some have not do they read each other's addresses.
-type hostSurvey struct {
+type rollCall struct {
 	routes    *routes
 	own       *address
 	ranks     []int // of this host
@@ -35,13 +35,13 @@ type hostSurvey struct {
 	otherMachines bool // a rank of this host has a network of its own
 }
 
-func newHostSurvey(r *routes, own *address) *hostSurvey {
+func newRollCall(r *routes, own *address) *rollCall {
 	rank := int(r.name.Rank)
 	ranks := r.ranksOn(r.hosts[rank])
-	return &hostSurvey{routes: r, own: own, ranks: ranks, index: slices.Index(ranks, rank), addresses: map[int]*address{rank: own}}
+	return &rollCall{routes: r, own: own, ranks: ranks, index: slices.Index(ranks, rank), addresses: map[int]*address{rank: own}}
 }
 
-func (h *hostSurvey) address(rank int) (*address, error) {
+func (h *rollCall) address(rank int) (*address, error) {
 	if h.addresses[rank] == nil {
 		a, err := lookUp[address](h.routes, rank, addressKey)
 		if err != nil {
@@ -53,7 +53,7 @@ func (h *hostSurvey) address(rank int) (*address, error) {
 }
 
 // openShared opens this rank's transport and, on the host's first rank, the roll.
-func (h *hostSurvey) openShared() error {
+func (h *rollCall) openShared() error {
 	r := h.routes
 	t, err := shm.Open(shm.Config{Name: func() transport.Name { return r.name }, SingleCopy: r.config.singleCopy()}, r.engine)
 	if err != nil {
@@ -75,7 +75,7 @@ func (a *address) canShare(b *address) bool {
 	return a.Shm != nil && b.Shm != nil && bytes.Equal(a.Machine, b.Machine) && a.User == b.User
 }
 
-func (h *hostSurvey) answerRoll() error {
+func (h *rollCall) answerRoll() error {
 	first, err := h.address(h.ranks[0])
 	if err != nil {
 		return err
@@ -103,7 +103,7 @@ func (h *hostSurvey) answerRoll() error {
 }
 
 // readRoll returns each rank's affinity mask, or nil unless all have signed.
-func (h *hostSurvey) readRoll() (masks [][]byte) {
+func (h *rollCall) readRoll() (masks [][]byte) {
 	if h.roll == nil {
 		return nil
 	}
@@ -117,7 +117,7 @@ func (h *hostSurvey) readRoll() (masks [][]byte) {
 }
 
 // conclude follows the fence after answerRoll.
-func (h *hostSurvey) conclude() (err error) {
+func (h *rollCall) conclude() (err error) {
 	r, masks := h.routes, h.readRoll()
 	if masks == nil {
 		if err := h.divide(); err != nil {
@@ -143,7 +143,7 @@ func (h *hostSurvey) conclude() (err error) {
 }
 
 // divide finds the ranks that share memory with this one, on a host where not all do.
-func (h *hostSurvey) divide() error {
+func (h *rollCall) divide() error {
 	r := h.routes
 	r.sharers = map[Process]bool{}
 	for i := 0; i < len(h.ranks) && h.own.Shm != nil; i++ {
@@ -172,7 +172,7 @@ func (h *hostSurvey) divide() error {
 }
 
 // warn says why this host falls back to TCP. It leaves that to the job's first host if that has a reason too.
-func (h *hostSurvey) warn(unexplained bool) error {
+func (h *rollCall) warn(unexplained bool) error {
 	why, err := h.reason(h.ranks)
 	if unexplained {
 		why = cmp.Or(h.failure, errors.New("they may not open each other's files in /proc")).Error()
@@ -188,7 +188,7 @@ func (h *hostSurvey) warn(unexplained bool) error {
 }
 
 // reason returns what keeps some ranks from sharing memory, unless it is the user's choice.
-func (h *hostSurvey) reason(ranks []int) (string, error) {
+func (h *rollCall) reason(ranks []int) (string, error) {
 	for i := 0; i < len(ranks) && len(ranks) > 1; i++ {
 		a, err := h.address(ranks[i])
 		switch first := h.addresses[ranks[0]]; {
@@ -203,7 +203,7 @@ func (h *hostSurvey) reason(ranks []int) (string, error) {
 	return "", nil
 }
 
-func (h *hostSurvey) close() error {
+func (h *rollCall) close() error {
 	if h.roll == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package launcher
+package bootstrap
 
 import (
 	"crypto/sha256"

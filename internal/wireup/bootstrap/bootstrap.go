@@ -1,5 +1,5 @@
-// Package launcher finds out what started this process, and joins its job.
-package launcher
+// Package bootstrap finds out what started this process, and joins its job.
+package bootstrap
 
 import (
 	"errors"

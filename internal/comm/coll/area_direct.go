@@ -14,7 +14,7 @@ import (
 const directPiece = 256 << 10
 
 // findCopiers tries whether each rank can read and write the memory of all others.
-func (b *board) findCopiers() error {
+func (b *area) findCopiers() error {
 	if b.traits&flat == 0 {
 		return nil
 	}
@@ -47,7 +47,7 @@ const (
 )
 
 // expose is a step that tells all ranks where this one's buffers are.
-func (b *board) expose(dst, src []byte) error {
+func (b *area) expose(dst, src []byte) error {
 	b.exposed = [...][]byte{exposedDst: dst, exposedSrc: src}
 	mine := b.begin(8 * len(b.exposed))
 	for i, buf := range b.exposed {
@@ -56,13 +56,13 @@ func (b *board) expose(dst, src []byte) error {
 	return b.meet()
 }
 
-func (b *board) address(slot, buffer, offset int) uint64 {
+func (b *area) address(slot, buffer, offset int) uint64 {
 	return binary.NativeEndian.Uint64(b.payload(slot, 8*len(b.exposed))[8*buffer:]) + uint64(offset)
 }
 
 // withdraw is the step after which no rank touches another's buffers. It reports whether
 // all copies worked. If not, as after a process has shut others out, none is tried again.
-func (b *board) withdraw(failure error) (copied bool, err error) {
+func (b *area) withdraw(failure error) (copied bool, err error) {
 	mine := b.begin(1)
 	mine[0] = 0
 	if failure != nil {
@@ -82,7 +82,7 @@ func (b *board) withdraw(failure error) (copied bool, err error) {
 
 // pull is collect for long parts, which it reads where they are. Only this rank's own may
 // overlap dst, so if it reports false, src is intact for another way.
-func (b *board) pull(dst, src []byte, offset int) (copied bool, err error) {
+func (b *area) pull(dst, src []byte, offset int) (copied bool, err error) {
 	if err := b.expose(dst, src); err != nil {
 		return false, err
 	}
@@ -98,7 +98,7 @@ func (b *board) pull(dst, src []byte, offset int) (copied bool, err error) {
 
 // reduceDirect has each rank read its share of every src, and write the result to the
 // dst of root, or of all if that is everyone. The op must be commutative.
-func (b *board) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
+func (b *area) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
 	err := b.expose(dst, src)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (b *board) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Red
 
 // readShare fills sum with mine and what the other ranks' src have from an offset on, combined. It goes
 // up the tree of brackets from this rank. sum may be mine, which then stays as it is unless every read works.
-func (b *board) readShare(sum, mine []byte, offset int, k datatype.Kernel, spare []byte) error {
+func (b *area) readShare(sum, mine []byte, offset int, k datatype.Kernel, spare []byte) error {
 	others := branch{b.ranks.rank, 0, len(b.slots)}.smallestFirst(make([]branch, 0, usualDepth))
 	partial, spare := sum, spare[aligned(len(sum)):]
 	if same(sum, mine) {
@@ -159,7 +159,7 @@ func (b *board) readShare(sum, mine []byte, offset int, k datatype.Kernel, spare
 }
 
 // readFolded fills sum from an offset on in the src of the ranks from lo up to hi, combined.
-func (b *board) readFolded(sum []byte, lo, hi, offset int, k datatype.Kernel, spare []byte) error {
+func (b *area) readFolded(sum []byte, lo, hi, offset int, k datatype.Kernel, spare []byte) error {
 	if hi-lo == 1 {
 		return b.copiers[lo].Read(sum, b.address(lo, exposedSrc, offset))
 	}
@@ -175,7 +175,7 @@ func (b *board) readFolded(sum []byte, lo, hi, offset int, k datatype.Kernel, sp
 }
 
 // writeOthers puts sum at an offset in the dst of the other ranks that want it.
-func (b *board) writeOthers(sum []byte, offset, root int) error {
+func (b *area) writeOthers(sum []byte, offset, root int) error {
 	for step := 1; step < len(b.slots); step++ {
 		if i := (b.ranks.rank + step) % len(b.slots); root == everyone || i == root {
 			if err := b.copiers[i].Write(b.address(i, exposedDst, offset), sum); err != nil {
@@ -189,7 +189,7 @@ func (b *board) writeOthers(sum []byte, offset, root int) error {
 // resume finishes a reduceDirect without direct copies. It cannot start again, since
 // in place the results have replaced operands: each rank says how far it got with its
 // share, and passes on the result that it could not write.
-func (b *board) resume(dst, src []byte, parts *layout, k datatype.Kernel, at int, unsent, spare []byte) error {
+func (b *area) resume(dst, src []byte, parts *layout, k datatype.Kernel, at int, unsent, spare []byte) error {
 	for slot := range b.slots {
 		got := [2]int{at, at + len(unsent)}
 		if err := b.bcast(datatype.BytesOf(got[:]), slot); err != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 // bcast goes piece by piece. Root writes one while the others read the one before.
-func (b *board) bcast(buf []byte, root int) error {
+func (b *area) bcast(buf []byte, root int) error {
 	for {
 		piece := buf[:min(len(buf), b.room)]
 		if mine := b.begin(len(piece)); b.ranks.rank == root {
@@ -26,7 +26,7 @@ func (b *board) bcast(buf []byte, root int) error {
 }
 
 // reduce leaves the ranks' src, combined, in dst on those that pass one. A unit must fit in a payload.
-func (b *board) reduce(dst, src []byte, unit int, k datatype.Kernel) error {
+func (b *area) reduce(dst, src []byte, unit int, k datatype.Kernel) error {
 	n := len(src)
 	if n > b.room {
 		n = b.room / unit * unit
@@ -42,7 +42,7 @@ func (b *board) reduce(dst, src []byte, unit int, k datatype.Kernel) error {
 	}
 }
 
-func (b *board) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
+func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 	n, slots, me := len(src), len(b.slots), b.ranks.rank
 	copy(b.begin(n), src)
 	if b.traits&flat == 0 {
@@ -80,24 +80,24 @@ func (b *board) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error 
 func aligned(n int) int { return (n + 15) &^ 15 }
 
 // workspace returns room for a temporary of n bytes, and for the partial sums of a fold as long.
-func (b *board) workspace(n int) []byte {
+func (b *area) workspace(n int) []byte {
 	if need := aligned(n) * bits.Len(flatLimit); len(b.spare) < need {
 		b.spare = datatype.Aligned(need)
 	}
 	return b.spare
 }
 
-func (b *board) temporary(n int) []byte { return b.workspace(n)[:n] }
+func (b *area) temporary(n int) []byte { return b.workspace(n)[:n] }
 
 // foldPayloads fills dst from an offset on in some slots' payloads of n bytes, combined.
-func (b *board) foldPayloads(dst []byte, n, offset, lo, hi int, k datatype.Kernel) {
+func (b *area) foldPayloads(dst []byte, n, offset, lo, hi int, k datatype.Kernel) {
 	if len(dst) > 0 {
 		b.fold(dst, lo, hi, func(i int) []byte { return b.payload(i, n)[offset:][:len(dst)] }, k)
 	}
 }
 
 // fold fills dst with the operands from lo up to hi, combined. dst may be the first of them.
-func (b *board) fold(dst []byte, lo, hi int, operand func(int) []byte, k datatype.Kernel) {
+func (b *area) fold(dst []byte, lo, hi int, operand func(int) []byte, k datatype.Kernel) {
 	var spare []byte
 	if hi-lo > 3 {
 		spare = b.workspace(len(dst))[aligned(len(dst)):]
@@ -128,7 +128,7 @@ func move(dst, src []byte) {
 }
 
 // reduceScatter fills dst from an offset on in the ranks' src, combined, which must fit in a payload.
-func (b *board) reduceScatter(dst, src []byte, offset int, k datatype.Kernel) error {
+func (b *area) reduceScatter(dst, src []byte, offset int, k datatype.Kernel) error {
 	err := b.post(src)
 	if err == nil {
 		b.foldPayloads(dst, len(src), offset, 0, len(b.slots), k)
@@ -137,7 +137,7 @@ func (b *board) reduceScatter(dst, src []byte, offset int, k datatype.Kernel) er
 }
 
 // scan brackets the lower ranks' src as recursive doubling would: in a block for each bit of this rank's number.
-func (b *board) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
+func (b *area) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
 	if err := b.post(src); err != nil || len(src) == 0 {
 		return err
 	}
@@ -157,7 +157,7 @@ func (b *board) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
 }
 
 // collect posts src, and fills each of dst's equal parts from an offset on in that slot's payload.
-func (b *board) collect(dst, src []byte, offset int) error {
+func (b *area) collect(dst, src []byte, offset int) error {
 	if err := b.post(src); err != nil || len(dst) == 0 {
 		return err
 	}
@@ -169,7 +169,7 @@ func (b *board) collect(dst, src []byte, offset int) error {
 }
 
 // scatter needs all of root's src to fit in a payload.
-func (b *board) scatter(dst, src []byte, root int) error {
+func (b *area) scatter(dst, src []byte, root int) error {
 	n, me := len(dst)*len(b.slots), b.ranks.rank
 	copy(b.begin(n), src)
 	err := b.meet()

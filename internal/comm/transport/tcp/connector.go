@@ -21,8 +21,8 @@ import (
 // peer. The oldest then makes way, so silent strangers cannot keep a rank out.
 const spareGreetings = 64
 
-// switchboard makes connections, in goroutines of its own, and leaves them for Poll.
-type switchboard struct {
+// connector makes connections, in goroutines of its own, and leaves them for Poll.
+type connector struct {
 	config  Config
 	address address
 	nics    []nic
@@ -53,7 +53,7 @@ type pair struct {
 	cancel context.CancelFunc
 }
 
-func (s *switchboard) open(c Config, wake func()) (err error) {
+func (s *connector) open(c Config, wake func()) (err error) {
 	s.config, s.wake, s.pairs = c, wake, map[transport.Name]*pair{}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.address.machine = c.Machine
@@ -91,7 +91,7 @@ func keepAlive() net.KeepAliveConfig {
 }
 
 // listen opens an address's port and its witness. Both are served alike, so neither's queue fills up.
-func (s *switchboard) listen(ip netip.Addr) error {
+func (s *connector) listen(ip netip.Addr) error {
 	config := net.ListenConfig{KeepAliveConfig: keepAlive()}
 	config.SetMultipathTCP(false)
 	var ports [2]uint16
@@ -111,7 +111,7 @@ func (s *switchboard) listen(ip netip.Addr) error {
 	return nil
 }
 
-func (s *switchboard) serve(l net.Listener) {
+func (s *connector) serve(l net.Listener) {
 	// A shortage that outlasts every stranger's turn is the rank's own.
 	const patience = int((greetTime + dialTime) / dialPause)
 	for failures := 0; s.ctx.Err() == nil; {
@@ -134,7 +134,7 @@ func (s *switchboard) serve(l net.Listener) {
 	}
 }
 
-func (s *switchboard) greet(c *net.TCPConn, place *list.Element) {
+func (s *connector) greet(c *net.TCPConn, place *list.Element) {
 	defer c.Close()
 	defer context.AfterFunc(s.ctx, func() { c.Close() })()
 	_ = c.SetDeadline(time.Now().Add(greetTime)) // fails only if c is closed
@@ -147,7 +147,7 @@ func (s *switchboard) greet(c *net.TCPConn, place *list.Element) {
 	}
 }
 
-func (s *switchboard) pair(peer transport.Name) *pair {
+func (s *connector) pair(peer transport.Name) *pair {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.pairs[peer]
@@ -160,7 +160,7 @@ func (s *switchboard) pair(peer transport.Name) *pair {
 }
 
 // settle ends the search for a rank, and reports whether it was still going on.
-func (s *switchboard) settle(peer transport.Name) bool {
+func (s *connector) settle(peer transport.Name) bool {
 	p := s.pair(peer)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -172,7 +172,7 @@ func (s *switchboard) settle(peer transport.Name) bool {
 var errNotChosen = errors.New("another connection was chosen")
 
 // agree finds out whether c, which is proven, is the pair's one connection, and if so posts it.
-func (s *switchboard) agree(c *net.TCPConn, peer transport.Name) error {
+func (s *connector) agree(c *net.TCPConn, peer transport.Name) error {
 	lower := s.config.Name.Compare(peer) < 0
 	if lower {
 		if err := expect(c, stepReady); err != nil {
@@ -217,7 +217,7 @@ func detach(c *net.TCPConn) (fd int, err error) {
 	return fd, err
 }
 
-func (s *switchboard) post(n news) {
+func (s *connector) post(n news) {
 	s.mu.Lock()
 	s.news = append(s.news, n)
 	s.hasNews.Store(true)
@@ -225,7 +225,7 @@ func (s *switchboard) post(n news) {
 	s.wake()
 }
 
-func (s *switchboard) take() []news {
+func (s *connector) take() []news {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	taken := s.news
@@ -234,7 +234,7 @@ func (s *switchboard) take() []news {
 	return taken
 }
 
-func (s *switchboard) close() {
+func (s *connector) close() {
 	s.cancel()
 	s.workers.Wait()
 	for _, n := range s.take() {

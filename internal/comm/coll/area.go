@@ -29,21 +29,21 @@ type entry struct {
 	_         [linePair - 64]byte
 }
 
-// slot is a rank's part of the board, and the only part that it writes.
+// slot is a rank's part of the shared area, and the only part that it writes.
 type slot struct {
 	entries  [2]entry
 	sleepers atomic.Int32
 	_        [linePair - 4]byte
 }
 
-// board is the shared memory in which the ranks of a host run collectives, step by step. In
+// area is the shared memory in which the ranks of a host run collectives, step by step. In
 // a step each posts its signature and a payload, and waits until all have; it may then
 // read any payload, until it begins the next step. Two entries for each rank are therefore
 // enough: whoever posts step n+2 has seen all post n+1, so all are done with n.
 //
-// Every rank learns of a disagreement in the same step, so the board stays usable.
-// The lock of the runner that owns it guards a board.
-type board struct {
+// Every rank learns of a disagreement in the same step, so the shared area stays usable.
+// The lock of the runner that owns it guards a shared area.
+type area struct {
 	context *comm.Context
 	region  transport.Region
 	ranks   team // whose rank is this one's slot
@@ -69,12 +69,12 @@ func roomFor(ranks int) int {
 	return treeRoom
 }
 
-func boardSize(ranks int) int { return ranks * (int(unsafe.Sizeof(slot{})) + 2*roomFor(ranks)) }
+func areaSize(ranks int) int { return ranks * (int(unsafe.Sizeof(slot{})) + 2*roomFor(ranks)) }
 
-func newBoard(c *comm.Context, region transport.Region, t team, s comm.Signature) *board {
+func newArea(c *comm.Context, region transport.Region, t team, s comm.Signature) *area {
 	t.Schedule = nil
 	slots := t.size * int(unsafe.Sizeof(slot{}))
-	b := &board{
+	b := &area{
 		context: c, region: region, ranks: t, signature: s,
 		slots: datatype.SliceOf[slot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
 		room: roomFor(t.size), traits: when(t.size <= flatLimit, flat),
@@ -83,14 +83,14 @@ func newBoard(c *comm.Context, region transport.Region, t team, s comm.Signature
 	return b
 }
 
-// retired is the kind in the last entry of a rank that has given up the board.
+// retired is the kind in the last entry of a rank that has given up the shared area.
 const retired = ^comm.Collective(0)
 
-var errRetired = errors.New("a rank has given up the board")
+var errRetired = errors.New("a rank has given up the area")
 
-// retire posts a last step without waiting for it, and unmaps the board. The other ranks
+// retire posts a last step without waiting for it, and unmaps the shared area. The other ranks
 // find that in their next step, and go on by messages as this one will.
-func (b *board) retire() error {
+func (b *area) retire() error {
 	b.step++
 	mine := b.entry(b.ranks.rank)
 	mine.signature.Kind = retired
@@ -99,10 +99,10 @@ func (b *board) retire() error {
 	return b.region.Close()
 }
 
-func (b *board) entry(slot int) *entry { return &b.slots[slot].entries[b.step%2] }
+func (b *area) entry(slot int) *entry { return &b.slots[slot].entries[b.step%2] }
 
 // payload returns the n bytes that a slot has in this step.
-func (b *board) payload(slot, n int) []byte {
+func (b *area) payload(slot, n int) []byte {
 	if e := b.entry(slot); n <= len(e.short) {
 		return e.short[:n]
 	}
@@ -110,19 +110,19 @@ func (b *board) payload(slot, n int) []byte {
 }
 
 // begin starts a step, and returns this rank's payload for it to fill.
-func (b *board) begin(n int) []byte {
+func (b *area) begin(n int) []byte {
 	b.step++
 	return b.payload(b.ranks.rank, n)
 }
 
 // post is a whole step, with src as the payload.
-func (b *board) post(src []byte) error {
+func (b *area) post(src []byte) error {
 	copy(b.begin(len(src)), src)
 	return b.meet()
 }
 
 // meet posts this rank's entry, and returns once all have posted the same signature.
-func (b *board) meet() error {
+func (b *area) meet() error {
 	if b.traits&flat == 0 {
 		return b.climb(0, nil)
 	}
@@ -142,7 +142,7 @@ func (b *board) meet() error {
 
 // climb is meet for many ranks: stamps go up a tree, and all wait for the top one.
 // With a kernel, payloads of n bytes are combined on the way, into slot 0's.
-func (b *board) climb(n int, k datatype.Kernel) error {
+func (b *area) climb(n int, k datatype.Kernel) error {
 	me, stamp := b.ranks.rank, 2*b.step
 	// gather waits for the slots at(1) to at(count-1), and adds their payloads to this rank's, which is at(0).
 	gather := func(count int, at func(int) int) error {
@@ -188,7 +188,7 @@ func (b *board) climb(n int, k datatype.Kernel) error {
 	return b.check()
 }
 
-func (b *board) await(slot int) error {
+func (b *area) await(slot int) error {
 	b.next, b.end = slot, slot+1
 	return b.wait()
 }
@@ -196,7 +196,7 @@ func (b *board) await(slot int) error {
 // glances is how often a wait looks at one stamp before it turns to the engine, which costs more than a neighbour takes to post.
 const glances = 256
 
-func (b *board) wait() error {
+func (b *area) wait() error {
 	if !b.context.Engine().Oversubscribed() {
 		stamp, due := &b.entry(b.next).stamp, 2*b.step
 		for range glances {
@@ -217,14 +217,14 @@ func (b *board) wait() error {
 	return b.context.Until(b.ready, peer, &b.slots[b.ranks.rank].sleepers)
 }
 
-func (b *board) arrived() bool {
+func (b *area) arrived() bool {
 	for b.next < b.end && b.entry(b.next).stamp.Load() >= 2*b.step {
 		b.next++
 	}
 	return b.next == b.end
 }
 
-func (b *board) wake(lo, hi int) {
+func (b *area) wake(lo, hi int) {
 	for i := lo; i < hi; i++ {
 		if b.slots[i].sleepers.Load() != 0 {
 			b.context.Nudge(b.ranks.peer(i))
@@ -233,7 +233,7 @@ func (b *board) wake(lo, hi int) {
 }
 
 // check compares the signatures of a step. A retirement outranks a mismatch, since all must act on it alike.
-func (b *board) check() (err error) {
+func (b *area) check() (err error) {
 	for i := range b.slots {
 		if i == b.ranks.rank {
 			continue

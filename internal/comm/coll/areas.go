@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// maxBoards bounds a rank's boards beside the world's. Each costs it 64 KiB of shared memory.
-	maxBoards = 16
-	// A communicator tries for a board at this blocking call, and whenever their number has doubled.
+	// maxAreas bounds a rank's shared areas beside the world's. Each costs it 64 KiB of shared memory.
+	maxAreas = 16
+	// A communicator tries for a shared area at this blocking call, and whenever their number has doubled.
 	busyCalls = 64
 	// The world does so at its first reduction, or after this many calls.
 	earlyCalls = 3
 )
 
-// Boards keeps a rank's boards for the communicators that are busy. When there are too many, one that
+// Areas keeps a rank's shared areas for the communicators that are busy. When there are too many, one that
 // has gone idle loses its own, and goes by messages until it earns another. The zero value is empty.
-type Boards struct {
+type Areas struct {
 	mu      sync.Mutex // is taken after a Runner's own, so under it those are only tried
 	holders []holder
 }
@@ -32,38 +32,38 @@ type holder struct {
 }
 
 // retry is for a runner whose lock was taken, perhaps only by a look of reserve's.
-func (b *Boards) retry(r *Runner) bool {
+func (b *Areas) retry(r *Runner) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return r.mu.TryLock()
 }
 
-// reserve reports whether r may have a board. It takes that of a runner which has made no call since the last look.
-func (b *Boards) reserve(r *Runner) (ok bool, err error) {
+// reserve reports whether r may have a shared area. It takes that of a runner which has made no call since the last look.
+func (b *Areas) reserve(r *Runner) (ok bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for i := 0; i < len(b.holders) && len(b.holders) == maxBoards; i++ {
+	for i := 0; i < len(b.holders) && len(b.holders) == maxAreas; i++ {
 		h := &b.holders[i]
 		other := h.runner
 		if !other.mu.TryLock() {
 			continue
 		}
 		if other.blocking == h.calls {
-			err = other.retireBoard()
+			err = other.retireArea()
 			b.holders = slices.Delete(b.holders, i, i+1)
 		} else {
 			h.calls = other.blocking
 		}
 		other.mu.Unlock()
 	}
-	if ok = len(b.holders) < maxBoards; ok {
+	if ok = len(b.holders) < maxAreas; ok {
 		b.holders = append(b.holders, holder{r, r.blocking})
 	}
 	return ok, err
 }
 
-// Close closes the runners that have boards. The engine must have stopped, so that their calls return.
-func (b *Boards) Close() (err error) {
+// Close closes the runners that have shared areas. The engine must have stopped, so that their calls return.
+func (b *Areas) Close() (err error) {
 	b.mu.Lock()
 	holders := slices.Clone(b.holders)
 	b.mu.Unlock()
@@ -73,59 +73,59 @@ func (b *Boards) Close() (err error) {
 	return err
 }
 
-func (r *Runner) retireBoard() error {
-	b := r.board
+func (r *Runner) retireArea() error {
+	b := r.area
 	if b == nil {
 		return nil
 	}
-	r.board = nil
+	r.area = nil
 	return b.retire()
 }
 
-// dropBoard gives up r's board, and its place among the holders.
-func (r *Runner) dropBoard() error {
-	r.boards.mu.Lock()
-	r.boards.holders = slices.DeleteFunc(r.boards.holders, func(h holder) bool { return h.runner == r })
-	r.boards.mu.Unlock()
-	return r.retireBoard()
+// dropArea gives up r's shared area, and its place among the holders.
+func (r *Runner) dropArea() error {
+	r.areas.mu.Lock()
+	r.areas.holders = slices.DeleteFunc(r.areas.holders, func(h holder) bool { return h.runner == r })
+	r.areas.mu.Unlock()
+	return r.retireArea()
 }
 
-// wantsBoard gives the same answer on all ranks of a host that make the same call.
-func (r *Runner) wantsBoard(c *Call) bool {
+// wantsArea gives the same answer on all ranks of a host that make the same call.
+func (r *Runner) wantsArea(c *Call) bool {
 	return r.first && (r.blocking > earlyCalls || c.Reduction.Kernel != nil) && c.Kind != comm.Finalize ||
 		r.blocking >= busyCalls && r.blocking&(r.blocking-1) == 0
 }
 
-// settingUp marks the op in the signature of provideBoard's messages, so that none is taken for the call's data.
+// settingUp marks the op in the signature of provideArea's messages, so that none is taken for the call's data.
 const settingUp = 0x80
 
-// provideBoard gives all ranks of this host a board, or none if any cannot have it.
-func (r *Runner) provideBoard(c *Call) error {
-	if r.board != nil { // another rank may have retired it
-		r.board.signature = c.Signature
-		if err := r.board.post(nil); !errors.Is(err, errRetired) {
+// provideArea gives all ranks of this host a shared area, or none if any cannot have it.
+func (r *Runner) provideArea(c *Call) error {
+	if r.area != nil { // another rank may have retired it
+		r.area.signature = c.Signature
+		if err := r.area.post(nil); !errors.Is(err, errRetired) {
 			return err
 		}
-		if err := r.dropBoard(); err != nil {
+		if err := r.dropArea(); err != nil {
 			return err
 		}
 	}
 	room, err := true, error(nil)
 	if r.context != r.context.Engine().World() {
-		room, err = r.boards.reserve(r)
+		room, err = r.areas.reserve(r)
 	}
 	if err == nil {
-		r.board, err = r.openBoard(c.Signature, room)
+		r.area, err = r.openArea(c.Signature, room)
 	}
-	r.first = r.first && err != nil && r.board == nil
-	if r.board == nil {
-		err = errors.Join(err, r.dropBoard())
+	r.first = r.first && err != nil && r.area == nil
+	if r.area == nil {
+		err = errors.Join(err, r.dropArea())
 	}
 	return err
 }
 
-// openBoard returns nil on all ranks if one has no room for a board, or cannot map it.
-func (r *Runner) openBoard(s comm.Signature, room bool) (*board, error) {
+// openArea returns nil on all ranks if one has no room for a shared area, or cannot map it.
+func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	e, t := r.context.Engine(), r.hierarchy.near(r.context.Rank(), r.context.Size())
 	marked, or := s, datatype.Reduction{Op: datatype.BitOr, Kernel: datatype.BitOr.Kernel(datatype.Byte), Unit: 1}
 	marked.Op |= settingUp
@@ -143,7 +143,7 @@ func (r *Runner) openBoard(s comm.Signature, room bool) (*board, error) {
 	// Without a region the ranks go on by messages, so why there is none does not matter.
 	var region transport.Region
 	if t.rank == 0 && room {
-		if region, _ = e.NewRegion(boardSize(t.size)); region != nil {
+		if region, _ = e.NewRegion(areaSize(t.size)); region != nil {
 			offer[0].handle = region.Handle()
 		}
 	}
@@ -163,6 +163,6 @@ func (r *Runner) openBoard(s comm.Signature, room bool) (*board, error) {
 		return nil, err
 	}
 	region.Withdraw()
-	b := newBoard(r.context, region, t, s)
+	b := newArea(r.context, region, t, s)
 	return b, b.findCopiers()
 }
