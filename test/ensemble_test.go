@@ -194,6 +194,17 @@ func TestAnEnsembleFreesWhatItsJobsHeld(t *testing.T) {
 	s.leavesNothing()
 }
 
+func TestOneJobsMemoryPolicyIsNotTheNexts(t *testing.T) {
+	s := newSandbox(t)
+	if s.run("[ -e /proc/self/numa_maps ] && mpirun -n 1 --mem-bind local true").status != 0 {
+		t.Skip("needs a kernel with NUMA")
+	}
+	const show = ` awk 'NR == 1 { sub(/:.*/, "", $2); print $2 }' /proc/self/numa_maps` + "\n"
+	s.write("jobs", strings.Repeat("--mem-bind local"+show+show+"--mem-bind interleave"+show, 2))
+	s.run("mpirun -H localhost --ensemble jobs | xargs").
+		succeeds().prints("bind default interleave bind default interleave")
+}
+
 func TestEnsemblesAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
 	s := newSandbox(t)
@@ -250,6 +261,21 @@ func TestAWideJobIsNotStarvedByOtherLaunches(t *testing.T) {
 		for i in 1 2 3; do (until [ -e done ]; do run -n 1 sh -c 'touch up; sleep 0.4'; done) & sleep 0.13; done
 		until [ -e up ]; do sleep 0.05; done
 		run -n 2 echo wide; run --ensemble jobs; touch done; wait`).succeeds().prints("wide", "wide", "wide", "wide")
+}
+
+func TestAStoppedLaunchLosesItsPlaceInTheQueue(t *testing.T) {
+	t.Parallel()
+	s := ledgerSandbox(t)
+	const run = "mpirun -n 1 --cpu-set 0 --busy wait "
+	holder := s.start(run + "sh -c 'echo up; read -r _; true'")
+	holder.lines(1)
+	waiter := s.start(run + "echo late")
+	s.eventually("it waits", func() bool { return strings.Contains(waiter.stderr.String(), "waiting") })
+	waiter.signal(syscall.SIGSTOP)
+	holder.wait().exits(0)
+	s.run(run + "echo passed").exits(0).prints("passed")
+	waiter.signal(syscall.SIGCONT)
+	waiter.wait().exits(0).prints("late")
 }
 
 func TestANestedLaunchOwnsItsParentsCores(t *testing.T) {
