@@ -109,6 +109,13 @@ func (e *Engine) tryProgress(program bool) (progress, woke bool) {
 	return progress, woke
 }
 
+// Poll is for a caller that may be waiting for shared memory to change, in a loop of its own. It makes progress,
+// and yields to those that need the CPU: to other goroutines if it has woken one, or on request.
+func (e *Engine) Poll(goroutines bool) {
+	_, woke := e.tryProgress(true)
+	e.yield(goroutines || woke)
+}
+
 // Nudge makes a rank that sleeps in Until look again.
 func (c *Context) Nudge(rank int) {
 	e := c.engine

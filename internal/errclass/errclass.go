@@ -14,10 +14,12 @@ type Class uint8
 const (
 	Other Class = iota
 	Arg
+	Base
 	Buffer
 	Comm
 	Count
 	Dims
+	Disp
 	Group
 	NoMem
 	NotSame // a collective that is not the one that another rank called
@@ -26,10 +28,13 @@ const (
 	ProcAborted // a peer that cannot be reached
 	Rank
 	Request
+	RMAAttach
 	RMAFlavor
 	RMARange
+	RMAShared
 	RMASync
 	Root
+	Size
 	Tag
 	Topology
 	Truncate

@@ -100,6 +100,15 @@ type Limits struct {
 type Copier interface {
 	Read(dst []byte, addr uint64) error
 	Write(addr uint64, src []byte) error
+	// Gather and Scatter are Read and Write for pieces whose lengths add up to that of the slice.
+	Gather(dst []byte, pieces []Piece) error
+	Scatter(pieces []Piece, src []byte) error
+}
+
+// Piece is some bytes of a peer's memory. It is laid out as the kernel's iovec is.
+type Piece struct {
+	Addr   uintptr
+	Length int
 }
 
 // PeerError is the loss of one peer.

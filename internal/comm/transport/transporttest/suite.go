@@ -191,6 +191,23 @@ func directCopies(t *testing.T, ends []*End) {
 	if c.Read(got, 8) == nil {
 		t.Error("memory that does not exist was read")
 	}
+	// More pieces than one system call takes, and one that is longer than it takes.
+	pieces, want := []transport.Piece{{Addr: uintptr(at) + 1<<20, Length: 2 << 20}}, slices.Clone(theirs[1<<20:3<<20])
+	for i := range 3000 {
+		pieces = append(pieces, transport.Piece{Addr: uintptr(at) + uintptr(5*i), Length: 2})
+		want = append(want, theirs[5*i:][:2]...)
+	}
+	got = got[:len(want)]
+	check(t, c.Gather(got, pieces))
+	read = bytes.Equal(got, want)
+	slices.Reverse(want)
+	check(t, c.Scatter(pieces, want))
+	if check(t, c.Gather(got, pieces)); !read || !bytes.Equal(got, want) || !bytes.Equal(theirs[:2], want[2<<20:][:2]) {
+		t.Error("a copy of pieces went wrong")
+	}
+	if c.Gather(got[:4], []transport.Piece{pieces[1], {Addr: 8, Length: 2}}) == nil {
+		t.Error("a piece that does not exist was read")
+	}
 }
 
 // RunMemory holds a kind of shared memory to its promises.
