@@ -1,11 +1,14 @@
 package mpi
 
 import (
+	"math"
 	"reflect"
 	"sync"
 
+	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 )
 
 // Win is a window: memory, of which each rank has a part, that ranks read and write
@@ -47,20 +50,30 @@ func (w *Win[T]) wrap(call string, peer int, err error) error {
 //
 // The memory is shared between the ranks of a host, which makes this the faster kind of window.
 func NewWin[T any](c *Comm, n int) (*Win[T], error) {
-	w, err := openWin[T](c, nil, n, false)
+	w, err := openWin[T](c, nil, n, rma.Allocated)
 	return w, c.wrap("NewWin", Undefined, err)
 }
 
 // WinOver is like [NewWin], but the caller's part is buf, which may be nil.
 func WinOver[T any](c *Comm, buf []T) (*Win[T], error) {
-	w, err := openWin(c, buf, len(buf), true)
+	w, err := openWin(c, buf, len(buf), rma.Borrowed)
 	return w, c.wrap("WinOver", Undefined, err)
 }
 
-func openWin[T any](c *Comm, buf []T, n int, borrowed bool) (*Win[T], error) {
+func openWin[T any](c *Comm, buf []T, n int, flavor rma.Flavor) (*Win[T], error) {
 	t := reflect.TypeFor[T]()
 	memory, bad := view(buf)
-	win, err := c.core.NewWin(core.Part{Element: memory.Element, Count: n, Borrowed: borrowed, Memory: memory.Bytes(), Err: bad})
+	unit := int(memory.Element.Size)
+	switch {
+	case bad != nil:
+	case unit == 0:
+		bad = errclass.Type.Errorf("the elements have no size")
+	case n < 0 || n > math.MaxInt/2/unit:
+		bad = errclass.Count.Errorf("a window cannot have %d elements", n)
+	}
+	win, err := c.core.NewWin(rma.Part{
+		Flavor: flavor, Size: n * unit, Unit: unit, Element: memory.Element, Memory: memory.Bytes(), Err: bad,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package mpi
 
-import "github.com/muster-mpi/muster/internal/errclass"
+import (
+	"github.com/muster-mpi/muster/internal/comm/rma"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
 
 // Assert is a promise to [Win.Fence] about the epochs on either side of it. A program
 // is correct without any. Pass several, or join them with |.
@@ -53,13 +56,13 @@ func (w *Win[T]) Wait() error { return w.wrap("Wait", Undefined, w.core.Wait()) 
 // it that lasts until [Win.Unlock]. Ranks get a lock in the order that they asked for it.
 // A rank may lock its own part, to use [Win.Local], and may hold locks on several parts.
 func (w *Win[T]) Lock(rank int) error {
-	return w.wrap("Lock", rank, w.core.Lock(rank, true))
+	return w.wrap("Lock", rank, w.core.Lock(rank, rma.LockMode{Exclusive: true}))
 }
 
 // RLock is like [Win.Lock], but shares the part with other callers of RLock and
 // [Win.LockAll]. Any access is allowed, writes too. It waits behind an earlier call of Lock.
 func (w *Win[T]) RLock(rank int) error {
-	return w.wrap("RLock", rank, w.core.Lock(rank, false))
+	return w.wrap("RLock", rank, w.core.Lock(rank, rma.LockMode{}))
 }
 
 // Unlock completes the caller's accesses to a rank, and ends the epoch of [Win.Lock] or [Win.RLock].
@@ -68,7 +71,7 @@ func (w *Win[T]) Unlock(rank int) error {
 }
 
 // LockAll is [Win.RLock] of every rank, until [Win.UnlockAll]. It is not collective.
-func (w *Win[T]) LockAll() error { return w.wrap("LockAll", Undefined, w.core.LockAll()) }
+func (w *Win[T]) LockAll() error { return w.wrap("LockAll", Undefined, w.core.LockAll(false)) }
 
 // UnlockAll completes the caller's accesses, and ends the epoch of [Win.LockAll].
 func (w *Win[T]) UnlockAll() error { return w.wrap("UnlockAll", Undefined, w.core.UnlockAll()) }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"sync"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/rma"
@@ -12,20 +13,12 @@ import (
 // Win is a window, with the communicator that it has to itself.
 type Win struct {
 	*rma.Window
-	comm *Comm
-}
-
-// Part describes the caller's part of a new window.
-type Part struct {
-	Element  datatype.Element // its Size is the unit of displacements
-	Count    int
-	Borrowed bool // the part is the caller's Memory, and not the library's, which a host's ranks share
-	Memory   []byte
-	Err      error // a wrong argument, of which the other ranks must learn
+	comm  *Comm
+	ranks func() map[comm.Process]int
 }
 
 // NewWin makes a window. If it fails for one rank it fails for all.
-func (c *Comm) NewWin(p Part) (*Win, error) {
+func (c *Comm) NewWin(p rma.Part) (*Win, error) {
 	if c.inter != nil {
 		return nil, errInter
 	}
@@ -37,21 +30,71 @@ func (c *Comm) NewWin(p Part) (*Win, error) {
 	if name := c.name.Load(); name != nil {
 		own.SetName(*name)
 	}
-	if p.Err == nil && p.Element.Size == 0 {
-		p.Err = errclass.Type.Errorf("the elements have no size")
-	}
-	window, err := rma.Open(rma.Config{
-		Context: own.context, Runner: own.runner,
-		Count: p.Count, Element: p.Element, Borrowed: p.Borrowed, Memory: p.Memory, Err: p.Err,
-	})
+	p.Err = cmp.Or(p.Err, checkShape(p.Size, p.Unit))
+	window, err := rma.Open(own.context, own.runner, p)
 	if err != nil {
 		return nil, cmp.Or(err, own.Close())
 	}
-	return &Win{window, own}, nil
+	return &Win{window, own, sync.OnceValue(func() map[comm.Process]int {
+		ranks := make(map[comm.Process]int, own.Size())
+		for rank, p := range own.group.processes {
+			ranks[p] = rank
+		}
+		return ranks
+	})}, nil
+}
+
+func checkShape(size, unit int) error {
+	if size < 0 {
+		return errclass.Size.Errorf("the size %d is negative", size)
+	} else if unit < 1 {
+		return errclass.Disp.Errorf("the unit of displacements is %d, and must be positive", unit)
+	}
+	return nil
 }
 
 // Rank returns the caller's number.
 func (w *Win) Rank() int { return w.comm.Rank() }
+
+// Group returns the window's ranks.
+func (w *Win) Group() *Group { return w.comm.group }
+
+// SetName says what reports call the window.
+func (w *Win) SetName(name string) { w.comm.SetName(name) }
+
+// RanksOf returns the rank in the window of each member of a group.
+func (w *Win) RanksOf(g *Group) ([]int, error) {
+	index, ranks := w.ranks(), make([]int, g.Size())
+	for i, p := range g.processes {
+		var ok bool
+		if ranks[i], ok = index[p]; !ok {
+			return nil, errclass.Group.Errorf("rank %d of the group is not in the window", i)
+		}
+	}
+	return ranks, nil
+}
+
+// Query returns a rank's part and its unit of displacements. The part is nil if the caller cannot load
+// from it and store to it. ProcNull stands for the first rank of which it can reach any bytes, or else for rank 0.
+func (w *Win) Query(rank int) (part []byte, unit int, err error) {
+	if w.Flavor() == rma.Dynamic {
+		return nil, 0, errclass.RMAFlavor.Errorf("a dynamic window has no parts to share")
+	}
+	if rank == ProcNull {
+		for rank = range w.Size() {
+			if part, unit, err = w.Query(rank); len(part) > 0 {
+				return part, unit, err
+			}
+		}
+		rank = 0
+	}
+	if err := cmp.Or(w.comm.usable(), w.Group().CheckRank(rank)); err != nil {
+		return nil, 0, err
+	}
+	part, _ = w.Memory(rank) // which is left to fail only where memory is not shared
+	_, unit = w.Shape(rank)
+	return part, unit, nil
+}
 
 // Close waits for all ranks, and frees the window.
 func (w *Win) Close() error {

@@ -1,19 +1,42 @@
 package rma
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// pieceSize bounds how long an update holds a latch, and the scratch memory it needs.
-const pieceSize = 128 << 10
-
 var errNoEpoch = errclass.RMASync.Errorf("an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target")
+
+// plainBytes is the element of all that a window sends.
+var plainBytes = datatype.Raw(nil).Element
+
+// site is the memory of an access, in a target's part.
+type site struct {
+	at     int            // in bytes: where the data lies or, with a layout, its first item
+	layout *datatype.Type // nil if the data has no gaps
+	skip   int            // with a layout, the packed bytes before the data
+	size   int            // of the packed data
+}
+
+// slice returns n bytes of s, from an offset on.
+func (s site) slice(offset, n int) site {
+	if s.size = n; s.layout == nil {
+		s.at += offset
+	} else {
+		s.skip += offset
+	}
+	return s
+}
+
+// pieces calls visit for each run of s's bytes, in their order.
+func (s site) pieces(visit func(at, n int)) {
+	datatype.Buffer{Size: s.skip + s.size, Layout: s.layout}.Pieces(s.skip, s.size, func(displacement, n int) {
+		visit(s.at+displacement, n)
+	})
+}
 
 // has reports whether a rank is one of the window's.
 func (w *Window) has(rank int) bool { return uint(rank) < uint(len(w.targets)) }
@@ -43,7 +66,7 @@ func (w *Window) locate(rank, displacement, n int) (t *target, at int, err error
 	if t = &w.targets[rank]; !w.open(t) {
 		return nil, 0, cmp.Or(w.usable(), errNoEpoch)
 	}
-	if uint(displacement) > uint(t.count) || n > (t.count-displacement)*t.unit {
+	if uint(displacement) > uint(t.count) || n > t.size-displacement*t.unit {
 		return nil, 0, errclass.RMARange.Errorf("%d elements at offset %d, and its part has %d", n/t.unit, displacement, t.count)
 	}
 	if n == 0 {
@@ -52,20 +75,7 @@ func (w *Window) locate(rank, displacement, n int) (t *target, at int, err error
 	return t, displacement * t.unit, nil
 }
 
-// copier returns nil unless t's memory can be copied directly. Once that has failed
-// it is not tried again, for a copy could overtake the messages sent in its place.
-func (w *Window) copier(t *target) transport.Copier {
-	if t.control == nil || t.denied.Load() {
-		return nil
-	}
-	c := w.context.Copier(t.rank)
-	if c == nil {
-		t.denied.Store(true)
-	}
-	return c
-}
-
-// Put writes src, which may be reused at once.
+// Put is the short way to Write bytes without gaps. They are on their way when it returns, and src may be reused.
 func (w *Window) Put(src []byte, rank, displacement int) error {
 	t, at, err := w.locate(rank, displacement, len(src))
 	if t == nil {
@@ -75,16 +85,10 @@ func (w *Window) Put(src []byte, rank, displacement int) error {
 		copy(t.plainMemory()[at:], src)
 		return nil
 	}
-	if c := w.copier(t); c != nil {
-		if c.Write(t.address+uint64(at), src) == nil {
-			return nil
-		}
-		t.denied.Store(true)
-	}
-	return w.tell(t, header{kind: kindPut, offset: at, size: len(src)}, src)
+	return w.write(t, site{at: at, size: len(src)}, datatype.Raw(src), false)
 }
 
-// Get fills dst by the next flush.
+// Get is the short way to Read bytes without gaps.
 func (w *Window) Get(dst []byte, rank, displacement int) error {
 	t, at, err := w.locate(rank, displacement, len(dst))
 	if t == nil {
@@ -94,141 +98,56 @@ func (w *Window) Get(dst []byte, rank, displacement int) error {
 		copy(dst, t.plainMemory()[at:])
 		return nil
 	}
-	if c := w.copier(t); c != nil {
-		if c.Read(dst, t.address+uint64(at)) == nil {
-			return nil
-		}
-		t.denied.Store(true)
-	}
-	return w.ask(t, header{kind: kindGet, offset: at, size: len(dst)}, nil, dst)
+	return w.read(t, site{at: at, size: len(dst)}, datatype.Raw(dst))
 }
 
-// Operation is an op on elements of some type. A target applies it from the same table as the origin.
-type Operation struct {
-	Op      datatype.Op
-	Element datatype.Element
-}
-
-// Swap is the Op for compare-and-swap. Its operand is the new element, then the expected one.
-const Swap = ^datatype.Op(0)
-
-func (o Operation) kernel() datatype.Kernel {
-	if o.Op == Swap {
-		return swap
-	}
-	return o.Op.Kernel(o.Element.Basic())
-}
-
-func swap(dst, src []byte) {
-	if bytes.Equal(dst, src[len(dst):]) {
-		copy(dst, src)
-	}
-}
-
-func (o Operation) check() error {
-	switch {
-	case o.Op == 0:
-		return errclass.Op.Errorf("op is nil")
-	case !o.Op.Predefined():
-		return errclass.Op.Errorf("a window takes only built-in ops, since the target may have to apply them")
-	case o.kernel() == nil:
-		return errclass.Op.Errorf("%v is not defined on %v", o.Op, o.Element)
-	}
-	return nil
-}
-
-// update is an atomic access, in bytes.
-type update struct {
-	Operation
-	offset, size int
-	src          []byte
-	old          []byte // gets the earlier contents, unless nil
-}
-
-// Update combines src into a rank's part. Unless old is nil, it holds the earlier contents on return.
-func (w *Window) Update(old, src []byte, rank, displacement int, o Operation) error {
-	if err := o.check(); err != nil && w.has(rank) {
-		return err
-	}
-	n, unit := len(src), int(o.Element.Size)
-	if o.Op == Swap {
-		n = unit
-	}
-	t, at, err := w.locate(rank, displacement, n)
-	if t == nil {
-		return err
-	}
-	u := update{o, at, n, src, old}
-	for u.size > max(pieceSize, unit) {
-		piece := max(1, pieceSize/unit) * unit
-		first := update{o, u.offset, piece, u.src[:piece], nil}
-		if u.old != nil {
-			first.old, u.old = u.old[:piece], u.old[piece:]
-		}
-		if err := w.updatePiece(t, &first); err != nil {
-			return err
-		}
-		u.offset, u.size, u.src = u.offset+piece, u.size-piece, u.src[piece:]
-	}
-	return w.updatePiece(t, &u)
-}
-
-func (w *Window) updatePiece(t *target, u *update) error {
+// write stores src in a site of the same size. If lazy, src may be in use until the next flush.
+func (w *Window) write(t *target, s site, src datatype.Buffer, lazy bool) error {
 	if t.mapped {
-		oneWord := u.size == int(u.Element.Size) && w.inWords(u.Element, u.offset)
-		if oneWord && t.registered.Load() {
-			w.updateWords(t, u)
-			return nil
-		}
-		return w.updateMapped(w.context, t, u, oneWord && t.epoch.Load() >= shared)
+		t.plainMemory()
+		w.transfer(t.buffer(s), src)
+		return nil
 	}
-	if c := w.copier(t); c != nil {
-		if done, err := w.updateCopied(t, c, u); done || err != nil {
-			return err
+	if c := w.copier(t, s); c != nil {
+		if w.writeCopied(t, c, s, src) == nil {
+			return nil
 		}
 		t.denied.Store(true)
 	}
-	h := header{kind: kindUpdate, operation: u.Operation, offset: u.offset, size: u.size}
-	if u.old == nil {
-		return w.tell(t, h, u.src)
-	}
-	h.kind = kindFetch
-	return w.call(t, h, u.src, u.old)
+	return w.tell(t, &request{kind: kindPut, site: s, lazy: lazy}, src)
 }
 
-// updateMapped applies u under the latch, and may register this rank to do without it.
-func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, register bool) error {
-	if err := w.latch(waiter, t); err != nil {
-		return err
+// read fills dst from a site of the same size, by the next flush.
+func (w *Window) read(t *target, s site, dst datatype.Buffer) error {
+	if t.mapped {
+		t.plainMemory()
+		w.transfer(dst, t.buffer(s))
+		return nil
 	}
-	if register && !t.registered.Load() {
-		t.control.lockFree.Add(1)
-		t.registered.Store(true)
+	if c := w.copier(t, s); c != nil {
+		if w.readCopied(t, c, s, dst) == nil {
+			return nil
+		}
+		t.denied.Store(true)
 	}
-	if t.control.lockFree.Load() != 0 && w.inWords(u.Element, u.offset) {
-		w.updateWords(t, u)
-	} else {
-		memory := t.memory[u.offset:][:u.size]
-		copy(u.old, memory)
-		u.kernel()(memory, u.src)
-	}
-	w.unlatch(t)
-	return nil
+	return w.ask(t, &request{kind: kindGet, site: s}, nil, dst)
 }
 
-// updateCopied reads, combines and writes back. It reports false if it was not allowed to.
-func (w *Window) updateCopied(t *target, c transport.Copier, u *update) (bool, error) {
-	if err := w.latch(w.context, t); err != nil {
-		return false, err
+// transfer copies between buffers of one size.
+func (w *Window) transfer(dst, src datatype.Buffer) {
+	const step = 16 << 10 // which stays in the first-level cache
+	switch {
+	case dst.Layout == nil:
+		src.Pack(dst.Bytes(), 0)
+	case src.Layout == nil:
+		dst.Unpack(src.Bytes(), 0)
+	default:
+		b := w.scratch(min(step, src.Size))
+		for done := 0; done < src.Size; done += step {
+			flat := (*b)[:min(step, src.Size-done)]
+			src.Pack(flat, done)
+			dst.Unpack(flat, done)
+		}
+		w.pool.Put(b)
 	}
-	defer w.unlatch(t)
-	b := w.scratch(u.size)
-	defer w.pool.Put(b)
-	address := t.address + uint64(u.offset)
-	if c.Read(*b, address) != nil {
-		return false, nil
-	}
-	copy(u.old, *b)
-	u.kernel()(*b, u.src)
-	return u.Op == datatype.NoOp || c.Write(address, *b) == nil, nil
 }

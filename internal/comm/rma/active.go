@@ -13,6 +13,7 @@ import (
 const (
 	none     uint32 = iota
 	changing        // a call is opening or closing the epoch
+	expected        // Start has named it, and its Post has yet to be received
 	started
 	shared
 	exclusive
@@ -46,8 +47,8 @@ func (w *Window) idle() error {
 
 var errExposing = errclass.RMASync.Errorf("a Post has had no Wait")
 
-// collective fails if any epoch but a fence's is open.
-func (w *Window) collective() error {
+// Closable fails if any epoch but a fence's is open.
+func (w *Window) Closable() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.exposing {
@@ -66,7 +67,7 @@ func (w *Window) setFenced(open bool) {
 // Fence ends an epoch on all ranks and, if open, begins the next.
 func (w *Window) Fence(open bool) error {
 	if !w.fenced.Load() || w.engine.Err() != nil { // every other epoch begins by ending a fence's
-		if err := w.collective(); err != nil {
+		if err := w.Closable(); err != nil {
 			return err
 		}
 	}
@@ -80,7 +81,7 @@ func (w *Window) Fence(open bool) error {
 	if err == nil && w.fences.Load() != turn {
 		return errclass.NotSame.Errorf("two goroutines are in this window's Fence at once; call it one at a time")
 	}
-	return err
+	return w.completed(err)
 }
 
 // Post tells origins that they may start.
@@ -108,12 +109,14 @@ func (w *Window) Post(origins []int) error {
 }
 
 func (w *Window) checkRanks(ranks []int) error {
+	highest := -1
 	for i, rank := range ranks {
 		if !w.has(rank) {
 			return w.noRank(rank)
-		} else if slices.Contains(ranks[:i], rank) {
+		} else if rank <= highest && slices.Contains(ranks[:i], rank) {
 			return errclass.Group.Errorf("rank %d is named twice", rank)
 		}
+		highest = max(highest, rank)
 	}
 	return nil
 }
@@ -127,7 +130,7 @@ func (w *Window) Wait() error {
 	if !exposing || w.engine.Err() != nil {
 		return w.unopened("Post")
 	}
-	err := w.waitAll(requests)
+	_, err := w.engine.WaitAll(listOf(requests), nil)
 	w.orderMemory()
 	w.mu.Lock()
 	w.exposing, w.exposure = false, requests[:0]
@@ -135,28 +138,36 @@ func (w *Window) Wait() error {
 	return err
 }
 
+// Test is Wait if that would return at once, and otherwise reports false.
+func (w *Window) Test() (bool, error) {
+	w.mu.Lock()
+	over := w.engine.Complete(listOf(w.exposure), true)
+	w.mu.Unlock()
+	if !over {
+		return false, nil
+	}
+	return true, w.Wait()
+}
+
 func (w *Window) unopened(opener string) error {
 	return cmp.Or(w.usable(), errclass.RMASync.Errorf("it must follow %s", opener))
 }
 
-// Start waits for the targets' posts.
+// Start begins an epoch on some targets, and waits for their posts.
 func (w *Window) Start(targets []int) error {
+	err := w.StartEarly(targets)
+	for i := 0; err == nil && i < len(targets); i++ {
+		err = w.awaitPost(&w.targets[targets[i]])
+	}
+	return err
+}
+
+// StartEarly is Start that leaves the wait for each post to Complete, or to the first access with a Place.
+// So ranks may all start before they post.
+func (w *Window) StartEarly(targets []int) error {
 	if err := w.checkRanks(targets); err != nil {
 		return err
 	}
-	if err := w.beginAccess(targets); err != nil {
-		return err
-	}
-	for _, rank := range targets {
-		if _, err := w.context.Recv(datatype.Raw(nil), rank, tagPost); err != nil {
-			return err
-		}
-		w.targets[rank].epoch.Store(started)
-	}
-	return nil
-}
-
-func (w *Window) beginAccess(targets []int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.idle(); err != nil {
@@ -164,7 +175,22 @@ func (w *Window) beginAccess(targets []int) error {
 	}
 	w.accessing, w.accessed = true, append(w.accessed, targets...)
 	w.setFenced(false)
+	for _, rank := range targets {
+		w.targets[rank].epoch.Store(expected)
+	}
 	return nil
+}
+
+// awaitPost receives t's post, if that is expected.
+func (w *Window) awaitPost(t *target) (err error) {
+	t.posting.Lock()
+	defer t.posting.Unlock()
+	if t.epoch.Load() == expected {
+		if _, err = w.context.Recv(datatype.Raw(nil), t.rank, tagPost); err == nil {
+			t.epoch.Store(started)
+		}
+	}
+	return err
 }
 
 // Complete finishes the accesses since Start, and tells their targets.
@@ -177,14 +203,27 @@ func (w *Window) Complete() error {
 		return w.unopened("Start")
 	}
 	err := w.flushAll()
-	for _, rank := range targets {
-		w.targets[rank].epoch.Store(none)
-		if err == nil {
-			err = w.context.Send(datatype.Raw(nil), rank, tagComplete, false)
+	// The targets that have posted come first, as another may be waiting for one of them before it posts.
+	for _, state := range [...]uint32{started, expected} {
+		for _, rank := range targets {
+			if t := &w.targets[rank]; t.epoch.Load() == state {
+				if err == nil {
+					err = w.leaveTarget(t)
+				}
+				t.epoch.Store(none)
+			}
 		}
 	}
 	w.mu.Lock()
 	w.accessing, w.accessed = false, targets[:0]
 	w.mu.Unlock()
-	return err
+	return w.completed(err)
+}
+
+// leaveTarget tells a target that this rank's accesses are complete.
+func (w *Window) leaveTarget(t *target) error {
+	if err := w.awaitPost(t); err != nil {
+		return err
+	}
+	return w.context.Send(datatype.Raw(nil), t.rank, tagComplete, false)
 }

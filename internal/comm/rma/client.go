@@ -1,170 +1,205 @@
 package rma
 
 import (
-	"encoding/binary"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// The tags of a window's messages.
-const (
-	tagRequest = iota // a header, and the operand if it fits
-	tagOperand        // one that does not
-	tagReply
-	tagPost
-	tagComplete
-)
-
-// The kinds of request, with the reply to each.
-const (
-	kindPut    uint8 = iota // none
-	kindGet                 // the bytes
-	kindUpdate              // none
-	kindFetch               // the earlier bytes
-	kindFlush               // empty
-	kindLock                // empty, once the lock is held
-	kindUnlock              // empty
-	kindRetry               // none; a neighbour has released the lock
-	kindStop                // empty
-)
-
-const (
-	headerSize  = 32 // keeps the operand aligned
-	requestSize = transport.MinEager
-	maxPending  = 1024 // replies that an origin may be owed by one target
-)
-
-type header struct {
-	kind         uint8
-	operation    Operation
-	exclusive    bool
-	detached     bool // the operand is a message of its own
-	offset, size int  // in bytes
-}
-
-func flag(b bool) byte {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-func (h header) append(b []byte) []byte {
-	b = append(b, h.kind, byte(h.operation.Op), flag(h.exclusive), flag(h.detached), 0, 0, 0, 0)
-	b = binary.LittleEndian.AppendUint32(b, h.operation.Element.ID)
-	b = binary.LittleEndian.AppendUint32(b, h.operation.Element.Size)
-	b = binary.LittleEndian.AppendUint64(b, uint64(h.offset))
-	return binary.LittleEndian.AppendUint64(b, uint64(h.size))
-}
-
-func decodeHeader(b []byte) header {
-	element := datatype.Element{ID: binary.LittleEndian.Uint32(b[8:]), Size: binary.LittleEndian.Uint32(b[12:])}
-	return header{
-		kind: b[0], operation: Operation{datatype.Op(b[1]), element}, exclusive: b[2] != 0, detached: b[3] != 0,
-		offset: int(binary.LittleEndian.Uint64(b[16:])), size: int(binary.LittleEndian.Uint64(b[24:])),
-	}
-}
+// maxPending bounds the replies and operands that may be on their way between an origin and one target.
+const maxPending = 1024
 
 // client is an origin's side of the talk with one target's service.
 type client struct {
-	busy atomic.Bool // dirty, or with replies pending
+	busy atomic.Bool // dirty, or with something pending
 
 	// mu keeps requests and the receives of their replies in the same order. It is held
 	// in waits, but only for the service, which needs nothing from either program.
 	mu      sync.Mutex
 	dirty   bool // the last request has no reply
 	pending []comm.Request
-	request []byte
+	batch   []byte // requests that have not been sent
+
+	layouts  []*datatype.Type // what the service has in its slots
+	lastSlot int
 }
 
-func (w *Window) send(t *target, h header, operand []byte) error {
-	t.busy.Store(true)
-	h.detached = headerSize+len(operand) > requestSize
-	if t.request = h.append(t.request[:0]); !h.detached {
-		t.request = append(t.request, operand...)
+// push sends the batch.
+func (w *Window) push(t *target) error {
+	if len(t.batch) == 0 {
+		return nil
 	}
-	err := w.context.Send(datatype.Raw(t.request), t.rank, tagRequest, false)
-	if err == nil && h.detached {
-		err = w.context.Send(datatype.Raw(operand), t.rank, tagOperand, false)
-	}
+	err := w.context.Send(datatype.Raw(t.batch), t.rank, tagRequests, false)
+	t.batch = t.batch[:0]
 	return err
 }
 
-// sendExpecting posts the reply's receive first, so that the service never waits for one.
-func (w *Window) sendExpecting(t *target, h header, operand, reply []byte) error {
-	t.dirty, t.pending = false, append(t.pending, w.context.Irecv(datatype.Raw(reply), t.rank, tagReply))
-	return w.send(t, h, operand)
+// send adds a request to the batch, and sends that unless the request can wait.
+func (w *Window) send(t *target, r *request, operand datatype.Buffer, canWait bool) (err error) {
+	if !t.busy.Load() {
+		t.busy.Store(true)
+	}
+	if r.layout != nil {
+		if r.slot, err = w.slot(t, r.layout); err != nil {
+			return err
+		}
+	}
+	inline := operand.Size
+	if r.operand, r.detached = operand.Size, headerSize+operand.Size > batchSize; r.detached {
+		inline = 0
+	}
+	if len(t.batch)+headerSize+inline > batchSize {
+		if err := w.push(t); err != nil {
+			return err
+		}
+	}
+	t.batch = slices.Grow(r.append(t.batch), padded(inline))
+	operand.Pack(t.batch[len(t.batch):][:inline], 0)
+	if t.batch = t.batch[:len(t.batch)+padded(inline)]; canWait && !r.detached {
+		return nil
+	}
+	if err := w.push(t); err != nil || !r.detached {
+		return err
+	}
+	if operand.Element = plainBytes; r.lazy && r.kind == kindPut {
+		t.pending = append(t.pending, w.context.Isend(operand, t.rank, tagOperand, false))
+		return nil
+	}
+	return w.context.Send(operand, t.rank, tagOperand, false)
 }
 
-// collect waits for the pending replies.
+// slot returns where the service keeps a layout, which it is sent if it has not got it.
+func (w *Window) slot(t *target, layout *datatype.Type) (int, error) {
+	if i := slices.Index(t.layouts, layout); i >= 0 {
+		return i + 1, nil
+	}
+	if t.lastSlot = t.lastSlot%numSlots + 1; t.lastSlot > len(t.layouts) {
+		t.layouts = append(t.layouts, nil)
+	}
+	t.layouts[t.lastSlot-1] = layout
+	r := request{kind: kindLayout, slot: t.lastSlot}
+	return r.slot, w.send(t, &r, datatype.Raw(layout.AppendLayout(nil)), true)
+}
+
+// sendExpecting posts the reply's receive first, so that the service never waits for one.
+func (w *Window) sendExpecting(t *target, r *request, operand []byte, reply datatype.Buffer) error {
+	reply.Element = plainBytes
+	t.dirty, t.pending = false, append(t.pending, w.context.Irecv(reply, t.rank, tagReply))
+	return w.send(t, r, datatype.Raw(operand), false)
+}
+
+// collect waits for what is pending.
 func (w *Window) collect(t *target) error {
-	err := w.waitAll(t.pending)
+	_, err := w.engine.WaitAll(listOf(t.pending), func(_ int, s comm.Status, _ error) {
+		if s.Element == refusal {
+			w.refused.Store(true)
+		}
+	})
 	t.pending = t.pending[:0]
 	t.busy.Store(t.dirty)
 	return err
 }
 
-func (w *Window) waitAll(requests []comm.Request) error {
-	_, err := w.engine.WaitAll(comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}, nil)
-	return err
+func listOf(requests []comm.Request) comm.Requests {
+	return comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}
 }
 
 // tell sends a request that has no reply.
-func (w *Window) tell(t *target, h header, operand []byte) error {
+func (w *Window) tell(t *target, r *request, operand datatype.Buffer) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.dirty = true
-	return w.send(t, h, operand)
+	if err := w.send(t, r, operand, r.lazy); err != nil || len(t.pending) < maxPending {
+		return err
+	}
+	return w.collect(t)
 }
 
 // ask sends a request whose reply a later flush waits for.
-func (w *Window) ask(t *target, h header, operand, reply []byte) error {
+func (w *Window) ask(t *target, r *request, operand []byte, reply datatype.Buffer) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := w.sendExpecting(t, h, operand, reply); err != nil || len(t.pending) < maxPending {
+	if err := w.sendExpecting(t, r, operand, reply); err != nil || len(t.pending) < maxPending {
 		return err
 	}
 	return w.collect(t)
 }
 
 // call sends a request and waits for its reply.
-func (w *Window) call(t *target, h header, operand, reply []byte) error {
+func (w *Window) call(t *target, r *request, operand, reply []byte) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := w.sendExpecting(t, h, operand, reply); err != nil {
+	if err := w.sendExpecting(t, r, operand, datatype.Raw(reply)); err != nil {
 		return err
 	}
 	return w.collect(t)
 }
 
-// flush makes sure that a reply will follow all requests to t and, if wait, waits for it.
-func (w *Window) flush(t *target, wait bool) (err error) {
+// claim waits for the window lock of a target on another host. That depends on other
+// programs, so it must not hold t.mu, which another goroutine's FlushAll may need.
+func (w *Window) claim(t *target, alone bool) error {
+	t.mu.Lock()
+	grant := w.context.Irecv(datatype.Raw(nil), t.rank, tagGrant)
+	err := w.send(t, &request{kind: kindLock, exclusive: alone}, datatype.Buffer{}, false)
+	t.mu.Unlock()
+	if err == nil {
+		_, err = w.engine.WaitAll(listOf([]comm.Request{grant}), nil)
+	}
+	return err
+}
+
+// mark returns a request that is complete after all that is pending. Replies come in order, so one more is enough.
+func (w *Window) mark(t *target) (comm.Request, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.pending) == 0 {
+		return w.engine.Finished(comm.Status{}, nil), w.push(t)
+	}
+	t.dirty = true // so that the reply is in before the window can close
+	reply := w.context.Irecv(datatype.Raw(nil), t.rank, tagMark)
+	return reply, w.send(t, &request{kind: kindMark}, datatype.Buffer{}, false)
+}
+
+// A flush has two steps, so that those of several targets can overlap.
+type flushStep uint8
+
+const (
+	sendAll flushStep = 1 << iota // send what has been held back
+	confirm                       // and make sure that a reply follows it
+	await                         // wait for what is pending
+)
+
+func (w *Window) flush(t *target, steps flushStep) (err error) {
 	if !t.busy.Load() {
 		return nil
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.dirty {
-		err = w.sendExpecting(t, header{kind: kindFlush}, nil, nil)
+	if t.dirty && steps&confirm != 0 {
+		err = w.sendExpecting(t, &request{kind: kindFlush}, nil, datatype.Buffer{})
+	} else if steps&sendAll != 0 {
+		err = w.push(t)
 	}
-	if err == nil && wait {
+	if err == nil && steps&await != 0 {
 		err = w.collect(t)
 	}
 	return err
 }
 
 // flushAll completes all accesses, in the time of one round trip.
-func (w *Window) flushAll() error {
+func (w *Window) flushAll() error { return w.flushEach(confirm, confirm|await) }
+
+// flushEach takes all targets through some steps, and then all through the next.
+func (w *Window) flushEach(rounds ...flushStep) error {
 	if !w.served {
 		return nil
 	}
-	for _, wait := range [...]bool{false, true} {
+	for _, steps := range rounds {
 		for i := range w.targets {
-			if err := w.flush(&w.targets[i], wait); err != nil {
+			if err := w.flush(&w.targets[i], steps); err != nil {
 				return err
 			}
 		}

@@ -36,6 +36,11 @@ type controlBlock struct {
 	latch    gate         // 1 during an update
 	lockFree atomic.Int32 // origins that update without the latch
 	_        [line - 20]byte
+
+	// The list of what a dynamic window's rank has attached is in its own memory, and changes under the latch.
+	listAddress, listLength atomic.Uint64
+	detachments             atomic.Uint64
+	_                       [line - 24]byte
 }
 
 // gate is a word on which any rank of the host may wait.

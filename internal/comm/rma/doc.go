@@ -3,12 +3,18 @@
 //
 //   - Mapped. The library's memory is a shared region, which the ranks of a host load
 //     from and store to. So is a rank's own part, whoever owns the memory.
-//   - Copied. A neighbour reads and writes the caller's memory by system calls.
+//   - Copied. A neighbour reads and writes the program's memory by system calls, unless
+//     the access has many short pieces.
 //   - Served. The target's service goroutine does the access, on a message. It takes
 //     each origin's requests in order, so any reply shows that all earlier ones are done.
 //
 // Whichever way the data goes, every part has a control block in shared memory.
 // Neighbours work on it directly, and the service does so for ranks on other hosts.
+//
+// An access has two forms. Put, Get and Update take bytes without gaps, and are done with them at
+// once. Those with a [Place] take any types, and may use their buffers until a flush. That lets
+// short requests without a reply share a message, and long data travel while the origin goes on.
+// The target's type is sent once, and the service keeps each origin's latest few.
 //
 // # Atomicity
 //
@@ -16,11 +22,18 @@
 // use ordinary vector code. An origin that updates single words of a mapped part in
 // a lock epoch registers under the latch, and then uses atomic instructions without
 // it until the epoch ends. While any origin is registered, those that hold the latch
-// use atomic instructions too.
+// use atomic instructions too. An origin's updates keep their order: once one is on
+// its way to the service, the rest follow it there until a flush.
 //
 // # Epochs
 //
-// No access is ever deferred, because each call that opens an epoch waits until its
-// targets are ready: a fence is a barrier, Start waits for the posts, and Lock for
-// the lock. An access in progress therefore never waits for the target's program.
+// No access begins until its target is ready: a fence is a barrier, Lock waits for the lock, and
+// Start, or else the first access after it, for the post. An access in progress therefore never
+// waits for the target's program.
+//
+// # Dynamic windows
+//
+// A neighbour checks an access against a copy of the target's list of attached memory, which it
+// renews on a miss or after a detachment. The service checks for the others. It drops an access that
+// fails, and marks its next reply, so that the call which completes the access reports it.
 package rma

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -14,118 +15,198 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// Config describes one rank's part of a window.
-type Config struct {
-	Context *comm.Context // with Runner, of a communicator that the window has to itself
-	Runner  *coll.Runner
+// Flavor says where a window's memory comes from.
+type Flavor uint8
 
-	Count    int              // of the part, in units
-	Element  datatype.Element // its Size is the unit of displacements, and the ranks' must match
-	Borrowed bool             // the part is the caller's Memory
-	Memory   []byte
-	Err      error // a bad argument, of which the other ranks must learn
+// The flavors.
+const (
+	Allocated Flavor = iota // the library, and the ranks of a host share it
+	Borrowed                // the program
+	Shared                  // as Allocated, and all ranks must be on one host
+	Dynamic                 // the program, which attaches it later; displacements are addresses
+)
+
+func (f Flavor) String() string {
+	return [...]string{"allocated memory", "the program's memory", "shared memory", "attached memory"}[f]
 }
 
-// part is what a rank tells the others when they make a window.
-type part struct {
-	region   transport.Handle
-	address  uint64 // of the caller's memory
-	count    int
-	element  datatype.Element
-	borrowed bool
-	failed   bool
-	class    errclass.Class // of the failure
+// maxSize keeps sums of sizes and displacements from overflowing.
+const maxSize = math.MaxInt / 4
+
+// Part describes one rank's part of a window.
+type Part struct {
+	Flavor     Flavor
+	Size, Unit int              // in bytes; displacements into this part count its Unit
+	Element    datatype.Element // of a language whose windows have a type; the ranks' must then match
+	Memory     []byte           // if Borrowed; its length is Size
+	Alignment  int              // of the library's memory, if more than a cache line; a power of two
+	Scattered  bool             // Shared parts need not follow one another, if all ranks say so
+	Err        error            // a wrong argument, of which the other ranks must learn
 }
 
-// Open makes a window. All ranks call it, and if one fails, all do.
-func Open(c Config) (*Window, error) {
+// offer is what a rank tells the others when they make a window.
+type offer struct {
+	region, heap transport.Handle
+	address      uint64 // of the program's memory
+	start        int    // of the part in region, or of all parts in heap
+	size, unit   int
+	alignment    int
+	element      datatype.Element
+	flavor       Flavor
+	scattered    bool
+	failed       bool
+	class        errclass.Class // of the failure
+}
+
+// Open makes a window, with the context and runner of a communicator that it has to itself.
+// All ranks call it, and if one fails, all do.
+func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	w := &Window{
-		engine: c.Context.Engine(), context: c.Context, runner: c.Runner,
-		borrowed: c.Borrowed, targets: make([]target, c.Context.Size()),
+		engine: context.Engine(), context: context, runner: runner, targets: make([]target, context.Size()),
+		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic,
 	}
-	w.own = &w.targets[c.Context.Rank()]
-	c.Context.MakePrivate()
-	own, err := w.allocate(c)
-	parts, err := w.agree(own, err)
+	w.own = &w.targets[context.Rank()]
+	context.MakePrivate()
+	offers, err := w.negotiate(p)
 	if err == nil {
-		_, err = w.agree(own, w.connect(parts))
+		_, err = w.agree(offers[context.Rank()], w.connect(offers))
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.unmap())
 	}
-	w.own.region.Withdraw() // after the second round all have mapped it
+	if w.own.region.Withdraw(); w.heap != nil { // after the last round all have mapped them
+		w.heap.Withdraw()
+	}
 	if w.borrowed {
-		w.own.memory = c.Memory // which also puts it on the heap, where it does not move
+		w.own.memory = p.Memory // which also puts it on the heap, where it does not move
 	}
 	w.served = len(w.neighbours) < len(w.targets) || w.borrowed && len(w.targets) > 1
 	if w.served {
-		go (&service{w: w, context: c.Context.ForService()}).run()
+		go (&service{w: w, context: context.ForService()}).run()
 	}
 	w.polite = w.served || w.engine.Oversubscribed()
 	return w, nil
 }
 
-func (w *Window) allocate(c Config) (p part, err error) {
-	p = part{count: c.Count, element: c.Element, borrowed: c.Borrowed}
-	size, unit := controlSize, int(c.Element.Size)
-	switch {
-	case c.Err != nil:
-		return p, c.Err
-	case c.Count < 0 || c.Count > math.MaxInt/2/unit:
-		return p, errclass.Count.Errorf("a window cannot have %d elements", c.Count)
-	case c.Borrowed:
-		p.address = uint64(uintptr(unsafe.Pointer(unsafe.SliceData(c.Memory))))
-	default:
-		size += c.Count * unit
+// negotiate allocates this rank's memory, and returns the offers of all.
+func (w *Window) negotiate(p Part) ([]offer, error) {
+	own := offer{
+		size: p.Size, unit: p.Unit, alignment: max(p.Alignment, line), element: p.Element, flavor: p.Flavor,
+		scattered: p.Scattered, address: uint64(uintptr(unsafe.Pointer(unsafe.SliceData(p.Memory)))),
 	}
-	if w.own.region, err = w.engine.NewRegion(size); err == nil {
-		p.region = w.own.region.Handle()
+	err := p.Err
+	if err == nil && p.Size > maxSize/len(w.targets) && !w.borrowed {
+		err = errclass.NoMem.Errorf("%d bytes of shared memory are needed, and no host has that many", p.Size)
 	}
-	return p, err
+	var contiguous []offer
+	if p.Flavor == Shared { // where its memory goes depends on the others
+		offers, err := w.agree(own, cmp.Or(err, w.checkSharing()))
+		if err != nil {
+			return nil, err
+		} else if slices.ContainsFunc(offers, func(o offer) bool { return !o.scattered }) {
+			contiguous = offers
+		}
+	}
+	if err == nil {
+		err = w.allocate(&own, contiguous)
+	}
+	return w.agree(own, err)
 }
 
-// agree exchanges the parts, and fails if any rank has failed or the ranks disagree.
-func (w *Window) agree(own part, failure error) ([]part, error) {
+func (w *Window) checkSharing() error {
+	for rank, p := range w.context.Peers() {
+		if rank != w.context.Rank() && !w.engine.SharesMemory(p) {
+			return errclass.RMAShared.Errorf("rank %d shares no memory with this rank", rank)
+		}
+	}
+	return nil
+}
+
+// allocate makes the region of this rank's control block. That holds its part too, unless
+// the parts of some offers are to be contiguous: rank 0 then makes one more region for all.
+func (w *Window) allocate(own *offer, contiguous []offer) (err error) {
+	size := own.size
+	if w.borrowed || contiguous != nil {
+		size = 0
+	}
+	if w.own.region, own.start, err = w.newRegion(controlSize, size, own.alignment); err != nil {
+		return err
+	}
+	if own.region = w.own.region.Handle(); contiguous == nil || w.context.Rank() != 0 {
+		return nil
+	}
+	alignment := 0
+	for _, o := range contiguous {
+		size, alignment = size+o.size, max(alignment, o.alignment)
+	}
+	if w.heap, own.start, err = w.newRegion(0, size, alignment); err == nil {
+		own.heap = w.heap.Handle()
+	}
+	return err
+}
+
+// newRegion makes a region with a head, and then size bytes from an aligned start on.
+// It has a byte to spare, so that even an empty part has an address in it.
+func (w *Window) newRegion(head, size, alignment int) (r transport.Region, start int, err error) {
+	if r, err = w.engine.NewRegion(head + alignment + size); err != nil {
+		return nil, 0, err
+	}
+	address := uintptr(unsafe.Pointer(&r.Bytes()[head]))
+	return r, head + int(-address&uintptr(alignment-1)), nil
+}
+
+// agree exchanges the offers, and fails if any rank has failed or the ranks disagree.
+func (w *Window) agree(own offer, failure error) ([]offer, error) {
 	own.failed, own.class = failure != nil, errclass.Of(failure)
-	parts := make([]part, len(w.targets))
-	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(parts)), Src: datatype.Raw(datatype.BytesOf([]part{own}))}
+	offers := make([]offer, len(w.targets))
+	call := coll.Call{Does: comm.Allgather}
+	call.Dst, call.Src = datatype.Raw(datatype.BytesOf(offers)), datatype.Raw(datatype.BytesOf([]offer{own}))
 	call.Kind = comm.NewWin
 	if err := cmp.Or(failure, w.runner.Run(&call)); err != nil { // which runs even so
 		return nil, err
 	}
-	for rank, p := range parts {
+	for rank, o := range offers {
 		switch {
-		case p.failed:
-			if p.class != errclass.Type && p.class != errclass.Count {
-				p.class = errclass.NoMem
+		case o.failed:
+			if o.class == errclass.Other || o.class == errclass.ProcAborted {
+				o.class = errclass.NoMem
 			}
-			return nil, p.class.Errorf("rank %d could not make its part of the window", rank)
-		case !p.element.Matches(own.element):
-			return nil, errclass.Type.Errorf("rank %d's window holds %v, and this one %v", rank, p.element, own.element)
-		case p.borrowed != own.borrowed:
-			return nil, errclass.NotSame.Errorf("of rank %d and this one, one called NewWin and the other WinOver", rank)
+			return nil, o.class.Errorf("rank %d could not make its part of the window", rank)
+		case !o.element.Matches(own.element):
+			return nil, errclass.Type.Errorf("rank %d's window holds %v, and this one %v", rank, o.element, own.element)
+		case o.flavor != own.flavor:
+			return nil, errclass.NotSame.Errorf("rank %d asked for a window of %v, and this one for one of %v",
+				rank, o.flavor, own.flavor)
 		}
 	}
-	return parts, nil
+	return offers, nil
 }
 
 // connect maps the regions of the ranks that share memory with this one.
-func (w *Window) connect(parts []part) (err error) {
-	for rank, p := range parts {
+func (w *Window) connect(offers []offer) (err error) {
+	if h := offers[0].heap; w.heap == nil && h != (transport.Handle{}) {
+		if w.heap, err = w.engine.OpenRegion(h); err != nil {
+			return fmt.Errorf("mapping the parts: %w", err)
+		}
+	}
+	next := offers[0].start
+	for rank, o := range offers {
 		t := &w.targets[rank]
-		t.rank, t.count, t.unit, t.address = rank, p.count, int(p.element.Size), p.address
+		t.rank, t.size, t.unit, t.count, t.address = rank, o.size, o.unit, o.size/o.unit, o.address
 		if t != w.own {
 			if !w.engine.SharesMemory(w.context.Peers()[rank]) {
 				continue
 			}
-			if t.region, err = w.engine.OpenRegion(p.region); err != nil {
+			if t.region, err = w.engine.OpenRegion(o.region); err != nil {
 				return fmt.Errorf("mapping rank %d's part: %w", rank, err)
 			}
 		}
 		t.control = (*controlBlock)(unsafe.Pointer(unsafe.SliceData(t.region.Bytes())))
 		t.mapped = !w.borrowed || t == w.own
-		if !w.borrowed {
-			t.memory = t.region.Bytes()[controlSize:][:t.count*t.unit]
+		if w.heap != nil {
+			t.memory, next = w.heap.Bytes()[next:][:t.size], next+t.size
+		} else if !w.borrowed {
+			t.memory = t.region.Bytes()[o.start:][:t.size]
 		}
 		w.neighbours = append(w.neighbours, t)
 	}
@@ -139,12 +220,15 @@ func (w *Window) unmap() (err error) {
 			t.region, t.memory = nil, nil
 		}
 	}
+	if w.heap != nil {
+		err, w.heap = errors.Join(err, w.heap.Close()), nil
+	}
 	return err
 }
 
 // Close waits for all ranks, and frees the window.
 func (w *Window) Close() error {
-	if err := w.collective(); err != nil {
+	if err := w.Closable(); err != nil {
 		return err
 	}
 	w.fenced.Store(false)
@@ -157,7 +241,7 @@ func (w *Window) Close() error {
 	}
 	w.observe()
 	if err == nil && w.served {
-		err = w.call(w.own, header{kind: kindStop}, nil, nil)
+		err = w.call(w.own, &request{kind: kindStop}, nil, nil)
 	}
 	if err != nil { // the service or a peer may still be at work in the memory
 		return err

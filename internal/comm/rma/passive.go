@@ -1,22 +1,18 @@
 package rma
 
 import (
-	"cmp"
-	"runtime"
-
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// yieldEvery is how often a program that polls a window lets the service, or other
-// ranks in its process, have the CPU.
-const yieldEvery = 256
-
-// updatesOrderMemory is true where the atomic instruction that ends each update is a
-// full barrier, so that a flush has nothing to add.
-const updatesOrderMemory = runtime.GOARCH == "amd64"
+// LockMode says how a lock is taken.
+type LockMode struct {
+	Exclusive bool
+	Unchecked bool // the program promises that no other lock conflicts, so this one need not be taken
+}
 
 // Lock waits for a target's lock.
-func (w *Window) Lock(rank int, alone bool) error {
+func (w *Window) Lock(rank int, mode LockMode) error {
 	if !w.has(rank) {
 		return w.nobody(rank)
 	}
@@ -24,7 +20,7 @@ func (w *Window) Lock(rank int, alone bool) error {
 	if err := w.beginLock(t); err != nil {
 		return err
 	}
-	return w.acquire(t, alone)
+	return w.acquire(t, mode)
 }
 
 func (w *Window) beginLock(t *target) error {
@@ -66,12 +62,12 @@ func (w *Window) Unlock(rank int) error {
 	w.locks--
 	w.mu.Unlock()
 	w.pause()
-	return err
+	return w.completed(err)
 }
 
 // LockAll takes every lock, shared. It goes in order, since the locks are fair: two
 // ranks that went in different orders could each queue behind a writer that waits for the other.
-func (w *Window) LockAll() error {
+func (w *Window) LockAll(unchecked bool) error {
 	w.mu.Lock()
 	err := w.idle()
 	if err == nil {
@@ -80,7 +76,7 @@ func (w *Window) LockAll() error {
 	}
 	w.mu.Unlock()
 	for i := 0; err == nil && i < len(w.targets); i++ {
-		err = w.acquire(&w.targets[i], false)
+		err = w.acquire(&w.targets[i], LockMode{Unchecked: unchecked})
 	}
 	return err
 }
@@ -97,9 +93,8 @@ func (w *Window) UnlockAll() error {
 	for i := 0; err == nil && i < len(w.targets); i++ {
 		if t := &w.targets[i]; t.control != nil {
 			err = w.release(t, false)
-		} else { // without waiting, so that all take one round trip
-			t.epoch.Store(none)
-			err = w.ask(t, header{kind: kindUnlock}, nil, nil)
+		} else if t.epoch.Store(none); !t.unchecked.Load() { // without waiting, so that all take one round trip
+			err = w.ask(t, &request{kind: kindUnlock}, nil, datatype.Buffer{})
 		}
 	}
 	if err == nil {
@@ -109,32 +104,38 @@ func (w *Window) UnlockAll() error {
 	w.lockedAll = false
 	w.mu.Unlock()
 	w.pause()
-	return err
+	return w.completed(err)
 }
 
-func (w *Window) acquire(t *target, alone bool) (err error) {
-	if c := t.control; c != nil {
-		err = w.await(w.context, c.ticket(alone), t.rank, &c.releases.waiters)
-	} else {
-		err = w.call(t, header{kind: kindLock, exclusive: alone}, nil, nil)
+func (w *Window) acquire(t *target, mode LockMode) (err error) {
+	if t.unchecked.Load() != mode.Unchecked {
+		t.unchecked.Store(mode.Unchecked)
+	}
+	switch c := t.control; {
+	case mode.Unchecked:
+	case c != nil:
+		err = w.await(w.context, c.ticket(mode.Exclusive), t.rank, &c.releases.waiters)
+	default:
+		err = w.claim(t, mode.Exclusive)
 	}
 	w.observe()
 	if err == nil {
-		t.epoch.Store(shared + uint32(flag(alone)))
+		t.epoch.Store(shared + uint32(flag(mode.Exclusive)))
 	}
 	return err
 }
 
 func (w *Window) release(t *target, alone bool) error {
 	defer t.epoch.Store(none)
-	if t.control == nil {
-		return w.call(t, header{kind: kindUnlock, exclusive: alone}, nil, nil)
+	held := !t.unchecked.Load()
+	if t.control == nil && held {
+		return w.call(t, &request{kind: kindUnlock, exclusive: alone}, nil, nil)
 	}
 	if t.registered.Load() {
 		t.registered.Store(false)
 		t.control.lockFree.Add(-1)
 	}
-	if err := w.flush(t, true); err != nil {
+	if err := w.flush(t, confirm|await); err != nil || !held {
 		return err
 	}
 	if w.served {
@@ -142,43 +143,17 @@ func (w *Window) release(t *target, alone bool) error {
 	}
 	w.leave(t, alone)
 	if t.control.queued.Load() {
-		return w.tell(t, header{kind: kindRetry}, nil)
+		return w.tell(t, &request{kind: kindRetry}, datatype.Buffer{})
 	}
 	return nil
 }
 
-// Flush completes the accesses to a target.
-func (w *Window) Flush(rank int) error {
-	if !w.has(rank) {
-		return w.nobody(rank)
+// Locked reports whether this rank has an epoch of Lock or LockAll open to a rank, or with Any to some rank.
+func (w *Window) Locked(rank int) bool {
+	if w.has(rank) {
+		return w.targets[rank].epoch.Load() >= shared
 	}
-	t := &w.targets[rank]
-	if !w.open(t) {
-		return cmp.Or(w.usable(), errNoEpoch)
-	} else if updatesOrderMemory && !w.polite && !t.plain.Load() {
-		return nil
-	}
-	err := w.flush(t, true)
-	w.pause()
-	return err
-}
-
-// FlushAll completes the accesses to all targets.
-func (w *Window) FlushAll() error {
 	w.mu.Lock()
-	open := w.fenced.Load() || w.locks > 0 || w.lockedAll || w.accessing
-	w.mu.Unlock()
-	if !open || w.engine.Err() != nil {
-		return w.unopened("Fence, Lock, RLock, LockAll or Start")
-	}
-	err := w.flushAll()
-	w.pause()
-	return err
-}
-
-// pause orders memory, and now and then yields.
-func (w *Window) pause() {
-	if w.orderMemory()%yieldEvery == 0 && w.polite {
-		runtime.Gosched()
-	}
+	defer w.mu.Unlock()
+	return w.locks > 0 || w.lockedAll
 }

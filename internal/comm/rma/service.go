@@ -11,6 +11,8 @@ type service struct {
 	context      *comm.Context
 	queue        []claim // in the order of their tickets
 	operand, old []byte
+	layouts      map[int]*[numSlots]*datatype.Type // by origin
+	refused      map[int]bool                      // the origins that have yet to learn of a refusal
 }
 
 // claim is a rank on another host that waits for the window lock.
@@ -22,83 +24,131 @@ type claim struct {
 // run ends when the window closes, or when the engine fails, of which the program's
 // own calls will tell it.
 func (s *service) run() {
-	request := make([]byte, requestSize)
+	s.layouts, s.refused = map[int]*[numSlots]*datatype.Type{}, map[int]bool{}
+	message := datatype.Aligned(batchSize)
 	for {
-		status, err := s.context.Serve(datatype.Raw(request), tagRequest)
+		status, err := s.context.Serve(datatype.Raw(message), tagRequests)
 		if err != nil {
 			return
 		}
-		h := decodeHeader(request)
 		s.w.orderMemory()
-		if s.handle(h, request[headerSize:status.Size], status.Source) != nil || h.kind == kindStop {
-			return
+		for rest := message[:status.Size]; len(rest) > 0; {
+			r, inline := decodeRequest(rest), 0
+			if !r.detached {
+				inline = r.operand
+			}
+			if s.handle(&r, rest[headerSize:][:inline], status.Source) != nil || r.kind == kindStop {
+				return
+			}
+			rest = rest[headerSize+padded(inline):]
 		}
 	}
 }
 
-func (s *service) handle(h header, operand []byte, origin int) (err error) {
+func (s *service) handle(r *request, operand []byte, origin int) (err error) {
 	w, own := s.w, s.w.own
-	switch h.kind {
-	case kindPut:
-		if memory := own.memory[h.offset:][:h.size]; h.detached {
-			_, err = s.context.Recv(datatype.Raw(memory), origin, tagOperand)
-		} else {
-			copy(memory, operand)
+	switch r.kind {
+	case kindPut, kindGet, kindUpdate, kindFetch:
+		return s.access(r, operand, origin)
+	case kindLayout:
+		if operand, err = s.receive(r, operand, origin); err != nil {
+			return err
 		}
-		return err
-	case kindGet:
-		return s.reply(own.memory[h.offset:][:h.size], origin)
-	case kindUpdate, kindFetch:
-		return s.update(h, operand, origin)
+		if s.layouts[origin] == nil {
+			s.layouts[origin] = new([numSlots]*datatype.Type)
+		}
+		s.layouts[origin][r.slot-1] = datatype.DecodeLayout(operand)
+		return nil
+	case kindMark:
+		return s.notify(origin, tagMark)
 	case kindLock:
 		// The flag is up before we look, so a release is either seen or reported.
 		own.control.queued.Store(true)
-		s.queue = append(s.queue, claim{own.control.ticket(h.exclusive), origin})
+		s.queue = append(s.queue, claim{own.control.ticket(r.exclusive), origin})
 		return s.grant()
 	case kindRetry:
 		return s.grant()
 	case kindUnlock:
-		w.leave(own, h.exclusive)
+		w.leave(own, r.exclusive)
 		if err := s.grant(); err != nil {
 			return err
 		}
 	}
-	return s.reply(nil, origin)
+	return s.reply(datatype.Raw(nil), origin)
 }
 
-func (s *service) reply(b []byte, origin int) error {
+// receive returns a request's operand, which is inline unless it is detached.
+func (s *service) receive(r *request, inline []byte, origin int) ([]byte, error) {
+	if !r.detached {
+		return inline, nil
+	}
+	s.operand = resize(s.operand, r.operand)
+	_, err := s.context.Recv(datatype.Raw(s.operand), origin, tagOperand)
+	return s.operand, err
+}
+
+func (s *service) reply(b datatype.Buffer, origin int) error {
+	if s.refused[origin] {
+		b.Element = refusal
+		delete(s.refused, origin)
+	}
 	s.w.orderMemory()
-	return s.context.Send(datatype.Raw(b), origin, tagReply, false)
+	return s.context.Send(b, origin, tagReply, false)
 }
 
-func (s *service) update(h header, operand []byte, origin int) error {
-	u := update{Operation: h.operation, offset: h.offset, size: h.size, src: operand}
-	if h.detached {
-		n := h.size
-		if h.operation.Op == Swap {
-			n *= 2
-		}
-		s.operand = resize(s.operand, n)
-		u.src = s.operand
-		if _, err := s.context.Recv(datatype.Raw(u.src), origin, tagOperand); err != nil {
-			return err
-		}
+func (s *service) notify(origin, tag int) error {
+	s.w.orderMemory()
+	return s.context.Send(datatype.Raw(nil), origin, tag, false)
+}
+
+func (s *service) access(r *request, operand []byte, origin int) (err error) {
+	w := s.w
+	if r.slot != 0 {
+		r.layout = s.layouts[origin][r.slot-1]
 	}
-	if h.kind == kindFetch {
-		s.old = resize(s.old, h.size)
-		u.old = s.old
+	switch {
+	case w.flavor == Dynamic && !w.attached.cover(r.site):
+		return s.refuse(r, origin)
+	case r.kind == kindGet:
+		return s.reply(w.own.buffer(r.site), origin)
+	case r.kind == kindPut && r.detached:
+		_, err = s.context.Recv(w.own.buffer(r.site), origin, tagOperand)
+		return err
+	case r.kind == kindPut:
+		w.own.buffer(r.site).Unpack(operand, 0)
+		return nil
 	}
-	if err := s.w.updateMapped(s.context, s.w.own, &u, false); err != nil || h.kind != kindFetch {
+	u := update{Operation: r.operation, site: r.site}
+	if u.src, err = s.receive(r, operand, origin); err != nil {
 		return err
 	}
-	return s.reply(u.old, origin)
+	if r.kind == kindFetch {
+		s.old = resize(s.old, r.size)
+		u.old = s.old
+	}
+	if err := w.updateMapped(s.context, w.own, &u, false); err != nil || r.kind != kindFetch {
+		return err
+	}
+	return s.reply(datatype.Raw(u.old), origin)
+}
+
+// refuse drops an access to memory that is not attached.
+func (s *service) refuse(r *request, origin int) error {
+	if s.refused[origin] = true; r.detached {
+		// That truncates it. A worse error is the engine's, which the next call returns.
+		_, _ = s.context.Recv(datatype.Raw(nil), origin, tagOperand)
+	}
+	if r.kind == kindGet || r.kind == kindFetch {
+		return s.reply(datatype.Raw(nil), origin)
+	}
+	return nil
 }
 
 // grant answers the claims whose turn has come.
 func (s *service) grant() error {
 	n := 0
 	for ; n < len(s.queue) && s.queue[n].reached(); n++ {
-		if err := s.reply(nil, s.queue[n].origin); err != nil {
+		if err := s.notify(s.queue[n].origin, tagGrant); err != nil {
 			return err
 		}
 	}

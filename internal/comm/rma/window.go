@@ -3,6 +3,7 @@ package rma
 import (
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
@@ -20,7 +21,8 @@ type Window struct {
 	context *comm.Context
 	runner  *coll.Runner
 
-	borrowed bool
+	flavor   Flavor
+	borrowed bool // the memory is the program's, so neighbours cannot map it
 	served   bool // the service is running
 	polite   bool // other goroutines or ranks need this CPU
 
@@ -28,12 +30,17 @@ type Window struct {
 	own        *target
 	neighbours []*target // the ranks of this host, own among them
 
-	fenced atomic.Bool // a fence has opened an epoch on every target
-	closed atomic.Bool
-	fences atomic.Uint32 // how many have begun
-	order  atomic.Uint32 // see orderMemory
-	spare  atomic.Pointer[condition]
-	pool   sync.Pool // of *[]byte
+	fenced  atomic.Bool // a fence has opened an epoch on every target
+	closed  atomic.Bool
+	refused atomic.Bool   // a target has refused an access, and no call has reported that yet
+	fences  atomic.Uint32 // how many have begun
+	order   atomic.Uint32 // see orderMemory
+	spare   atomic.Pointer[condition]
+	pool    sync.Pool        // of *[]byte
+	lists   sync.Pool        // of *[]transport.Piece
+	heap    transport.Region // holds all parts of a contiguous window
+
+	attached attachments
 
 	mu sync.Mutex // guards epochs, and is never held while waiting
 	epochs
@@ -41,15 +48,19 @@ type Window struct {
 
 // target is a rank's part, as this rank sees it.
 type target struct {
-	rank        int
-	count, unit int // its size is count units of so many bytes
-	region      transport.Region
-	control     *controlBlock // nil on another host
-	mapped      bool
-	memory      []byte // if mapped
-	address     uint64
+	rank       int
+	size, unit int // in bytes
+	count      int // of whole units
+	region     transport.Region
+	control    *controlBlock // nil on another host
+	mapped     bool
+	memory     []byte                   // if mapped
+	address    uint64                   // of the program's memory, in its own process
+	known      atomic.Pointer[snapshot] // what a neighbour has attached
 
 	epoch      atomic.Uint32
+	posting    sync.Mutex  // held by the one goroutine that receives its post
+	unchecked  atomic.Bool // the epoch is a lock's, but the program has promised that it need not be taken
 	registered atomic.Bool // counted in control.lockFree
 	plain      atomic.Bool // memory has been used other than for updates
 	denied     atomic.Bool // a direct copy has failed
@@ -80,6 +91,15 @@ func (w *Window) Memory(rank int) ([]byte, error) {
 	return nil, errclass.Rank.Errorf("it shares no memory with this rank")
 }
 
+// Flavor returns how the window was made.
+func (w *Window) Flavor() Flavor { return w.flavor }
+
+// Size returns the number of ranks.
+func (w *Window) Size() int { return len(w.targets) }
+
+// Shape returns the bytes in the part of one of the window's ranks, and in its unit of displacements.
+func (w *Window) Shape(rank int) (size, unit int) { return w.targets[rank].size, w.targets[rank].unit }
+
 // usable fails once the window is closed, or the engine has stopped.
 func (w *Window) usable() error {
 	if w.closed.Load() {
@@ -96,6 +116,18 @@ func (w *Window) scratch(n int) *[]byte {
 	}
 	*b = resize(*b, n)
 	return b
+}
+
+// pointer returns the address of an offset in a mapped part. In a dynamic window the offset is the address.
+//
+//go:nocheckptr
+func (t *target) pointer(at int) unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(t.memory)), at)
+}
+
+// buffer returns a site of a mapped part. Its packed form includes what the site skips.
+func (t *target) buffer(s site) datatype.Buffer {
+	return datatype.Buffer{Base: t.pointer(s.at), Size: s.skip + s.size, Layout: s.layout, Element: plainBytes}
 }
 
 func resize(b []byte, n int) []byte {

@@ -57,9 +57,12 @@ func (x word) encode(b []byte, v uint64) {
 	}
 }
 
-// inWords reports whether elements at an offset are shared words, on which atomic instructions work.
-func (w *Window) inWords(e datatype.Element, offset int) bool {
-	return !w.borrowed && (e.Size == 4 || e.Size == 8) && offset&int(e.Size-1) == 0
+// isWord reports whether elements are shared words, on which atomic instructions work if they are aligned.
+func (w *Window) isWord(e datatype.Element) bool { return !w.borrowed && (e.Size == 4 || e.Size == 8) }
+
+// inWords reports whether elements at an offset are aligned words. All ranks agree, as they map whole pages.
+func (w *Window) inWords(t *target, e datatype.Element, at int) bool {
+	return w.isWord(e) && uintptr(t.pointer(at))&uintptr(e.Size-1) == 0
 }
 
 // TryFetch is the short way to Update one element: it replaces the start of operand by
@@ -72,7 +75,7 @@ func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) b
 	t := &w.targets[rank]
 	at := displacement * t.unit
 	if !t.registered.Load() || uint(displacement) >= uint(t.count) || int(o.Element.Size) > len(t.memory)-at ||
-		!w.inWords(o.Element, at) || w.engine.Err() != nil {
+		!w.inWords(t, o.Element, at) || w.engine.Err() != nil {
 		return false
 	}
 	x := word{unsafe.Pointer(&t.memory[at]), o.Element.Size == 8}
@@ -89,22 +92,24 @@ func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) b
 
 func (o Operation) adds() bool { return o.Op == datatype.Sum && o.Element.Basic().IsInteger() }
 
+// updateWords applies u, whose elements are aligned and side by side, by atomic instructions.
 func (w *Window) updateWords(t *target, u *update) {
 	for i := 0; i < u.size; i += int(u.Element.Size) {
-		x := word{unsafe.Pointer(&t.memory[u.offset+i]), u.Element.Size == 8}
-		if old := w.updateWord(x, u.Operation, u.src[i:]); u.old != nil {
+		x := word{unsafe.Pointer(&t.memory[u.at+i]), u.Element.Size == 8}
+		if old := w.updateWord(x, u.Operation, u.operand(i, len(u.src))); u.old != nil {
 			x.encode(u.old[i:], old)
 		}
 	}
 }
 
 func (w *Window) updateWord(x word, o Operation, operand []byte) (old uint64) {
+	if o.Op == datatype.NoOp { // which needs no operand
+		return x.load()
+	}
 	v, size := x.decode(operand), int(o.Element.Size)
 	switch {
 	case o.adds():
 		return x.add(v)
-	case o.Op == datatype.NoOp:
-		return x.load()
 	case o.Op == datatype.Replace:
 		return x.swap(v)
 	case o.Op == Swap:

@@ -1,0 +1,75 @@
+package rma
+
+import (
+	"cmp"
+	"runtime"
+)
+
+// yieldEvery is how often a program that polls a window lets the service, or other ranks, have the CPU.
+const yieldEvery = 256
+
+// updatesOrderMemory is true where the atomic instruction that ends each update is a
+// full barrier, so that a flush has nothing to add.
+const updatesOrderMemory = runtime.GOARCH == "amd64"
+
+// Flush completes the accesses to a target.
+func (w *Window) Flush(rank int) error { return w.flushOne(rank, confirm|await) }
+
+// FlushLocal waits until the accesses to a target have no more use for their buffers.
+func (w *Window) FlushLocal(rank int) error { return w.flushOne(rank, sendAll|await) }
+
+func (w *Window) flushOne(rank int, steps flushStep) error {
+	if !w.has(rank) {
+		return w.nobody(rank)
+	}
+	t := &w.targets[rank]
+	if !w.open(t) {
+		return cmp.Or(w.usable(), errNoEpoch)
+	} else if updatesOrderMemory && !w.polite && !t.plain.Load() {
+		return nil
+	}
+	err := w.flush(t, steps)
+	w.pause()
+	return w.completed(err)
+}
+
+// FlushAll is Flush for all targets.
+func (w *Window) FlushAll() error { return w.flushEvery(confirm) }
+
+// FlushLocalAll is FlushLocal for all targets.
+func (w *Window) FlushLocalAll() error { return w.flushEvery(sendAll) }
+
+func (w *Window) flushEvery(first flushStep) error {
+	w.mu.Lock()
+	open := w.fenced.Load() || w.locks > 0 || w.lockedAll || w.accessing
+	w.mu.Unlock()
+	if !open || w.engine.Err() != nil {
+		return w.unopened("Fence, Lock, RLock, LockAll or Start")
+	}
+	err := w.flushEach(first, first|await)
+	w.pause()
+	return w.completed(err)
+}
+
+// Sync orders the caller's loads and stores. A program may wait for another rank's access by
+// calling nothing else, so it also sends what has been held back, and lets the service work.
+func (w *Window) Sync() error {
+	if err := w.usable(); err != nil {
+		return err
+	}
+	err := w.flushEach(sendAll)
+	if w.served {
+		w.engine.Poll(false)
+	}
+	w.pause()
+	w.observe()
+	return err
+}
+
+// pause orders memory, and now and then yields. Only a service needs Go's scheduler for
+// that, which costs a caller from C two switches of threads.
+func (w *Window) pause() {
+	if w.orderMemory()%yieldEvery == 0 && w.polite {
+		w.engine.Poll(w.served)
+	}
+}
