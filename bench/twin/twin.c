@@ -1,4 +1,4 @@
-/* The loops of `muster bench` (internal/bench/loops.go), in C. It takes the same sizes, and prints the same JSON rows. */
+/* The loops of `muster bench` (internal/bench/loops.go), in C. It takes the same sizes and prints the same rows. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -62,9 +62,11 @@ static double latency(void) {
     unsigned char *src = fill(room(size), rank), *dst = room(size);
     double us;
     if (rank == 0)
-        TIME(us, MPI_Send(src, size, MPI_BYTE, 1, 0, WORLD); MPI_Recv(dst, size, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE));
+        TIME(us, MPI_Send(src, size, MPI_BYTE, 1, 0, WORLD);
+             MPI_Recv(dst, size, MPI_BYTE, 1, 0, WORLD, MPI_STATUS_IGNORE));
     else
-        TIME(us, MPI_Recv(dst, size, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE); MPI_Send(src, size, MPI_BYTE, 0, 0, WORLD));
+        TIME(us, MPI_Recv(dst, size, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
+             MPI_Send(src, size, MPI_BYTE, 0, 0, WORLD));
     verify(holds(dst, 1 - rank));
     return us / 2;
 }
@@ -118,7 +120,8 @@ static double halo(void) {
     int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks;
     MPI_Request r[4];
     double us;
-    TIME(us, MPI_Irecv(dst, size, MPI_BYTE, up, 0, WORLD, &r[0]); MPI_Irecv(dst + size, size, MPI_BYTE, down, 1, WORLD, &r[1]);
+    TIME(us, MPI_Irecv(dst, size, MPI_BYTE, up, 0, WORLD, &r[0]);
+         MPI_Irecv(dst + size, size, MPI_BYTE, down, 1, WORLD, &r[1]);
          MPI_Isend(src, size, MPI_BYTE, up, 1, WORLD, &r[2]); MPI_Isend(src, size, MPI_BYTE, down, 0, WORLD, &r[3]);
          MPI_Waitall(4, r, MPI_STATUSES_IGNORE));
     verify(holds(dst, up) && holds(dst + size, down));
@@ -158,7 +161,7 @@ static double reduction(enum reduction how) {
     else
         TIME(us, MPI_Reduce(src, dst, count, MPI_DOUBLE, MPI_SUM, 0, WORLD));
     for (size_t i = 0; i < count && (how != TO_ROOT || rank == 0); i++)
-        verify(dst[i] == ranks * (i % 1000) + ranks * (ranks - 1) / 2);
+        verify(dst[i] == ranks * (i % 1000) + ranks * (ranks - 1) / 2.0);
     return us;
 }
 
@@ -218,10 +221,11 @@ static double fetch_op(void) {
     MPI_Win_allocate_shared(16, 8, MPI_INFO_NULL, WORLD, &local, &w);
     local[0] = 0;
     MPI_Win_lock_all(0, w);
-    TIME(us, if (rank == 0) {
-        MPI_Fetch_and_op(&one, &last, MPI_INT64_T, 1, 0, MPI_SUM, w);
-        MPI_Win_flush(1, w);
-    });
+    TIME(
+        us, if (rank == 0) {
+            MPI_Fetch_and_op(&one, &last, MPI_INT64_T, 1, 0, MPI_SUM, w);
+            MPI_Win_flush(1, w);
+        });
     verify(rank != 0 || last == warm_up() + iterations - 1);
     MPI_Win_unlock_all(w);
     MPI_Win_free(&w);
@@ -232,10 +236,11 @@ static const struct {
     const char *name;
     double (*measure)(void);
 } benchmarks[] = {
-    {"latency", latency}, {"bw", bandwidth}, {"rate", rate}, {"halo", halo}, {"barrier", barrier},
-    {"bcast", bcast}, {"reduce", reduce}, {"allreduce", allreduce}, {"allgather", allgather}, {"alltoall", alltoall},
-    {"put", put}, {"get", get}, {"accumulate", accumulate}, {"fetch-op", fetch_op},
-    {"column", column}, {"bcast-stream", bcast_stream}, {"iallreduce", iallreduce},
+    {"latency", latency},       {"bw", bandwidth},      {"rate", rate},     {"halo", halo},
+    {"barrier", barrier},       {"bcast", bcast},       {"reduce", reduce}, {"allreduce", allreduce},
+    {"allgather", allgather},   {"alltoall", alltoall}, {"put", put},       {"get", get},
+    {"accumulate", accumulate}, {"fetch-op", fetch_op}, {"column", column}, {"bcast-stream", bcast_stream},
+    {"iallreduce", iallreduce},
 };
 
 static size_t flag(int argc, char **argv, const char *name) {

@@ -12,24 +12,21 @@
 
 static int rank, size;
 
-static void check(int ok, const char *what)
-{
+static void check(int ok, const char *what) {
     if (!ok) {
         fprintf(stderr, "rank %d: wrong %s\n", rank, what);
         MPI_Abort(MPI_COMM_WORLD, 1);
     }
 }
 
-static void reduce(void)
-{
+static void reduce(void) {
     int mine = rank + 1, sum = 0;
     MPI_Allreduce(&mine, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
     check(sum == size * (size + 1) / 2, "sum");
 }
 
 /* Returns the number of ranks on this host. */
-static int split(void)
-{
+static int split(void) {
     MPI_Comm host;
     int local_rank, local_size, share, total = 0;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
@@ -42,8 +39,7 @@ static int split(void)
     return local_size;
 }
 
-static void accumulate(void)
-{
+static void accumulate(void) {
     MPI_Win win;
     int *cell, mine = rank + 1;
     /* MPICH 4.0 misplaces windows whose size is not a multiple of 16 bytes. */
@@ -57,8 +53,7 @@ static void accumulate(void)
     MPI_Win_free(&win);
 }
 
-static void publish(void)
-{
+static void publish(void) {
     char port[MPI_MAX_PORT_NAME] = "port-of-rank-0", found[MPI_MAX_PORT_NAME] = "";
     if (rank == 0)
         MPI_Publish_name("hello", MPI_INFO_NULL, port);
@@ -72,8 +67,7 @@ static void publish(void)
         MPI_Unpublish_name("hello", MPI_INFO_NULL, port);
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     const char *mode = argc > 1 ? argv[1] : "";
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -6,8 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static void report(int rank, const char *host)
-{
+static void report(int rank, const char *host) {
     cpu_set_t cpus;
     char separator = ' ';
     CPU_ZERO(&cpus);
@@ -21,8 +20,7 @@ static void report(int rank, const char *host)
     printf("\n");
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     char host[256] = "";
     int level, rank, size, threads = 0, total = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);

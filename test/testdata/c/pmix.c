@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void check(pmix_status_t status)
-{
+static void check(pmix_status_t status) {
     if (status != PMIX_SUCCESS) {
         fprintf(stderr, "%s\n", PMIx_Error_string(status));
         exit(1);
@@ -18,11 +17,11 @@ static void check(pmix_status_t status)
 }
 
 /* It runs on libpmix 6, whose structures are those of older headers; its newer names are spelled out. */
-static void group(pmix_proc_t self)
-{
+static void group(pmix_proc_t self) {
     enum { QUALIFIER = 8 };
     pmix_proc_t all = self, other = self;
-    pmix_info_t number = {.key = "pmix.grp.lclid", .value = {.type = PMIX_SIZE, .data.size = 100 + self.rank}}, *results;
+    pmix_info_t number = {.key = "pmix.grp.lclid", .value = {.type = PMIX_SIZE, .data.size = 100 + self.rank}},
+                *results;
     pmix_data_array_t own = {PMIX_INFO, 1, &number};
     pmix_info_t given[] = {
         {.key = PMIX_GROUP_ASSIGN_CONTEXT_ID, .value = {.type = PMIX_BOOL, .data.flag = true}},
@@ -41,10 +40,11 @@ static void group(pmix_proc_t self)
     printf("%u got %zu\n", self.rank, got->data.size);
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     pmix_proc_t self, other;
     pmix_value_t *got;
+    if (argc < 2)
+        return 2;
     check(PMIx_Init(&self, NULL, 0));
     other = self;
     if (strcmp(argv[1], "map") == 0) {

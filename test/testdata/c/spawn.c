@@ -22,8 +22,7 @@
 static int rank, size;
 static char *self;
 
-static void check(int ok, const char *what)
-{
+static void check(int ok, const char *what) {
     if (!ok) {
         fprintf(stderr, "rank %d: wrong %s\n", rank, what);
         MPI_Abort(MPI_COMM_WORLD, 1);
@@ -31,8 +30,7 @@ static void check(int ok, const char *what)
 }
 
 /* Has every rank of both sides talk to every other, and parts them. */
-static void meet(const char *who, MPI_Comm other, int high)
-{
+static void meet(const char *who, MPI_Comm other, int high) {
     MPI_Comm all;
     int remote, me, n, out[64], in[64];
     MPI_Comm_remote_size(other, &remote);
@@ -52,16 +50,14 @@ static void meet(const char *who, MPI_Comm other, int high)
     fflush(stdout);
 }
 
-static MPI_Comm spawn(char *role, char *arg, int n, MPI_Info info)
-{
+static MPI_Comm spawn(char *role, char *arg, int n, MPI_Info info) {
     MPI_Comm children;
     char *args[] = {role, arg, NULL};
     MPI_Comm_spawn(self, args, n, info, size - 1, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
     return children;
 }
 
-static MPI_Info info_of(const char *key, const char *value)
-{
+static MPI_Info info_of(const char *key, const char *value) {
     MPI_Info info = MPI_INFO_NULL;
     if (value) {
         MPI_Info_create(&info);
@@ -70,8 +66,7 @@ static MPI_Info info_of(const char *key, const char *value)
     return info;
 }
 
-static void multiple(void)
-{
+static void multiple(void) {
     MPI_Comm children;
     char *commands[] = {self, self}, *first[] = {"app", "0", NULL}, *second[] = {"app", "1", "a b=c", NULL};
     char **args[] = {first, second};
@@ -81,8 +76,7 @@ static void multiple(void)
     meet("parent", children, 0);
 }
 
-static void check_app(char **argv)
-{
+static void check_app(char **argv) {
     int *number, given;
     char dir[4096];
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &number, &given);
@@ -91,8 +85,7 @@ static void check_app(char **argv)
     check(rank ? argv[3] && strcmp(argv[3], "a b=c") == 0 : !argv[3], "argument");
 }
 
-static void serve(MPI_Comm parent)
-{
+static void serve(MPI_Comm parent) {
     MPI_Comm client;
     char port[MPI_MAX_PORT_NAME] = "";
     if (rank == 0) {
@@ -108,8 +101,7 @@ static void serve(MPI_Comm parent)
     }
 }
 
-static void call(MPI_Comm parent)
-{
+static void call(MPI_Comm parent) {
     MPI_Comm server;
     char port[MPI_MAX_PORT_NAME] = "";
     meet("child", parent, 1);
@@ -119,16 +111,15 @@ static void call(MPI_Comm parent)
     meet("client", server, 1);
 }
 
-static void missing(void)
-{
+static void missing(void) {
     MPI_Comm children;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    int err = MPI_Comm_spawn("/no/such/program", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
+    int err = MPI_Comm_spawn("/no/such/program", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &children,
+                             MPI_ERRCODES_IGNORE);
     puts(err == MPI_SUCCESS ? "started" : "refused");
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     MPI_Comm parent;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -5,8 +5,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-static void report(MPI_Comm all)
-{
+static void report(MPI_Comm all) {
     const int kinds[] = {OMPI_COMM_TYPE_NUMA,    OMPI_COMM_TYPE_SOCKET, OMPI_COMM_TYPE_L3CACHE, OMPI_COMM_TYPE_L2CACHE,
                          OMPI_COMM_TYPE_L1CACHE, OMPI_COMM_TYPE_CORE,   OMPI_COMM_TYPE_HWTHREAD};
     int rank, size;
@@ -22,8 +21,7 @@ static void report(MPI_Comm all)
     printf("\n");
 }
 
-int main(int argc, char **argv)
-{
+int main(int argc, char **argv) {
     MPI_Comm other, all;
     MPI_Init(&argc, &argv);
     MPI_Comm_get_parent(&other);
