@@ -21,6 +21,7 @@ const (
 	Dims
 	Disp
 	Group
+	Name // a service that is not published
 	NoMem
 	NotSame // a collective that is not the one that another rank called
 	Op
@@ -34,6 +35,8 @@ const (
 	RMAShared
 	RMASync
 	Root
+	Service // one that cannot be published or withdrawn
+	Spawn
 	Size
 	Tag
 	Topology
