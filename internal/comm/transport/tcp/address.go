@@ -27,38 +27,51 @@ type endpoint struct {
 	witness uint16 // a second port
 }
 
-// wireAddress is followed by any number of wireEndpoint.
-type wireAddress struct {
-	Machine [16]byte
-	Secret  [secretSize]byte
-}
-
-type wireEndpoint struct {
-	IP            [16]byte
-	Port, Witness uint16
-}
+// An encoded address is the machine and the secret, and then for each endpoint the length of its IP
+// address, that address and the two ports. IPv4 is kept short, since a port's name has little room.
+const (
+	addressHead  = 16 + secretSize
+	endpointRest = 1 + 2 + 2
+)
 
 func (a address) encode() []byte {
 	b := slices.Concat(a.machine[:], a.secret[:])
 	for _, e := range a.endpoints {
-		ip := e.Addr().As16()
-		b = binary.LittleEndian.AppendUint16(append(b, ip[:]...), e.Port())
+		ip := e.Addr().AsSlice()
+		b = binary.LittleEndian.AppendUint16(append(append(b, byte(len(ip))), ip...), e.Port())
 		b = binary.LittleEndian.AppendUint16(b, e.witness)
 	}
 	return b
 }
 
+var errAddress = errclass.ProcAborted.Errorf("malformed TCP address")
+
 func decodeAddress(b []byte) (address, error) {
-	var head wireAddress
-	n, err := binary.Decode(b, binary.LittleEndian, &head)
-	a := address{machine: head.Machine, secret: head.Secret}
-	for b = b[n:]; err == nil && len(b) > 0; b = b[n:] {
-		var e wireEndpoint
-		n, err = binary.Decode(b, binary.LittleEndian, &e)
-		a.endpoints = append(a.endpoints, endpoint{netip.AddrPortFrom(netip.AddrFrom16(e.IP).Unmap(), e.Port), e.Witness})
+	if len(b) < addressHead {
+		return address{}, errAddress
 	}
-	if err != nil || len(a.endpoints) > maxEndpoints {
-		return address{}, errclass.ProcAborted.Errorf("malformed TCP address")
+	a := address{machine: [16]byte(b), secret: [secretSize]byte(b[16:])}
+	for b = b[addressHead:]; len(b) > 0; {
+		n := int(b[0])
+		if len(b) < n+endpointRest || len(a.endpoints) == maxEndpoints {
+			return address{}, errAddress
+		}
+		ip, ok := netip.AddrFromSlice(b[1:][:n])
+		if !ok {
+			return address{}, errAddress
+		}
+		port, witness := binary.LittleEndian.Uint16(b[1+n:]), binary.LittleEndian.Uint16(b[3+n:])
+		a.endpoints = append(a.endpoints, endpoint{netip.AddrPortFrom(ip, port), witness})
+		b = b[n+endpointRest:]
 	}
 	return a, nil
+}
+
+// Shorten returns what fits in limit bytes of a transport's own address. The least likely endpoints are left out.
+func Shorten(encoded []byte, limit int) []byte {
+	end := addressHead
+	for end < len(encoded) && end+int(encoded[end])+endpointRest <= limit {
+		end += int(encoded[end]) + endpointRest
+	}
+	return encoded[:end]
 }

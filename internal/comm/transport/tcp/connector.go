@@ -36,7 +36,8 @@ type connector struct {
 	mu        sync.Mutex // guards the rest
 	news      []news
 	pairs     map[transport.Name]*pair
-	greetings list.List // of net.Conn, oldest first
+	rounds    map[transport.Name]byte // counts a pair's connections that have ended in good order
+	greetings list.List               // of net.Conn, oldest first
 }
 
 // news is a connection to a rank, or a failure.
@@ -49,12 +50,15 @@ type news struct {
 
 // pair is the search for a connection to one rank.
 type pair struct {
+	peer   transport.Name
+	round  byte            // a straggler from the search for an earlier connection must not be chosen
 	ctx    context.Context // ends when the search does
 	cancel context.CancelFunc
 }
 
 func (s *connector) open(c Config, wake func()) (err error) {
 	s.config, s.wake, s.pairs = c, wake, map[transport.Name]*pair{}
+	s.rounds = map[transport.Name]byte{}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.address.machine = c.Machine
 	_, _ = rand.Read(s.address.secret[:]) // it never fails
@@ -143,7 +147,7 @@ func (s *connector) greet(c *net.TCPConn, place *list.Element) {
 	s.greetings.Remove(place)
 	s.mu.Unlock()
 	if err == nil && c.SetDeadline(time.Time{}) == nil {
-		_ = s.agree(c, peer) // a failure is for the dialer to report
+		_ = s.agree(c, s.pair(peer)) // a failure is for the dialer to report
 	}
 }
 
@@ -152,7 +156,7 @@ func (s *connector) pair(peer transport.Name) *pair {
 	defer s.mu.Unlock()
 	p := s.pairs[peer]
 	if p == nil {
-		p = new(pair)
+		p = &pair{peer: peer, round: s.rounds[peer]}
 		p.ctx, p.cancel = context.WithCancel(s.ctx)
 		s.pairs[peer] = p
 	}
@@ -160,8 +164,7 @@ func (s *connector) pair(peer transport.Name) *pair {
 }
 
 // settle ends the search for a rank, and reports whether it was still going on.
-func (s *connector) settle(peer transport.Name) bool {
-	p := s.pair(peer)
+func (s *connector) settle(p *pair) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	first := p.ctx.Err() == nil
@@ -169,17 +172,29 @@ func (s *connector) settle(peer transport.Name) bool {
 	return first
 }
 
+// reopen allows a pair another connection, in the round that next gives for the present one.
+func (s *connector) reopen(peer transport.Name, next func(round byte) byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p := s.pairs[peer]; p != nil {
+		p.cancel()
+		delete(s.pairs, peer)
+	}
+	s.rounds[peer] = next(s.rounds[peer])
+}
+
 var errNotChosen = errors.New("another connection was chosen")
 
 // agree finds out whether c, which is proven, is the pair's one connection, and if so posts it.
-func (s *connector) agree(c *net.TCPConn, peer transport.Name) error {
+func (s *connector) agree(c *net.TCPConn, p *pair) error {
+	peer := p.peer
 	lower := s.config.Name.Compare(peer) < 0
 	if lower {
-		if err := expect(c, stepReady); err != nil {
+		if err := expect(c, stepReady, p.round); err != nil {
 			return err
 		}
 	} else {
-		if _, err := c.Write([]byte{stepReady}); err != nil {
+		if _, err := c.Write([]byte{stepReady, p.round}); err != nil {
 			return err
 		}
 		if err := expect(c, stepChosen); err != nil {
@@ -188,7 +203,7 @@ func (s *connector) agree(c *net.TCPConn, peer transport.Name) error {
 	}
 	// Settling closes the connections that are being dialed, perhaps c too.
 	fd, err := detach(c)
-	if !s.settle(peer) {
+	if !s.settle(p) {
 		if err == nil {
 			unix.Close(fd)
 		}

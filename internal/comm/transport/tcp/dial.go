@@ -17,8 +17,8 @@ import (
 )
 
 // dial looks for a rank at all its addresses, until the pair has a connection or none is left.
-func (s *connector) dial(peer transport.Name, a address) {
-	ctx := s.pair(peer).ctx
+func (s *connector) dial(p *pair, a address) {
+	ctx := p.ctx
 	targets := s.config.candidates(s.nics, a)
 	failures := make([]error, len(targets))
 	var all sync.WaitGroup
@@ -26,7 +26,7 @@ func (s *connector) dial(peer transport.Name, a address) {
 		all.Go(func() {
 			wait := time.Duration(i) * stagger
 			for try := 0; try < dialTries && pause(ctx, wait); try++ {
-				failures[i], wait = s.call(ctx, peer, &a, target), dialPause
+				failures[i], wait = s.call(p, &a, target), dialPause
 				switch {
 				case errors.Is(failures[i], syscall.ETIMEDOUT), errors.Is(failures[i], errSilent):
 					return // that took long enough
@@ -38,7 +38,7 @@ func (s *connector) dial(peer transport.Name, a address) {
 		})
 	}
 	all.Wait()
-	if !s.settle(peer) {
+	if !s.settle(p) {
 		return
 	}
 	class, tried := errclass.ProcAborted, make([]string, len(targets))
@@ -55,7 +55,7 @@ func (s *connector) dial(peer transport.Name, a address) {
 	if len(targets) == 0 {
 		why = fmt.Sprintf("it listens only on %v", a.endpoints)
 	}
-	s.post(news{err: &transport.PeerError{Peer: peer, Err: class.Errorf("cannot reach it: %s", why)}})
+	s.post(news{err: &transport.PeerError{Peer: p.peer, Err: class.Errorf("cannot reach it: %s", why)}})
 }
 
 func connect(ctx context.Context, target netip.AddrPort) (net.Conn, error) {
@@ -68,7 +68,8 @@ func connect(ctx context.Context, target netip.AddrPort) (net.Conn, error) {
 
 // call tries one address once. It waits for an answer as long as the other kernel
 // lives and has the witness, since a rank that is stopped looks just so.
-func (s *connector) call(ctx context.Context, peer transport.Name, a *address, target endpoint) error {
+func (s *connector) call(p *pair, a *address, target endpoint) error {
+	ctx := p.ctx
 	c, err := connect(ctx, target.AddrPort)
 	if err != nil {
 		return err
@@ -83,13 +84,13 @@ func (s *connector) call(ctx context.Context, peer transport.Name, a *address, t
 			}
 		}
 	})
-	err = introduce(c, &a.secret, s.config.Name, peer)
+	err = introduce(c, &a.secret, s.config.Name, p.peer)
 	if answered(nil); errors.Is(context.Cause(greeting), errSilent) {
 		return errSilent
 	} else if err != nil {
 		return err
 	}
-	return s.agree(c.(*net.TCPConn), peer)
+	return s.agree(c.(*net.TCPConn), p)
 }
 
 var errSilent = errors.New("something else listens there, and says nothing")

@@ -16,6 +16,9 @@
 // one connection, whoever dialed and however often, and that keeps its packets in
 // order. Packets are neither encrypted nor signed.
 //
+// Either end may hang up. It sends an end mark after its last frame, the other answers with its own,
+// and both close. A later packet dials again.
+//
 // Goroutines do all that. The chosen socket then leaves Go's poller, and the engine's
 // caller reads and writes it directly. Nothing is buffered on the way out: a packet
 // that has been taken is in the kernel.
@@ -23,7 +26,7 @@
 // Only the peer's kernel is ever given a time limit, never its process, which may be
 // busy or stopped for as long as it likes. To tell a stopped peer from a stranger that has
 // the same address and port and says nothing, each address has a second port, its witness:
-// the peer's kernel accepts a call there too. The end of a stream is reported as a loss.
+// the peer's kernel accepts a call there too. The end of a stream without a mark is reported as a loss.
 package tcp
 
 import (

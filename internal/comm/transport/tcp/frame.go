@@ -66,7 +66,9 @@ func (d *decoder) advance(n int) error {
 	rest := d.buffer[:d.filled]
 	for len(rest) >= headerSize {
 		size, body := getHeader(rest, &d.header), rest[headerSize:]
-		if size > maxPayload {
+		if size == endMark {
+			return errEndMark
+		} else if size > maxPayload {
 			return fmt.Errorf("a packet of %d bytes is beyond the limit of %d", size, maxPayload)
 		}
 		if int(size) <= len(body) && size <= maxLoose {

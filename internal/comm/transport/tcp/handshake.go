@@ -14,7 +14,7 @@ import (
 
 // Each message of the handshake has a fixed size.
 const (
-	magic     = "muster\x00\x02"
+	magic     = "muster\x00\x03"
 	nameSize  = 12
 	nonceSize = 16
 	macSize   = sha256.Size

@@ -64,8 +64,13 @@ func (p *poller) change(f func()) {
 	}
 }
 
-func (p *poller) add(fd, _ int) error {
-	p.change(func() { p.fds = append(p.fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}) })
+func (p *poller) add(fd, number int) error {
+	p.change(func() {
+		if number == len(p.fds) {
+			p.fds = append(p.fds, unix.PollFd{})
+		}
+		p.fds[number] = unix.PollFd{Fd: int32(fd), Events: unix.POLLIN}
+	})
 	return nil
 }
 

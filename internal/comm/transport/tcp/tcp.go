@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ type Transport struct {
 	connector connector
 	poller    *poller
 	links     map[transport.Name]*link
-	open      []*link // those that have had a socket, by their number in the poller
+	open      []*link // those that have had a socket, by their number in the poller; see Reset
 	failures  []error // for Poll to report
 	checkDue  atomic.Bool
 	out       [headerSize + joinLimit]byte
@@ -32,14 +33,27 @@ type Transport struct {
 type link struct {
 	t    *Transport
 	peer transport.Name
-	in   decoder
+	to   transport.Peer
 
+	address *address // nil unless Connect has given one
+	next    *news    // a connection that came before the last one was over
+	stream
+}
+
+// stream is what a link knows of its present connection.
+type stream struct {
+	in         decoder
+	dialed     bool
 	fd, number int
-	remote     string
-	writable   bool // it has a socket, which has not refused bytes since it last had room
-	sent       int  // of a frame that was refused halfway
+	remote     string // empty until there is a socket
+	writable   bool   // it has a socket, which has not refused bytes since it last had room
+	sent       int    // of a frame that was refused halfway
 	lost       bool
 	suspect    bool // the last check found the other host silent
+
+	ending bool // this end starts no further frame
+	marked int  // bytes of its end mark that have gone
+	heard  bool // the other end's mark has come
 }
 
 // Open starts listening.
@@ -66,22 +80,46 @@ func (t *Transport) Address() []byte { return t.connector.address.encode() }
 
 func (t *Transport) link(peer transport.Name) *link {
 	if t.links[peer] == nil {
-		t.links[peer] = &link{t: t, peer: peer, in: newDecoder(t.engine.Peer(peer))}
+		t.links[peer] = &link{t: t, peer: peer, to: t.engine.Peer(peer)}
 	}
 	return t.links[peer]
 }
 
-// Connect returns a link at once, which refuses packets until it is connected.
+// Connect returns a link at once, which refuses packets until it is connected. A peer that has called first needs
+// no address.
 func (t *Transport) Connect(peer transport.Name, encoded []byte) (transport.Link, error) {
-	a, err := decodeAddress(encoded)
-	if err != nil {
-		return nil, err
+	if encoded != nil {
+		if err := t.SetAddress(peer, encoded); err != nil {
+			return nil, err
+		}
 	}
 	l := t.link(peer)
-	if l.remote == "" {
-		t.connector.workers.Go(func() { t.connector.dial(peer, a) })
-	}
+	l.dial()
 	return l, nil
+}
+
+// SetAddress says where a peer is to be dialed from now on.
+func (t *Transport) SetAddress(peer transport.Name, encoded []byte) error {
+	a, err := decodeAddress(encoded)
+	if err == nil {
+		t.link(peer).address = &a
+	}
+	return err
+}
+
+// dial starts the search for a connection, unless the link has one or is looking.
+func (l *link) dial() {
+	if l.remote != "" || l.dialed {
+		return
+	}
+	l.dialed = true
+	if l.address == nil {
+		l.t.fail(&transport.PeerError{Peer: l.peer, Err: errclass.ProcAborted.Errorf("it has left, and gave no address")})
+		return
+	}
+	s, a := &l.t.connector, *l.address
+	p := s.pair(l.peer)
+	s.workers.Go(func() { s.dial(p, a) })
 }
 
 // Poll reads once from each socket that has bytes.
@@ -109,6 +147,7 @@ func (t *Transport) Poll() (bool, error) {
 			}
 			if e.writable && !l.writable {
 				l.setWritable(true)
+				l.finish()
 				found = true
 			}
 			found = e.readable && !l.lost && l.receive() || found
@@ -130,13 +169,24 @@ func (t *Transport) adopt(n news) error {
 		return n.err
 	}
 	l := t.link(n.peer)
-	if err := t.poller.add(n.fd, len(t.open)); err != nil {
+	if l.remote != "" {
+		l.next = &n
+		return nil
+	}
+	number := slices.IndexFunc(t.open, (*link).vacant)
+	if number < 0 {
+		number = len(t.open)
+	}
+	if err := t.poller.add(n.fd, number); err != nil {
 		unix.Close(n.fd)
 		return errclass.NoMem.Errorf("watching a socket: %w", err)
 	}
 	limitStream(n.fd)
-	l.fd, l.number, l.remote, l.writable = n.fd, len(t.open), n.remote, true
-	t.open = append(t.open, l)
+	l.stream = stream{in: newDecoder(l.to), fd: n.fd, number: number, remote: n.remote, writable: true}
+	if number == len(t.open) {
+		t.open = append(t.open, nil)
+	}
+	t.open[number] = l
 	return nil
 }
 
@@ -169,6 +219,9 @@ func (t *Transport) Close() error {
 	for _, l := range t.open {
 		if !l.lost {
 			unix.Close(l.fd)
+		}
+		if l.next != nil {
+			unix.Close(l.next.fd)
 		}
 	}
 	return nil
@@ -205,7 +258,10 @@ func (l *link) receive() bool {
 	case notNow(err):
 		return false
 	}
-	if err != nil {
+	if errors.Is(err, errEndMark) {
+		l.heard = true
+		l.hangUp()
+	} else if err != nil {
 		l.lose(err)
 	}
 	return true
@@ -218,7 +274,8 @@ func (l *link) Limits() transport.Limits {
 }
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {
-	if !l.writable {
+	if !l.writable || l.ending && l.sent == 0 {
+		l.dial()
 		return false
 	}
 	head := l.t.out[:headerSize]
@@ -242,6 +299,7 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		return false
 	}
 	l.sent = 0
+	l.finish()
 	return true
 }
 
