@@ -1,6 +1,9 @@
 package wireup
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Spawn is a rank's request for a new job in the same launch.
 type Spawn struct {
@@ -19,6 +22,19 @@ type SpawnProgram struct {
 	Dir, Path, Hosts      string
 	MapBy, RankBy, BindTo string
 	Ignored               []string // other keys, that would change where or how the ranks run
+}
+
+// Pattern returns the ranks for each resource, such as "2:node", that Open MPI's info keys ask for, or "".
+func Pattern(info map[string]string) string {
+	if n := info["npernode"]; n != "" {
+		return n + ":node"
+	}
+	return info["ppr"]
+}
+
+// Variables returns the NAME=VALUE entries in Open MPI's info key env.
+func Variables(info map[string]string) []string {
+	return strings.FieldsFunc(info["env"], func(r rune) bool { return r == '\n' })
 }
 
 // Parent is the rank that asked for a job.

@@ -12,9 +12,15 @@ import (
 
 // Job stands in for the launcher of ranks that live in one process.
 type Job struct {
-	size    int
-	aborted chan struct{}
-	abort   sync.Once
+	// Start, if set before the job runs, starts the ranks of a job that one of this launch has spawned.
+	Start func(child *Job, commands []wireup.Command) error
+
+	size       int
+	names      *directory
+	commands   []wireup.Command // with parentPort, only for a spawned job
+	parentPort string
+	aborted    chan struct{}
+	abort      sync.Once
 
 	mu      sync.Mutex
 	values  map[name][]byte
@@ -32,6 +38,7 @@ func NewJob(size int) *Job {
 	return &Job{
 		size:    size,
 		aborted: make(chan struct{}), release: make(chan struct{}),
+		names:  &directory{ports: map[string]published{}},
 		values: map[name][]byte{},
 	}
 }

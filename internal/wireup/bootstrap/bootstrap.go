@@ -36,6 +36,30 @@ func Join(getenv func(string) string) (wireup.Client, error) {
 	return client, err
 }
 
+// Rejoin is Join for a process that has joined its job and left it. All ranks of the job must do so.
+func Rejoin(getenv func(string) string) (wireup.Client, error) {
+	if getenv("PMI_FD") != "" && !ranksByPMIx(getenv) {
+		return nil, fmt.Errorf("this launcher admits a rank only once; open the first session before MPI_Finalize, or %s",
+			anyLauncher)
+	} else if getenv("PMIX_RANK") == "" {
+		return nil, ErrNone
+	}
+	client, err := joinPMIx(getenv)
+	if err != nil {
+		return nil, err
+	}
+	return rejoined{client}, nil
+}
+
+// rejoined keeps what a rank puts apart from what it put before it left.
+type rejoined struct{ wireup.Client }
+
+func (r rejoined) Put(key string, value []byte) error       { return r.Client.Put("again."+key, value) }
+func (r rejoined) Get(rank int, key string) ([]byte, error) { return r.Client.Get(rank, "again."+key) }
+
+// ParentPort returns none, since the parent has been met already.
+func (rejoined) ParentPort() (string, error) { return "", nil }
+
 func connect(getenv func(string) string) (wireup.Client, error) {
 	switch {
 	case getenv("PMI_FD") != "":

@@ -39,6 +39,7 @@ type client struct {
 	job        string
 	piece      int // characters of a value that go in one put
 	conn       io.ReadWriteCloser
+	getenv     func(string) string
 
 	mu sync.Mutex // pairs each request with its reply
 	in *bufio.Reader
@@ -67,11 +68,11 @@ func Dial(getenv func(string) string) (wireup.Client, error) {
 		return nil, fmt.Errorf("pmi: PMI_FD %d is %w, or this process has joined the job already", fd, ErrNoSocket)
 	}
 	syscall.CloseOnExec(fd)
-	return join(os.NewFile(uintptr(fd), "PMI_FD"), rank, size)
+	return join(os.NewFile(uintptr(fd), "PMI_FD"), rank, size, getenv)
 }
 
-func join(conn io.ReadWriteCloser, rank, size int) (wireup.Client, error) {
-	c := &client{rank: rank, size: size, piece: maxPiece, conn: conn, in: bufio.NewReader(conn)}
+func join(conn io.ReadWriteCloser, rank, size int, getenv func(string) string) (wireup.Client, error) {
+	c := &client{rank: rank, size: size, piece: maxPiece, conn: conn, getenv: getenv, in: bufio.NewReader(conn)}
 	// A stale PMI_FD may name a socket that never answers, and an inherited one takes no deadline.
 	greeted := make(chan error, 1)
 	go func() { greeted <- c.greet() }()
@@ -107,9 +108,13 @@ func (c *client) greet() error {
 
 // call sends a request and returns its reply, whose command must be want.
 func (c *client) call(want, cmd string, pairs ...string) (fields, error) {
+	return c.exchange(want, cmd, formatLine(cmd, pairs...))
+}
+
+func (c *client) exchange(want, cmd, request string) (fields, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, err := io.WriteString(c.conn, formatLine(cmd, pairs...)); err != nil {
+	if _, err := io.WriteString(c.conn, request); err != nil {
 		return nil, fmt.Errorf("pmi: %s: lost the launcher: %w", cmd, err)
 	}
 	line, err := readLine(c.in)
@@ -117,8 +122,10 @@ func (c *client) call(want, cmd string, pairs ...string) (fields, error) {
 		return nil, fmt.Errorf("pmi: %s: lost the launcher: %w", cmd, err)
 	}
 	reply := parseLine(line)
-	if rc := reply["rc"]; reply["cmd"] != want || rc != "" && rc != "0" {
+	if reply["cmd"] != want {
 		return nil, fmt.Errorf("pmi: %s: the launcher answered %.100q", cmd, line)
+	} else if rc := reply["rc"]; rc != "" && rc != "0" {
+		return nil, fmt.Errorf("pmi: %s: %w, with %.100q", cmd, wireup.ErrRefused, line)
 	}
 	return reply, nil
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func TestClientsOnTwoHosts(t *testing.T) {
 	key := strings.Repeat("a long key ", 20)
 	var ranks sync.WaitGroup
 	for rank := range size {
-		client, err := join(connect(t, c, rank), rank, size)
+		client, err := join(connect(t, c, rank), rank, size, os.Getenv)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,7 +64,7 @@ func TestClientsOnTwoHosts(t *testing.T) {
 func TestAbortPassesABlockedFence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := wireuptest.New("", 0, 0)
-		client, err := join(connect(t, c, 0), 0, 2)
+		client, err := join(connect(t, c, 0), 0, 2, os.Getenv)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -93,7 +94,7 @@ func TestASilentSocketIsNoLauncher(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()
 		defer theirs.Close()
-		if _, err := join(ours, 0, 2); err == nil || !strings.Contains(err.Error(), "no launcher answered") {
+		if _, err := join(ours, 0, 2, os.Getenv); err == nil || !strings.Contains(err.Error(), "no launcher answered") {
 			t.Errorf("got %v", err)
 		}
 	})

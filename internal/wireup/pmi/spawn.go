@@ -75,10 +75,19 @@ func spawnProgram(f fields) wireup.SpawnProgram {
 	if p.Hosts == "" {
 		p.Hosts = info["hosts"] // Hydra's key for a list
 	}
-	for _, key := range []string{"arch", "file", "hostfile"} { // soft only allows fewer ranks, and all are started
+	// Open MPI's keys come from its programs, when they run on muster's library.
+	p.MapBy, p.RankBy, p.BindTo = info["map_by"], info["rank_by"], info["bind_to"]
+	if pattern := wireup.Pattern(info); pattern != "" {
+		p.MapBy = "ppr:" + pattern
+	}
+	// The key soft only allows fewer ranks, and all are started.
+	for _, key := range []string{"add-host", "add-hostfile", "arch", "file", "hostfile"} {
 		if _, given := info[key]; given {
 			p.Ignored = append(p.Ignored, key)
 		}
+	}
+	for i := 0; info[envKey(i)] != ""; i++ {
+		p.Env = append(p.Env, info[envKey(i)])
 	}
 	p.Ranks, _ = strconv.Atoi(f["nprocs"]) // the store refuses 0
 	for {
@@ -89,6 +98,9 @@ func spawnProgram(f fields) wireup.SpawnProgram {
 		p.Args = append(p.Args, arg)
 	}
 }
+
+// envKey names a line of Open MPI's info key env, since a value cannot hold several.
+func envKey(line int) string { return "muster_env_" + strconv.Itoa(line) }
 
 // numbered returns the pairs given as kind_key_0, kind_val_0 and so on.
 func (f fields) numbered(kind string) map[string]string {

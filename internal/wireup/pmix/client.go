@@ -20,11 +20,13 @@ const (
 
 // connection is the client's side of the protocol.
 type connection struct {
-	self  proc
-	size  int
-	hosts []int32
-	index uint32 // the server's number for us
-	conn  io.ReadWriteCloser
+	self              proc
+	size              int
+	hosts             []int32
+	universe, program int
+	parentPort        string
+	index             uint32 // the server's number for us
+	conn              io.ReadWriteCloser
 
 	mu      sync.Mutex // pairs each request with its reply
 	in      *bufio.Reader
@@ -71,7 +73,7 @@ func (c *connection) call(name string, request *encoder) (*decoder, error) {
 	case s == statusNotFound:
 		return nil, fmt.Errorf("pmix: %s: %w", name, wireup.ErrNotFound)
 	case s != statusOK:
-		return nil, fmt.Errorf("pmix: %s: the launcher answered with status %d", name, s)
+		return nil, fmt.Errorf("pmix: %s: %w, with status %d", name, wireup.ErrRefused, s)
 	}
 	return d, nil
 }

@@ -91,3 +91,32 @@ func TestAbortPassesABlockedFence(t *testing.T) {
 		t.Error("a call succeeded without a launcher")
 	}
 }
+
+func TestClientSpawnsAndPublishes(t *testing.T) {
+	cluster := wireuptest.New(t.TempDir(), 0, 0)
+	s := listen(t, cluster, 0)
+	c, other := joinAs(t, s, 1), joinAs(t, s, 0)
+	if c.Universe() != 2 || c.Program() != 0 {
+		t.Errorf("got universe %d and program %d", c.Universe(), c.Program())
+	}
+	info := map[string]string{"wdir": "/w", "host": "n0", "env": "A=b", "path": "/no/such:/bin"}
+	err := c.Spawn([]wireup.Command{{Args: []string{"sh", "x y"}, Ranks: 3, Info: info}}, "p")
+	want := `rank 1 spawns 3 of ["/bin/sh" "x y"] with [A=b OMPI_PARENT_PORT=p] in "/w" on "n0"`
+	if err != nil || !slices.Contains(cluster.Events(), want) {
+		t.Errorf("%v; no %q in %q", err, want, cluster.Events())
+	}
+	if err := c.Spawn([]wireup.Command{{Args: []string{"missing"}, Ranks: 1}}, "p"); !errors.Is(err, wireup.ErrRefused) {
+		t.Errorf("a missing program gave %v", err)
+	}
+	err = c.Publish("pmix.service", "port")
+	if port, failure := other.Lookup("pmix.service"); port != "port" || err != nil {
+		t.Errorf("got %q, %v, %v", port, err, failure)
+	}
+	err = c.Unpublish("pmix.service")
+	if _, failure := other.Lookup("pmix.service"); !errors.Is(failure, wireup.ErrNotFound) || err != nil {
+		t.Errorf("after it was withdrawn: %v, %v", err, failure)
+	}
+	if err := errors.Join(c.Close(), other.Close()); err != nil {
+		t.Error(err)
+	}
+}

@@ -82,5 +82,6 @@ func FuzzClient(f *testing.F) {
 			t.Errorf("rank %d of %d", c.Rank(), c.Size())
 		}
 		_, _ = scripted(frame(0, tagCall, body)).Get(1, "k")
+		_, _ = scripted(frame(0, tagCall, body)).Lookup("k")
 	})
 }

@@ -47,6 +47,7 @@ func Dial(getenv func(string) string) (wireup.Client, error) {
 	// What a stale variable leads to may never answer.
 	_ = conn.SetDeadline(time.Now().Add(helloTimeout))
 	c := newConnection(conn, proc{namespace, uint32(rank)})
+	c.parentPort = getenv(wireup.ParentVariable)
 	if err := c.greet(); err != nil {
 		conn.Close()
 		return nil, err
@@ -95,13 +96,36 @@ func (c *connection) greet() error {
 		return fmt.Errorf("pmix: job data: %w", err)
 	}
 	// Job data may hold types of later releases, whose ends we cannot find, so search it.
-	_, rest, _ := bytes.Cut(data, new(encoder).string("pmix.job.size").typ(typeUint32).b)
-	size := (&decoder{b: rest}).u32()
+	size := search(data, "pmix.job.size", typeUint32).u32()
 	if int32(size) <= int32(c.self.rank) {
 		return fmt.Errorf("pmix: the launcher gave no job size above PMIX_RANK %d", c.self.rank)
 	}
 	c.size = int(size)
-	_, rest, _ = bytes.Cut(data, new(encoder).string("pmix.anlmap").typ(typeString).b)
-	c.hosts = wireup.ParseHostMap((&decoder{b: rest}).string(), c.size)
+	c.hosts = wireup.ParseHostMap(search(data, "pmix.anlmap", typeString).string(), c.size)
+	c.universe = max(0, int(int32(search(data, "pmix.univ.size", typeUint32).u32())))
+	c.program = programOf(data, c.self.rank)
 	return nil
+}
+
+// search returns a decoder for the first value of a key, which fails if there is none.
+func search(data []byte, key string, t dataType) *decoder {
+	_, rest, _ := bytes.Cut(data, new(encoder).string(key).typ(t).b)
+	return &decoder{b: rest}
+}
+
+// programOf finds the number of a rank's program in job data, or returns -1.
+func programOf(data []byte, rank uint32) int {
+	for {
+		d := search(data, "pmix.pblob", typeBytes)
+		blob := decoder{b: d.bytes()}
+		if d.err != nil {
+			return -1
+		}
+		if data = d.b; blob.field().u32() == rank {
+			d = search(blob.b, "pmix.appnum", typeUint32)
+			if n := d.u32(); d.err == nil {
+				return int(int32(n))
+			}
+		}
+	}
 }

@@ -54,7 +54,7 @@ func (d *decoder) app(common infos) wireup.SpawnProgram {
 	}
 	// Open MPI tells its children where it waits for them.
 	awaited := slices.ContainsFunc(env, func(entry string) bool {
-		return strings.HasPrefix(entry, "OMPI_PARENT_PORT=")
+		return strings.HasPrefix(entry, wireup.ParentVariable+"=")
 	})
 	p.NotMPI = !awaited || own.flag("pmix.nonpmi") || common.flag("pmix.nonpmi")
 	if pattern := text("pmix.ppr"); pattern != "" { // from npernode too
