@@ -49,6 +49,8 @@ type contextState struct {
 	queued    int          // its unexpected messages
 	early     atomic.Int32 // those of them that are collectives'
 	schedules int          // nonblocking collectives in progress
+	tied      []*endpoint  // its peers of other jobs
+	loose     bool         // see BindLoosely
 	excused   uint32       // the number of the latest collective that has failed
 }
 
@@ -74,11 +76,14 @@ func (e *Engine) open(id uint32) *Context {
 func (c *Context) ID() uint32 { return c.id }
 
 // Bind gives the context its peers, with their ids, and the rank by which they know this process.
-func (c *Context) Bind(peers []Process, ids []uint32, rank int) {
+func (c *Context) Bind(peers []Process, ids []uint32, rank int) { c.bind(peers, ids, rank, false) }
+
+func (c *Context) bind(peers []Process, ids []uint32, rank int, loose bool) {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	c.peers, c.ids, c.rank = peers, nil, rank
+	c.tie(loose)
 	if slices.ContainsFunc(ids, func(id uint32) bool { return id != c.id }) {
 		c.ids = ids
 	}
@@ -178,4 +183,5 @@ func (c *Context) release() {
 		e.drop(&m.arrival)
 		e.pool.put(m)
 	}
+	c.untie()
 }

@@ -1,10 +1,11 @@
 package comm
 
 import (
-	"errors"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/tcp"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -28,9 +29,13 @@ type endpoint struct {
 	engine   *Engine
 	process  Process
 	name     transport.Name
-	hostname string   // for messages, once it is known
-	contact  *Contact // of another job's process, once it has been introduced
-	left     bool     // it is another job's, and has said goodbye
+	hostname string // for messages, once it is known
+
+	// The rest is for a process of another job.
+	contact Contact // empty until it has been introduced
+	ties    int     // the contexts that connect it with this process
+	hungUp  bool    // a connection has ended in good order since the last tie was made
+	left    bool    // it has said goodbye
 }
 
 // foreignCredit is fixed, since the two ends must agree and their jobs differ in size.
@@ -96,34 +101,31 @@ func (p *endpoint) String() string {
 	return s
 }
 
-// lose takes a transport's error. Only a process of another job may go without harm, after its goodbye.
-func (e *Engine) lose(err error) {
-	lost, ok := errors.AsType[*transport.PeerError](err)
-	if !ok {
-		e.fail(err)
-		return
-	}
-	if p := e.named(lost.Peer); p.left && len(p.backlog) == 0 {
-		p.link, p.contact = nil, nil
-	} else {
-		e.fail(fmt.Errorf("%v: %w", p, lost.Err))
-	}
-}
-
-func (e *Engine) sayGoodbye() {
-	for _, p := range e.foreign {
-		if p.contact != nil && !p.left {
-			e.sendControl(p, kindGoodbye, 0, control{})
-		}
-	}
-}
-
 // Contact is what a process of another job needs to reach this one. It holds a secret.
 type Contact struct {
 	Name     transport.Name
 	Host     int32 // the launcher's number for it, within the job
 	Hostname string
 	TCP      []byte
+}
+
+// briefHead is the name in a brief contact.
+const briefHead = 8 + 4
+
+// AppendBrief appends at most limit bytes that are enough to reach the process.
+func (c Contact) AppendBrief(b []byte, limit int) []byte {
+	b = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(b, c.Name.Job), uint32(c.Name.Rank))
+	return append(b, tcp.Shorten(c.TCP, limit-briefHead)...)
+}
+
+// ParseBrief reads what AppendBrief has appended.
+func ParseBrief(b []byte) (c Contact, ok bool) {
+	if len(b) <= briefHead {
+		return c, false
+	}
+	c.Name = transport.Name{Job: binary.LittleEndian.Uint64(b), Rank: int32(binary.LittleEndian.Uint32(b[8:]))}
+	c.TCP = b[briefHead:]
+	return c, true
 }
 
 // Listen opens a port for other jobs, if that is still to do, and returns this process's contact.
@@ -147,9 +149,15 @@ func (e *Engine) Introduce(c Contact) (Process, error) {
 		return Process(c.Name.Rank), nil
 	}
 	p := e.named(c.Name)
-	if p.contact == nil && !p.left {
-		p.contact, p.hostname = &c, c.Hostname
+	if p.contact.Hostname != "" { // only what a port's name holds has none, and can be bettered
+		return p.process, nil
 	}
+	if e.routes.abroad != nil {
+		if err := e.routes.abroad.SetAddress(c.Name, c.TCP); err != nil {
+			return 0, err
+		}
+	}
+	p.contact, p.hostname = c, c.Hostname
 	return p.process, nil
 }
 
@@ -180,7 +188,7 @@ func (e *Engine) Host(p Process) Host {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	peer := e.endpoints[p]
-	if peer.contact == nil {
+	if peer.contact.Hostname == "" {
 		return Host{peer.name.Job, -1 - peer.name.Rank}
 	}
 	return Host{peer.name.Job, peer.contact.Host}

@@ -17,6 +17,7 @@ import (
 type Engine struct {
 	config         Config
 	world          *Context
+	lobby          *Context
 	oversubscribed bool                  // polling would keep a peer off the CPU
 	failure        atomic.Pointer[error] // err, for those who do not hold mu
 	spare          schedulePool
@@ -92,6 +93,8 @@ func Start(c Config) (*Engine, error) {
 	}
 	e.world = e.open(0)
 	e.world.peers, e.world.rank = everyone, rank
+	e.lobby = e.NewContext() // the first, so all processes give it one id
+	e.lobby.private = true
 	go e.background()
 	if c.Watch != nil {
 		c.Watch(e.State)
@@ -128,7 +131,9 @@ var errFinalized = errclass.Finalized.Errorf("the rank has left the job")
 // returns its error.
 func (e *Engine) Close(barrier error) error {
 	e.mu.Lock()
-	e.sayGoodbye()
+	if barrier == nil {
+		e.sayGoodbye()
+	}
 	err := cmp.Or(barrier, e.err)
 	e.fail(errFinalized)
 	if err == nil {

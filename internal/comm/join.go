@@ -17,10 +17,10 @@ import (
 
 // The keys carry a version, so that ranks with different protocols do not meet.
 const (
-	machineKey = "muster.machine.3"
-	hostsKey   = "muster.hosts.3"
-	addressKey = "muster.address.3"
-	tcpKey     = "muster.tcp.3"
+	machineKey = "muster.machine.4"
+	hostsKey   = "muster.hosts.4"
+	addressKey = "muster.address.4"
+	tcpKey     = "muster.tcp.4"
 )
 
 // place is where a process runs.

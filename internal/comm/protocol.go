@@ -156,6 +156,7 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.signalWatchers()
 	case kindGoodbye:
 		p.left = true
+		e.signalWatchers()
 	}
 }
 

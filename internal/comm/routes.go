@@ -27,9 +27,9 @@ type routes struct {
 	all     []transport.Transport
 	local   transport.Transport
 	shared  transport.Transport
-	tcp     transport.Transport
-	abroad  transport.Transport // TCP to other jobs, which may be on any host
-	leaving bool                // the client is in the last fence, or past it
+	tcp     *tcp.Transport
+	abroad  *tcp.Transport // TCP to other jobs, which may be on any host
+	leaving bool           // the client is in the last fence, or past it
 }
 
 func (r *routes) size() int { return len(r.hosts) }
@@ -55,7 +55,7 @@ func (r *routes) use(t transport.Transport) transport.Transport {
 	return t
 }
 
-func (r *routes) openTCP(spread bool) (transport.Transport, error) {
+func (r *routes) openTCP(spread bool) (*tcp.Transport, error) {
 	c, p := r.config, r.place()
 	t, err := tcp.Open(tcp.Config{
 		Name:    r.name,
@@ -68,7 +68,8 @@ func (r *routes) openTCP(spread bool) (transport.Transport, error) {
 	if err != nil {
 		return nil, fmt.Errorf("TCP on %s: %w", p.Hostname, err)
 	}
-	return r.use(t), nil
+	r.use(t)
+	return t, nil
 }
 
 func (r *routes) listen() (c Contact, err error) {
@@ -84,8 +85,8 @@ func (r *routes) connect(p *endpoint) (transport.Link, error) {
 	rank := int(p.name.Rank)
 	switch {
 	case p.name.Job != r.name.Job:
-		if p.contact == nil || r.abroad == nil {
-			return nil, errclass.ProcAborted.Errorf("it has left, or has not been introduced")
+		if r.abroad == nil {
+			return nil, errclass.ProcAborted.Errorf("it has not been introduced")
 		}
 		return r.abroad.Connect(p.name, p.contact.TCP)
 	case r.alone || p.name == r.name:

@@ -15,7 +15,7 @@ func (e *Engine) State() stall.State {
 	defer e.mu.Unlock()
 	e.askSleepers()
 	s := stall.State{Sent: e.sent, Received: e.received, Unreceived: e.unreceived()}
-	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 && len(e.foreign) == 0 &&
+	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 && e.routes.abroad == nil &&
 		e.computing == 0 && e.ready.first == nil && e.forCaller.first == nil
 	waits, steps := map[*waiter][]*op{}, map[*Schedule]*op{}
 	for _, o := range e.ops {

@@ -103,7 +103,7 @@ func TestErrorClasses(t *testing.T) {
 			errclass.CommFreed: closed.Barrier(),
 			errclass.Dims:      second(c.Cart([]int{2}, []bool{false})),
 			errclass.Topology:  second(c.Sub(nil)),
-			errclass.Port:      second(c.Connect("no port", 0)),
+			errclass.Port:      second(c.Connect("no port", 0, 0)),
 		} {
 			if errclass.Of(err) != class {
 				t.Errorf("%v has %v, want %v", err, errclass.Of(err), class)
@@ -263,15 +263,14 @@ func TestTwoJobsConnect(t *testing.T) {
 			if world.Rank() == 2 {
 				name = <-names
 			}
-			useInter(t, must(world.Connect(name, 2)), false)
+			useInter(t, must(world.Connect(name, 0, 2)), false)
 		})
 	}()
 	job(2, func(world *Comm) {
-		var port *Port
+		var port string
 		if world.Rank() == 0 {
 			port = must(world.Instance.OpenPort())
-			defer port.Close()
-			names <- port.Name
+			names <- port
 		}
 		inter := must(world.Accept(port, 0))
 		want(t, "world ranks", []int{inter.WorldRank(0)}, Undefined)

@@ -7,6 +7,7 @@ package core
 import (
 	"cmp"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -14,6 +15,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/bootstrap"
 )
 
@@ -29,7 +31,13 @@ const (
 type Instance struct {
 	Engine *comm.Engine
 	World  *Comm
+	Parent *Comm // with the group that spawned this job, if one did
 	Types  datatype.Cache
+
+	launcher wireup.Manager
+	firstDir string   // the working directory at Init
+	ports    sync.Map // those that are open: name to *comm.Context
+	services sync.Map // those that this process has published: service to port
 
 	areas  coll.Areas
 	copies sync.Pool // of *[]byte
@@ -50,8 +58,12 @@ func Init(config comm.Config) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, world := &Instance{Engine: engine}, engine.World()
+	i, world := &Instance{Engine: engine, launcher: config.Client}, engine.World()
 	i.World = i.newComm(world, &Group{processes: world.Peers(), rank: world.Rank()})
+	i.firstDir, _ = os.Getwd() // without one, any later one differs
+	if err := i.meetParent(); err != nil {
+		return nil, engine.Close(err)
+	}
 	return i, nil
 }
 
@@ -60,15 +72,24 @@ var errStrays = errclass.NotSame.Errorf("the ranks have made different collectiv
 
 // Finalize waits for all ranks, and leaves the job. Every later call fails.
 func (i *Instance) Finalize() error {
+	_, err := i.finalize(false)
+	return err
+}
+
+// finalize is Finalize, but if any rank wants to stay in the job, all do.
+func (i *Instance) finalize(stay bool) (stays bool, err error) {
 	// The barrier is a sum, which shows whether every message of a collective has met its receive.
 	count, reported := i.Engine.Unmatched()
-	sums := [2]int64{int64(count)}
+	sums := [3]int64{int64(count)}
 	if reported {
 		sums[1] = 1
 	}
+	if stay {
+		sums[2] = 1
+	}
 	call := coll.Call{Does: comm.Allreduce, Reduction: datatype.Reduction{Op: datatype.Sum}}
 	call.Kind, call.Element = comm.Finalize, datatype.Scalar(datatype.Int64).Element()
-	err := call.Reduction.Resolve(call.Element)
+	err = call.Reduction.Resolve(call.Element)
 	if err == nil {
 		err = i.World.runner.RunOn(&call, datatype.BytesOf(sums[:]))
 	}
@@ -76,7 +97,10 @@ func (i *Instance) Finalize() error {
 	if err == nil && sums[0] != 0 && sums[1] == 0 {
 		mismatch = cmp.Or(i.World.context.Strays(call.Number), errStrays)
 	}
+	if err == nil && sums[2] > 0 {
+		return true, mismatch
+	}
 	err = i.Engine.Close(err)
 	// A window that is still open keeps its memory, of which the program may hold slices.
-	return cmp.Or(err, mismatch, i.areas.Close(), i.World.runner.Close())
+	return false, cmp.Or(err, mismatch, i.areas.Close(), i.World.runner.Close())
 }

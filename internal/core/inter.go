@@ -110,6 +110,23 @@ func marshal[T any](v T, err error) Blob {
 	return Blob{b, cmp.Or(err, failure)}
 }
 
+// share is BcastBlob, but a failure of the leader's reaches the others with its class and its text.
+func (c *Comm) share(own Blob, leader int) ([]byte, error) {
+	const fine, failed = 0, 1
+	b := slices.Concat([]byte{fine}, own.Bytes)
+	if own.Err != nil {
+		b = append([]byte{failed, byte(errclass.Of(own.Err))}, own.Err.Error()...)
+	}
+	b, err := c.BcastBlob(Blob{Bytes: b}, leader)
+	switch {
+	case err != nil || b[0] == failed && c.Rank() == leader:
+		return nil, cmp.Or(own.Err, err)
+	case b[0] == failed:
+		return nil, errclass.Class(b[1]).Errorf("at rank %d: %s", leader, b[2:])
+	}
+	return b[1:], nil
+}
+
 // member is what a process tells the other group. Addresses thus travel in messages, and need no launcher.
 type member struct {
 	Contact                   comm.Contact
@@ -131,9 +148,9 @@ func (c *Comm) meet(leader int, open func() (channel, error)) (made *Comm, err e
 	// tell gives the other group what this one's leader has, and returns what theirs has.
 	tell := func(ours Blob) ([]byte, error) {
 		if c.Rank() != leader || failure != nil {
-			return c.BcastBlob(Blob{Err: failure}, leader)
+			return c.share(Blob{Err: failure}, leader)
 		}
-		return c.BcastBlob(ch.swap(ours), leader)
+		return c.share(ch.swap(ours), leader)
 	}
 	// Within one job a name is enough, and no port need be opened.
 	engine := c.Instance.Engine

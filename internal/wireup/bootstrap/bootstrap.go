@@ -39,7 +39,7 @@ func Join(getenv func(string) string) (wireup.Client, error) {
 // Rejoin is Join for a process that has joined its job and left it. All ranks of the job must do so.
 func Rejoin(getenv func(string) string) (wireup.Client, error) {
 	if getenv("PMI_FD") != "" && !ranksByPMIx(getenv) {
-		return nil, fmt.Errorf("this launcher admits a rank only once; open the first session before MPI_Finalize, or %s",
+		return nil, fmt.Errorf("this launcher admits a rank only once; open a session before MPI_Finalize, or %s",
 			anyLauncher)
 	} else if getenv("PMIX_RANK") == "" {
 		return nil, ErrNone

@@ -22,7 +22,8 @@ func variables(pairs ...string) func(string) string {
 
 func TestClientSpawnsAndPublishes(t *testing.T) {
 	c := wireuptest.New("", 0)
-	parent, err := join(connect(t, c, 0), 0, 1, variables("MUSTER_RANK", "0", "OMPI_COMM_WORLD_RANK", "0", "OMPI_UNIVERSE_SIZE", "7"))
+	parent, err := join(connect(t, c, 0), 0, 1,
+		variables("MUSTER_RANK", "0", "OMPI_COMM_WORLD_RANK", "0", "OMPI_UNIVERSE_SIZE", "7"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +41,8 @@ func TestClientSpawnsAndPublishes(t *testing.T) {
 		t.Errorf("a line end gave %v", err)
 	}
 	must(t, spawn("a", " b=c", ""))
-	if want := `rank 0 spawns 2 of ["a" " b=c" ""] with [A=b C=d] in "/a b" on "n0"`; !slices.Contains(c.Events(), want) {
+	want := `rank 0 spawns 2 of ["a" " b=c" ""] with [A=b C=d] in "/a b" on "n0"`
+	if !slices.Contains(c.Events(), want) {
 		t.Errorf("no %q in %q", want, c.Events())
 	}
 	child, err := join(connect(t, c.Job("test@2"), 0), 0, 1, variables("PMI_SPAWNED", "1"))
@@ -91,6 +93,7 @@ func FuzzClient(f *testing.F) {
 			t.Error("a spawned job has no parent, and no error")
 		}
 		_, _ = c.Lookup("s")
-		_ = errors.Join(c.Spawn([]wireup.Command{{Args: []string{"a"}}}, "p"), c.Put("k", []byte{1}), c.Fence(), c.Close())
+		_ = errors.Join(c.Spawn([]wireup.Command{{Args: []string{"a"}}}, "p"), c.Put("k", []byte{1}))
+		_ = errors.Join(c.Fence(), c.Close())
 	})
 }

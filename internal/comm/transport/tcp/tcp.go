@@ -114,7 +114,8 @@ func (l *link) dial() {
 	}
 	l.dialed = true
 	if l.address == nil {
-		l.t.fail(&transport.PeerError{Peer: l.peer, Err: errclass.ProcAborted.Errorf("it has left, and gave no address")})
+		err := errclass.ProcAborted.Errorf("it has left, and gave no address")
+		l.t.fail(&transport.PeerError{Peer: l.peer, Err: err})
 		return
 	}
 	s, a := &l.t.connector, *l.address

@@ -1,0 +1,76 @@
+package core
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/bootstrap"
+)
+
+// Keeper shares a process's one Instance between MPI_Init and any number of sessions. A session may follow
+// the last one, and not every launcher lets a rank back in. So once any rank has opened a session, all
+// leave the job only when they exit. The zero value is ready to use.
+type Keeper struct {
+	mu       sync.Mutex
+	instance *Instance // nil while the process is outside its job
+	users    int
+	stays    bool // until Exit
+	hasLeft  bool
+}
+
+// Open adds a user, which is a session or else the world. The first waits for all ranks to have one.
+func (k *Keeper) Open(config comm.Config, session bool) (i *Instance, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.instance == nil {
+		if k.hasLeft && config.Client == nil {
+			if config.Client, err = bootstrap.Rejoin(config.Getenv); errors.Is(err, bootstrap.ErrNone) {
+				config.Client = inproc.NewJob(1).Client(0)
+			} else if err != nil {
+				return nil, errclass.Launch.Errorf("%w", err)
+			}
+		}
+		if k.instance, err = Init(config); err != nil {
+			return nil, err
+		}
+	}
+	k.users++
+	k.stays = k.stays || session
+	return k.instance, nil
+}
+
+// CloseSession takes a session away, and waits for no other rank.
+func (k *Keeper) CloseSession() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.users--
+}
+
+// CloseWorld waits for all ranks, and reports whether they have left the job.
+func (k *Keeper) CloseWorld() (left bool, err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.users--
+	if k.stays, err = k.instance.finalize(k.stays); !k.stays {
+		k.instance, k.hasLeft = nil, true
+	}
+	return !k.stays, err
+}
+
+// Exit is for the end of the process. If no user is left it waits for all ranks, and leaves the job. Otherwise
+// the program has failed, and the launcher must see that.
+func (k *Keeper) Exit() error {
+	if !k.mu.TryLock() { // the exit comes from inside a call
+		return nil
+	}
+	defer k.mu.Unlock()
+	i := k.instance
+	if i == nil || k.users > 0 {
+		return nil
+	}
+	k.instance, k.hasLeft = nil, true
+	return i.Finalize()
+}
