@@ -24,7 +24,18 @@ func WithSetting(name, value string) Option {
 	})
 }
 
-// setting returns one of Open MPI's parameters.
+// SettingIn returns the name of the setting that a variable would hold.
+func SettingIn(variable string) (name string, ok bool) {
+	if name, ok = strings.CutPrefix(variable, userPrefix); ok {
+		return name, true
+	}
+	return strings.CutPrefix(variable, filePrefix)
+}
+
+// Setting returns one of Open MPI's parameters.
+func (c Config) Setting(name string) string { return c.setting(name) }
+
+// setting is Setting for a parameter with several names.
 func (c Config) setting(names ...string) string {
 	for _, prefix := range []string{userPrefix, filePrefix} {
 		for _, name := range names {

@@ -3,6 +3,7 @@ package core
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
@@ -19,6 +20,9 @@ type Keeper struct {
 	users    int
 	stays    bool // until Exit
 	hasLeft  bool
+
+	engine atomic.Pointer[comm.Engine] // the latest, for tools, which must not wait for Open
+	past   atomic.Pointer[comm.Counts] // of the one before, if the rank has joined twice
 }
 
 // Open adds a user, which is a session or else the world. The first waits for all ranks to have one.
@@ -36,10 +40,25 @@ func (k *Keeper) Open(config comm.Config, session bool) (i *Instance, err error)
 		if k.instance, err = Init(config); err != nil {
 			return nil, err
 		}
+		past := k.Counts()
+		k.engine.Store(k.instance.Engine)
+		k.past.Store(&past)
 	}
 	k.users++
 	k.stays = k.stays || session
 	return k.instance, nil
+}
+
+// HasJoined reports whether the rank is in its job, or has been.
+func (k *Keeper) HasJoined() bool { return k.engine.Load() != nil }
+
+// Counts may be asked for at any time.
+func (k *Keeper) Counts() (c comm.Counts) {
+	if past := k.past.Load(); past != nil {
+		c = k.engine.Load().Counts()
+		c.Sent, c.Received = c.Sent+past.Sent, c.Received+past.Received
+	}
+	return c
 }
 
 // CloseSession takes a session away, and waits for no other rank.
