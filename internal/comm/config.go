@@ -15,6 +15,9 @@ type Config struct {
 	Client wireup.Client
 	Warn   func(message string) // tells the user of something that works, but worse than it should
 	Exit   func(code int)       // ends this rank after an abort, and does not return
+	// OwnThreads says that calls come on the program's own threads, as C's do. Go's scheduler can
+	// run nothing else on those, so yielding to it would only cost a hand-off.
+	OwnThreads bool
 
 	// The rest is for ranks that share a process.
 

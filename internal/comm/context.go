@@ -21,6 +21,7 @@ const (
 	creations           // of communicators among some ranks; the tag is the program's
 	persistent          // collectives that start again and again; the tag is their number
 	sparse              // the messages of an exchange whose senders are not known; likewise
+	partitioned         // the messages of partitioned requests
 	numPlanes    = 8
 )
 
@@ -90,6 +91,13 @@ func (c *Context) Bind(peers []Process, ids []uint32, rank int) {
 	}
 }
 
+// SetIDs replaces the ids that Bind was given, before any message is sent.
+func (c *Context) SetIDs(ids []uint32) {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	c.ids = ids
+}
+
 // idAt returns the id under which a peer expects c's messages.
 func (c *Context) idAt(rank int) uint32 {
 	if c.ids == nil {
@@ -131,10 +139,15 @@ func (c *Context) ForService() *Context {
 	return &view
 }
 
-// Sparse returns a view of c whose messages are apart from the program's.
-func (c *Context) Sparse() *Context {
+// Sparse and Partitioned return views of c whose messages are apart from the program's, and from each other's.
+func (c *Context) Sparse() *Context { return c.on(sparse) }
+
+// Partitioned is described at Sparse.
+func (c *Context) Partitioned() *Context { return c.on(partitioned) }
+
+func (c *Context) on(plane uint32) *Context {
 	view := *c
-	view.plane = sparse
+	view.plane = plane
 	return &view
 }
 

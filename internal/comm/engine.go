@@ -62,6 +62,7 @@ type Engine struct {
 	asleep      int       // the program's calls that sleep
 	selected    int       // requests whose channel the program may be waiting on
 	pollers     int       // waiters that are driving progress
+	inVain      uint      // counts the tests that have failed
 	woke        bool      // a sleeper has been made runnable
 	active      bool      // the program has waited since the last tick
 }

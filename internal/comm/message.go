@@ -94,6 +94,10 @@ func (e *Engine) claim(pattern match.Key) *message {
 	if found == nil {
 		return nil
 	}
+	return e.dequeue(found)
+}
+
+func (e *Engine) dequeue(found *match.Entry[*message]) *message {
 	e.unexpected.Remove(found)
 	m := found.Value
 	if planeOf(found.Key) == collectives {

@@ -17,6 +17,7 @@ const (
 	kindWrote                 // the receive; control{size}
 	kindData                  // the receive; the next bytes that a CTS asked for
 	kindFIN                   // the send; control{flags}
+	kindCancel                // the send; nothing
 	kindNudge                 // -; nothing
 	kindGoodbye               // -; nothing
 )
@@ -35,6 +36,7 @@ const (
 	alsoFIN  flags = 1 << iota // no other CTS and no FIN will follow
 	inPieces                   // the receiver unpacks, so packets must be no longer than Limits.Piece
 	dropped                    // no receive took the message, and none ever can
+	canceled                   // the sender has asked for that
 )
 
 const controlSize = 32

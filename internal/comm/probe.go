@@ -79,6 +79,20 @@ func (c *Context) Mprobe(ctx context.Context, from, tag int) (*Matched, error) {
 	return c.MprobeUnless(ctx, from, tag, Request{})
 }
 
+// Improbe is Mprobe that returns nil instead of waiting.
+func (c *Context) Improbe(from, tag int) (m *Matched, err error) {
+	e := c.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.pollFor(func() bool {
+		if found := e.claim(c.pattern(from, tag)); found != nil {
+			m = &Matched{found.status(), c, found}
+		}
+		return m != nil
+	})
+	return m, e.err
+}
+
 // MprobeUnless is Mprobe that returns nil if there is no message and a request is complete.
 func (c *Context) MprobeUnless(ctx context.Context, from, tag int, r Request) (*Matched, error) {
 	e := c.engine

@@ -148,10 +148,14 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.filled(o, len(payload))
 	case kindFIN:
 		o := e.ops[h.Ref]
-		if o.strict && decodeControl(payload).flags&dropped != 0 {
+		if flags := decodeControl(payload).flags; flags&canceled != 0 {
+			o.err = errCanceled
+		} else if o.strict && flags&dropped != 0 {
 			o.err = errclass.CommFreed.Errorf("the receiver has closed the communicator")
 		}
 		e.settle(o, 1)
+	case kindCancel:
+		e.withdraw(p, h.Ref)
 	case kindNudge:
 		e.signalWatchers()
 	case kindGoodbye:
@@ -176,6 +180,17 @@ func (e *Engine) drop(a *arrival) {
 		e.sendControl(a.from, kindFIN, a.header.Ref, control{flags: dropped})
 	} else {
 		e.repay(a.from, len(a.payload))
+	}
+}
+
+// withdraw discards the RTS of a send that has been canceled, unless a receive has matched it.
+func (e *Engine) withdraw(p *endpoint, send uint32) {
+	for entry := e.unexpected.First(); entry != nil; entry = entry.Next() {
+		if m := entry.Value; m.from == p && m.header.Kind == kindRTS && m.header.Ref == send {
+			e.pool.put(e.dequeue(entry))
+			e.sendControl(p, kindFIN, send, control{flags: canceled})
+			return
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -53,11 +54,7 @@ func (e *Engine) Finished(s Status, err error) Request {
 func (e *Engine) External() (r Request, finish func(Status, error)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	o := e.newOp(external)
-	o.context, o.kind, o.entry.Key = e.world, stall.Inside, e.world.pattern(Any, Any)
-	if e.err != nil {
-		o.state, o.err = done, e.err
-	}
+	o := e.newExternal()
 	generation := o.generation
 	return o.request(), func(s Status, err error) {
 		e.mu.Lock()
@@ -68,6 +65,15 @@ func (e *Engine) External() (r Request, finish func(Status, error)) {
 			e.complete(o)
 		}
 	}
+}
+
+func (e *Engine) newExternal() *op {
+	o := e.newOp(external)
+	o.context, o.kind, o.entry.Key = e.world, stall.Inside, e.world.pattern(Any, Any)
+	if e.err != nil {
+		o.state, o.err = done, e.err
+	}
+	return o
 }
 
 func (o *op) isFreed() bool { return o.hooks != nil && o.hooks.freed }
@@ -105,6 +111,13 @@ func (e *Engine) Peek(r Request) (s Status, complete bool, err error) {
 	return r.op.status, true, r.op.err
 }
 
+// Ready reports whether r is complete or stale. Unlike Peek it makes no progress.
+func (e *Engine) Ready(r Request) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return r.generation != r.op.generation || r.op.state == done
+}
+
 // Pending reports whether r has yet to be collected or freed.
 func (e *Engine) Pending(r Request) bool {
 	e.mu.Lock()
@@ -119,6 +132,41 @@ func (e *Engine) Cancel(r Request) bool {
 	return r.generation == r.op.generation && e.cancel(r.op, errCanceled)
 }
 
+// CancelSend asks the receiver to discard a send's RTS. Unless that has matched by then, the send completes as canceled.
+func (e *Engine) CancelSend(r Request) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if o := r.op; r.generation == o.generation && o.state == transferring && o.kind == stall.Send {
+		e.sendControl(e.endpoint(o.context.peers[o.entry.Key.Source]), kindCancel, o.ref, control{})
+	}
+}
+
+// After returns a request that is complete once all of some are, which it leaves to be collected or freed.
+// Its result is the first one's, or any error.
+func (e *Engine) After(requests ...Request) Request {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all, left := e.newExternal(), len(requests)+1
+	joined := all.request()
+	one := func(first bool, s Status, err error) {
+		if e.err != nil { // which has completed it
+			return
+		} else if first {
+			all.status = s
+		}
+		if all.err, left = cmp.Or(all.err, err), left-1; left == 0 {
+			e.complete(all)
+		}
+	}
+	for i, r := range requests {
+		if e.onComplete(r, func(s Status, err error) { one(i == 0, s, err) }) != nil {
+			one(false, Status{}, nil) // it has been collected
+		}
+	}
+	one(false, Status{}, nil)
+	return joined
+}
+
 func (o *op) hook() *hooks {
 	if o.hooks == nil {
 		o.hooks = new(hooks)
@@ -131,6 +179,10 @@ func (o *op) hook() *hooks {
 func (e *Engine) OnComplete(r Request, f func(Status, error)) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	return e.onComplete(r, f)
+}
+
+func (e *Engine) onComplete(r Request, f func(Status, error)) error {
 	switch o := r.op; {
 	case r.generation != o.generation:
 		return errFinished

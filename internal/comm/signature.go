@@ -32,6 +32,8 @@ const (
 	Alltoallv
 	NeighborAllgather
 	NeighborAlltoall
+	NeighborAllgatherv
+	NeighborAlltoallv
 
 	// These work as one of the above, and have kinds of their own so that they match no other call.
 	Exchange
@@ -41,6 +43,7 @@ const (
 	Create
 	Cart
 	CartSub
+	Graph
 	Intercomm
 	Merge
 	NewWin
@@ -55,7 +58,8 @@ const (
 var collectiveNames = [...]string{
 	"Barrier", "Bcast", "Reduce", "Allreduce", "Scan", "Exscan", "ReduceScatter", "ReduceScatterv",
 	"Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
-	"NeighborAllgather", "NeighborAlltoall", "Exchange", "Dup", "Split", "SplitShared", "Create", "Cart", "Sub",
+	"NeighborAllgather", "NeighborAlltoall", "NeighborAllgatherv", "NeighborAlltoallv",
+	"Exchange", "Dup", "Split", "SplitShared", "Create", "Cart", "Sub", "Graph",
 	"Intercomm", "Merge", "NewWin or WinOver", "Fence", "Close", "Finalize",
 }
 
@@ -133,6 +137,8 @@ func (s *Signature) Check(theirs *Signature, peer int) error {
 		how = "with other counts"
 	case kind == Cart, kind == CartSub:
 		how = "with another grid"
+	case kind == Graph:
+		how = "with another graph"
 	case kind == Create:
 		how = "with another group"
 	default:

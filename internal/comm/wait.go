@@ -149,6 +149,12 @@ func (e *Engine) pause(goroutines bool) {
 // yield gives a turn to other ranks if CPUs are short, and on request to other
 // goroutines. Go's scheduler costs more than the kernel's, so that is not done each time.
 func (e *Engine) yield(goroutines bool) {
+	if e.config.OwnThreads {
+		if goroutines || e.oversubscribed {
+			yieldCPU()
+		}
+		return
+	}
 	if goroutines || e.oversubscribed && e.routes.alone {
 		runtime.Gosched()
 	}
@@ -171,7 +177,8 @@ func (e *Engine) pollFor(ready func() bool) bool {
 	if ready() {
 		return true
 	}
-	e.pause(true)
+	e.inVain++
+	e.pause(!e.config.OwnThreads || e.woke || e.inVain%pollBatch == 0)
 	return false
 }
 

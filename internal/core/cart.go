@@ -42,14 +42,26 @@ func balanced(n, count, most int) []int {
 	if count == 1 && n <= most {
 		return []int{n}
 	}
-	for f := 1; f <= min(n, most) && count > 1; f++ {
-		if n%f == 0 {
+	for _, f := range divisors(n) {
+		if f <= most && count > 1 {
 			if rest := balanced(n/f, count-1, f); rest != nil {
 				return append([]int{f}, rest...)
 			}
 		}
 	}
 	return nil
+}
+
+// divisors returns those of n, rising.
+func divisors(n int) []int {
+	var low, high []int
+	for f := 1; f <= n/f; f++ {
+		if n%f == 0 {
+			low, high = append(low, f), append(high, n/f)
+		}
+	}
+	slices.Reverse(high)
+	return slices.Compact(append(low, high...))
 }
 
 // Cart is a Cartesian topology, numbered with the last coordinate running fastest. It never changes.
@@ -64,17 +76,26 @@ type Cart struct {
 // Topology returns c's grid, or nil.
 func (c *Comm) Topology() *Cart { return c.cart }
 
-// Cart lays c's ranks out as a grid, keeping their order. Ranks beyond it get nil.
-func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
+// GridSize returns the number of ranks in a grid, which must fit c.
+func (c *Comm) GridSize(dims []int) (int, error) {
 	if c.inter != nil {
-		return nil, errInter
+		return 0, errInter
 	}
 	size := 1
 	for _, d := range dims {
 		if d < 1 || d > c.Size()/size {
-			return nil, errclass.Dims.Errorf("a grid of %v does not fit %d ranks; Dims finds one that does", dims, c.Size())
+			return 0, errclass.Dims.Errorf("a grid of %v does not fit %d ranks; Dims finds one that does", dims, c.Size())
 		}
 		size *= d
+	}
+	return size, nil
+}
+
+// Cart lays c's ranks out as a grid, keeping their order. Ranks beyond it get nil.
+func (c *Comm) Cart(dims []int, periodic []bool) (*Comm, error) {
+	size, err := c.GridSize(dims)
+	if err != nil {
+		return nil, err
 	}
 	if len(periodic) != len(dims) {
 		return nil, errclass.Dims.Errorf("%d dimensions, but periodic has %d", len(dims), len(periodic))
@@ -122,14 +143,14 @@ func (c *Comm) grid(kind comm.Collective, arguments int64, color int, dims []int
 		return nil, err
 	}
 	g := &Cart{dims: dims, periodic: periodic, rank: made.Rank(), group: made.group}
-	g.neighbors.Parts = 2 * len(dims)
+	g.neighbors.InParts, g.neighbors.OutParts = 2*len(dims), 2*len(dims)
 	edge := func(edges []coll.Edge, side int) []coll.Edge {
 		if peer := g.neighbor(side/2, side%2*2-1); peer != ProcNull {
 			return append(edges, coll.Edge{Rank: peer, Part: side})
 		}
 		return edges
 	}
-	for side := range g.neighbors.Parts {
+	for side := range 2 * len(dims) {
 		// What goes down arrives from above, which matters where one rank is both neighbours.
 		g.neighbors.Out, g.neighbors.In = edge(g.neighbors.Out, side), edge(g.neighbors.In, side^1)
 	}
@@ -139,6 +160,9 @@ func (c *Comm) grid(kind comm.Collective, arguments int64, color int, dims []int
 
 // Dims returns the grid's length in each dimension.
 func (g *Cart) Dims() []int { return slices.Clone(g.dims) }
+
+// Periodic returns which dimensions wrap.
+func (g *Cart) Periodic() []bool { return slices.Clone(g.periodic) }
 
 // Coords returns where a rank is.
 func (g *Cart) Coords(rank int) ([]int, error) {

@@ -59,11 +59,20 @@ func (c *Comm) Allreduce(dst, src datatype.Buffer, op *datatype.Reduction) error
 
 // StartCollective starts a nonblocking collective. A wrong argument is the request's result.
 func (c *Comm) StartCollective(call *Call, root int) comm.Request {
-	s, err := c.prepare(call, root)
+	r, err := c.TryStart(call, root)
 	if err != nil {
 		return c.Instance.Engine.Finished(comm.Status{}, err)
 	}
-	return s.Start()
+	return r
+}
+
+// TryStart is StartCollective that refuses a wrong argument at once.
+func (c *Comm) TryStart(call *Call, root int) (comm.Request, error) {
+	s, err := c.prepare(call, root)
+	if err != nil {
+		return comm.Request{}, err
+	}
+	return s.Start(), nil
 }
 
 func (c *Comm) prepare(call *Call, root int) (*comm.Schedule, error) {

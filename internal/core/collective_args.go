@@ -44,7 +44,7 @@ func (c *Comm) check(k *Call, root int) error {
 		k.wholeAndPart(&k.Dst, &k.Src, &k.DstCounts, true, true)
 	case comm.Alltoall, comm.Alltoallv:
 		k.alltoall()
-	case comm.NeighborAllgather, comm.NeighborAlltoall:
+	case comm.NeighborAllgather, comm.NeighborAlltoall, comm.NeighborAllgatherv, comm.NeighborAlltoallv:
 		k.neighbors()
 	}
 	if k.Sides != nil {
@@ -112,6 +112,14 @@ func (k *Call) divided(b *datatype.Buffer, counts []int, g *Group) (offset, size
 	return offset * int(b.Element.Size), size * int(b.Element.Size)
 }
 
+// hashCounts goes by bytes, since C's ranks may describe the same data with different types.
+func hashCounts(counts []int, e datatype.Element) (h int64) {
+	for _, n := range counts {
+		h = comm.Hash(h, n*int(e.Size))
+	}
+	return h
+}
+
 // apartOrSame checks that the buffers do not overlap, unless they are one.
 func (k *Call) apartOrSame() {
 	if k.Dst.Overlaps(k.Src) && (!k.Dst.Same(k.Src) || k.Sides != nil) {
@@ -158,7 +166,7 @@ func (k *Call) reduceScatter() {
 	var size int
 	if k.Kind == comm.ReduceScatterv {
 		_, size = k.divided(&k.Src, k.SrcCounts, k.c.group)
-		k.Length = comm.Hash(0, k.SrcCounts...)
+		k.Length = hashCounts(k.SrcCounts, k.Src.Element)
 	} else {
 		size = k.share(&k.Src, k.c.Size())
 		k.Length = int64(size)
@@ -180,7 +188,7 @@ func (k *Call) wholeAndPart(whole, part *datatype.Buffer, counts *[]int, hasWhol
 	if !varies {
 		k.Length = int64(part.Size)
 	} else if k.Kind == comm.Allgatherv {
-		k.Length = comm.Hash(0, *counts...)
+		k.Length = hashCounts(*counts, whole.Element)
 	}
 	if !hasWhole {
 		*whole, *counts = datatype.Buffer{}, nil
@@ -221,20 +229,23 @@ func (k *Call) alltoall() {
 }
 
 func (k *Call) neighbors() {
-	if k.c.cart == nil {
-		k.refuse(errclass.Topology, "the communicator has no topology")
+	if k.Neighbors = k.c.neighbors(); k.Neighbors == nil {
+		k.refuse(errclass.Topology, "%w", errNoTopology)
 		return
 	}
-	k.Neighbors = &k.c.cart.neighbors
-	parts, size, divided := k.Neighbors.Parts, k.Src.Size, k.Kind == comm.NeighborAlltoall
-	if divided {
-		size = k.Dst.Count() / max(parts, 1) * int(k.Dst.Element.Size)
-	}
-	if k.Dst.Size != parts*size || divided && k.Src.Size != k.Dst.Size {
-		k.refuse(errclass.Count, "dst has %d elements and src %d, which does not make %d equal parts", k.Dst.Count(), k.Src.Count(), parts)
+	// Only on a grid, and with equal parts, must all ranks agree on a length. Each message is checked anyway.
+	if divided := k.Kind == comm.NeighborAlltoall; k.c.cart != nil && (divided || k.Kind == comm.NeighborAllgather) {
+		parts, size := k.Neighbors.InParts, k.Src.Size
+		if divided {
+			size = k.Dst.Count() / max(parts, 1) * int(k.Dst.Element.Size)
+		}
+		if k.Dst.Size != parts*size || divided && k.Src.Size != k.Dst.Size {
+			k.refuse(errclass.Count, "dst has %d elements and src %d, which does not make %d equal parts",
+				k.Dst.Count(), k.Src.Count(), parts)
+		}
+		k.Length = int64(size)
 	}
 	if k.Dst.Overlaps(k.Src) {
 		k.refuse(errclass.Buffer, "%w", errOverlap)
 	}
-	k.Length = int64(size)
 }

@@ -24,8 +24,11 @@ type Comm struct {
 	closed   atomic.Bool
 	name     atomic.Pointer[string]
 
+	partitioned atomic.Uint32 // how many such receives have been made
+
 	inter *inter // nil unless it is an intercommunicator
 	cart  *Cart  // nil unless it has that topology
+	graph *Graph // likewise
 }
 
 // newComm takes a context that has been bound to the group.
@@ -127,7 +130,11 @@ func (c *Comm) CheckDestination(to, tag int) error {
 	return c.peers.CheckRank(to)
 }
 
-func (c *Comm) checkSource(from, tag int) error {
+// CheckSource fails unless a message may be received so.
+func (c *Comm) CheckSource(from, tag int) error {
+	if c.plain(from, tag) {
+		return nil
+	}
 	if from == Any {
 		from = 0
 	}

@@ -14,7 +14,7 @@ import (
 func (c *Comm) Dup() (*Comm, error) {
 	dup, err := c.split(comm.Dup, 0, 0, 0)
 	if err == nil {
-		dup.cart = c.cart
+		dup.cart, dup.graph = c.cart, c.graph
 	}
 	return dup, err
 }
@@ -24,11 +24,66 @@ func (c *Comm) Dup() (*Comm, error) {
 func (c *Comm) Split(color, key int) (*Comm, error) { return c.split(comm.Split, 0, color, key) }
 
 // SplitShared returns a communicator of the ranks that share memory with this one.
-func (c *Comm) SplitShared() (*Comm, error) {
-	if c.inter != nil {
-		return nil, errInter
+func (c *Comm) SplitShared() (*Comm, error) { return c.SplitHost(0, 0) }
+
+// SplitHost is Split among the ranks that share memory with this one.
+func (c *Comm) SplitHost(color, key int) (*Comm, error) {
+	if all := c.everyone(); color != Undefined {
+		color = color*all.Size() + slices.IndexFunc(all.processes, c.Instance.Engine.SharesMemory)
 	}
-	return c.split(comm.SplitShared, 0, slices.IndexFunc(c.group.processes, c.Instance.Engine.SharesMemory), 0)
+	return c.split(comm.SplitShared, 0, color, key)
+}
+
+// Subset returns a communicator of some of c's group, or nil if the caller is not among them. All of c's ranks take
+// part, and may give groups that have no member in common. The groups of an intercommunicator give one each.
+func (c *Comm) Subset(g *Group) (*Comm, error) {
+	ranks, err := g.Within(c.group)
+	if err != nil {
+		return nil, err
+	}
+	color := 0
+	if g.rank == Undefined {
+		color = Undefined
+	} else if c.inter == nil {
+		color = ranks[0]
+	}
+	return c.split(comm.Split, 0, color, g.rank)
+}
+
+// Self returns a new communicator of this process alone.
+func (i *Instance) Self() *Comm {
+	own := i.newContexts(false)
+	return i.bind(own, side{i.World.group.pick([]int{i.World.Rank()}), []contextIDs{own.ids()}}, comm.Create)
+}
+
+// StartDup is Dup that waits for nobody. The duplicate cannot carry messages until the request is complete.
+func (c *Comm) StartDup() (made *Comm, r comm.Request, err error) {
+	own := c.Instance.newContexts(c.inter != nil)
+	defer own.closeUnless(&made)
+	all := side{c.everyone(), make([]contextIDs, c.everyone().Size())}
+	all.ids[all.rank] = own.ids()
+	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(all.ids))}
+	call.Kind, call.Src = comm.Dup, datatype.Raw(datatype.BytesOf(all.ids[all.rank:][:1]))
+	s, err := c.runner.Prepare(&call)
+	if err != nil {
+		return nil, r, err
+	}
+	var remote side
+	if c.inter == nil {
+		made = c.Instance.bind(own, all, comm.Dup)
+	} else {
+		remote = side{c.peers, all.ids[c.inter.remote[0]:][:c.peers.Size()]}
+		made = c.Instance.bindInter(own, side{c.group, all.ids[c.inter.local[0]:][:c.Size()]}, remote, comm.Dup)
+	}
+	made.cart, made.graph = c.cart, c.graph
+	s.Call(func() error {
+		own.collectives.SetIDs(all.each(func(ids contextIDs) uint32 { return ids.collectives }))
+		if own.pointToPoint != nil {
+			own.pointToPoint.SetIDs(remote.each(func(ids contextIDs) uint32 { return ids.pointToPoint }))
+		}
+		return nil
+	})
+	return made, s.Start(), nil
 }
 
 // wish is what a rank tells the others in a split.

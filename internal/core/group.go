@@ -23,6 +23,9 @@ func (i *Instance) newGroup(processes []comm.Process) *Group {
 	return g
 }
 
+// EmptyGroup returns a group without members.
+func EmptyGroup() *Group { return &Group{rank: Undefined} }
+
 // Size returns the number of members.
 func (g *Group) Size() int { return len(g.processes) }
 
@@ -94,6 +97,26 @@ func (g *Group) Exclude(ranks []int) (*Group, error) {
 	return g.where(func(rank int) bool { return !marked[rank] }), nil
 }
 
+// Range is the ranks from First up to or down to Last, in steps.
+type Range struct{ First, Last, Stride int32 }
+
+// Expand returns the ranks in some ranges.
+func (g *Group) Expand(ranges []Range) (ranks []int, err error) {
+	for _, r := range ranges {
+		first, last, stride := int(r.First), int(r.Last), int(r.Stride)
+		if stride == 0 || (last-first)*stride < 0 {
+			return nil, errclass.Arg.Errorf("steps of %d do not lead from rank %d to %d", stride, first, last)
+		}
+		for i := 0; i <= (last-first)/stride; i++ {
+			if err := g.CheckRank(first + i*stride); err != nil {
+				return nil, err
+			}
+			ranks = append(ranks, first+i*stride)
+		}
+	}
+	return ranks, nil
+}
+
 // RanksIn returns the rank that each member has in another group, or Undefined.
 func (g *Group) RanksIn(other *Group) []int {
 	index := make(map[comm.Process]int, other.Size())
@@ -109,6 +132,15 @@ func (g *Group) RanksIn(other *Group) []int {
 		ranks[i] = rank
 	}
 	return ranks
+}
+
+// Within is RanksIn for a group that must have all of g's members.
+func (g *Group) Within(other *Group) ([]int, error) {
+	ranks := g.RanksIn(other)
+	if i := slices.Index(ranks, Undefined); i >= 0 {
+		return nil, errclass.Group.Errorf("the group's rank %d is no member of the communicator or window", i)
+	}
+	return ranks, nil
 }
 
 // Intersection returns g's members that are in another group too.

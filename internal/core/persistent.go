@@ -22,6 +22,14 @@ func (c *Comm) SendInit(b datatype.Buffer, to, tag int, synchronous bool) (*Pers
 	return c.persistent(moves, err, comm.Status{}, func() comm.Request { return c.context.Isend(b, to, tag, synchronous) })
 }
 
+// BsendInit returns a persistent buffered send. Each start takes its room from the buffer that room then returns.
+func (c *Comm) BsendInit(room func() *SendBuffer, b datatype.Buffer, to, tag int) (*Persistent, error) {
+	moves, err := c.toPeer(to, tag)
+	return c.persistent(moves, err, comm.Status{}, func() comm.Request {
+		return c.Instance.Engine.Finished(comm.Status{}, room().send(c, b, to, tag))
+	})
+}
+
 // RecvInit returns a persistent receive.
 func (c *Comm) RecvInit(b datatype.Buffer, from, tag int) (*Persistent, error) {
 	moves, err := c.fromPeer(from, tag)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -20,7 +21,7 @@ func (c *Comm) toPeer(to, tag int) (bool, error) {
 
 // fromPeer checks a receive, and reports whether there is anything to do.
 func (c *Comm) fromPeer(from, tag int) (bool, error) {
-	err := c.checkSource(from, tag)
+	err := c.CheckSource(from, tag)
 	return err == nil && from != ProcNull, err
 }
 
@@ -110,6 +111,19 @@ func (c *Comm) SendrecvReplace(b datatype.Buffer, from, recvTag, to, sendTag int
 	return c.Sendrecv(b, from, recvTag, src, to, sendTag)
 }
 
+// Isendrecv starts a Sendrecv. If the buffers may share bytes, it sends a copy.
+func (c *Comm) Isendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (comm.Request, error) {
+	if err := cmp.Or(c.CheckDestination(to, sendTag), c.CheckSource(from, recvTag)); err != nil {
+		return comm.Request{}, err
+	}
+	if src.Same(dst) || src.Overlaps(dst) {
+		src = src.Clone()
+	}
+	engine, recv := c.Instance.Engine, c.Irecv(dst, from, recvTag)
+	send := c.Isend(src, to, sendTag, false)
+	return engine.After(recv, send), cmp.Or(engine.Free(recv), engine.Free(send))
+}
+
 // Probe waits for a message, and describes it without receiving it.
 func (c *Comm) Probe(ctx context.Context, from, tag int) (comm.Status, error) {
 	if moves, err := c.fromPeer(from, tag); !moves {
@@ -136,6 +150,17 @@ func (c *Comm) Mprobe(ctx context.Context, from, tag int) (*comm.Matched, comm.S
 		return nil, comm.Status{}, err
 	}
 	return m, m.Status, nil
+}
+
+// Improbe is Mprobe that reports false instead of waiting.
+func (c *Comm) Improbe(from, tag int) (m *comm.Matched, s comm.Status, found bool, err error) {
+	if moves, err := c.fromPeer(from, tag); !moves {
+		return nil, FromNobody(), err == nil, err
+	}
+	if m, err = c.context.Improbe(from, tag); m != nil {
+		s = m.Status
+	}
+	return m, s, m != nil, err
 }
 
 // RecvInto receives a message of any length, into the buffer that room returns for it.

@@ -28,7 +28,17 @@ const (
 	Complex64
 	Complex128
 
-	numScalars = 16
+	// Go has no type for these.
+	Char // text, which C adds up as its own char
+	Int128
+	Float16
+	Float80 // x87's, in 16 bytes
+	Float128
+	Complex32
+	Complex160
+	Complex256
+
+	numScalars = 32
 	numBasics  = 4 * numScalars
 )
 
@@ -60,6 +70,9 @@ var scalars = [numScalars]struct {
 	Uint8: {"uint8", 1, 1}, Uint16: {"uint16", 2, 2}, Uint32: {"uint32", 4, 4}, Uint64: {"uint64", 8, 8},
 	Float32: {"float32", 4, 4}, Float64: {"float64", 8, 8},
 	Complex64: {"complex64", 8, 4}, Complex128: {"complex128", 16, 8},
+	Char: {"char", 1, 1}, Int128: {"int128", 16, 16},
+	Float16: {"float16", 2, 2}, Float80: {"float80", 16, 16}, Float128: {"float128", 16, 16},
+	Complex32: {"complex32", 4, 2}, Complex160: {"complex160", 32, 16}, Complex256: {"complex256", 32, 16},
 }
 
 func (b Basic) String() string {
@@ -113,7 +126,7 @@ func (e Element) Matches(other Element) bool {
 	case !e.strict() && !other.strict():
 		return true
 	default:
-		return a == b || a <= Byte || b <= Byte
+		return a == b || a <= Byte || b <= Byte || max(a, b) == Char && e.Size == other.Size
 	}
 }
 

@@ -64,6 +64,14 @@ func (b Buffer) Pack(dst []byte, offset int) {
 	b.move(&cursor{way: packing, flat: dst}, offset, len(dst))
 }
 
+// Clone returns a copy of the packed form.
+func (b Buffer) Clone() Buffer {
+	c := Raw(Aligned(b.Size))
+	b.Pack(c.Bytes(), 0)
+	c.Element = b.Element
+	return c
+}
+
 // Unpack stores src as the packed form from an offset on.
 func (b Buffer) Unpack(src []byte, offset int) {
 	b.move(&cursor{way: unpacking, flat: src}, offset, len(src))

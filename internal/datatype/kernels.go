@@ -1,6 +1,9 @@
 package datatype
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 // kernels is the one table of ops: for each basic type, those that the standard defines on it.
 var kernels = func() (table [numBasics][numOps]Kernel) {
@@ -22,6 +25,10 @@ var kernels = func() (table [numBasics][numOps]Kernel) {
 	reals[float64](&table, Float64, addFloat64, mulFloat64)
 	arithmetic[complex64](&table[Complex64], addFloat32, noLoop)
 	arithmetic[complex128](&table[Complex128], addFloat64, noLoop)
+	if table[Char] = table[Uint8]; runtime.GOARCH == "amd64" {
+		table[Char] = table[Int8]
+	}
+	wideKernels(&table)
 	return table
 }()
 

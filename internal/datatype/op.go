@@ -1,6 +1,7 @@
 package datatype
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -79,8 +80,8 @@ func (r *Reduction) Resolve(e Element) error {
 }
 
 // UserFunction is an op as the standard has it: it sets inout[i] = in[i] op inout[i], on
-// count items that lie in memory as their type says.
-type UserFunction func(in, inout unsafe.Pointer, count int)
+// count items that lie in memory as their type says. Their addresses may lie far from their bytes, as MPI_BOTTOM does.
+type UserFunction func(in, inout uintptr, count int)
 
 // Foreign returns the reduction that calls such a function on items of t.
 func Foreign(f UserFunction, commutative bool, t *Type) Reduction {
@@ -93,24 +94,38 @@ func Foreign(f UserFunction, commutative bool, t *Type) Reduction {
 			return
 		}
 		count := len(dst) / t.size
-		if commutative && t.adjoins(count) && t.data.lo == 0 {
-			f(unsafe.Pointer(&src[0]), unsafe.Pointer(&dst[0]), count)
+		if commutative && t.adjoins(count) {
+			f(address(src)-uintptr(t.data.lo), address(dst)-uintptr(t.data.lo), count)
+			runtime.KeepAlive(src)
+			runtime.KeepAlive(dst)
 			return
 		}
 		// The result belongs in the lower operand's place, and src must stay as it is.
-		in, inout := t.spread(dst), t.spread(src[:len(dst)])
-		f(in.Base, inout.Base, count)
+		in, shift := t.spread(dst)
+		inout, _ := t.spread(src[:len(dst)])
+		f(uintptr(in.Base)+uintptr(shift), uintptr(inout.Base)+uintptr(shift), count)
+		runtime.KeepAlive(in.Base)
 		inout.Pack(dst, 0)
 	}
 	return r
 }
 
-// spread returns a copy of packed items, laid out as t says.
-func (t *Type) spread(packed []byte) Buffer {
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(&b[0])) }
+
+// spread returns a copy of packed items, laid out as t says from shift bytes after its Base.
+func (t *Type) spread(packed []byte) (b Buffer, shift int) {
 	var m maker // the items exist elsewhere already, so they fit
-	reach := m.sweep(t.data.union(t.bounds), 0, (len(packed)/t.size-1)*t.extent()).union(span{0, 1})
-	before := (-reach.lo + 15) &^ 15
-	b := Buffer{Base: unsafe.Pointer(&Aligned(before + reach.hi)[before]), Size: len(packed), Layout: t}
+	count := len(packed) / t.size
+	reach := m.sweep(t.data, 0, (count-1)*t.extent())
+	if extent := t.extent(); extent > 0 && t.bounds.lo <= t.data.lo && t.data.hi <= t.bounds.hi && extent-t.size < maxPadding {
+		reach = m.sweep(t.bounds, 0, (count-1)*extent) // a function may well copy whole structs
+	}
+	shift = -(reach.lo &^ 15)
+	b = Buffer{Base: unsafe.Pointer(&Aligned(shift + reach.hi)[0]), Size: len(packed)}
+	b.Layout = m.list([]block{{typ: t, count: count, displacement: shift}})
 	b.Unpack(packed, 0)
-	return b
+	return b, shift
 }
+
+// maxPadding tells a struct with gaps from a type whose extent is that of a whole array.
+const maxPadding = 1 << 16

@@ -84,7 +84,7 @@ func TestPairsOfC(t *testing.T) {
 		value float64
 		index int32
 	}
-	typ := ValueIndex(Float64, WithInt32)
+	typ := ValueIndex(Scalar(Float64), WithInt32)
 	if _, extent := typ.Extent(); typ.Size() != 12 || extent != int(unsafe.Sizeof(doubleInt{})) {
 		t.Fatalf("MPI_DOUBLE_INT has size %d and extent %d", typ.Size(), extent)
 	}
@@ -120,8 +120,8 @@ func TestUndefinedOpsAreRefused(t *testing.T) {
 // The standard's function leaves its result in the higher ranks' operand, and sees items with their gaps.
 func TestForeignOp(t *testing.T) {
 	second := must(Resized(must(Hindexed([]int{1}, []int{8}, Scalar(Int64))), 0, 16))
-	r := Foreign(func(in, inout unsafe.Pointer, count int) {
-		low, high := unsafe.Slice((*[2]int64)(in), count), unsafe.Slice((*[2]int64)(inout), count)
+	r := Foreign(func(in, inout uintptr, count int) {
+		low, high := unsafe.Slice((*[2]int64)(unsafe.Add(nil, in)), count), unsafe.Slice((*[2]int64)(unsafe.Add(nil, inout)), count)
 		for i := range count {
 			high[i][1] = 10*low[i][1] + high[i][1]
 		}

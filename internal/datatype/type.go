@@ -17,6 +17,7 @@ type Type struct {
 	dense    bool // the packed form lies in memory as it is, from data.lo on
 	resized  bool // bounds were set by Resized, and types built on this one inherit them
 	align    int
+	external int  // of a scalar, its size in external32 if that is less
 	bounds   span // the standard's lower and upper bound
 	data     span // the true ones
 
@@ -83,6 +84,22 @@ func (t *Type) Elements(n int) (int, bool) {
 	return whole, false
 }
 
+// ElementsSize undoes Elements: it returns the packed bytes of n scalars.
+func (t *Type) ElementsSize(n int) int {
+	if t.size == 0 {
+		return 0
+	}
+	size, rest := n/t.elements*t.size, n%t.elements
+	if rest > 0 && t.inner != nil {
+		return size + t.inner.ElementsSize(rest)
+	}
+	for _, b := range t.blocks {
+		part := min(rest, b.count*b.typ.elements)
+		size, rest = size+b.typ.ElementsSize(part), rest-part
+	}
+	return size
+}
+
 // Scalar returns the type of one scalar.
 func Scalar(b Basic) *Type {
 	s := scalars[b]
@@ -90,15 +107,15 @@ func Scalar(b Basic) *Type {
 	return &Type{size: s.size, elements: 1, basic: b, dense: true, align: s.align, bounds: whole, data: whole}
 }
 
-// ValueIndex returns one of C's or Fortran's pairs for MinLoc and MaxLoc.
-func ValueIndex(value Basic, p Pair) *Type {
-	v, index := Scalar(value), Scalar(value)
+// ValueIndex returns one of C's or Fortran's pairs of a scalar and an index, for MinLoc and MaxLoc.
+func ValueIndex(v *Type, p Pair) *Type {
+	index := v
 	if p == WithInt32 {
 		index = Scalar(Int32)
 	}
 	var m maker // which cannot fail with these
 	t := m.list([]block{{typ: v, count: 1}, {typ: index, count: 1, displacement: max(v.size, index.align)}})
-	t.basic = value.Paired(p)
+	t.basic = v.basic.Paired(p)
 	return m.pad(t)
 }
 

@@ -113,21 +113,21 @@ type Edge struct{ Rank, Part int }
 
 // Neighbors are a rank's edges. Where two ranks share several, the first of one's Out meets the first of the other's In.
 type Neighbors struct {
-	In, Out []Edge
-	Parts   int // of a buffer; some may have no edge
+	In, Out           []Edge
+	InParts, OutParts int // of the two buffers; some may have no edge
 }
 
-// neighbors sends n bytes along each edge: its own part of src if that is divided, or else all of it.
-func neighbors(t *team, dst, src []byte, edges *Neighbors, n int, divided bool) {
+// neighbors sends along each edge its own part of src, or without a layout all of it.
+func neighbors(t *team, dst []byte, in *layout, src []byte, out *layout, edges *Neighbors) {
 	for _, e := range edges.Out {
-		if divided {
-			t.post(src[e.Part*n:][:n], e.Rank)
+		if out != nil {
+			t.post(out.part(src, e.Part), e.Rank)
 		} else {
 			t.post(src, e.Rank)
 		}
 	}
 	for _, e := range edges.In {
-		t.expect(dst[e.Part*n:][:n], e.Rank)
+		t.expect(in.part(dst, e.Part), e.Rank)
 	}
 	t.Wait()
 }

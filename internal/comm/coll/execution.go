@@ -101,14 +101,24 @@ func (x *execution) dispatch(dst, src []byte) {
 		x.reduce(dst, src, root)
 	case comm.Allreduce:
 		x.allreduce(dst, src)
-	case comm.NeighborAllgather, comm.NeighborAlltoall:
-		all := x.all()
-		neighbors(&all, dst, src, x.Neighbors, int(x.Length), x.Does == comm.NeighborAlltoall)
+	case comm.NeighborAllgather, comm.NeighborAlltoall, comm.NeighborAllgatherv, comm.NeighborAlltoallv:
+		x.amongNeighbors(dst, src)
 	default:
 		if !x.oneHost() || !x.wholeInArea(dst, src) {
 			x.byMessages(dst, src)
 		}
 	}
+}
+
+func (x *execution) amongNeighbors(dst, src []byte) {
+	all, edges := x.all(), x.Neighbors
+	in := x.partsOf(edges.InParts, x.DstCounts, x.Dst, len(dst)/max(edges.InParts, 1))
+	if x.Does == comm.NeighborAllgather || x.Does == comm.NeighborAllgatherv {
+		neighbors(&all, dst, &in, src, nil, edges)
+		return
+	}
+	out := x.partsOf(edges.OutParts, x.SrcCounts, x.Src, len(src)/max(edges.OutParts, 1))
+	neighbors(&all, dst, &in, src, &out, edges)
 }
 
 func (x *execution) byMessages(dst, src []byte) {

@@ -1,0 +1,65 @@
+package api
+
+// A front and the core share these structures. Their C declarations are generated from these.
+
+// Call is one call into the core. It lies on the caller's stack.
+type Call struct {
+	Function int64   // an index into Functions, or Resume
+	Code     int64   // the result; with Resume, the callback's on the way in
+	Args     uintptr // of an array with a word for each argument
+	Caller   uintptr // the return address in the program
+
+	// The program's callbacks may throw or jump, which Go's frames would not survive. So the core returns, and
+	// leaves one for the front to call. Unless Ticket is 0, the front then goes on with Resume.
+	Callback     uintptr
+	CallbackArgs [6]uintptr
+	Ticket       uintptr
+	Results      [2]uintptr // room for what a callback gets by its address
+}
+
+// Resume is the Function that hands a callback's result to the call that asked for it.
+const Resume = -1
+
+// Setup is what a front tells the core when it has loaded it.
+type Setup struct {
+	ABI     ABI
+	Objects uintptr // of an array with the address of each of ABI.Handles that has a Symbol
+	Shared  uintptr // of a Shared
+	Getenv  uintptr // C's
+	Alloc   uintptr // aligned_alloc
+	Free    uintptr
+	Exit    uintptr // flushes C's streams, and ends the process with a status
+	Flush   uintptr // only flushes them
+}
+
+// Shared is the front's memory that the core keeps up to date, so that the front can answer local calls.
+type Shared struct {
+	Initialized, Finalized int32
+	Facts                  [NumFacts]Fact
+}
+
+// NumFacts is a power of two.
+const NumFacts = 1024
+
+// Fact describes a communicator or a datatype. It is at FactIndex or beside it, and there is none if both were taken.
+type Fact struct {
+	Handle uintptr // 0 if the place is free
+	Kind   FactKind
+	Rank   int32
+	Size   int64 // in ranks, or in bytes
+}
+
+// FactKind says what a Fact is about.
+type FactKind int32
+
+// The kinds.
+const (
+	CommFact FactKind = iota + 1
+	TypeFact
+)
+
+// FactHash is the multiplier of FactIndex.
+const FactHash = 0x9e3779b97f4a7c15
+
+// FactIndex returns where a handle's Fact is looked for first. The other place has the lowest bit flipped.
+func FactIndex(handle uintptr) int { return int(uint64(handle) * FactHash >> 32 % NumFacts) }

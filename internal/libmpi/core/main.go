@@ -1,0 +1,46 @@
+//go:build libmpi
+
+// Command core is libmuster.so, the library that a front loads. It needs the glue that package build generates.
+package main
+
+/*
+#include <stdint.h>
+
+// Every callback takes at most six integers or pointers, which travel in registers whatever their types.
+static uintptr_t call(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {
+    return ((uintptr_t(*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(a, b, c, d, e, f);
+}
+*/
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/libmpi/face"
+)
+
+// library is the state of the process. C's interface has no place to pass it.
+var library *face.Library
+
+func main() {}
+
+//export muster_start
+func muster_start(setup unsafe.Pointer) { //nolint:staticcheck // it is C's name
+	library = face.New((*api.Setup)(setup), func(function face.Address, args [6]uintptr) uintptr {
+		return uintptr(C.call(C.uintptr_t(function), C.uintptr_t(args[0]), C.uintptr_t(args[1]), C.uintptr_t(args[2]),
+			C.uintptr_t(args[3]), C.uintptr_t(args[4]), C.uintptr_t(args[5])))
+	})
+}
+
+//export muster_enter
+func muster_enter(call unsafe.Pointer) { //nolint:staticcheck // it is C's name
+	c := (*api.Call)(call)
+	f := library.Frame(c)
+	defer f.Recover()
+	if c.Function == api.Resume {
+		f.Resume()
+	} else {
+		dispatch(library, &f, c.Function)
+	}
+}

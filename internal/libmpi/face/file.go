@@ -1,0 +1,4 @@
+package face
+
+// File is a file.
+type File struct{ object }

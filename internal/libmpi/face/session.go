@@ -1,0 +1,4 @@
+package face
+
+// Session is a session.
+type Session struct{ object }

@@ -1,0 +1,225 @@
+package face
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
+)
+
+// Handle is a handle of the program's, as a number.
+//
+// Those that are not predefined have 32 bits in every interface: two that are set, four for the
+// kind, and an index. No predefined one looks like that, and none of another kind passes for one.
+type Handle uintptr
+
+const (
+	indexBits = 26
+	madeMark  = 3 << 30
+	// firstInt is the integer that stands for index 0, where a handle is a pointer. The standard reserves those below.
+	firstInt = 4096
+)
+
+// object is what all that has a handle begins with.
+type object struct {
+	handle     Handle // 0 until it is in a Table
+	index      int
+	predefined bool
+	self       any                        // what it is part of
+	errhandler atomic.Pointer[Errhandler] // nil unless it is a communicator, file, session or window
+}
+
+func (o *object) base() *object { return o }
+
+type handled interface {
+	comparable
+	base() *object
+}
+
+// Table holds the objects of one kind. Looking one up takes no lock.
+type Table[T handled] struct{ handles }
+
+// handles is the part of a Table that needs no type.
+type handles struct {
+	l     *Library
+	class errclass.Class
+	width int
+	mark  Handle
+	null  Handle
+	known []api.Constant // the predefined ones, by index. The first is null.
+	index map[Handle]int // of those
+
+	slots atomic.Pointer[[]atomic.Pointer[object]]
+	mu    sync.Mutex // is held to change the slots
+	free  []int
+	used  int
+}
+
+func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.Constant) {
+	t.l, t.class, t.width, t.mark = l, class, l.setup.ABI.HandleSize(kind), madeMark|Handle(len(l.tables))<<indexBits
+	t.index, l.tables[kind] = map[Handle]int{}, t
+	for _, c := range all {
+		if c.Type != kind {
+			continue
+		}
+		if _, alias := t.index[Handle(c.Value)]; !alias {
+			t.index[Handle(c.Value)] = len(t.known)
+		}
+		t.known = append(t.known, c)
+	}
+	slots := make([]atomic.Pointer[object], 2*len(t.known))
+	t.slots.Store(&slots)
+	t.null, t.used = Handle(t.known[0].Value), len(t.known)
+}
+
+func (t *handles) load(a Address) Handle {
+	if t.width == 4 {
+		return Handle(load[uint32](a))
+	}
+	return load[Handle](a)
+}
+
+func (t *handles) store(a Address, h Handle) { storeInt(a, t.width, int(h)) }
+
+// find returns nil for a handle that is null or wrong.
+func (t *handles) find(h Handle) *object {
+	slots, i := *t.slots.Load(), int(h^t.mark)
+	if h>>indexBits != t.mark>>indexBits {
+		i = t.index[h]
+	}
+	if i >= len(slots) {
+		return nil
+	}
+	return slots[i].Load()
+}
+
+// name returns that of a predefined handle, or nothing.
+func (t *handles) name(h Handle) string {
+	if i, ok := t.index[h]; ok {
+		return "MPI_" + t.known[i].Name
+	}
+	return ""
+}
+
+// wrong says why a handle stands for nothing.
+func (t *handles) wrong(h Handle) error {
+	switch what := t.known[0].Type; {
+	case h == t.null:
+		return t.class.Errorf("the %s is null", what)
+	case strings.HasPrefix(t.name(h), "MPI_COMM_"):
+		return t.l.notRunning()
+	case h>>indexBits == t.mark>>indexBits:
+		return t.class.Errorf("the %s has been freed", what)
+	default:
+		return t.class.Errorf("it is no %s that this library has given out", what)
+	}
+}
+
+// define gives an object one of the predefined handles.
+func (t *Table[T]) define(name string, v T) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	o := v.base()
+	o.handle, o.predefined, o.self = t.handleOf(name), true, v
+	o.index = t.index[o.handle]
+	(*t.slots.Load())[o.index].Store(o)
+}
+
+func (t *handles) handleOf(name string) Handle {
+	for _, c := range t.known {
+		if c.Name == name {
+			return Handle(c.Value)
+		}
+	}
+	panic("the table has no handle " + name)
+}
+
+// named returns a predefined object, or nil if it does not exist now.
+func (t *Table[T]) named(name string) T { return t.get(t.handleOf(name)) }
+
+func (t *Table[T]) get(h Handle) (v T) {
+	if o := t.find(h); o != nil {
+		v = o.self.(T) //nolint:errcheck // only add and define fill the slots
+	}
+	return v
+}
+
+// add gives an object a handle, unless it has one, and returns that. Nil has the null handle.
+func (t *Table[T]) add(v T) Handle {
+	var none T
+	if v == none {
+		return t.null
+	}
+	o := v.base()
+	if o.handle == 0 {
+		o.self = v
+		t.insert(o)
+	}
+	return o.handle
+}
+
+func (t *handles) insert(o *object) {
+	t.mu.Lock()
+	slots := *t.slots.Load()
+	if last := len(t.free) - 1; last >= 0 {
+		o.index, t.free = t.free[last], t.free[:last]
+	} else if o.index, t.used = t.used, t.used+1; t.used > len(slots) {
+		grown := make([]atomic.Pointer[object], 2*len(slots))
+		for i := range slots {
+			grown[i].Store(slots[i].Load())
+		}
+		slots = grown
+		t.slots.Store(&grown)
+	}
+	o.handle = t.mark | Handle(o.index)
+	slots[o.index].Store(o)
+	t.mu.Unlock()
+}
+
+// remove frees an object's handle.
+func (t *handles) remove(o *object) {
+	t.mu.Lock()
+	if (*t.slots.Load())[o.index].CompareAndSwap(o, nil) && !o.predefined {
+		t.free = append(t.free, o.index)
+	}
+	t.mu.Unlock()
+}
+
+// refusePredefined fails for an object that the program may not free.
+func (t *handles) refusePredefined(o *object) error {
+	if o.predefined {
+		return t.class.Errorf("it is predefined, and cannot be freed")
+	}
+	return nil
+}
+
+// ToInt returns the integer that stands for a handle, as in Fortran.
+func (t *handles) ToInt(word uintptr) int64 {
+	h := Handle(word)
+	if i, ok := t.index[h]; ok {
+		return int64(t.known[i].Fortran)
+	} else if t.width == 4 {
+		return int64(int32(h))
+	} else if h>>indexBits != t.mark>>indexBits {
+		return -1
+	}
+	return firstInt + int64(h^t.mark)
+}
+
+// FromInt undoes ToInt.
+func (t *handles) FromInt(word uintptr) int64 {
+	n := int32(word)
+	if t.width == 4 {
+		return int64(n)
+	} else if n >= firstInt && n-firstInt < 1<<indexBits {
+		return int64(t.mark) + int64(n-firstInt)
+	}
+	for _, c := range t.known {
+		if c.Fortran == n {
+			return c.Value
+		}
+	}
+	return 0
+}

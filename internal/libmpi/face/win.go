@@ -1,0 +1,4 @@
+package face
+
+// Win is a window.
+type Win struct{ object }

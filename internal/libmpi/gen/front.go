@@ -1,0 +1,71 @@
+package gen
+
+import (
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/libmpi/api"
+)
+
+// Front returns the C source of all that an interface exports. A function only hands its arguments to the core.
+func Front(abi api.ABI) string {
+	var t text
+	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"front.h\"\n")
+	t.objects(abi)
+	for number, f := range functionsOf(abi) {
+		t.function(number, f)
+	}
+	return t.String()
+}
+
+func (t *text) objects(abi api.ABI) {
+	var addresses []string
+	defined := map[string]bool{"": true}
+	for _, h := range abi.Handles() {
+		if k, _ := api.KindNamed(h.Type); !defined[h.Symbol] {
+			t.line("_Alignas(64) char %s[%d];", h.Symbol, k.Object)
+		}
+		if defined[h.Symbol] = true; h.Symbol != "" {
+			addresses = append(addresses, h.Symbol)
+		}
+	}
+	t.line("const void *const muster_objects[] = {%s};\n", strings.Join(append(addresses, "0"), ", "))
+	for _, c := range abi.Constants() {
+		switch {
+		case c.Variable:
+			t.line("%s const MPI_%s = (%[1]s)%[3]d;", c.Type, c.Name, c.Value)
+		case defined[c.Symbol]:
+		case strings.HasSuffix(c.Name, "DUP_FN"):
+			t.line("MUSTER_DUP_FN(%s)", c.Symbol)
+		case strings.HasSuffix(c.Name, "COPY_FN"):
+			t.line("MUSTER_NULL_COPY_FN(%s)", c.Symbol)
+		default:
+			t.line("int %s(void) { return MPI_SUCCESS; }", c.Symbol)
+		}
+		defined[c.Symbol] = true
+	}
+}
+
+func (t *text) function(number int, f api.Function) {
+	var names, words []string
+	for _, p := range f.Passed() {
+		if p.Kind.C == "..." {
+			continue
+		}
+		word := "(uintptr_t)" + p.Name
+		if p.Kind.Handle && p.Mode == api.In && !p.Array && p.Kind.Name != "file" {
+			word = "MUSTER_WORD(" + p.Name + ")"
+		}
+		names, words = append(names, p.Name), append(words, word)
+	}
+	t.line("\n%s {", prototype(f, f.Result, "P"+f.Name))
+	if f.Local {
+		t.line("    return local_%s(%s);", short(f), strings.Join(names, ", "))
+	} else {
+		if f.Quick {
+			t.line("    if (quick_%s(%s))\n        return MPI_SUCCESS;", short(f), strings.Join(names, ", "))
+		}
+		t.line("    const uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
+		t.line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
+	}
+	t.line("}\n%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, f.Name), f.Name)
+}
