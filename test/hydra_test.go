@@ -201,30 +201,80 @@ func TestCommandsMeanWhatTheyDoToHydra(t *testing.T) {
 		s.write("defaults", "-genv A 1 -genv B 2 -ppn 3\n")
 		s.write("here", "localhost:2\n")
 		for line, want := range map[string]string{
-			"%s -env A=1 -n 1 printenv A":                                    "1",
-			"%s -n 1 -genv A=1 -genv B 2 printenv A B":                       "1 2",
-			"%s -n 1 -env A=1 env printenv A":                                "1",
-			"%s -n 1 -genv=A=x=y -env=B 2 printenv A B":                      "2 x=y",
-			"%s -configfile jobs":                                            "1 2 2",
-			"HYDRA_CONFIG_FILE=defaults %s -n 1 printenv A B":                "1 2",
-			"%s -bootstrap ssh -f here echo x":                               "x x",
-			"%s -rmk user -f here -n 5 echo x":                               "x x x x x",
-			"%s -f HYDRA_USE_LOCALHOST echo x":                               "x",
-			"%s -ppn 3 -demux poll -topolib hwloc -disable-x echo x":         "x x x",
-			"%s -f here -prepend-pattern '[%%r] ' echo x":                    "[0] [1] x x",
-			"%s -n 1 -iface lo printenv MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE": "lo",
+			"%s -env A=1 -n 1 printenv A":                                       "1",
+			"%s -n 1 -genv A=1 -genv B 2 printenv A B":                          "1 2",
+			"%s -n 1 -env A=1 env printenv A":                                   "1",
+			"%s -n 1 -genv=A=x=y -env=B 2 printenv A B":                         "2 x=y",
+			"%s -configfile jobs":                                               "1 2 2",
+			"HYDRA_CONFIG_FILE=defaults %s -n 1 printenv A B":                   "1 2",
+			"%s -bootstrap ssh -f here echo x":                                  "x x",
+			"%s -rmk user -f here -n 5 echo x":                                  "x x x x x",
+			"%s -f HYDRA_USE_LOCALHOST echo x":                                  "x",
+			"%s -ppn 3 -demux poll -topolib hwloc -disable-x echo x":            "x x x",
+			"%s -f here -prepend-pattern '[%%r] ' echo x":                       "[0] [1] x x",
+			"%s -f here -n 1 -prepend-pattern %%h/%%g/%%p/%%r%%%% echo x":       "localhost/0/0/0%x",
+			"rm -f o.*; %s -f here -l -outfile-pattern o.%%r echo x && cat o.1": "[1] x",
+			"rm -f e; %s -f here -errfile e sh -c 'echo x >&2' && grep -c x e":  "2",
+			"%s -f here -print-all-exitcodes true | cut -d: -f2":                "0,0 [localhost]",
+			"%s -n 1 -iface lo printenv MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE":    "lo",
 		} {
-			for _, launcher := range []string{p.launcher, "mpiexec"} {
-				command := "exec <>silence; export MPIEXEC_TIMEOUT=50; " + fmt.Sprintf(line, launcher)
-				run := s.run
-				if launcher == p.launcher {
-					run = s.runHydra
-				}
-				got := strings.Fields(run(command).succeeds().stdout)
-				if slices.Sort(got); strings.Join(got, " ") != want {
-					s.Errorf("%s: got %q, want %q", fmt.Sprintf(line, launcher), got, want)
-				}
-			}
+			s.bothPrint(p, line, want)
 		}
 	})
+}
+
+// bothPrint runs a line with Hydra and with muster for its %s, and compares the words that each prints, in any order.
+func (s *sandbox) bothPrint(hydra peer, line, want string) {
+	for _, launcher := range []string{hydra.launcher, "mpiexec"} {
+		command := "exec <>silence; export MPIEXEC_TIMEOUT=50; " + fmt.Sprintf(line, launcher)
+		run := s.run
+		if launcher == hydra.launcher {
+			run = s.runHydra
+		}
+		got := strings.Fields(run(command).succeeds().stdout)
+		if slices.Sort(got); strings.Join(got, " ") != want {
+			s.Errorf("%s: got %q, want %q", fmt.Sprintf(line, launcher), got, want)
+		}
+	}
+}
+
+func TestInheritedVariablesEqualHydras(t *testing.T) {
+	eachHydra(t, func(s *sandbox, p peer) {
+		s.write("login", "#!/bin/sh\n[ \"$1\" = -x ] && shift\nshift\nexec env -u A B=login sh -c \"$*\"\n")
+		s.write("show", "#!/bin/sh\necho $PMI_RANK:$A:$B\n")
+		for line, want := range map[string]string{
+			"%s -n 1 ./show":                                      "0:1:2",
+			"%s -genvnone -n 1 ./show":                            "0::login",
+			"HYDRA_ENV=none %s -n 1 ./show":                       "0::login",
+			"HYDRA_ENV=none %s -genvall -n 1 ./show":              "0:1:2",
+			"%s -genvlist A,UNSET -n 1 ./show":                    "0:1:login",
+			"%s -genvnone -genv A 3 -n 1 ./show":                  "0:3:login",
+			"%s -n 1 -envnone ./show : -n 1 ./show":               "0::login 1:1:2",
+			"%s -genvlist A -n 1 -envall ./show : -n 1 ./show":    "0:1:2 1:1:login",
+			"%s -genvlist A -n 1 ./show : -n 1 -envlist B ./show": "0:1:login 1::2",
+		} {
+			far := strings.Replace(line, "%s", "%s -launcher ssh -launcher-exec ./login -hosts far.invalid", 1)
+			s.bothPrint(p, "export A=1 B=2; "+far, want)
+		}
+	})
+}
+
+func TestAnEmptyConfigFileIsNamed(t *testing.T) {
+	s := newSandbox(t)
+	s.write("jobs", "# none yet\n")
+	s.run("mpiexec -configfile jobs").exits(2).says("jobs names no program")
+}
+
+func TestOutputPatterns(t *testing.T) {
+	s := newSandbox(t)
+	s.write("all", "an earlier launch's long line\n")
+	s.write("jobs", "-n 1 echo a\n-n 1 echo b\n-n 1 -outfile all/no echo c\n")
+	s.run("mpiexec -outfile all -prepend-pattern '%g ' --ensemble jobs").exits(125).says("jobs:3: .*output was lost")
+	s.run("sort all").succeeds().prints("0 a", "1 b")
+	s.run("mpiexec -ppn 2 -outfile logs/%r sh -c '[ $PMI_RANK = 0 ] || echo x' && grep -r . logs").
+		succeeds().prints("logs/1:x")
+	s.run("mpiexec -ppn 3 -output-from 1 printenv PMI_RANK").succeeds().prints("1")
+	s.write("end", "#!/bin/sh\n[ $PMI_RANK != 2 ] || kill $$\nexit $PMI_RANK\n")
+	s.run("mpiexec -ppn 3 -print-all-exitcodes --enable-recovery ./end").
+		shows(`^\[mpiexec@\S+\] Exit codes: \[\S+\] 0,256,15\n$`)
 }

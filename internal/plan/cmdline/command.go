@@ -31,6 +31,7 @@ type Command struct {
 	words   []word             // as given, for Rewrite
 	presets map[matter]Setting // for the matters that no flag settles
 	dialect dialect
+	inherit Inheritance
 }
 
 // Program is one of the programs between colons.
@@ -42,6 +43,8 @@ type Program struct {
 	Exports []Export
 	Width   place.Width
 	Own     *place.Policy // nil for the job's
+
+	inherit Inheritance
 }
 
 // Export is one -x: a variable, a pattern of names, or an assignment.
@@ -111,6 +114,11 @@ type Output struct {
 
 	Dir, File          string // where each rank's own files go: in a folder, or under a prefix
 	OnlyFiles, NoJobID bool
+
+	Prefix                 Pattern // for HydraTag
+	StdoutFile, StderrFile Pattern // these take the place of the launcher's own streams
+	OnlyRank               *int    // whose output alone is wanted; nil for all
+	ExitCodes              bool    // list every rank's at the end
 }
 
 // Tag is how a line says whose it is.
@@ -121,7 +129,7 @@ const (
 	NoTag    Tag = iota
 	JobTag       // [1,0]<stdout>:
 	RankTag      // [0]<stdout>:
-	HydraTag     // [0]
+	HydraTag     // the Prefix
 )
 
 // Show is what to print besides, or instead of, running the job.

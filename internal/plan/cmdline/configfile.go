@@ -19,7 +19,11 @@ func (p *parser) expandFiles(given []word) ([]word, error) {
 	}
 	flag, path := given[i], given[i].args[0]
 	if !strings.Contains(flag.spelling, "app") {
-		return p.addConfigFile(given, path)
+		all, err := p.addConfigFile(given, path)
+		if err == nil && !hasProgram(all) && !p.Planning && !slices.ContainsFunc(all, p.needsNoProgram) {
+			err = noProgramIn(path)
+		}
+		return all, err
 	}
 	if last := given[len(given)-1]; last.option == nil {
 		return nil, fmt.Errorf("%s names the programs, so %q cannot follow; put it in the file",
@@ -27,9 +31,17 @@ func (p *parser) expandFiles(given []word) ([]word, error) {
 	}
 	more, err := p.readPrograms(path)
 	if err == nil && !hasProgram(more) {
-		err = fmt.Errorf("%s names no program; write lines such as \"-n 2 ./a.out\"", path)
+		err = noProgramIn(path)
 	}
 	return slices.Concat(given, more), err
+}
+
+func noProgramIn(path string) error {
+	return fmt.Errorf("%s names no program; write lines such as \"-n 2 ./a.out\"", path)
+}
+
+func (p *parser) needsNoProgram(w word) bool {
+	return w.option == p.byName["help"] || w.option == p.byName["version"] || w.option == p.byName["ensemble"]
 }
 
 func hasProgram(all []word) bool {

@@ -25,6 +25,38 @@ func (c Context) Getenv(name string) string {
 	return ""
 }
 
+// Inheritance is which of the caller's variables go to a program's hosts.
+type Inheritance struct {
+	Only  bool // not all, but the Names
+	Names []string
+
+	given bool
+}
+
+// InheritanceOf returns a program's own choice, or else the job's.
+func (c *Command) InheritanceOf(p *Program) Inheritance {
+	if p.inherit.given {
+		return p.inherit
+	}
+	return c.inherit
+}
+
+func ofJob(p *parser) *Inheritance     { return &p.inherit }
+func ofProgram(p *parser) *Inheritance { return &p.program().inherit }
+
+// inheritOnly makes Hydra's flags for all variables, for none, or with an argument for a list.
+func inheritOnly(whose func(*parser) *Inheritance, only bool) func(*parser, []string) error {
+	return func(p *parser, args []string) error {
+		choice := whose(p)
+		if choice.Only, choice.given = only, true; len(args) == 0 {
+			choice.Names = nil
+		} else {
+			choice.Names = append(choice.Names, strings.FieldsFunc(args[0], func(r rune) bool { return r == ',' })...)
+		}
+		return nil
+	}
+}
+
 // Exported returns the value that -x gives a variable in the first program, if it gives one.
 func (c *Command) Exported(name string, ctx Context) (value string, ok bool) {
 	return c.exportedTo(&c.Programs[0], name, ctx)

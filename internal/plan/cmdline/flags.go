@@ -85,8 +85,9 @@ func (p *parser) replaces(earlier, w word) bool {
 func rivals() []string {
 	return []string{
 		"oversubscribe nooversubscribe", "enable-recovery disable-recovery", "disable-auto-cleanup enable-auto-cleanup",
-		"tag-output prepend-rank", "starter bootstrap", "ssh bootstrap-exec", "ssh-args bootstrap-exec-args",
-		"timeout maxtime", "hostfile f hosts host", "ppn rr", "bind-to binding",
+		"tag-output prepend-rank prepend-pattern", "starter bootstrap", "ssh bootstrap-exec",
+		"ssh-args bootstrap-exec-args", "timeout maxtime", "hostfile f hosts host", "ppn rr", "bind-to binding",
+		"genvall genvnone", "envall envnone",
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
@@ -11,7 +12,7 @@ import (
 )
 
 func hydraOptions() []Option {
-	return slices.Concat(hydraPlacementOptions(), hydraLaunchOptions(), hydraRefusals())
+	return slices.Concat(hydraPlacementOptions(), hydraLaunchOptions(), hydraOutputOptions(), hydraRefusals())
 }
 
 func hydraPlacementOptions() []Option {
@@ -104,22 +105,16 @@ func hydraLaunchOptions() []Option {
 			Help:  "`--ssh`.", set: sameAs("ssh")},
 		{Spellings: "-bootstrap-exec-args", Value: "ARGS", Variable: "HYDRA_LAUNCHER_EXTRA_ARGS", reach: true,
 			Help: "`--ssh-args`.", set: setLauncherArgs},
-		{Value: "LOW:HIGH", Variable: "MPICH_PORT_RANGE MPIEXEC_PORTRANGE MPIEXEC_PORT_RANGE", reach: true,
-			harmless: []string{"0:0"},
-			Help:     "The ports on which a scheduler's agents may call the launcher back.",
+		{Value: "LOW:HIGH", reach: true, harmless: []string{"0:0"},
+			Variable: "MPIEXEC_PORT_RANGE MPIEXEC_PORTRANGE MPICH_PORT_RANGE MPICH_PORTRANGE MPIR_PARAM_PORT_RANGE " +
+				"MPIR_PARAM_PORTRANGE MPIR_CVAR_PORT_RANGE MPIR_CVAR_PORTRANGE MPICH_CH3_PORT_RANGE " +
+				"MPIR_PARAM_CH3_PORT_RANGE MPIR_CVAR_CH3_PORT_RANGE",
+			Help: "The ports on which a scheduler's agents may call the launcher back.",
 			set: func(p *parser, args []string) error {
 				return setPorts(p, []string{strings.Replace(args[0], ":", "-", 1)})
 			}},
 		{Spellings: "-iface", Value: "NAME", Variable: "HYDRA_IFACE", set: setInterface,
 			Help: "The network interface for TCP between ranks, in MPICH, libfabric, Open MPI and muster's library."},
-		{Spellings: "-prepend-pattern", Value: "PATTERN",
-			Help: "`'[%r] '` is `--prepend-rank`; other patterns are refused.",
-			set: func(p *parser, args []string) error {
-				if args[0] != "[%r] " {
-					return errors.New("the prefixes are fixed; use --prepend-rank, --tag-output or --timestamp-output")
-				}
-				return setTag(HydraTag)(p, nil)
-			}},
 		{Spellings: "-disable-auto-cleanup",
 			Help: "`--enable-recovery`, with a warning that the loss of an MPI rank still ends the job.",
 			set: func(p *parser, _ []string) error {
@@ -128,6 +123,8 @@ func hydraLaunchOptions() []Option {
 				return sameAs("enable-recovery")(p, nil)
 			}},
 		{Spellings: "-enable-auto-cleanup", Help: "`--disable-recovery`.", set: sameAs("disable-recovery")},
+		{Value: "none", Variable: "HYDRA_ENV", harmless: []string{"all"}, Help: "`-genvnone`, unless it is `all`.",
+			set: func(p *parser, _ []string) error { return sameAs("genvnone")(p, nil) }},
 		{Spellings: "-maxtime", Value: "TIME", Help: "`--timeout`.", set: sameAs("timeout")},
 		{Spellings: "-info", Help: "`--version`.", set: sameAs("version")},
 
@@ -142,6 +139,28 @@ func hydraLaunchOptions() []Option {
 		accepted("-exitinfo", "", "The cause of a failure is always reported."),
 		accepted("", "VALUE", "It tunes the start of Hydra's proxies; `--host-timeout` bounds that of agents.").
 			from("HYDRA_PROXY_RETRY_COUNT HYDRA_LAUNCHER_AUTOFORK HYDRA_LAUNCHER_SSH_ENABLE_WARNINGS"),
+	}
+}
+
+func hydraOutputOptions() []Option {
+	return []Option{
+		{Spellings: "-prepend-pattern", Value: "PATTERN", set: setPrefix,
+			Help: "Start each line with this text, in which " + patternFields},
+		{Spellings: "-outfile-pattern -outfile", Value: "PATTERN",
+			Help: "Write the ranks' standard output to the files that such a pattern names, and not to the launcher's.",
+			set:  filePattern(func(p *parser) *Pattern { return &p.Output.StdoutFile })},
+		{Spellings: "-errfile-pattern -errfile", Value: "PATTERN", Help: "The same for their standard error.",
+			set: filePattern(func(p *parser) *Pattern { return &p.Output.StderrFile })},
+		{Spellings: "-output-from", Value: "RANK", Help: "Drop the output of all other ranks.",
+			set: func(p *parser, args []string) error {
+				rank, err := strconv.Atoi(args[0])
+				if p.Output.OnlyRank = &rank; err != nil || rank < 0 {
+					return errors.New("needs a rank")
+				}
+				return nil
+			}},
+		{Spellings: "-print-all-exitcodes", set: toggle(func(p *parser) *bool { return &p.Output.ExitCodes }),
+			Help: "At the end, list each host's ranks' wait statuses: 256 times the exit status, or the signal."},
 	}
 }
 
@@ -174,15 +193,7 @@ func setInterface(p *parser, args []string) error {
 }
 
 func hydraRefusals() []Option {
-	const files = "The file names are fixed: --output file=NAME:nocopy writes NAME.1.RANK.out and .err, " +
-		"and the shell's > and 2> write one file."
 	return []Option{
-		refused("-outfile-pattern -outfile -errfile-pattern -errfile", "PATTERN", files),
-		refused("-output-from", "RANK",
-			"Pick one rank's lines from those of --prepend-rank, or keep all apart with --output-filename."),
-		refused("-print-all-exitcodes", "",
-			"The first failure is always reported with its status; with --staged, "+
-				"--joblog FILE records that of every task."),
 		refused("-pmi-port", "",
 			"Ranks inherit a descriptor, which PMI_FD names; a wrapper must leave it open, "+
 				"as close_fds=False does in Python."),
@@ -199,8 +210,6 @@ func hydraRefusals() []Option {
 		refused("-ckpointlib -ckpoint-prefix -ckpoint-interval -ckpoint-num", "VALUE",
 			"muster writes no checkpoints; it forwards SIGUSR1 and SIGUSR2 to programs that write their own.").
 			from("HYDRA_CKPOINTLIB HYDRA_CKPOINT_PREFIX HYDRA_CKPOINT_INTERVAL"),
-		refused("", "none", "Ranks always get the caller's environment; start the program through env -u NAME.").
-			from("HYDRA_ENV").unless("all"),
 		refused("", "1", "It debugs Hydra's proxies; start ranks under a tool with --exec-agent.").
 			from("HYDRA_USE_DDD HYDRA_USE_STRACE HYDRA_USE_VALGRIND").unless("0"),
 		refused("", "N", "Use --mca plm_rsh_num_concurrent N.").

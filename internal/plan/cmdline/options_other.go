@@ -174,8 +174,6 @@ func otherOptions() []Option {
 			"muster does not pass this on to the MPI library; set it in the program."),
 		refused("--unset-env", "NAME", useX),
 		refused("--prepend-env --append-env", "NAME VALUE", useX),
-		refused("-genvnone -envnone", "",
-			"Ranks always get the caller's environment; start the program through env -u NAME."),
 		refused("", "POLICY", "Use --mem-bind.", "hwloc_base_mem_alloc_policy", "hwloc_default_mem_alloc_policy"),
 		refused("", "ARGS", srunOptions, "plm_slurm_args").unless(externalLauncher),
 		refused("", "", "Use --starter ssh.", "plm_rsh_disable_qrsh", "plm_ssh_disable_qrsh"),

@@ -12,6 +12,8 @@ const (
 	outputQualifiers = "copy nocopy nojobid raw"
 )
 
+var errEmptyPath = errors.New("the path is empty; is a shell variable unset?")
+
 func outputOptions() []Option {
 	return []Option{
 		{Spellings: "--stdin", Value: "RANK", Choices: "none all", Help: "Who gets standard input: a rank (0 by default), `all` or `none`.",
@@ -25,7 +27,8 @@ func outputOptions() []Option {
 			}},
 		{Spellings: "--tag-output", Settings: "orte_tag_output", Help: "Start each line with `[JOB,RANK]<stdout>:` or `<stderr>:`.",
 			set: setTag(JobTag)},
-		{Spellings: "--prepend-rank -l", Help: "Start each line with `[RANK] `, as Hydra does.", set: setTag(HydraTag)},
+		{Spellings: "--prepend-rank -l", Help: "Start each line with `[RANK] `, as Hydra does.",
+			set: means(setPrefix, "[%r] ")},
 		{Spellings: "--timestamp-output", Settings: "orte_timestamp_output", Help: "Start each line with the time.",
 			set: toggle(func(p *parser) *bool { return &p.Output.Timestamp })},
 		{Spellings: "--merge-stderr-to-stdout", Settings: "iof_base_redirect_app_stderr_to_stdout", Help: "Send the ranks' standard error to standard output.",
@@ -49,6 +52,13 @@ func setTag(tag Tag) func(*parser, []string) error {
 		p.Output.Tag = tag
 		return nil
 	}
+}
+
+func setPrefix(p *parser, args []string) error {
+	if p.Output.Tag = HydraTag; args[0] == "" {
+		p.Output.Tag = NoTag
+	}
+	return pattern(func(p *parser) *Pattern { return &p.Output.Prefix })(p, args)
 }
 
 // setOutputDir takes 4.1's DIR[:QUALIFIER,...], where DIR may hold commas and colons itself.
@@ -88,7 +98,7 @@ func setOutput(p *parser, args []string) error {
 func (p *parser) directOutput(name, path string) error {
 	o := &p.Output
 	if path == "" && (name == "file" || name == "directory") {
-		return errors.New("the path is empty; is a shell variable unset?")
+		return errEmptyPath
 	}
 	switch name {
 	case "xml":

@@ -3,7 +3,10 @@ package cmdline
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
 )
 
 const intelBinding = "this is Intel MPI's; write domain=socket as --map-by package --bind-to package, " +
@@ -11,7 +14,6 @@ const intelBinding = "this is Intel MPI's; write domain=socket as --map-by packa
 
 // vendorOptions is the common flags and variables of Intel MPI's mpiexec and of Cray's PALS.
 func vendorOptions() []Option {
-	const noEnvFilter = "Ranks always get the caller's environment; start the program through env -u NAME."
 	return []Option{
 		{Spellings: "-print-rank-map", Help: "`--display-map`.", set: sameAs("display-map")},
 		{Spellings: "-prepend-timestamp", Help: "`--timestamp-output`.", set: sameAs("timestamp-output")},
@@ -31,9 +33,13 @@ func vendorOptions() []Option {
 		refused("--no-abort-on-failure", "", "Use --enable-recovery, which holds for tasks that are no MPI job."),
 		refused("--no-vni --single-node-vni", "", "muster reserves no Slingshot VNI; leave the flag out."),
 		refused("--pmi", "KIND", "Every rank is offered PMIx, PMI-1 and PMI-2; leave the flag out."),
-		refused("--rlimits --umask", "VALUE",
+		refused("--rlimits --umask -gumask", "VALUE",
 			"Start the program through prlimit(1), or a shell that calls ulimit or umask."),
-		refused("-genvexcl -envexcl", "NAMES", noEnvFilter),
+		refused("-genvexcl -envexcl", "NAMES", "Start the program through env -u NAME."),
+		refused("-genvuser -envuser", "",
+			"Leave the flag out: variables that describe a host or a login keep each host's value anyway."),
+		refused("-gwdir", "DIR", "Use -wdir, for each program."),
+		refused("-gpath", "DIR", "Use -path, for each program."),
 		refused("-gtool -gtoolfile", "SPEC",
 			"Give the tool's ranks a program of their own: -n 1 TOOL ./app : -n 3 ./app."),
 		refused("-gdb", "", "Give the debugger's rank a program of its own: -n 1 gdb ./app : -n 3 ./app."),
@@ -103,8 +109,21 @@ func adviseOnDomain(value string) string {
 }
 
 func adviseOnProcessors(value string) string {
-	if !regexp.MustCompile(`^\d+(,\d+)*$`).MatchString(value) {
+	if strings.HasPrefix(strings.ToLower(value), "allcores") {
+		return "Use --map-by core --bind-to core."
+	} else if !regexp.MustCompile(`^\d+(-\d+)?(,\d+(-\d+)?)*$`).MatchString(value) {
 		return ""
 	}
-	return "Use -bind-to user:" + value + "."
+	// A range is one CPU for each of several ranks to Intel, but all of them for one rank to Hydra.
+	var each []string
+	for item := range strings.SplitSeq(value, ",") {
+		cpus, err := cpuset.Parse(item)
+		if err != nil {
+			return ""
+		}
+		for cpu := range cpus.All() {
+			each = append(each, strconv.Itoa(cpu))
+		}
+	}
+	return "Use -bind-to user:" + strings.Join(each, ",") + "."
 }

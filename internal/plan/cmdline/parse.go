@@ -166,9 +166,6 @@ func (p *parser) warnOfIgnored(all []word) {
 		if program := p.Programs[w.program].Args; w.spelling == "-s" && len(program) > 0 && program[0] == "all" {
 			p.warn("-s sends the program, here one named all, to the other hosts; Intel MPI's -s all is --stdin all")
 		}
-		if w.option == p.byName["envlist"] {
-			p.warn("%v: unlike under Hydra, ranks get the rest of the caller's environment too", w)
-		}
 	}
 	if i := strings.LastIndexAny(p.Output.Dir, ":"); i >= 0 {
 		for qualifier := range strings.SplitSeq(p.Output.Dir[i+1:], ",") {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -67,6 +68,15 @@ func Portable(environ []string) []string {
 	isLocal, isInstall := named(slices.Concat(HostVariables(), wireupVariables())), named(installVariables())
 	return slices.DeleteFunc(slices.Clone(environ),
 		func(entry string) bool { return isLocal(entry) && !isInstall(entry) })
+}
+
+// baseEnv is what a program's ranks start from.
+func (j *job) baseEnv(p link.Program) []string {
+	inherited := j.Env
+	if p.HostEnv {
+		inherited = Portable(os.Environ())
+	}
+	return slices.Concat(promptOutput(), j.Defaults, inherited, ownVariables(os.Environ()), p.Inherited, j.Settings)
 }
 
 // ownVariables returns this host's values of the HostVariables.

@@ -47,9 +47,8 @@ func (r *run) prepare(number int, spec *link.Job) (err error) {
 		return errors.New("an earlier job could not be set up here")
 	}
 	j := &job{Job: spec, run: r, number: number, programs: map[int]*program{}, progress: map[int]progress{}}
-	base := slices.Concat(promptOutput(), spec.Defaults, spec.Env, ownVariables(os.Environ()))
 	for _, index := range spec.Needs {
-		if j.programs[index], err = j.resolve(index, base); err != nil {
+		if j.programs[index], err = j.resolve(index, j.baseEnv(spec.Programs[index])); err != nil {
 			return err
 		}
 	}

@@ -146,6 +146,7 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 	if c.Dir, err = os.Getwd(); err != nil {
 		return c, fmt.Errorf("cannot tell the current directory: %w", err)
 	}
+	c.Hostname, _ = os.Hostname() // it only labels a report
 	r.images, err = l.images.load(ctx, r.job)
 	c.Images = make([]*link.Image, len(r.images))
 	for i, img := range r.images {
@@ -266,6 +267,9 @@ func (r *run) do(action supervise.Action) {
 	case supervise.Drain:
 		go func() {
 			r.copiers.Wait()
+			for _, line := range a.Lines {
+				r.launcher.console.Print(line)
+			}
 			close(r.drained)
 		}()
 	}
@@ -288,8 +292,9 @@ func (r *run) copyOutput(a supervise.CopyOutput) {
 		}
 		defer stream.Close()
 		var frame link.Frame
+		out := r.out.From(a.Host, r.plan.Hosts[a.Host].Name)
 		for in := bufio.NewReader(stream); frame.Read(in) == nil; {
-			r.out.Write(frame)
+			out.Write(frame)
 		}
 	})
 }

@@ -148,6 +148,7 @@ type Job struct {
 	FirstNodeRank  int
 	Env            []string // the caller's, without what describes its host
 	Defaults       []string // for variables that Env lacks
+	Settings       []string // the launcher's own variables, which override Env
 	Programs       []Program
 	Ranks          []Rank
 	Memory         place.MemoryPolicy
@@ -169,7 +170,9 @@ type Program struct {
 	CallerDir   string
 	Path        string
 	Env         []string // overrides
-	Image       *Image   // nil unless the executable is sent
+	HostEnv     bool     // it starts from the agent's environment, and takes only Inherited from the caller's
+	Inherited   []string
+	Image       *Image // nil unless the executable is sent
 }
 
 // Image names an executable. It starts a File stream, and the bytes follow.

@@ -78,23 +78,26 @@ func (fs *files) write(frame piece) {
 	if fs.broken || len(frame.Data) == 0 {
 		return
 	}
-	if len(fs.open) >= fs.maxOpen {
-		fs.closeAll()
-	}
-	var err error
 	path := fs.path(frame.Job, frame.Rank, frame.Stderr)
-	f := fs.open[path]
-	if f == nil {
-		f, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
-	}
-	if err == nil {
-		fs.open[path] = f
-		_, err = f.Write(fs.prefix.apply(frame, fs.midLine[path]))
-	}
+	fs.note(fs.add(path, fs.prefix.apply(frame, fs.midLine[path])))
 	if delete(fs.midLine, path); frame.Data[len(frame.Data)-1] != '\n' {
 		fs.midLine[path] = true
 	}
-	fs.note(err)
+}
+
+func (fs *files) add(path string, data []byte) (err error) {
+	if len(fs.open) >= fs.maxOpen {
+		fs.closeAll()
+	}
+	f := fs.open[path]
+	if f == nil {
+		if f, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666); err != nil {
+			return err
+		}
+		fs.open[path] = f
+	}
+	_, err = f.Write(data)
+	return err
 }
 
 func (fs *files) note(err error) {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"golang.org/x/term"
 
@@ -22,6 +24,9 @@ const self = -1
 type Console struct {
 	stdout, stderr *sink
 	intact         context.Context // its cause is the first error; later output to that file is dropped
+
+	mu      sync.Mutex
+	emptied map[string]bool // the files that patterns have named so far
 }
 
 // NewConsole returns a Console. If both files are the same, lines are kept whole across the two.
@@ -33,7 +38,7 @@ func NewConsole(stdout, stderr io.Writer) *Console {
 		}
 		return &sink{to: to, fail: fail}
 	}
-	c := &Console{stdout: open(stdout), intact: intact}
+	c := &Console{stdout: open(stdout), intact: intact, emptied: map[string]bool{}}
 	if c.stderr = c.stdout; !sameFile(stdout, stderr) {
 		c.stderr = open(stderr)
 	}
@@ -59,6 +64,11 @@ func (c *Console) Say(text string) {
 	c.stderr.take(piece{Frame: link.Frame{Rank: self, Stderr: true, Data: []byte(words.Printable(text) + "\n")}})
 }
 
+// Print prints a report of muster's own on standard output.
+func (c *Console) Print(text string) {
+	c.stdout.take(piece{Frame: link.Frame{Rank: self, Data: []byte(words.Printable(text) + "\n")}})
+}
+
 // Flush writes whatever is still held back.
 func (c *Console) Flush() {
 	c.stdout.flush()
@@ -67,12 +77,14 @@ func (c *Console) Flush() {
 
 // Writer is the output of one run.
 type Writer struct {
-	console *Console
-	options cmdline.Output
-	number  func(job int) int
-	files   *files // nil if none are wanted
-	intact  context.Context
-	fail    context.CancelCauseFunc
+	console  *Console
+	options  cmdline.Output
+	number   func(job int) int
+	files    *files    // nil if none are wanted
+	diverted *diverted // likewise
+	start    time.Time
+	intact   context.Context
+	fail     context.CancelCauseFunc
 }
 
 // Writer starts a run's output. number gives a job's number in tags and file names; nil keeps its own.
@@ -80,10 +92,13 @@ func (c *Console) Writer(options cmdline.Output, number func(job int) int) *Writ
 	if number == nil {
 		number = func(job int) int { return job }
 	}
-	w := &Writer{console: c, options: options, number: number}
+	w := &Writer{console: c, options: options, number: number, start: time.Now()}
 	w.intact, w.fail = context.WithCancelCause(c.intact)
 	if options.Dir != "" || options.File != "" {
 		w.files = newFiles(options, w.fail)
+	}
+	if options.StdoutFile != "" || options.StderrFile != "" {
+		w.diverted = &diverted{console: c, files: newFiles(options, w.fail), sinks: map[string]*sink{}}
 	}
 	return w
 }
@@ -96,14 +111,32 @@ func (w *Writer) CreateFiles(job, size int, ranks []int) error {
 	return w.files.create(w.number(job), size, ranks)
 }
 
+// Source is the output of one host's ranks.
+type Source struct {
+	w    *Writer
+	host int
+	name string
+}
+
+// From returns where a host's output goes. host is its place in the job's list.
+func (w *Writer) From(host int, name string) *Source { return &Source{w, host, name} }
+
 // Write passes on a rank's output. It blocks while the reader is slow.
-func (w *Writer) Write(f link.Frame) {
+func (s *Source) Write(f link.Frame) {
+	w := s.w
+	if only := w.options.OnlyRank; only != nil && f.Rank != *only {
+		return
+	}
 	f.Job = w.number(f.Job)
-	p := piece{f, &w.options}
+	p := piece{f, &w.options, s}
 	if w.files != nil {
 		w.files.write(p)
 	}
 	switch {
+	case f.Stderr && w.options.StderrFile != "":
+		w.diverted.take(w.options.StderrFile.For(p.speaker()), p)
+	case !f.Stderr && w.options.StdoutFile != "":
+		w.diverted.take(w.options.StdoutFile.For(p.speaker()), p)
 	case w.files != nil && w.options.OnlyFiles:
 	case f.Stderr:
 		w.console.stderr.take(p)
@@ -122,6 +155,10 @@ func (w *Writer) Err() error { return context.Cause(w.intact) }
 func (w *Writer) Close() error {
 	if w.files != nil {
 		w.files.close()
+	}
+	if w.diverted != nil {
+		w.diverted.flush()
+		w.diverted.files.close()
 	}
 	if w.fail(os.ErrClosed); errors.Is(w.Err(), os.ErrClosed) {
 		return nil

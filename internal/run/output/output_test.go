@@ -2,6 +2,9 @@ package output
 
 import (
 	"bytes"
+	"io"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,7 +36,7 @@ func TestLinesStayWhole(t *testing.T) {
 	} {
 		var out bytes.Buffer
 		console := NewConsole(&out, &out)
-		w := console.Writer(cmdline.Output{Tag: c.tag}, nil)
+		w := console.Writer(cmdline.Output{Tag: c.tag, Prefix: "[%r] "}, nil).From(0, "a")
 		for _, f := range c.frames {
 			w.Write(f)
 		}
@@ -49,7 +52,7 @@ func TestAPromptDoesNotSilenceOthers(t *testing.T) {
 			var out bytes.Buffer
 			console := NewConsole(&out, &out)
 			console.stdout.terminal = terminal
-			w := console.Writer(cmdline.Output{}, nil)
+			w := console.Writer(cmdline.Output{}, nil).From(0, "a")
 			w.Write(frame(0, "name? "))
 			w.Write(frame(1, "working\n"))
 			time.Sleep(patience)
@@ -63,12 +66,28 @@ func TestAPromptDoesNotSilenceOthers(t *testing.T) {
 func TestRunsDoNotTearEachOthersLines(t *testing.T) {
 	var out bytes.Buffer
 	console := NewConsole(&out, &out)
-	first := console.Writer(cmdline.Output{}, nil)
-	second := console.Writer(cmdline.Output{Tag: cmdline.JobTag}, func(int) int { return 7 })
+	first := console.Writer(cmdline.Output{}, nil).From(0, "a")
+	second := console.Writer(cmdline.Output{Tag: cmdline.JobTag}, func(int) int { return 7 }).From(0, "a")
 	first.Write(frame(0, "a"))
 	second.Write(frame(0, "x\n"))
 	first.Write(frame(0, "b\n"))
 	if want := "ab\n[7,0]<stdout>:x\n"; out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
+	}
+}
+
+func TestLinesStayWholeInASharedFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	w := NewConsole(io.Discard, io.Discard).Writer(
+		cmdline.Output{Tag: cmdline.HydraTag, Prefix: "%h.%r ", StdoutFile: cmdline.Pattern(path)}, nil)
+	a, b := w.From(0, "a"), w.From(1, "b")
+	a.Write(frame(0, "be"))
+	b.Write(frame(1, "x\n"))
+	a.Write(frame(0, "gun\nunfinished"))
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := os.ReadFile(path); string(got) != "a.0 begun\na.0 unfinished\nb.1 x\n" {
+		t.Errorf("got %q", got)
 	}
 }

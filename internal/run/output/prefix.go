@@ -36,7 +36,7 @@ func (p *prefixer) apply(f piece, continues bool) []byte {
 	case cmdline.RankTag:
 		prefix = fmt.Appendf(prefix, "[%d]%s ", f.Rank, stream)
 	case cmdline.HydraTag:
-		prefix = fmt.Appendf(prefix, "[%d] ", f.Rank)
+		prefix = append(prefix, f.options.Prefix.For(f.speaker())...)
 	}
 	p.buffer = p.buffer[:0]
 	for line := range bytes.Lines(f.Data) {

@@ -21,6 +21,11 @@ const (
 type piece struct {
 	link.Frame
 	options *cmdline.Output // those of its run, and so also which run it is of
+	from    *Source
+}
+
+func (f piece) speaker() cmdline.Speaker {
+	return cmdline.Speaker{Job: f.Job, Rank: f.Rank, Host: f.from.host, HostName: f.from.name, Start: f.from.w.start}
 }
 
 // sink is one file.
@@ -128,6 +133,13 @@ func (s *sink) put(data []byte) {
 		s.broken, s.midLine = true, false
 		s.fail(err)
 	}
+}
+
+// isIdle reports whether a new sink would go on as this one does.
+func (s *sink) isIdle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.midLine && len(s.held) == 0
 }
 
 func (s *sink) flush() {

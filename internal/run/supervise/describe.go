@@ -18,7 +18,7 @@ import (
 func (r *Run) describe(j *job, images []*link.Image) link.Job {
 	spec := link.Job{
 		Wireup: j.wireup, Size: j.size(), Tasks: j.number == 1 && r.tasks != nil,
-		Env:    slices.Concat(agent.Portable(r.Job.Context.Environ), r.launcherURI(j), r.settingsEnv()),
+		Env: agent.Portable(r.Job.Context.Environ), Settings: slices.Concat(r.launcherURI(j), r.settingsEnv()),
 		Memory: j.plan.Memory, Wrapper: r.Job.Launch.Wrapper, Terminal: r.Terminal, Window: r.Window,
 		MergeStderr: r.Job.Output.Merge, RepeatHelp: r.Job.Output.RepeatHelp,
 	}
@@ -31,6 +31,13 @@ func (r *Run) describe(j *job, images []*link.Image) link.Job {
 			program.Args = slices.Concat([]string{program.Image.Name}, p.Args[1:])
 		}
 		program.Env = slices.Concat(infoEnv(p, j.sizes), r.exports(slices.Concat(r.Job.Exports, p.Exports)))
+		inherit := r.Job.InheritanceOf(&p)
+		program.HostEnv = inherit.Only
+		for _, entry := range r.Job.Context.Environ {
+			if name, _, _ := strings.Cut(entry, "="); slices.Contains(inherit.Names, name) {
+				program.Inherited = append(program.Inherited, entry)
+			}
+		}
 		spec.Programs = append(spec.Programs, program)
 	}
 	return spec

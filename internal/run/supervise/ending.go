@@ -2,7 +2,10 @@ package supervise
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -30,6 +33,8 @@ type ending struct {
 	tolerated Outcome // the first failure that the job went on after
 	failures  int     // how many such there were
 	failed    []int   // the first ones' ranks
+
+	statuses map[int]map[int]int // as wait(2) gives them, by host and rank, if they are to be listed
 }
 
 func (r *Run) isEnding() bool { return r.cause != nil || r.finishing }
@@ -74,6 +79,7 @@ func (r *Run) onLost(e Lost) {
 func (r *Run) onExit(j *job, host int, e link.Exit) {
 	r.count(host, -1)
 	j.noteExit(e, host)
+	r.noteStatus(j, host, e)
 	defer r.retrySpawns()
 	if r.Job.Launch.MayLeave {
 		e.Finalized = true
@@ -105,6 +111,34 @@ func (r *Run) onExit(j *job, host int, e link.Exit) {
 			r.checkAbsent(j)
 		}
 	}
+}
+
+func (r *Run) noteStatus(j *job, host int, e link.Exit) {
+	if !r.Job.Output.ExitCodes || j.number > 1 {
+		return
+	}
+	if r.statuses == nil {
+		r.statuses = map[int]map[int]int{}
+	}
+	if r.statuses[host] == nil {
+		r.statuses[host] = map[int]int{}
+	}
+	r.statuses[host][e.Rank] = e.Code<<8 | int(e.Signal)
+}
+
+// exitCodes words the statuses as Hydra does, for the scripts that read them.
+func (r *Run) exitCodes() (lines []string) {
+	for _, host := range slices.Sorted(maps.Keys(r.statuses)) {
+		var codes []string
+		for _, rank := range slices.Sorted(maps.Keys(r.statuses[host])) {
+			codes = append(codes, strconv.Itoa(r.statuses[host][rank]))
+		}
+		lines = append(lines, fmt.Sprintf("[%s] %s", r.hostName(host), strings.Join(codes, ",")))
+	}
+	if lines != nil {
+		lines[0] = fmt.Sprintf("[mpiexec@%s] Exit codes: %s", r.Hostname, lines[0])
+	}
+	return lines
 }
 
 func (r *Run) tolerate(rank int, o Outcome) {

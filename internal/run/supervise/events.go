@@ -80,8 +80,8 @@ type (
 		Start, End time.Time
 		link.Failure
 	}
-	// Drain asks for Drained, once all hosts' output has been written.
-	Drain struct{}
+	// Drain asks for Drained, once all hosts' output has been written, and after it some lines.
+	Drain struct{ Lines []string }
 )
 
 func (Send) isAction()         {}

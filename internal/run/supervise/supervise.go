@@ -32,6 +32,7 @@ type Config struct {
 	Images   []*link.Image // by program; nil for one that is not sent
 	Family   string        // the start of its jobs' names, which no other run has
 	Dir      string        // the caller's working directory
+	Hostname string        // the launcher's
 
 	Limit Limit
 	Batch bool // a scheduler may send a signal to several of muster's processes, and to ranks
@@ -114,7 +115,7 @@ func (r *Run) Handle(now time.Time, event Event) []Action {
 	}
 	if !r.draining && r.done == len(r.used) {
 		r.draining = true
-		r.act(Drain{})
+		r.act(Drain{r.exitCodes()})
 	}
 	return r.takeActions()
 }

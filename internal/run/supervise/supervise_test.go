@@ -373,7 +373,7 @@ func TestJAXIsSentToRankZerosAddressOnTheCommonNetwork(t *testing.T) {
 		c.Networks = []link.Network{network("192.168.1.1", "10.0.0.1"), network("192.168.9.1", "10.0.0.2")}
 	})
 	for host := range 2 {
-		if env := strings.Join(b.specs[[2]int{1, host}].Env, " "); !strings.Contains(env, ".0;tcp://10.0.0.1:") {
+		if env := strings.Join(b.specs[[2]int{1, host}].Settings, " "); !strings.Contains(env, ".0;tcp://10.0.0.1:") {
 			t.Errorf("host %d gets %s", host, env)
 		}
 	}
