@@ -77,7 +77,7 @@ const maxStacks = 16
 
 // setStacks takes the count that a driver reports, or else that of the model.
 func (d *Device) setStacks(reported int) {
-	twoStacks := []uint16{0x0b69, 0x0bd4, 0x0bd5, 0x0bd6, 0x0bd7, 0x0bd8} // the larger of the Max series
+	twoStacks := []uint16{0x0b69, 0x0bd4, 0x0bd5, 0x0bd6, 0x0bd7, 0x0bd8} // Max 1350, 1450 and 1550
 	switch {
 	case d.Vendor != Intel:
 	case reported > 1:

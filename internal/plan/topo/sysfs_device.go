@@ -91,9 +91,9 @@ func (r Root) partitions(card Device) (devices []Device) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			property[name], _ = strconv.Atoi(value)
 		}
-		// The last three bits are the PCI function, or the number of a partition.
+		// The last three bits are the PCI function. A partition's number is in those, or above the bus.
 		at := property["location_id"]
-		slot := fmt.Sprintf("%04x:%02x:%02x.", property["domain"], at>>8, at>>3&0x1f)
+		slot := fmt.Sprintf("%04x:%02x:%02x.", property["domain"], at>>8&0xff, at>>3&0x1f)
 		if property["simd_count"] > 0 && strings.HasPrefix(card.Address(), slot) {
 			d := card
 			d.Order, d.File = node+1, "/dev/dri/renderD"+strconv.Itoa(property["drm_render_minor"])

@@ -137,7 +137,7 @@ func TestGPUsAsTheirDriversCountThem(t *testing.T) {
 		dir := pciDir + "/" + address
 		files[dir+"/class"], files[dir+"/vendor"], files[dir+"/device"] = "0x038000", ids[0], ids[1]
 	}
-	for node, at := range map[int][2]int{2: {1, 0x8300}, 9: {0, 0x300}, 10: {0, 0x301}} {
+	for node, at := range map[int][2]int{2: {1, 0x8300}, 9: {0, 0x300}, 10: {0, 0x301}, 11: {0, 2<<28 | 0x300}} {
 		files[fmt.Sprintf("%s/%d/properties", kfdDir, node)] = fmt.Sprintf(
 			"simd_count 4\ndomain %d\nlocation_id %d\ndrm_render_minor %d", at[0], at[1], 128+node)
 	}
@@ -147,6 +147,7 @@ func TestGPUsAsTheirDriversCountThem(t *testing.T) {
 	}
 	want := []string{
 		"0000:03:00.0 10 0 /dev/dri/renderD137", "0000:03:00.0 11 0 /dev/dri/renderD138",
+		"0000:03:00.0 12 0 /dev/dri/renderD139",
 		"0000:10:00.0 0 2 ", "0000:11:00.0 0 0 ", "0001:83:00.0 3 0 /dev/dri/renderD130",
 	}
 	if !slices.Equal(got, want) {
