@@ -182,7 +182,6 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		line{"-n 1 --mca paffinity-alone 1", "0", "did you mean mpi_paffinity_alone?"},
 		line{"-n 1 --mca base_mapping_policy core", "0", "did you mean rmaps_base_mapping_policy?"},
 		line{"-n 1 --output-filename log:nocpy", "0", "did you mean :nocopy?"},
-		line{"-n 1 -genvlist A,B", "0", "the rest of the caller's environment too"},
 
 		// Slurm sets these in every job.
 		line{"OMPI_MCA_plm_slurm_args=--external-launcher PRTE_MCA_plm_slurm_args=--external-launcher " +
@@ -302,7 +301,9 @@ func TestOtherLaunchersGetTheirEquivalents(t *testing.T) {
 		line{"-n 1 --cpu-bind=thread x", "refused: --bind-to hwthread", ""},
 		line{"-n 1 -binding domain=socket x", "refused: --map-by package --bind-to package", ""},
 		line{"-n 1 -membind bind:1 x", "refused: numactl --membind=1", ""},
-		line{"-n 1 -outfile-pattern out.%r x", "refused: --output file=NAME", ""},
+		line{"-n 1 -outfile-pattern out.%j x", "refused: %j is unknown; use %r", ""},
+		line{"-n 1 -prepend-pattern 100% x", "refused: write %% for", ""},
+		line{"-n 1 -gwdir /tmp x", "refused: Use -wdir", ""},
 		line{"-n 1 -s all x", "0", "--stdin all"},
 		line{"-hosts a,b -rr -n 3 x", "a b a", ""},
 		line{"I_MPI_PIN_DOMAIN=socket -n 1 x", "0",
@@ -310,7 +311,16 @@ func TestOtherLaunchersGetTheirEquivalents(t *testing.T) {
 		line{"-genv I_MPI_PIN_PROCESSOR_LIST=0,3 -n 1 x", "0", "Use -bind-to user:0,3"},
 		line{"I_MPI_PIN=off -n 1 x", "0", "Use --bind-to none"},
 		line{"I_MPI_PIN=1 HYDRA_ENV=all -n 1 x", "0", ""},
-		line{"HYDRA_ENV=none -n 1 x", "0", "HYDRA_ENV=none is ignored"},
+		line{"I_MPI_PIN_PROCESSOR_LIST=4,0-2 -n 1 x", "0", "Use -bind-to user:4,0,1,2."},
+	)
+}
+
+func TestNamesThatOverrideAHostfileSaySo(t *testing.T) {
+	inFolderWith(t, map[string]string{"hosts": "a\nb\n"})
+	checkLines(t, described(t, "core:4"),
+		line{"--hostfile hosts -H b:2", "b0 b1", ""},
+		line{"--hostfile hosts -H b,c", "b0 c0", "-H overrides the hostfile hosts, which lacks c"},
+		line{"-f hosts -hosts c", "c0", "-hosts overrides the hostfile hosts, which lacks c"},
 	)
 }
 

@@ -249,7 +249,22 @@ func (r *resolver) read(list List) (mentions []mention, err error) {
 		return nil, err
 	}
 	r.sources = append(r.sources, cmp.Or(r.listFlag, "-H"))
-	return r.settle(mentions, pool)
+	if mentions, err = r.settle(mentions, pool); err == nil && list.Hostfile != "" {
+		r.warnOfStrangers(mentions, pool, list.Hostfile)
+	}
+	return mentions, err
+}
+
+// warnOfStrangers tells when a list of names does more than choose among a hostfile's.
+func (r *resolver) warnOfStrangers(mentions []mention, inFile []Host, path string) {
+	known := map[string]bool{}
+	for _, h := range inFile {
+		known[r.key(h.Name)] = true
+	}
+	if i := slices.IndexFunc(mentions, func(m mention) bool { return !known[r.key(m.Name)] }); i >= 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("%s overrides the hostfile %s, which lacks %s",
+			cmp.Or(r.listFlag, "-H"), path, mentions[i].Name))
+	}
 }
 
 func (r *resolver) settle(mentions []mention, pool []Host) ([]mention, error) {
