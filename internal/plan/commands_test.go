@@ -147,6 +147,7 @@ func TestEachProgramHasItsOwnPolicy(t *testing.T) {
 	)
 	checkLines(t, plan.Machine{Topology: withGPUs(t, topo.NVIDIA)},
 		line{"--map-by gpu -n 2 sim : --map-by core -n 2 io", "2-3/0 4-5/1 0 1", ""},
+		line{"--map-by gpu -n 9 a", "/0 /1 /2 /3 /0 /1 /2 /3 /0", "cores near them, so none is bound"},
 		line{"--map-by gpu -n 2 a : --bind-to core -n 2 b", "2-3/0 4-5/1 12/2 14/3", ""},
 	)
 }

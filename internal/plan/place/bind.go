@@ -36,6 +36,10 @@ func (j *job) bindRanks() error {
 	}
 	if dropped != nil {
 		j.because("binding", "dropped on %s, where there are too few CPUs for it", words.List(dropped))
+		if j.Mapping.By == ByGPU {
+			j.warn("on %s, more ranks use some GPUs than there are cores near them, so none is bound there",
+				words.List(dropped))
+		}
 	}
 	return nil
 }

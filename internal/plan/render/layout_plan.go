@@ -173,7 +173,14 @@ func (pn *panel) addBars(bindings []cpuset.Set, sharers map[cpuset.Set][]int, fa
 // policies sums up a plan as flags, as far as flags can spell it.
 func policies(p *place.Plan) string {
 	var each []string
-	for _, s := range p.Programs {
+	bound := make([]bool, len(p.Programs))
+	for _, r := range p.Ranks {
+		bound[r.Program] = bound[r.Program] || !r.CPUs.Empty()
+	}
+	for i, s := range p.Programs {
+		if !bound[i] { // a default binding is dropped where it does not fit
+			s.Binding = place.Binding{Level: topo.Machine}
+		}
 		each = append(each, policyOf(s, p.Widest))
 	}
 	if !slices.ContainsFunc(each, func(text string) bool { return text != each[0] }) {
