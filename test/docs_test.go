@@ -91,6 +91,10 @@ func TestDocsCommandsRun(t *testing.T) {
 			if strings.Contains(command, "./examples/") {
 				s.dir, s.env = "..", append(s.env, "CGO_ENABLED=0")
 			}
+			if strings.Contains(command, " gdb ") {
+				needCommand(t, "gdb", "gdb")
+				command = "echo run | " + command
+			}
 			s.run(strings.ReplaceAll(command, "~/", "./"), hosts...).exits(0)
 		})
 	}
