@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -101,20 +100,4 @@ func TestWhatMayEndAWaitIsNoDeadlock(t *testing.T) {
 		reply.Body.Close()
 	}
 	server.wait().succeeds()
-}
-
-func TestCRunsOnTheCore(t *testing.T) {
-	needCommand(t, "gcc", "gcc")
-	s := newSandbox(t)
-	root, err := filepath.Abs("..")
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.env = append(s.env, "ROOT="+root, "CGO_ENABLED=1")
-	s.run(`go build -C "$ROOT" -buildmode=c-shared -o "$PWD/libmpi_abi.so" ./libmpi && gcc -Wall -Wextra -Werror -pthread `+
-		`-I"$ROOT/libmpi/include" "$ROOT/test/testdata/c/slice.c" -L. -lmpi_abi -Wl,-rpath,"$PWD" -o slice`, "env").succeeds()
-	for _, launch := range []string{"", "mpirun -n 2 ", "mpirun -n 7 ", "mpirun -n 4 --mca btl tcp,self "} {
-		s.run(launch + "./slice").succeeds().prints("ok")
-	}
-	s.run("./slice wrong").exits(6).says(`^mpi: rank 0: MPI_Send: there is no rank 1, only 0 to 0\n$`)
 }

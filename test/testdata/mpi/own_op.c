@@ -1,4 +1,5 @@
-/* Sends a column of a matrix, splits the world, and reduces with an op of its own that does not commute. */
+/* Sends a column of a matrix, splits the world, and reduces with an op of its own that does not commute.
+ * Ranks: 1 2 7. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -1,0 +1,72 @@
+package test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/muster-mpi/muster/internal/libmpi/build"
+)
+
+var buildLibrary = sync.OnceValue(func() error {
+	return build.Tree(context.Background(), build.Options{Source: "..", Dest: filepath.Join(binDir, "tree")})
+})
+
+// cInterface is a way to build a C program that then runs on our library.
+type cInterface struct{ name, compile, needs string }
+
+// cInterfaces are the three. The peers' own headers and libraries stand for theirs.
+var cInterfaces = []cInterface{
+	{"standard", `gcc -I"$TREE/include/muster" "$@" -L"$TREE/lib/muster" -lmpi_abi`, "gcc"},
+	{"openmpi", `mpicc.openmpi "$@"`, "mpicc.openmpi"},
+	{"mpich", `mpicc.mpich "$@"`, "mpicc.mpich"},
+}
+
+// onOurLibrary returns a sandbox whose programs find our library first, and whose ./cc builds for an interface.
+func onOurLibrary(t *testing.T, i cInterface) *sandbox {
+	needCommand(t, i.needs, "gcc, libopenmpi-dev or libmpich-dev")
+	if err := buildLibrary(); err != nil {
+		t.Fatal(err)
+	}
+	programs, err := filepath.Abs("testdata/mpi")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, tree := newSandbox(t), filepath.Join(binDir, "tree")
+	s.env = append(s.env, "TREE="+tree, "PROGRAMS="+programs, "LD_LIBRARY_PATH="+tree+"/lib/muster")
+	s.write("cc", "#!/bin/sh\nexec "+i.compile+" -Wall -Wextra -Werror -pthread -lm\n")
+	return s
+}
+
+// TestCInterface runs each program in testdata/mpi that names its ranks. A program leaves out what a peer's header is too old for.
+func TestCInterface(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/mpi/*.c")
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sizes := regexp.MustCompile(`Ranks: ([\d ]+)\.`).FindSubmatch(source)
+		if sizes == nil {
+			continue
+		}
+		for _, i := range cInterfaces {
+			t.Run(filepath.Base(path)+"/"+i.name, func(t *testing.T) {
+				s := onOurLibrary(t, i)
+				s.run(`./cc -o program "$PROGRAMS/` + filepath.Base(path) + `"`).succeeds()
+				counts := strings.Fields(string(sizes[1]))
+				for _, n := range counts {
+					s.run("mpirun -n " + n + " ./program").succeeds().prints("ok")
+				}
+				if i.name == "standard" {
+					s.run("mpirun --mca btl tcp,self -n " + counts[len(counts)-1] + " ./program").succeeds().prints("ok")
+				}
+				s.leavesNothing()
+			})
+		}
+	}
+}
