@@ -1,6 +1,7 @@
 package mpi_test
 
 import (
+	"bytes"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -91,3 +92,26 @@ func TestEmptyBuffersOfAnyElement(t *testing.T) {
 
 // collectives is a short run of every collective, for tests of whole jobs.
 func collectives(t testing.TB, c *mpi.Comm) { againstModel(4, 2, 20_000)(t, c) }
+
+// Sends that wait for room in a link must still heed its eager limit.
+func TestPendingCollectivesAroundTheEagerLimits(t *testing.T) {
+	for ranks, lengths := range map[int][]int{2: {50_000, 60_000, 66_000}, 12: {6000, 8000, 10_000}} {
+		run(t, ranks, func(t testing.TB, c *mpi.Comm) {
+			var requests []mpi.Request
+			var results [][]byte
+			for i, n := range slices.Repeat(lengths, 3) {
+				x := bytes.Repeat([]byte{byte(i + c.Rank())}, n*ranks)
+				results = append(results, make([]byte, len(x)))
+				requests = append(requests, mpi.Ialltoall(c, results[i], x))
+			}
+			check(t, mpi.WaitAll(requests))
+			for i, got := range results {
+				for rank, part := range slices.Collect(slices.Chunk(got, len(got)/ranks)) {
+					if bytes.Count(part, []byte{byte(i + rank)}) != len(part) {
+						t.Fatalf("call %d has the wrong data from rank %d", i, rank)
+					}
+				}
+			}
+		})
+	}
+}

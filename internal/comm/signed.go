@@ -50,10 +50,13 @@ func (c *Context) sendSigned(v *envelope, src []byte, to int, s *Schedule) (o *o
 		if c.quickSend(payload, v.element, to, int(v.tag), uint32(v.plane)) {
 			return nil, false
 		}
-		if p := e.endpoints[c.peers[to]]; !v.blocking && p != nil && len(p.backlog) > 0 && p.credit >= eagerCost(n) && e.err == nil {
+		// e.assembly grows to the longest eager packet of any link, and beyond, so it is no bound for this one.
+		p, mayWait := e.endpoints[c.peers[to]], !v.blocking && n <= transport.MinEager
+		if mayWait && p != nil && len(p.backlog) > 0 && p.credit >= eagerCost(n) && e.err == nil {
 			key := match.Key{Context: c.idAt(to) + uint32(v.plane), Source: int32(c.rank), Tag: v.tag}
 			p.credit -= eagerCost(n)
-			e.postpone(p, outgoing{header: transport.Header{Kind: kindEager, Key: key, Element: v.element}, payload: src, loaded: true, step: s})
+			header := transport.Header{Kind: kindEager, Key: key, Element: v.element}
+			e.postpone(p, outgoing{header: header, payload: src, loaded: true, step: s})
 			return nil, true
 		}
 	}
