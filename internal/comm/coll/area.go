@@ -57,6 +57,7 @@ type area struct {
 	next, end int         // the slots still awaited
 	ready     func() bool // arrived, bound once
 	spare     []byte
+	abandoned bool // this rank has seen another retire
 
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
@@ -88,14 +89,19 @@ const retired = ^comm.Collective(0)
 
 var errRetired = errors.New("a rank has given up the area")
 
-// retire posts a last step without waiting for it, and unmaps the shared area. The other ranks
+// retire posts a last step without waiting for it, and unmaps the area. The other ranks
 // find that in their next step, and go on by messages as this one will.
+//
+// A rank may post only if it has seen all post the step before. It has not if it has failed, or has found a
+// retirement: in a tree, those below the retired rank may still be reading the entry that it would overwrite.
 func (b *area) retire() error {
-	b.step++
-	mine := b.entry(b.ranks.rank)
-	mine.signature.Kind = retired
-	mine.stamp.Store(2*b.step + 1)
-	b.wake(0, len(b.slots))
+	if !b.abandoned && b.context.Engine().Err() == nil {
+		b.step++
+		mine := b.entry(b.ranks.rank)
+		mine.signature.Kind = retired
+		mine.stamp.Store(2*b.step + 1)
+		b.wake(0, len(b.slots))
+	}
 	return b.region.Close()
 }
 
@@ -241,6 +247,7 @@ func (b *area) check() (err error) {
 		switch theirs := b.entry(i); {
 		case theirs.stamp.Load() < 2*b.step: // in a tree, nobody waits for those below a rank that has retired
 		case theirs.signature.Kind == retired:
+			b.abandoned = true
 			return errRetired
 		case err == nil && !b.signature.Agrees(&theirs.signature):
 			err = b.signature.Check(&theirs.signature, b.ranks.peer(i))
