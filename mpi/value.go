@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/gob"
+	"errors"
 	"reflect"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -12,27 +13,60 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// boxed lets gob carry what it takes only as a field: a nil pointer, or an interface.
-type boxed[T any] struct{ Value T }
+// An encoded value starts with one of these, since gob has no nil. The rest is the value as a whole, not as a
+// field: gob then checks that two structs have something in common, and leaves out no zero.
+const (
+	someValue byte = iota
+	nilMap         // the empty map follows, for its type
+	nothing        // a nil pointer or interface
+)
+
+func markOf(v reflect.Value) byte {
+	for v.Kind() == reflect.Pointer && !v.IsNil() {
+		v = v.Elem()
+	}
+	switch k := v.Kind(); {
+	case k == reflect.Pointer, k == reflect.Interface && v.IsNil():
+		return nothing
+	case k == reflect.Map && v.IsNil():
+		return nilMap
+	}
+	return someValue
+}
 
 func encode[T any](v T) core.Blob {
-	var b bytes.Buffer
-	if err := gob.NewEncoder(&b).Encode(&boxed[T]{v}); err != nil {
-		return core.Blob{Err: errclass.Type.Errorf("a %v cannot be encoded: %w", reflect.TypeFor[T](), err)}
+	mark := markOf(reflect.ValueOf(&v))
+	b := bytes.NewBuffer([]byte{mark})
+	if mark != nothing {
+		if err := gob.NewEncoder(b).Encode(&v); err != nil {
+			return core.Blob{Err: errclass.Type.Errorf("a %v cannot be encoded: %w", reflect.TypeFor[T](), err)}
+		}
 	}
 	return core.Blob{Bytes: b.Bytes()}
 }
 
 // decode passes on err, if there is one.
-func decode[T any](b []byte, err error) (v T, _ error) {
+func decode[T any](b []byte, err error) (zero T, _ error) {
 	if err != nil {
-		return v, err
+		return zero, err
 	}
-	var box boxed[T]
-	if err := gob.NewDecoder(bytes.NewReader(b)).Decode(&box); err != nil {
-		return v, errclass.Type.Errorf("what was sent is no %v: %w", reflect.TypeFor[T](), err)
+	var v T
+	t := reflect.TypeFor[T]()
+	switch {
+	case len(b) == 0:
+		err = errors.New("it is empty")
+	case b[0] != nothing:
+		err = gob.NewDecoder(bytes.NewReader(b[1:])).Decode(&v)
+	case t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface:
+		err = errors.New("it is nil")
 	}
-	return box.Value, nil
+	switch {
+	case err != nil:
+		return zero, errclass.Type.Errorf("what was sent is no %v: %w", t, err)
+	case b[0] == nilMap && t.Kind() == reflect.Map:
+		return zero, nil
+	}
+	return v, nil
 }
 
 func decodeAll[T any](all [][]byte, err error) ([]T, error) {
@@ -52,7 +86,8 @@ func decodeAll[T any](all [][]byte, err error) ([]T, error) {
 // Only [RecvValue] can receive it.
 //
 // Values travel through [encoding/gob], and its rules hold: only exported fields go, they are matched by
-// name, an empty slice arrives as nil, and the types behind interfaces must be registered. That takes
+// name, an empty slice arrives as nil, and the types behind interfaces must be registered. A field that
+// is zero is left out, so there -0.0 arrives as 0, and a pointer to 0 as nil. Encoding takes
 // microseconds for each value, so keep plain slices for a program's inner loops.
 func SendValue[T any](c *Comm, v T, to, tag int) error {
 	blob := encode(v)

@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -154,4 +155,55 @@ func TestExchange(t *testing.T) {
 			wantError(t, err, mpi.ErrType)
 		})
 	}
+}
+
+// via sends a value to the rank itself, and receives it as another type.
+func via[To, From any](c *mpi.Comm, v From) (got To, err error) {
+	if err = mpi.SendValue(c, v, c.Rank(), 0); err == nil {
+		got, _, err = mpi.RecvValue[To](c, c.Rank(), 0)
+	}
+	return got, err
+}
+
+func wantIntact[T any](t testing.TB, c *mpi.Comm, values ...T) {
+	t.Helper()
+	for _, v := range values {
+		wantEqual(t, must(via[T](c, v)), v)
+	}
+}
+
+func TestZerosAndNilsArriveAsTheyAre(t *testing.T) {
+	gob.Register(side(0))
+	mpitest.Run(t, 1, func(t testing.TB, c *mpi.Comm) {
+		wantIntact(t, c, nil, new(0), new(1))
+		wantIntact(t, c, nil, new(""))
+		wantIntact(t, c, nil, new(new(false)))
+		wantIntact(t, c, nil, &record{})
+		wantIntact(t, c, nil, map[string]int{}, map[string]int{"": 0})
+		wantIntact(t, c, nil, []int{0})
+		wantIntact[any](t, c, nil, 0, "")
+		wantIntact[fmt.Stringer](t, c, nil, side(0))
+		wantIntact(t, c, struct{}{})
+		wantEqual(t, must(via[**int](c, new((*int)(nil)))), nil)
+		if !math.Signbit(must(via[float64](c, math.Copysign(0, -1)))) {
+			t.Error("-0.0 has lost its sign")
+		}
+	})
+}
+
+func TestAValueOfAnUnrelatedTypeIsRefused(t *testing.T) {
+	type result struct{ Sum float64 }
+	mpitest.Run(t, 1, func(t testing.TB, c *mpi.Comm) {
+		second := func(_ any, err error) error { return err }
+		for _, err := range []error{
+			second(via[result](c, record{Name: "a"})), second(via[*result](c, &record{})), second(via[result](c, record{})),
+			second(via[int](c, (*int)(nil))), second(via[map[int]int](c, map[string]int(nil))), second(via[string](c, 0)),
+		} {
+			wantError(t, err, mpi.ErrType)
+		}
+		check(t, mpi.Send(c, []byte{}, 0, 0))
+		_, _, err := mpi.RecvValue[int](c, 0, 0)
+		wantError(t, err, mpi.ErrType)
+		wantEqual(t, must(via[struct{ Name string }](c, record{Name: "a"})).Name, "a")
+	})
 }
