@@ -46,6 +46,7 @@ type Schedule struct {
 
 	scratch []byte
 	used    int
+	blocks  *blocks // nil unless it needs more than largeScratch
 
 	context *Context
 	envelope
@@ -124,12 +125,15 @@ func (s *Schedule) Call(f func() error) {
 
 // Scratch returns n bytes, aligned for any element, that last until the schedule is freed.
 func (s *Schedule) Scratch(n int) []byte {
-	start := s.used
-	s.used += (n + 15) &^ 15
-	if s.used > len(s.scratch) {
+	start, end := s.used, s.used+(n+15)&^15
+	if end > len(s.scratch) {
+		if end > largeScratch {
+			return s.block(n)
+		}
 		// What has been given out stays where it is. Next time it all fits.
-		s.scratch = s.room(max(s.used, 2*min(len(s.scratch), largeScratch)))
+		s.scratch = datatype.Aligned(min(max(end, 2*len(s.scratch)), largeScratch))
 	}
+	s.used = end
 	return s.scratch[start:][:n:n]
 }
 
@@ -157,7 +161,7 @@ const largeScratch = 1 << 20
 // so that an idle one holds none and a warm collective allocates nothing.
 type schedulePool struct {
 	spare [spareSchedules]atomic.Pointer[Schedule]
-	large sync.Pool // of *Schedule, only for its scratch
+	large sync.Pool // of *blocks
 }
 
 func (p *schedulePool) get() *Schedule {
@@ -172,9 +176,10 @@ func (p *schedulePool) get() *Schedule {
 func (p *schedulePool) put(s *Schedule) {
 	s.clear()
 	s.used, s.context, s.kernel = 0, nil, nil
-	if len(s.scratch) > largeScratch {
-		p.large.Put(s)
-		return
+	if s.blocks != nil {
+		s.blocks.used = 0
+		p.large.Put(s.blocks)
+		s.blocks = nil
 	}
 	for i := range p.spare {
 		if p.spare[i].Load() == nil && p.spare[i].CompareAndSwap(nil, s) {
@@ -183,18 +188,27 @@ func (p *schedulePool) put(s *Schedule) {
 	}
 }
 
-// room returns at least n bytes.
-func (s *Schedule) room(n int) []byte {
-	if s.context != nil && n > largeScratch {
-		p := &s.context.engine.spare
-		if holder, ok := p.large.Get().(*Schedule); ok {
-			scratch := holder.scratch
-			holder.scratch = nil
-			p.put(holder)
-			if len(scratch) >= n {
-				return scratch
-			}
-		}
+// blocks is scratch memory with an allocation for each piece, so that one more piece costs only its own
+// length. The same collective asks for the same pieces in the same order, and so finds them all again.
+type blocks struct {
+	all  [][]byte
+	used int
+}
+
+func (s *Schedule) block(n int) []byte {
+	if s.blocks == nil && s.context != nil {
+		s.blocks, _ = s.context.engine.spare.large.Get().(*blocks)
 	}
-	return datatype.Aligned(n)
+	if s.blocks == nil {
+		s.blocks = new(blocks)
+	}
+	b := s.blocks
+	if b.used == len(b.all) {
+		b.all = append(b.all, nil)
+	}
+	if len(b.all[b.used]) < n {
+		b.all[b.used] = datatype.Aligned(n)
+	}
+	b.used++
+	return b.all[b.used-1][:n:n]
 }
