@@ -2,6 +2,7 @@ package mpitest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -125,6 +126,40 @@ func TestADeadlockOnAWindowIsNamed(t *testing.T) {
 		t.Fatal(err)
 	})
 	if want := regexp.MustCompile(`(?s)^deadlock.*rank 0 +Fence .*rank 1 +Start `); len(r.log) != 1 || !want.MatchString(r.log[0]) {
+		t.Errorf("got %q", r.log)
+	}
+}
+
+// Rank 0 waits for the lock of rank 1's part, which rank 2 holds.
+func TestALockIsNotBlamedOnItsTarget(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	mpitest.Run(r, 3, func(t testing.TB, c *mpi.Comm) {
+		w, err := mpi.NewWin[int](c, 1)
+		if err == nil && c.Rank() == 2 {
+			err = w.Lock(1)
+		}
+		if err = errors.Join(err, c.Barrier()); err == nil && c.Rank() == 0 {
+			err = w.Lock(1)
+		} else if err == nil {
+			_, err = mpi.Recv(c, []int{0}, []int{1: 0, 2: mpi.AnySource}[c.Rank()], 0)
+		}
+		t.Fatal(err)
+	})
+	if len(r.log) != 1 || !regexp.MustCompile(`rank 0 +Lock `).MatchString(r.log[0]) || strings.Contains(r.log[0], "cycle") {
+		t.Errorf("got %q", r.log)
+	}
+}
+
+func TestACallInAGoStatementIsNamed(t *testing.T) {
+	t.Parallel()
+	r := &recorder{TB: t}
+	mpitest.Run(r, 1, func(t testing.TB, c *mpi.Comm) {
+		go c.Probe(0, 1) //nolint:errcheck // the bare call is what is tested
+		_, err := c.Probe(0, 2)
+		t.Fatal(err)
+	})
+	if want := regexp.MustCompile(`tag 1 +a go statement`); len(r.log) != 1 || !want.MatchString(r.log[0]) {
 		t.Errorf("got %q", r.log)
 	}
 }

@@ -52,6 +52,8 @@ func (w Wait) Where() string {
 	s := where(w.File, w.Line)
 	if w.Returned {
 		s = "after its function returned"
+	} else if w.File == "" {
+		s = "a go statement" // whose line is not on the new goroutine's stack
 	} else if w.Panic != "" {
 		s += ", deferred, during the panic at " + w.Panic
 	}
@@ -137,11 +139,16 @@ func named(ranks []int) string {
 	return "ranks " + strings.Join(runs, ",")
 }
 
+// namesWhom reports whether Peer is the rank that must act. A lock is waited for at its target, but any may hold it.
+func (w Wait) namesWhom() bool {
+	return w.Peer >= 0 && w.Call != "Lock" && w.Call != "RLock" && w.Call != "LockAll"
+}
+
 // cycle follows each rank's first named peer until it comes round.
 func cycle(states []State) []string {
 	next := map[int]int{}
 	for _, s := range states {
-		if i := slices.IndexFunc(s.Waits, func(w Wait) bool { return w.Peer >= 0 }); i >= 0 {
+		if i := slices.IndexFunc(s.Waits, Wait.namesWhom); i >= 0 {
 			next[s.Rank] = s.Waits[i].Peer
 		}
 	}
