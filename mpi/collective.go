@@ -64,8 +64,11 @@ func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).
 // Like every collective, it must be called by all ranks of c, in the same order among
 // c's other collectives, and it may wait for all of them. If the ranks differ in the
 // call, root, op, length or element type, at least one gets [ErrArgument] or [ErrType],
-// or all end up blocked. No rank gets data that was meant for another call. A rank that only
+// or all end up blocked. No rank gets data from a call that differs so. A rank that only
 // sends, as the root does here, may return first; the error then comes at a later collective, or from [Finalize].
+//
+// A call that is refused for the caller's own arguments has not taken place. If the other ranks
+// have made theirs, the caller must repeat it, or its next collective takes that place.
 //
 // If two goroutines are in collectives of one communicator at once, its collectives fail from then on.
 func Bcast[T any](c *Comm, buf []T, root int) error {

@@ -56,9 +56,11 @@ func (c *Comm) SetName(name string) { c.core.SetName(name) }
 // Name returns what SetName was given. Before that it is "world" for the world, and empty for any other.
 func (c *Comm) Name() string { return c.core.Name() }
 
-// Close frees a communicator, once the caller has no more use for it. It waits for no other rank.
-// Requests that are pending on it still complete, and messages that the caller has sent still arrive.
-// Those to the caller that it has no receive for are dropped. The world is ended by [Finalize] instead.
+// Close frees a communicator, once the caller has no more use for it. It waits for no other rank or goroutine.
+// Requests that are pending on it still complete, as does a collective that another goroutine is in, and messages
+// that the caller has sent still arrive. Those to the caller that it has no receive for are dropped, once no
+// collective is left. One that [Comm.Mprobe] has set aside still needs its [Mrecv].
+// The world is ended by [Finalize] instead.
 func (c *Comm) Close() error {
 	c.cleanup.Stop()
 	return c.wrap("Close", Undefined, c.core.Close())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -271,4 +272,61 @@ func TestEveryCallFailsAfterFinalize(t *testing.T) {
 		}
 	}
 	wantInts(t, "the memory of a window that was left open", locked.Local(), 0)
+	wantInts(t, "that of one which was closed too late", fenced.Local(), 0)
+}
+
+func besideClose(call func() error, result chan<- error) { result <- call() }
+
+func TestCloseLeavesAnotherGoroutinesCollectiveToFinish(t *testing.T) {
+	for name, call := range map[string]func(testing.TB, *mpi.Comm) error{
+		"Barrier": func(_ testing.TB, c *mpi.Comm) error { return c.Barrier() },
+		"Allreduce": func(t testing.TB, c *mpi.Comm) error {
+			x := slices.Repeat([]int{1}, 50_000)
+			err := mpi.Allreduce(c, x, x, mpi.Sum)
+			wantInts(t, "the least and greatest sum", []int{slices.Min(x), slices.Max(x)}, 2, 2)
+			return err
+		},
+		"Exchange": func(t testing.TB, c *mpi.Comm) error {
+			in, err := mpi.Exchange(c, map[int][]int{1 - c.Rank(): {7}})
+			wantInts(t, "what arrived", in[1-c.Rank()], 7)
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, 2, func(t testing.TB, world *mpi.Comm) {
+				c := busy(must(world.Dup()))
+				if c.Rank() == 1 {
+					check(t, errors.Join(world.Barrier(), call(t, c)))
+					wantError(t, mpi.Ssend(c, ints(1), 0, 0), mpi.ErrClosed) // so the other's is freed after all
+					return
+				}
+				result := make(chan error)
+				go besideClose(func() error { return call(t, c) }, result)
+				awaitSleep("besideClose")
+				check(t, c.Close())
+				wantError(t, c.Barrier(), mpi.ErrClosed)
+				check(t, errors.Join(world.Barrier(), <-result))
+			})
+		})
+	}
+}
+
+func TestAMessageThatIsSetAsideOutlivesClose(t *testing.T) {
+	run(t, 2, func(t testing.TB, world *mpi.Comm) {
+		c, want := must(world.Dup()), noise(1, 200_000)
+		if c.Rank() == 0 {
+			check(t, errors.Join(mpi.Send(c, want, 1, 0), mpi.SendValue(world, "text", 1, 0)))
+			return
+		}
+		m, s, err := c.Mprobe(0, 0)
+		check(t, errors.Join(err, c.Close()))
+		got := make([]byte, s.Count)
+		must(mpi.Mrecv(got, m))
+		wantEqual(t, got, want)
+
+		m, _, err = world.Mprobe(0, 0)
+		check(t, err)
+		_, err = mpi.Mrecv(got, m)
+		wantError(t, err, mpi.ErrType)
+	})
 }

@@ -212,9 +212,7 @@ func TestCollectivesFromTwoGoroutinesFail(t *testing.T) {
 				}
 				var first sync.WaitGroup
 				first.Go(func() { wantError(t, firstBarrier(c), mpi.ErrArgument) })
-				for !asleepIn("firstBarrier") {
-					time.Sleep(time.Millisecond)
-				}
+				awaitSleep("firstBarrier")
 				if err := call(c); !strings.Contains(fmt.Sprint(err), "two goroutines") {
 					t.Errorf("got %v", err)
 				}
@@ -234,4 +232,37 @@ func asleepIn(function string) bool {
 	return slices.ContainsFunc(strings.Split(string(dump[:runtime.Stack(dump, true)]), "\n\n"), func(stack string) bool {
 		return strings.Contains(stack, "(*Engine).sleep") && strings.Contains(stack, function)
 	})
+}
+
+func awaitSleep(function string) {
+	for !asleepIn(function) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestARefusedCollectiveHasNotTakenPlace(t *testing.T) {
+	// The others cannot tell a root that repeats a refused call from one that has made it alone.
+	run(t, 3, func(t testing.TB, c *mpi.Comm) {
+		for i := range 100 {
+			if c.Rank() == 0 && i%9 == 0 {
+				wantError(t, mpi.Gather(c, ints(1), []int{-1}, 0), mpi.ErrArgument)
+			}
+			all := ints(3)
+			if check(t, mpi.Gather(c, all, []int{i}, 0)); c.Rank() == 0 {
+				wantInts(t, "a round", all, i, i, i)
+			}
+		}
+	})
+	// One that goes on without it is a call short in the end.
+	for _, place := range []layout{oneHost, forcedTCP} {
+		errs, _ := outcome(2, place, func(c *mpi.Comm) error {
+			if err := mpi.Gather(busy(c), ints(1), ints(1), 0); c.Rank() != 0 {
+				return err
+			}
+			return nil
+		})
+		if !slices.ContainsFunc(errs, isMismatch) {
+			t.Errorf("got %v", errs)
+		}
+	}
 }

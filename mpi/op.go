@@ -47,6 +47,7 @@ type Loc[T Real] struct {
 // dst[i] = dst[i] op src[i]. Unless commutative, dst is the lower ranks' part.
 // f may get any piece of the buffers, must leave src alone, and must keep neither. For a
 // nonblocking collective it runs on any goroutine that is in a call of this package, or on one of its own.
+// If it panics, the collective stays half done, so all the rank's later calls fail even if it recovers.
 // Ranks cannot compare their functions: only that all commute, or none, is checked.
 func NewOp[T any](f func(dst, src []T), commutative bool) Op[T] {
 	if f == nil {

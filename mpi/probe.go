@@ -32,7 +32,9 @@ type Message struct {
 }
 
 // Mprobe is like Probe, but sets the message aside, so that no other goroutine
-// can receive it between the probe and the receive.
+// can receive it between the probe and the receive. The caller then owes a [Mrecv], even if it closes
+// the communicator: until then the sender may wait. Mrecv takes only slices, so for a message from
+// [SendValue] it gives [ErrType], and the value is lost.
 func (c *Comm) Mprobe(from, tag int) (Message, Status, error) {
 	m, s, err := c.core.Mprobe(context.Background(), from, tag)
 	return Message{c, m}, status(s), c.wrap("Mprobe", from, err)

@@ -166,3 +166,44 @@ func TestFlushAll(t *testing.T) {
 		})
 	})
 }
+
+func TestAnOpThatPanicsStopsItsRankOnEveryTransport(t *testing.T) {
+	for _, place := range []layout{oneHost, forcedTCP} {
+		errs, _ := outcome(2, place, func(c *mpi.Comm) (err error) {
+			defer func() {
+				if recover() != nil {
+					err = c.Barrier()
+				}
+			}()
+			return mpi.Allreduce(c, ints(1), ints(1), mpi.NewOp(func(_, _ []int) { panic("boom") }, true))
+		})
+		if !strings.Contains(fmt.Sprint(errs), "an op has panicked") {
+			t.Errorf("got %v", errs)
+		}
+	}
+}
+
+func lockAndUnlock(w *mpi.Win[int], rank int) error { return errors.Join(w.Lock(rank), w.Unlock(rank)) }
+
+// Rank 1 keeps its own lock until it gets that of rank 2, which rank 0 gives up only after a FlushAll.
+func TestFlushAllPassesAPendingLock(t *testing.T) {
+	run(t, 3, func(t testing.TB, c *mpi.Comm) {
+		w := must(mpi.NewWin[int](c, 1))
+		if c.Rank() < 2 {
+			check(t, w.Lock(2-c.Rank()))
+		}
+		check(t, c.Barrier())
+		switch c.Rank() {
+		case 0:
+			locked := make(chan error)
+			go func() { locked <- lockAndUnlock(w, 1) }()
+			awaitSleep("lockAndUnlock")
+			check(t, errors.Join(w.Put([]int{7}, 2, 0), w.FlushAll(), w.Unlock(2), <-locked))
+		case 1:
+			got := ints(1)
+			check(t, errors.Join(w.Lock(2), w.Get(got, 2, 0), w.Unlock(2), w.Unlock(1)))
+			wantInts(t, "the put", got, 7)
+		}
+		check(t, w.Close())
+	})
+}

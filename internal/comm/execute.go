@@ -106,11 +106,12 @@ func (e *Engine) startRecv(s *Schedule, step *Step) {
 	s.context.receiveSigned(&s.envelope, step.Dst(), int(step.Peer), s)
 }
 
-var errStepPanicked = errclass.Other.Errorf("an op has panicked")
+// ErrOpPanicked stops the engine of a rank that has left a collective half done.
+var ErrOpPanicked = errclass.Other.Errorf("an op has panicked")
 
 // runUnlocked does a step that is long, or is the program's code and may itself call the library.
 func (e *Engine) runUnlocked(s *Schedule, step *Step) {
-	pollers, err := max(e.pollers, 0), errStepPanicked
+	pollers, err := max(e.pollers, 0), ErrOpPanicked
 	e.pollers -= pollers // this goroutine may be the one, and it has stopped polling
 	e.computing++
 	if e.asleep+e.selected > 0 {
@@ -121,7 +122,7 @@ func (e *Engine) runUnlocked(s *Schedule, step *Step) {
 		e.mu.Lock()
 		e.pollers += pollers
 		e.computing--
-		if s.err = cmp.Or(s.err, err); err == errStepPanicked { //nolint:errorlint // it is this very value
+		if s.err = cmp.Or(s.err, err); err == ErrOpPanicked { //nolint:errorlint // it is this very value
 			e.fail(err)
 			e.finish(s)
 		}

@@ -24,7 +24,7 @@ func (c *Context) find(ctx context.Context, from, tag int, unless *op) (*message
 			return nil, e.err
 		case found != nil:
 			return found.Value, nil
-		case c.closed:
+		case c.closed && c.plane != sparse: // an exchange goes on to its end, like any collective
 			return nil, errClosedMeanwhile
 		case ctx.Err() != nil, unless != nil && unless.state == done:
 			return nil, ctx.Err()

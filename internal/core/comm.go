@@ -92,8 +92,8 @@ func (c *Comm) usable() error {
 	return c.Instance.Engine.Err()
 }
 
-// Close frees the communicator, and waits for no other rank. What has been started on it still
-// completes. Messages that no receive is posted for are dropped.
+// Close frees the communicator, and waits for no other rank or goroutine. What has been started
+// on it still completes. Messages that no receive is posted for are dropped.
 func (c *Comm) Close() error {
 	if c == c.Instance.World {
 		return errclass.Comm.Errorf("the world cannot be closed; call Finalize")

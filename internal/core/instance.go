@@ -102,5 +102,5 @@ func (i *Instance) finalize(stay bool) (stays bool, err error) {
 	}
 	err = i.Engine.Close(err)
 	// A window that is still open keeps its memory, of which the program may hold slices.
-	return false, cmp.Or(err, mismatch, i.areas.Close(), i.World.runner.Close())
+	return false, cmp.Or(err, mismatch, i.areas.Close(), i.World.runner.Stop())
 }

@@ -68,7 +68,7 @@ func (b *Areas) Close() (err error) {
 	holders := slices.Clone(b.holders)
 	b.mu.Unlock()
 	for _, h := range holders {
-		err = errors.Join(err, h.runner.Close())
+		err = errors.Join(err, h.runner.Stop())
 	}
 	return err
 }

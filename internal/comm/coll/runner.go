@@ -20,13 +20,14 @@ type Runner struct {
 	hierarchy *Hierarchy
 	areas     *Areas
 	misused   atomic.Bool // two calls have overlapped
+	closed    atomic.Bool
 
-	mu       sync.Mutex // held for a call, and guards the rest
-	number   uint32     // of the latest call
-	blocking uint64     // how many calls were blocking ones
-	area     *area      // only blocking calls use it, since its steps have one order
-	first    bool       // it is the world's, and has yet to try for a shared area
-	closed   bool
+	mu       sync.Mutex    // held for a call, and guards the rest
+	number   uint32        // of the latest call
+	blocking uint64        // how many calls were blocking ones
+	area     *area         // only blocking calls use it, since its steps have one order
+	first    bool          // it is the world's, and has yet to try for a shared area
+	running  bool          // it stays set if an op panics
 	value    [2]complex128 // room for a short value, aligned for any
 }
 
@@ -35,28 +36,47 @@ func NewRunner(c *comm.Context, h *Hierarchy, b *Areas) *Runner {
 	return &Runner{context: c, hierarchy: h, areas: b, first: c == c.Engine().World()}
 }
 
-// Close gives back the shared memory. Later calls fail.
+// Close makes later calls fail, and gives back the shared memory. It does not wait for a call
+// that another goroutine is in, which keeps that memory and the context until it returns.
 func (r *Runner) Close() error {
+	r.closed.Store(true)
+	if r.areas.retry(r) {
+		defer r.mu.Unlock()
+		return r.dropArea()
+	}
+	r.context.Hold()
+	go func() { // rather than a test at the end of every call
+		defer r.context.Release()
+		_ = r.Stop() // Close has returned, so there is nobody to tell
+	}()
+	return nil
+}
+
+// Stop is Close that waits for a call in progress.
+func (r *Runner) Stop() error {
+	r.closed.Store(true)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.closed = true
 	return r.dropArea()
 }
 
 var (
 	errClosed     = errclass.CommFreed.Errorf("the communicator has been closed")
-	errConcurrent = errclass.NotSame.Errorf("two goroutines have been in this communicator's collectives at once, so the " +
-		"ranks may have paired their calls wrongly; call collectives one at a time, or give each goroutine a Dup")
+	errConcurrent = errclass.NotSame.Errorf("two goroutines have been in this communicator's collectives at once, " +
+		"so the ranks may have paired their calls wrongly; call collectives one at a time, or give each goroutine a Dup")
 )
 
 // begin takes the communicator's turn, and gives a call its place in the order. If it returns nil, end must follow.
 func (r *Runner) begin(s *comm.Signature) error {
 	if !r.mu.TryLock() && !r.areas.retry(r) {
+		if r.closed.Load() {
+			return errClosed
+		}
 		r.misused.Store(true)
 		return errConcurrent
 	}
 	err := r.context.Engine().Err()
-	if r.closed && err == nil {
+	if r.closed.Load() && err == nil {
 		err = errClosed
 	}
 	if err != nil || r.misused.Load() {
@@ -71,6 +91,10 @@ func (r *Runner) begin(s *comm.Signature) error {
 }
 
 func (r *Runner) end(err error) error {
+	if r.running { // the peers are left in the middle of the call, and may be copying to this rank's buffers
+		r.running = false
+		r.context.Engine().Fail(comm.ErrOpPanicked)
+	}
 	r.mu.Unlock()
 	if err == nil && r.misused.Load() {
 		return errConcurrent
@@ -114,12 +138,14 @@ func (r *Runner) RunOn(c *Call, value []byte) (err error) {
 
 func (r *Runner) run(c *Call) (err error) {
 	r.blocking++
+	r.running = true
 	if r.hierarchy.shared && r.wantsArea(c) {
 		err = r.provideArea(c)
 	}
 	if err == nil {
 		err = r.execute(c)
 	}
+	r.running = false
 	if c.Kind == comm.Finalize {
 		return err // which must end alike on all ranks, and has its own way to find strays
 	}
