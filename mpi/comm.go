@@ -33,7 +33,8 @@ func (c *Comm) derived(call string, made *core.Comm, err error) (*Comm, error) {
 	}
 	d := &Comm{core: made, engine: c.engine}
 	// The engine knows every communicator that is open, so one that the program has dropped must be closed for it.
-	d.cleanup = runtime.AddCleanup(d, func(dropped *core.Comm) { _ = dropped.Close() }, made) // there is nobody left to tell
+	// There is then nobody left to tell of an error.
+	d.cleanup = runtime.AddCleanup(d, func(dropped *core.Comm) { _ = dropped.Close() }, made)
 	return d, nil
 }
 
@@ -50,7 +51,8 @@ func (c *Comm) Abort(code int) { c.engine.Abort(code) }
 // [Undefined] if c has no such rank.
 func (c *Comm) WorldRank(rank int) int { return c.core.WorldRank(rank) }
 
-// SetName names the communicator on this rank, for deadlock reports. Windows that are made from it later have the name too.
+// SetName names the communicator on this rank, for deadlock reports.
+// Windows that are made from it later have the name too.
 func (c *Comm) SetName(name string) { c.core.SetName(name) }
 
 // Name returns what SetName was given. Before that it is "world" for the world, and empty for any other.

@@ -19,8 +19,10 @@ const wide = bits.UintSize / 64
 var basics = [...]datatype.Basic{
 	reflect.Bool: datatype.Bool,
 	reflect.Int:  datatype.Int32 + wide, reflect.Uint: datatype.Uint32 + wide, reflect.Uintptr: datatype.Uint32 + wide,
-	reflect.Int8: datatype.Int8, reflect.Int16: datatype.Int16, reflect.Int32: datatype.Int32, reflect.Int64: datatype.Int64,
-	reflect.Uint8: datatype.Uint8, reflect.Uint16: datatype.Uint16, reflect.Uint32: datatype.Uint32, reflect.Uint64: datatype.Uint64,
+	reflect.Int8: datatype.Int8, reflect.Int16: datatype.Int16,
+	reflect.Int32: datatype.Int32, reflect.Int64: datatype.Int64,
+	reflect.Uint8: datatype.Uint8, reflect.Uint16: datatype.Uint16,
+	reflect.Uint32: datatype.Uint32, reflect.Uint64: datatype.Uint64,
 	reflect.Float32: datatype.Float32, reflect.Float64: datatype.Float64,
 	reflect.Complex64: datatype.Complex64, reflect.Complex128: datatype.Complex128,
 }
@@ -66,7 +68,8 @@ func composite(t reflect.Type) (datatype.Element, error) {
 	h := fnv.New32a()
 	if bad := describe(h, t); bad != nil {
 		return datatype.Element{}, errclass.Type.Errorf(
-			"%v cannot be sent as it is, since a %v holds a pointer; SendValue, BcastValue and the like encode such values", t, bad)
+			"%v cannot be sent as it is, since a %v holds a pointer; "+
+				"SendValue, BcastValue and the like encode such values", t, bad)
 	}
 	e := datatype.Composite(h.Sum32(), uint32(t.Size()))
 	if uintptr(e.Size) != t.Size() {

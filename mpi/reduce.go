@@ -89,10 +89,12 @@ func IreduceScatter[T any](c *Comm, dst, src []T, op Op[T]) Request {
 // ReduceScatterv is like [ReduceScatter], but rank r's part has counts[r] elements.
 // All ranks pass the same counts.
 func ReduceScatterv[T any](c *Comm, dst, src []T, counts []int, op Op[T]) error {
-	return prepare(new(collective), c, comm.ReduceScatterv, dst, src, Undefined).counted(nil, counts).by(op.reduction()).run()
+	return prepare(new(collective), c, comm.ReduceScatterv, dst, src, Undefined).
+		counted(nil, counts).by(op.reduction()).run()
 }
 
 // IreduceScatterv starts a [ReduceScatterv].
 func IreduceScatterv[T any](c *Comm, dst, src []T, counts []int, op Op[T]) Request {
-	return prepare(new(collective), c, comm.ReduceScatterv, dst, src, Undefined).counted(nil, counts).by(op.reduction()).start()
+	return prepare(new(collective), c, comm.ReduceScatterv, dst, src, Undefined).
+		counted(nil, counts).by(op.reduction()).start()
 }

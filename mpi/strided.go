@@ -29,7 +29,8 @@ func (s Strided[T]) view(c *Comm) (datatype.Buffer, error) {
 		return datatype.Buffer{Element: b.Element}, nil
 	case s.Block <= len(s.Data) && (s.Count == 1 || s.Stride >= s.Block && s.Count-1 <= (len(s.Data)-s.Block)/s.Stride):
 		size := int(b.Element.Size)
-		return c.inLoops(b, 0, datatype.Loop{Count: s.Count, Stride: s.Stride * size}, datatype.Loop{Count: s.Block * size, Stride: 1})
+		return c.inLoops(b, 0,
+			datatype.Loop{Count: s.Count, Stride: s.Stride * size}, datatype.Loop{Count: s.Block * size, Stride: 1})
 	}
 	return b, errclass.Arg.Errorf("%d blocks of %d at a stride of %d overlap, or do not fit %d elements",
 		s.Count, s.Block, s.Stride, len(s.Data))

@@ -23,12 +23,14 @@ func (s Subarray[T]) view(c *Comm) (datatype.Buffer, error) {
 	if err != nil {
 		return b, err
 	} else if n == 0 || len(s.Start) != n || len(s.Count) != n {
-		return b, errclass.Arg.Errorf("Dims, Start and Count have %d, %d and %d entries; each needs one for every dimension",
+		return b, errclass.Arg.Errorf(
+			"Dims, Start and Count have %d, %d and %d entries; each needs one for every dimension",
 			n, len(s.Start), len(s.Count))
 	}
 	for d, length := range s.Dims {
 		if s.Count[d] < 0 || s.Start[d] < 0 || length < 0 || s.Start[d] > length-s.Count[d] {
-			return b, errclass.Arg.Errorf("%d elements from index %d on do not fit the %d of dimension %d", s.Count[d], s.Start[d], length, d)
+			return b, errclass.Arg.Errorf("%d elements from index %d on do not fit the %d of dimension %d",
+				s.Count[d], s.Start[d], length, d)
 		}
 	}
 	if slices.Contains(s.Count, 0) {

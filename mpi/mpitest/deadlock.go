@@ -31,7 +31,8 @@ func (j *job) watch(done <-chan struct{}, fail func(report string)) {
 		if detector.Deadlocked(states, len(j.states)) && !j.stopped.Load() {
 			fail(stall.Report(states))
 			for _, s := range states {
-				j.panicking[s.Rank].Store(slices.ContainsFunc(s.Waits, func(w stall.Wait) bool { return w.Panic != "" }))
+				panicking := slices.ContainsFunc(s.Waits, func(w stall.Wait) bool { return w.Panic != "" })
+				j.panicking[s.Rank].Store(panicking)
 			}
 			j.stop()
 			return

@@ -43,7 +43,9 @@ func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 	})
 	done := make(chan struct{})
 	watcher.Go(func() {
-		j.watch(done, func(report string) { t.Errorf("deadlock: every rank waits, and no message is on its way\n%s", report) })
+		j.watch(done, func(report string) {
+			t.Errorf("deadlock: every rank waits, and no message is on its way\n%s", report)
+		})
 	})
 	ranks.Wait()
 	close(done)

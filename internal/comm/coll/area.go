@@ -29,7 +29,7 @@ type entry struct {
 	_         [linePair - 64]byte
 }
 
-// slot is a rank's part of the shared area, and the only part that it writes.
+// slot is a rank's part of the area, and the only part that it writes.
 type slot struct {
 	entries  [2]entry
 	sleepers atomic.Int32
@@ -41,8 +41,8 @@ type slot struct {
 // read any payload, until it begins the next step. Two entries for each rank are therefore
 // enough: whoever posts step n+2 has seen all post n+1, so all are done with n.
 //
-// Every rank learns of a disagreement in the same step, so the shared area stays usable.
-// The lock of the runner that owns it guards a shared area.
+// Every rank learns of a disagreement in the same step, so the area stays usable.
+// Its runner's lock guards it.
 type area struct {
 	context *comm.Context
 	region  transport.Region
@@ -84,7 +84,7 @@ func newArea(c *comm.Context, region transport.Region, t team, s comm.Signature)
 	return b
 }
 
-// retired is the kind in the last entry of a rank that has given up the shared area.
+// retired is the kind in the last entry of a rank that has given up the area.
 const retired = ^comm.Collective(0)
 
 var errRetired = errors.New("a rank has given up the area")
@@ -174,7 +174,8 @@ func (b *area) climb(n int, k datatype.Kernel) error {
 		}
 		stride := 1
 		for ; stride < c.size && c.place%(stride*fanIn) == 0; stride *= fanIn {
-			if err := gather(min(fanIn, c.size/stride), func(i int) int { return c.rankAt(c.place + i*stride) }); err != nil {
+			child := func(i int) int { return c.rankAt(c.place + i*stride) }
+			if err := gather(min(fanIn, c.size/stride), child); err != nil {
 				return err
 			}
 		}
@@ -199,7 +200,8 @@ func (b *area) await(slot int) error {
 	return b.wait()
 }
 
-// glances is how often a wait looks at one stamp before it turns to the engine, which costs more than a neighbour takes to post.
+// glances is how often a wait looks at one stamp before it turns to the engine,
+// which costs more than a neighbour takes to post.
 const glances = 256
 
 func (b *area) wait() error {

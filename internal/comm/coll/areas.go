@@ -13,7 +13,7 @@ import (
 const (
 	// maxAreas bounds a rank's shared areas beside the world's. Each costs it 64 KiB of shared memory.
 	maxAreas = 16
-	// A communicator tries for a shared area at this blocking call, and whenever their number has doubled.
+	// A communicator tries for one at this blocking call, and whenever their number has doubled.
 	busyCalls = 64
 	// The world does so at its first reduction, or after this many calls.
 	earlyCalls = 3
@@ -38,7 +38,8 @@ func (b *Areas) retry(r *Runner) bool {
 	return r.mu.TryLock()
 }
 
-// reserve reports whether r may have a shared area. It takes that of a runner which has made no call since the last look.
+// reserve reports whether r may have an area. If need be, it takes that of a runner
+// which has made no call since the last look.
 func (b *Areas) reserve(r *Runner) (ok bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -62,7 +63,7 @@ func (b *Areas) reserve(r *Runner) (ok bool, err error) {
 	return ok, err
 }
 
-// Close closes the runners that have shared areas. The engine must have stopped, so that their calls return.
+// Close closes the runners that have areas. The engine must have stopped, so that their calls return.
 func (b *Areas) Close() (err error) {
 	b.mu.Lock()
 	holders := slices.Clone(b.holders)
@@ -82,7 +83,7 @@ func (r *Runner) retireArea() error {
 	return b.retire()
 }
 
-// dropArea gives up r's shared area, and its place among the holders.
+// dropArea gives up r's area, and its place among the holders.
 func (r *Runner) dropArea() error {
 	r.areas.mu.Lock()
 	r.areas.holders = slices.DeleteFunc(r.areas.holders, func(h holder) bool { return h.runner == r })
@@ -124,7 +125,7 @@ func (r *Runner) provideArea(c *Call) error {
 	return err
 }
 
-// openArea returns nil on all ranks if one has no room for a shared area, or cannot map it.
+// openArea returns nil on all ranks if one has no room for an area, or cannot map it.
 func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	e, t := r.context.Engine(), r.hierarchy.near(r.context.Rank(), r.context.Size())
 	marked, or := s, datatype.Reduction{Op: datatype.BitOr, Kernel: datatype.BitOr.Kernel(datatype.Byte), Unit: 1}

@@ -2,8 +2,8 @@
 //
 // The functions that take a team record a schedule of messages, so one text serves the blocking,
 // nonblocking and persistent forms, and can be counted without an engine. Each is correct even
-// if every send waits for its receive. A shared area does the same jobs for the ranks of one host, in
-// shared memory. A [Runner] combines the two along the hierarchy of hosts. Which algorithm runs
+// if every send waits for its receive. An area of shared memory does the same jobs for the ranks of
+// one host. A [Runner] combines the two along the hierarchy of hosts. Which algorithm runs
 // is decided by the tables in table.go, from what all ranks agree on.
 //
 // Every way to reduce brackets its operands alike (see half), first within each host and then among the

@@ -111,7 +111,8 @@ func alltoallv(t *team, dst []byte, in *layout, src []byte, out *layout) {
 // Edge is a neighbour in a topology, and the part of a buffer that is for it or from it.
 type Edge struct{ Rank, Part int }
 
-// Neighbors are a rank's edges. Where two ranks share several, the first of one's Out meets the first of the other's In.
+// Neighbors are a rank's edges. Where two ranks share several,
+// the first of one's Out meets the first of the other's In.
 type Neighbors struct {
 	In, Out           []Edge
 	InParts, OutParts int // of the two buffers; some may have no edge

@@ -5,7 +5,8 @@ import (
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// Call is a collective, with arguments that have been checked. It is used once. A buffer that this rank does not use is empty.
+// Call is a collective, with arguments that have been checked. It is used once.
+// A buffer that this rank does not use is empty.
 type Call struct {
 	comm.Signature                 // all but its Number
 	Does           comm.Collective // the same as Kind, unless that is built on another collective
@@ -21,7 +22,7 @@ type Call struct {
 }
 
 // execution is one collective on one rank. It records steps, and if the call is a blocking one
-// with a shared area, runs them whenever it turns to the shared area.
+// with a shared area, runs them whenever it turns to that.
 type execution Call
 
 // progress is the runner's part of a Call. Were the call behind a pointer in it instead, Go would put that on the heap.

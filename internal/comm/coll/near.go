@@ -14,7 +14,7 @@ func (x *execution) nearTeam() team {
 	return t
 }
 
-// enter runs the steps so far, and reports whether the shared area can be used.
+// enter runs the steps so far, and reports whether the area can be used.
 func (x *execution) enter() bool {
 	if x.area != nil && x.steps != nil && x.err == nil {
 		x.err = x.steps.Run()
@@ -22,7 +22,7 @@ func (x *execution) enter() bool {
 	return x.area != nil && x.err == nil
 }
 
-// did takes the result of some work in the shared area, and reports false if that has yet to be done by messages.
+// did takes the result of some work in the area, and reports false if that has yet to be done by messages.
 func (x *execution) did(err error) bool {
 	if err == errRetired { //nolint:errorlint // it is never wrapped
 		x.area, x.err = nil, x.runner.dropArea()
@@ -32,10 +32,11 @@ func (x *execution) did(err error) bool {
 	return true
 }
 
-// meet is a step in the shared area, if there is one. All ranks then hear of a mismatch, even if some have chosen another way.
+// meet is a step in the area, if there is one. All ranks then hear of a mismatch,
+// even if some have chosen another way.
 func (x *execution) meet() bool { return x.enter() && x.did(x.area.post(nil)) }
 
-// choose returns byMessages without a shared area.
+// choose returns byMessages if there is no area.
 func (x *execution) choose(table rules, bytes, posted int, traits trait) algorithm {
 	b := x.area
 	if b == nil {
@@ -83,7 +84,7 @@ func (x *execution) reduceNear(dst, src []byte, root int) {
 	reduce(&near, dst, src, op, root)
 }
 
-// wholeInArea runs a collective of one host if the shared area has a way to, and reports whether it did.
+// wholeInArea runs a collective of one host if the area has a way to, and reports whether it did.
 func (x *execution) wholeInArea(dst, src []byte) bool {
 	if !x.enter() {
 		return x.err != nil
@@ -115,7 +116,7 @@ func (x *execution) wholeInArea(dst, src []byte) bool {
 	return x.err != nil
 }
 
-// gatherInArea fills each part of n bytes of dst from an offset on in that rank's src, if the shared area has a way to.
+// gatherInArea fills each part of n bytes of dst from an offset on in that rank's src, if the area has a way to.
 func (x *execution) gatherInArea(dst, src []byte, n, offset int) bool {
 	if x.choose(areaGatherRules, n*x.size, len(src), 0) == directCopies {
 		if x.Does == comm.Alltoall && same(dst, src) {

@@ -41,15 +41,18 @@ func (r *Runner) QuickBarrier() (done bool, err error) {
 	return true, r.conclude(s.Number, err)
 }
 
-// QuickAllreduce is a short Allreduce in the shared area, with a predefined op. The buffers are as long as each other, and apart or the same.
+// QuickAllreduce is a short Allreduce in the shared area, with a predefined op.
+// The buffers are as long as each other, and apart or the same.
 func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op datatype.Op) (done bool, err error) {
-	s, k := comm.Signature{Kind: comm.Allreduce, Length: int64(len(src)), Element: element, Op: op}, op.Kernel(element.Basic())
+	s := comm.Signature{Kind: comm.Allreduce, Length: int64(len(src)), Element: element, Op: op}
+	k := op.Kernel(element.Basic())
 	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.beginQuick(&s, true) {
 		return false, nil
 	}
 	defer r.mu.Unlock()
 	r.area.signature.Set(&s)
-	if err = r.area.reducePiece(dst, src, int(element.Size), k); err == errRetired { //nolint:errorlint // it is never wrapped
+	err = r.area.reducePiece(dst, src, int(element.Size), k)
+	if err == errRetired { //nolint:errorlint // it is never wrapped
 		err = r.withoutArea(&Call{
 			Signature: s, Does: comm.Allreduce, Dst: datatype.Raw(dst), Src: datatype.Raw(src),
 			Reduction: datatype.Reduction{Op: op, Kernel: k, Unit: int(element.Size)},
@@ -58,7 +61,7 @@ func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op da
 	return true, r.conclude(s.Number, err)
 }
 
-// withoutArea runs a call that has found the shared area retired.
+// withoutArea runs a call that has found the area retired.
 func (r *Runner) withoutArea(c *Call) error {
 	if err := r.dropArea(); err != nil {
 		return err

@@ -14,20 +14,20 @@ const (
 	bruck
 
 	// The ways for the ranks of a host that have a shared area.
-	byMessages   // after a step in the shared area, in which all hear of a mismatch
+	byMessages   // after a step in the area, in which all hear of a mismatch
 	streamed     // by messages, and the root waits for nobody
-	inArea       // the data goes through the shared area
+	inArea       // the data goes through the area
 	directCopies // the ranks copy to and from each other's buffers
 )
 
-// trait is something that holds of a call, or of the shared area that it could use.
+// trait is something that holds of a call, or of the area that it could use.
 type trait uint8
 
 const (
 	commutative trait = 1 << iota
 	powerOfTwo        // the number of ranks is one
 	divisible         // there is an element for each rank
-	flat              // the shared area has few enough ranks that all look at each other
+	flat              // the area has few enough ranks that all look at each other
 	copiers           // its ranks can reach each other's memory
 	fits              // what a rank posts, or in a reduction one element, fits a slot
 	foldable          // one rank can read what all the others post, in little time

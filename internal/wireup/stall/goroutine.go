@@ -18,8 +18,9 @@ type Frame struct {
 func Harmless(stack []Frame) bool {
 	for i, f := range stack {
 		switch f.Function {
-		case "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait", "internal/sync.(*Mutex).lockSlow", "sync.runtime_SemacquireRWMutex",
-			"sync.runtime_SemacquireRWMutexR", "os/signal.loop", "runtime/pprof.profileWriter", "runtime.ReadTrace",
+		case "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait", "internal/sync.(*Mutex).lockSlow",
+			"sync.runtime_SemacquireRWMutex", "sync.runtime_SemacquireRWMutexR",
+			"os/signal.loop", "runtime/pprof.profileWriter", "runtime.ReadTrace",
 			Module + "/internal/comm.(*Engine).sleep":
 			return true
 		case "net/http.(*Server).Serve", "net/http.(*conn).serve":

@@ -66,10 +66,12 @@ func (w Wait) Where() string {
 // notes returns what else is known of a rank that may be the cause.
 func (s State) notes() (notes []string) {
 	for _, m := range s.Unreceived {
-		notes = append(notes, fmt.Sprintf("has not received a message from rank %d, tag %d%s", m.From, m.Tag, on(m.Comm)))
+		note := fmt.Sprintf("has not received a message from rank %d, tag %d%s", m.From, m.Tag, on(m.Comm))
+		notes = append(notes, note)
 	}
 	if s.Timer > 0 {
-		notes = append(notes, fmt.Sprintf("has a timer that is due in %v, and may go on then", s.Timer.Round(time.Second)))
+		due := s.Timer.Round(time.Second)
+		notes = append(notes, fmt.Sprintf("has a timer that is due in %v, and may go on then", due))
 	}
 	return notes
 }

@@ -94,5 +94,6 @@ func (d *Detector) Deadlocked(states []State, size int) bool {
 	for _, s := range states {
 		inFlight += s.Sent - s.Received
 	}
-	return inFlight == 0 && slices.EqualFunc(previous, d.previous, func(a, b State) bool { return a.Sent == b.Sent && a.Received == b.Received })
+	unmoved := func(a, b State) bool { return a.Sent == b.Sent && a.Received == b.Received }
+	return inFlight == 0 && slices.EqualFunc(previous, d.previous, unmoved)
 }

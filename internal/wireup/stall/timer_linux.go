@@ -27,7 +27,8 @@ func nextTimer() time.Duration {
 			}
 			var call int
 			var set, events, count, limit uint64
-			if _, err := fmt.Sscanf(string(text), "%d %v %v %v %v", &call, &set, &events, &count, &limit); err == nil && call == unix.SYS_EPOLL_PWAIT {
+			_, err = fmt.Sscanf(string(text), "%d %v %v %v %v", &call, &set, &events, &count, &limit)
+			if err == nil && call == unix.SYS_EPOLL_PWAIT {
 				return time.Duration(max(int32(limit), 0)) * time.Millisecond
 			}
 		}
