@@ -34,6 +34,7 @@ linters:
           files: ["**/internal/run/**"]
           list-mode: lax
           allow:
+            - github.com/muster-mpi/muster/internal$ # the C library's sources, as text
             - github.com/muster-mpi/muster/internal/run
             - github.com/muster-mpi/muster/internal/plan
             - github.com/muster-mpi/muster/internal/wireup

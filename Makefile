@@ -1,9 +1,26 @@
-.PHONY: build test lint api matrix race race-launcher cross dist soak bench bench-hosts
+.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
 build: ## a static binary in bin/
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o bin/muster ./cmd/muster
+
+library: ## the C library in lib/ and include/, where that binary finds it
+	go run ./tools/libmpi -werror=false .
+
+# After `make build library` these are current, so that `sudo make install` needs no Go.
+SOURCES = go.mod $(shell find cmd internal mpi -type f ! -name '*_test.go' ! -path '*/testdata/*')
+bin/muster: $(SOURCES)
+	$(MAKE) build
+lib/muster/sources.sum: $(SOURCES)
+	$(MAKE) library
+
+PREFIX ?= /usr/local
+# Some shells leave the tilde in PREFIX=~/muster alone.
+INSTALLED = $(DESTDIR)$(if $(filter ~ ~/%,$(PREFIX)),$(HOME)$(subst ~~,,~$(PREFIX)),$(PREFIX))
+install: bin/muster lib/muster/sources.sum
+	tools/dist/stage bin/muster . '$(INSTALLED)'
+	umask 022; bin/muster manual '$(INSTALLED)/share'
 
 test:
 	go test ./...
@@ -13,6 +30,7 @@ lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
 	$(LINTER) run ./...
+	tools/lint/c
 
 RELEASES = 98caf69
 api:
@@ -36,6 +54,9 @@ race-launcher:
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./mpi/... ./examples/...
+
+smoke-arm64: ## builds the C library with a cross compiler, and runs programs on it under qemu-user
+	tools/dist/cross arm64
 
 dist: ## archives and packages in dist/
 	tools/dist/build $(VERSION)

@@ -83,6 +83,10 @@ func TestDocsCommandsRun(t *testing.T) {
 	for _, command := range commands {
 		t.Run(strings.TrimSpace(command), func(t *testing.T) {
 			s := newSandbox(t)
+			if regexp.MustCompile(`--libmpi|muster (cc|c\+\+) |\.c\b`).MatchString(command) {
+				s = librarySandbox(t)
+				s.run(`cp -r "$ROOT/examples" "$ROOT/examples/c/heat.c" .`).succeeds()
+			}
 			var hosts []string
 			if strings.Contains(command, " -H ") && !strings.Contains(command, "--topology") {
 				hosts = bed(t, "with-hosts", "3")

@@ -112,7 +112,8 @@ func newSandbox(t *testing.T) *sandbox {
 	s.env = slices.DeleteFunc(os.Environ(),
 		regexp.MustCompile(`^(OMP|OMPI|PRTE|MUSTER|SLURM|PBS|LSB|FLUX|MPIEXEC|GOMAXPROCS)[_=]`).MatchString)
 	s.env = append(s.env, "PATH="+binDir+":"+os.Getenv("PATH"), "TMPDIR="+s.tmp, s.mark, "MUSTER_BUSY=ignore",
-		"OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1")
+		"OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"MUSTER_CACHE="+libraryCache())
 	return s
 }
 

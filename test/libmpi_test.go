@@ -1,20 +1,12 @@
 package test
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/muster-mpi/muster/internal/libmpi/build"
 )
-
-var buildLibrary = sync.OnceValue(func() error {
-	return build.Tree(context.Background(), build.Options{Source: "..", Dest: filepath.Join(binDir, "tree")})
-})
 
 // cInterface is a way to build a C program that then runs on our library.
 type cInterface struct{ name, compile, needs string }
@@ -29,14 +21,12 @@ var cInterfaces = []cInterface{
 // onOurLibrary returns a sandbox whose programs find our library first, and whose ./cc builds for an interface.
 func onOurLibrary(t *testing.T, i cInterface) *sandbox {
 	needCommand(t, i.needs, "gcc, libopenmpi-dev or libmpich-dev")
-	if err := buildLibrary(); err != nil {
-		t.Fatal(err)
-	}
 	programs, err := filepath.Abs("testdata/mpi")
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, tree := newSandbox(t), filepath.Join(binDir, "tree")
+	s := newSandbox(t)
+	tree := s.needLibrary()
 	s.env = append(s.env, "TREE="+tree, "PROGRAMS="+programs, "LD_LIBRARY_PATH="+tree+"/lib/muster")
 	s.write("cc", "#!/bin/sh\nexec "+i.compile+" -Wall -Wextra -Werror -pthread -lm\n")
 	return s

@@ -14,6 +14,9 @@ func TestExamplesCheckThemselves(t *testing.T) {
 	}
 	s := newSandbox(t)
 	for _, e := range examples {
+		if e.Name() == "c" {
+			continue // TestSourceFilesAreBuiltOnceAndRun has these
+		}
 		for _, launch := range []string{"", "mpirun -n 4 ", "mpirun -n 3 --mca btl tcp,self "} {
 			s.run(launch + e.Name()).succeeds().shows(`\A.*ok\n\z`)
 		}

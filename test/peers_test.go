@@ -60,7 +60,7 @@ func (p peer) compile(s *sandbox, name string, flags ...string) string {
 		flags = append(flags, "-Wl,-rpath,"+p.prefix+"/lib")
 	}
 	cmd := exec.Command(p.compiler, slices.Concat([]string{"-o", path, "testdata/c/" + name + ".c"}, flags)...)
-	cmd.Env = append(os.Environ(), "OMPI_CC=gcc", "MPICH_CC=gcc")
+	cmd.Env = append(os.Environ(), "OMPI_CC=gcc", "MPICH_CC=gcc", "MUSTER_CACHE="+libraryCache())
 	if out, err := cmd.CombinedOutput(); err != nil {
 		s.Fatalf("%v\n%s", err, out)
 	}

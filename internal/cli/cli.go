@@ -14,6 +14,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/words"
+	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -24,6 +25,8 @@ func Main(args []string) int {
 	switch name := filepath.Base(args[0]); {
 	case len(args) > 2 && args[1] == "agent" && strings.HasPrefix(args[2], "--"):
 		err = serveAgent(args[2:])
+	case clib.OfWrapper(name) != nil:
+		err = compile(clib.OfWrapper(name), args[1:])
 	case isMpirun(name) && len(args) > 1 && args[1] == cobra.ShellCompRequestCmd:
 		err = execute(slices.Insert(args[1:], 1, "run"))
 	case isMpirun(name):
@@ -72,6 +75,7 @@ func execute(args []string) error {
 	})
 	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(),
 		linkCommand(), manualCommand(), errandCommand())
+	root.AddCommand(compilerCommands()...)
 	root.SetArgs(args)
 	return root.Execute()
 }

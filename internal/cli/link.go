@@ -6,17 +6,32 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/muster-mpi/muster/internal/run/clib"
 )
 
 func linkCommand() *cobra.Command {
-	return &cobra.Command{
+	var compilers bool
+	cmd := &cobra.Command{
 		Use:   "link DIR",
 		Short: "Put mpirun and mpiexec links to muster in a folder; nothing there is overwritten",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(_ *cobra.Command, args []string) error { return makeLinks(args[0]) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			names := []string{"mpirun", "mpiexec"}
+			for _, l := range clib.Languages() {
+				if compilers {
+					names = append(names, l.Wrappers...)
+				}
+			}
+			return makeLinks(args[0], names)
+		},
 	}
+	cmd.Flags().BoolVar(&compilers, "compilers", false, "also link mpicc, mpicxx and mpic++, for muster's MPI library")
+	return cmd
 }
 
 func sameFile(a, b string) bool {
@@ -25,7 +40,7 @@ func sameFile(a, b string) bool {
 	return err1 == nil && err2 == nil && os.SameFile(x, y)
 }
 
-func makeLinks(dir string) error {
+func makeLinks(dir string, names []string) error {
 	if dir == "" {
 		return errors.New("the folder's name is empty; is a shell variable unset?")
 	}
@@ -34,7 +49,7 @@ func makeLinks(dir string) error {
 		return internal(err)
 	}
 	var missing []string
-	for _, name := range []string{"mpirun", "mpiexec"} {
+	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err != nil {
 			missing = append(missing, path)
@@ -50,8 +65,12 @@ func makeLinks(dir string) error {
 			return err
 		}
 	}
-	fmt.Printf("mpirun and mpiexec in %s are muster.\n", dir)
-	if found, _ := exec.LookPath("mpirun"); !sameFile(found, self) {
+	last := len(names) - 1
+	fmt.Printf("%s and %s in %s are muster.\n", strings.Join(names[:last], ", "), names[last], dir)
+	if slices.ContainsFunc(names, func(name string) bool {
+		found, _ := exec.LookPath(name)
+		return !sameFile(found, self)
+	}) {
 		fmt.Println("To use them, put that folder first on PATH.")
 	}
 	return nil

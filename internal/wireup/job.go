@@ -54,6 +54,7 @@ type Local struct {
 	Oversubscribed bool
 	FirstNodeRank  int  // node ranks number the ranks of all the launch's jobs on a host
 	RepeatLogs     bool // equal messages are not folded
+	OnlyMuster     bool // a rank may join only with muster's library
 	// Binding says where a rank is bound. It may be nil, and is called only if some rank asks.
 	Binding func(rank int) (b Binding, bound bool)
 }

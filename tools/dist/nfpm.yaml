@@ -2,13 +2,17 @@ name: muster
 arch: ${GOARCH}
 version: ${VERSION}
 maintainer: The muster authors
-description: Places, binds and launches MPI programs; a drop-in mpirun
+description: Places, binds and launches MPI programs; a drop-in mpirun, and an MPI library
 homepage: https://github.com/muster-mpi/muster
 license: Apache-2.0
 section: science
-# No mpirun: that name belongs to the system's MPI. `muster link DIR` makes it elsewhere.
+# No mpirun, mpicc or libmpi in the usual places: those names belong to the system's MPI.
+# Ours are under /usr/lib/muster.
 contents:
   - {src: dist/tree/bin/muster, dst: /usr/bin/muster}
+  - {src: dist/tree/lib/muster, dst: /usr/lib/muster, type: tree}
+  - {src: dist/tree/include/muster, dst: /usr/include/muster, type: tree}
+  - {src: dist/tree/lib/pkgconfig/muster.pc, dst: /usr/lib/pkgconfig/muster.pc}
   - {src: dist/tree/share/man/man1/*, dst: /usr/share/man/man1/}
   - {src: dist/tree/share/bash-completion/completions/muster, dst: /usr/share/bash-completion/completions/muster}
   - {src: dist/tree/share/zsh/vendor-completions/_muster, dst: /usr/share/zsh/vendor-completions/_muster, packager: deb}

@@ -7,10 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 	"github.com/muster-mpi/muster/internal/libmpi/gen"
@@ -22,6 +25,7 @@ type Options struct {
 	Dest   string
 	CC     string // the C compiler; cc if empty
 	GOARCH string // this machine's if empty
+	Werror bool   // for us, but not for users, whose compiler may warn of more than any that we have tried
 }
 
 // sonames are those of each interface's front.
@@ -35,6 +39,12 @@ var sonames = map[api.ABI][]string{
 func Tree(ctx context.Context, o Options) (err error) {
 	b := builder{Options: o}
 	b.CC = cmp.Or(o.CC, "cc")
+	if b.CC, err = exec.LookPath(b.CC); err == nil {
+		b.CC, err = filepath.Abs(b.CC)
+	}
+	if err != nil {
+		return fmt.Errorf("the C library needs a C compiler: %w", err)
+	}
 	if b.Source, err = filepath.Abs(o.Source); err != nil {
 		return err
 	}
@@ -49,7 +59,8 @@ func Tree(ctx context.Context, o Options) (err error) {
 	if err := cmp.Or(os.MkdirAll(b.lib, 0o777), write(header, gen.Header(api.Standard))); err != nil {
 		return err
 	}
-	if err := os.Symlink(sonames[api.Standard][0], filepath.Join(b.lib, "libmpi_abi.so")); !errors.Is(err, os.ErrExist) && err != nil {
+	err = os.Symlink(sonames[api.Standard][0], filepath.Join(b.lib, "libmpi_abi.so"))
+	if err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
 	var jobs sync.WaitGroup
@@ -57,7 +68,7 @@ func Tree(ctx context.Context, o Options) (err error) {
 	for _, abi := range api.ABIs() {
 		jobs.Go(func() { results[abi] = b.front(ctx, abi) })
 	}
-	err = b.core(ctx)
+	err = cmp.Or(b.auditor(ctx), b.core(ctx))
 	jobs.Wait()
 	return cmp.Or(err, cmp.Or(results...))
 }
@@ -71,6 +82,14 @@ func write(path, content string) error {
 	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666))
 }
 
+// command returns one that is interrupted when the context ends, so that it can stop its own children.
+func (b *builder) command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	c := exec.CommandContext(ctx, name, args...)
+	c.Env, c.WaitDelay = append(os.Environ(), "TMPDIR="+b.work), time.Second
+	c.Cancel = func() error { return c.Process.Signal(os.Interrupt) }
+	return c
+}
+
 func run(c *exec.Cmd) error {
 	if out, err := c.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", c.Args[0], err, out)
@@ -78,42 +97,76 @@ func run(c *exec.Cmd) error {
 	return nil
 }
 
+// cc runs the C compiler in a folder.
+func (b *builder) cc(ctx context.Context, dir string, args ...string) error {
+	flags := []string{"-std=c11", "-O2", "-fPIC", "-Wall", "-Wextra"}
+	if b.Werror {
+		flags = append(flags, "-Werror")
+	}
+	c := b.command(ctx, b.CC, append(flags, args...)...)
+	c.Dir = dir
+	return run(c)
+}
+
 func (b *builder) core(ctx context.Context) error {
 	glue, overlay := filepath.Join(b.work, "glue.go"), filepath.Join(b.work, "overlay.json")
-	replace, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(b.Source, "internal/libmpi/core/glue.go"): glue}})
+	replace, err := json.Marshal(map[string]map[string]string{
+		"Replace": {filepath.Join(b.Source, "internal/libmpi/core/glue.go"): glue},
+	})
 	if err := cmp.Or(err, write(glue, gen.Glue()), write(overlay, string(replace))); err != nil {
 		return err
 	}
-	c := exec.CommandContext(ctx, "go", "build", "-C", b.Source, "-buildmode=c-shared", "-buildvcs=false", "-trimpath",
-		"-tags=libmpi", "-overlay", overlay, "-ldflags=-w -X runtime.godebugDefault=asyncpreemptoff=1,gcshrinkstackoff=1",
+	c := b.command(ctx, "go", "build", "-C", b.Source, "-buildmode=c-shared", "-buildvcs=false", "-trimpath",
+		"-tags=libmpi", "-overlay", overlay,
+		"-ldflags=-w -X runtime.godebugDefault=asyncpreemptoff=1,gcshrinkstackoff=1",
 		"-o", filepath.Join(b.lib, "libmuster.so"), "./internal/libmpi/core")
-	c.Env = append(os.Environ(), "CGO_ENABLED=1", "CC="+b.CC, "GOARCH="+b.GOARCH)
+	c.Env = append(c.Env, "CGO_ENABLED=1", "CC='"+b.CC+"'", "GOARCH="+b.GOARCH)
 	if err := run(c); err != nil {
 		return err
 	}
 	return os.RemoveAll(filepath.Join(b.lib, "libmuster.h"))
 }
 
+// Headers writes each interface's generated headers into a folder of its name.
+func Headers(dir string) (err error) {
+	for _, abi := range api.ABIs() {
+		err = cmp.Or(err, headers(filepath.Join(dir, abi.String()), abi))
+	}
+	return err
+}
+
+func headers(dir string, abi api.ABI) error {
+	return cmp.Or(write(filepath.Join(dir, "mpi.h"), gen.Header(abi)),
+		write(filepath.Join(dir, "link.h"), gen.Link(abi)))
+}
+
 func (b *builder) front(ctx context.Context, abi api.ABI) error {
 	dir, sources := filepath.Join(b.work, abi.String()), filepath.Join(b.Source, "internal/libmpi/front")
-	files, err := filepath.Glob(filepath.Join(sources, "*.c"))
-	err = cmp.Or(err, write(filepath.Join(dir, "mpi.h"), gen.Header(abi)), write(filepath.Join(dir, "link.h"), gen.Link(abi)),
-		write(filepath.Join(dir, "exports.c"), gen.Front(abi)))
-	cc := func(args ...string) error {
-		c := exec.CommandContext(ctx, b.CC, args...)
-		c.Dir = dir
-		return run(c)
+	// The names of the folders may hold what Glob takes for a pattern.
+	files, err := fs.Glob(os.DirFS(sources), "*.c")
+	if err := cmp.Or(err, headers(dir, abi), write(filepath.Join(dir, "exports.c"), gen.Front(abi))); err != nil {
+		return err
 	}
-	if err == nil {
-		// Exceptions pass through the front, from an error handler to the program.
-		flags := []string{"-c", "-std=c11", "-O2", "-fPIC", "-fexceptions", "-Wall", "-Wextra", "-Werror", "-I.", "-I", sources}
-		err = cc(append(append(flags, "exports.c"), files...)...)
+	// Exceptions pass through the front, from an error handler to the program.
+	compile := []string{"-c", "-fexceptions", "-I.", "-I", sources, "exports.c"}
+	objects := []string{"exports.o"}
+	for _, name := range files {
+		compile = append(compile, filepath.Join(sources, name))
+		objects = append(objects, strings.TrimSuffix(name, ".c")+".o")
 	}
-	objects, globErr := filepath.Glob(filepath.Join(dir, "*.o"))
+	err = b.cc(ctx, dir, compile...)
 	for _, soname := range sonames[abi] {
-		if err = cmp.Or(err, globErr); err == nil {
-			err = cc(append(objects, "-shared", "-pthread", "-ldl", "-Wl,-z,defs,-z,nodelete,-soname,"+soname, "-o", filepath.Join(b.lib, soname))...)
+		if err == nil {
+			err = b.cc(ctx, dir, append(objects, "-shared", "-pthread", "-ldl",
+				"-Wl,-z,defs,-z,nodelete,-soname,"+soname, "-o", filepath.Join(b.lib, soname))...)
 		}
 	}
 	return err
+}
+
+// auditor builds the library behind --libmpi, which links no other.
+func (b *builder) auditor(ctx context.Context) error {
+	return b.cc(ctx, b.work, "-shared", "-nostdlib", "-ffreestanding", "-fno-stack-protector", "-U_FORTIFY_SOURCE",
+		"-fvisibility=hidden", "-Wl,-z,defs", filepath.Join(b.Source, "internal/libmpi/audit/audit.c"),
+		"-o", filepath.Join(b.lib, "libmuster-audit.so"))
 }

@@ -14,18 +14,18 @@
 #endif
 
 /* The predefined callbacks of attributes, for the interfaces in which they are functions. */
-#define MUSTER_DUP_FN(name)                                                                                            \
-    int name(uintptr_t from, int key, void *state, void *value, void **copy, int *copied) {                            \
-        (void)from, (void)key, (void)state;                                                                            \
-        *copy = value;                                                                                                 \
-        *copied = 1;                                                                                                   \
-        return MPI_SUCCESS;                                                                                            \
+#define MUSTER_DUP_FN(name)                                                                 \
+    int name(uintptr_t from, int key, void *state, void *value, void **copy, int *copied) { \
+        (void)from, (void)key, (void)state;                                                 \
+        *copy = value;                                                                      \
+        *copied = 1;                                                                        \
+        return MPI_SUCCESS;                                                                 \
     }
-#define MUSTER_NULL_COPY_FN(name)                                                                                      \
-    int name(uintptr_t from, int key, void *state, void *value, void **copy, int *copied) {                            \
-        (void)from, (void)key, (void)state, (void)value, (void)copy;                                                   \
-        *copied = 0;                                                                                                   \
-        return MPI_SUCCESS;                                                                                            \
+#define MUSTER_NULL_COPY_FN(name)                                                           \
+    int name(uintptr_t from, int key, void *state, void *value, void **copy, int *copied) { \
+        (void)from, (void)key, (void)state, (void)value, (void)copy;                        \
+        *copied = 0;                                                                        \
+        return MPI_SUCCESS;                                                                 \
     }
 
 extern struct muster_shared muster_shared;

@@ -80,6 +80,7 @@ type Launch struct {
 	NoTree     bool
 	Concurrent int // most agents being started at once by one process
 
+	LibMPI        LibMPI
 	PreloadBinary bool
 	Prefix        string
 	ReportPID     string

@@ -21,6 +21,7 @@ func programOptions() []Option {
 			Help: "Read the programs from a file: each line holds one's options and command, " +
 				"and may go on after `\\`. " +
 				"With `--configfile`, the file may hold options alone, and the command line's come first."},
+		libMPIOption(),
 	}
 }
 

@@ -33,6 +33,7 @@ type agent struct {
 	relay        *starter.Relay
 	streams      mailbox[link.Header, net.Conn]
 	images       mailbox[link.Image, stored]
+	libraries    libraries
 	askers       askers
 	policyThread func() chan<- func()
 	input        *os.File // the launcher's own standard input, or nil

@@ -51,6 +51,9 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := j.useLibrary(p); err != nil {
+		return nil, err
+	}
 	p.files = namedFiles(j.run.agent.inherited, p)
 	p.terminal = j.Terminal || linksOpenMPI(p.path)
 	if len(j.Wrapper) > 0 {

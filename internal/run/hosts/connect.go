@@ -153,6 +153,8 @@ func (s *Set) listen(h *host, l *link.ToAgent, arrivals chan<- arrival) error {
 			arrivals <- arrival{err: fmt.Errorf("on %s: %w", h.Name, report.Failure)}
 		case report.Signalled != 0:
 			s.options.Signalled(report.Signalled)
+		case report.Lacks != nil:
+			go s.sendLibrary(l, *report.Lacks)
 		}
 	}
 }

@@ -30,6 +30,8 @@ type Options struct {
 	Input     *os.File             // for this host's agent to hand to a rank; may be nil
 	Progress  *os.File             // a terminal on which to show a slow start; may be nil
 	Signalled func(syscall.Signal) // hears of the signals that the scheduler sends to other processes than ours
+
+	Library func(lacked link.Library) []byte // returns an encoded link.Bundle
 }
 
 // Set is some hosts and their agents. It is safe for concurrent use.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -38,11 +39,11 @@ type imageSource struct{ name, path string }
 
 func sendsImages(job *plan.Job) bool {
 	return job.Launch.PreloadBinary || slices.ContainsFunc(job.Programs, func(p cmdline.Program) bool {
-		return len(p.Args) > 0 && isGoSource(p.Args[0])
+		return len(p.Args) > 0 && (isGoSource(p.Args[0]) || clib.OfSource(p.Args[0]) != nil)
 	})
 }
 
-// load builds a job's programs that are Go source, and reads those that are to be preloaded. The others are nil.
+// load builds a job's programs that are source, and reads those that are to be preloaded. The others are nil.
 func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
 	list := make([]*image, len(job.Programs))
 	if job.Show.DryRun || !sendsImages(job) {
@@ -52,8 +53,8 @@ func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
 	defer all.mu.Unlock()
 	for i, p := range job.Programs {
 		name := p.Args[0]
-		source, isGo := imageSource{name, p.Path}, isGoSource(name)
-		if !isGo && !job.Launch.PreloadBinary {
+		source, isGo, language := imageSource{name, p.Path}, isGoSource(name), clib.OfSource(name)
+		if !isGo && language == nil && !job.Launch.PreloadBinary {
 			continue
 		} else if list[i] = all.loaded[source]; list[i] != nil {
 			continue
@@ -62,6 +63,9 @@ func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
 		var err error
 		if isGo {
 			bytes, err = all.build(ctx, name)
+		} else if language != nil {
+			bytes, err = language.Build(ctx, name, all.stderr)
+			name = strings.TrimSuffix(name, filepath.Ext(name))
 		} else {
 			bytes, err = readProgram(p)
 		}

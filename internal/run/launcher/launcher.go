@@ -33,15 +33,16 @@ type Streams struct {
 // Launcher is what one command has for all its runs. Signal, Suspend, Resume and
 // Resize may be called at any time, from any goroutine.
 type Launcher struct {
-	job      *plan.Job // the command line
-	ensemble *Ensemble // nil if that is itself the job
-	streams  Streams
-	log      *joblog.Log
-	console  *output.Console
-	notes    *notes
-	images   images
-	hosts    *hosts.Set
-	limit    supervise.Limit
+	job       *plan.Job // the command line
+	ensemble  *Ensemble // nil if that is itself the job
+	streams   Streams
+	log       *joblog.Log
+	console   *output.Console
+	notes     *notes
+	images    images
+	libraries libraries
+	hosts     *hosts.Set
+	limit     supervise.Limit
 
 	starting context.Context // it ends when nothing more is to be started
 	stop     context.CancelCauseFunc
@@ -61,6 +62,7 @@ func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log) (*
 		Survey: link.Survey{Devices: job.NeedsDevices(), Ledger: job.Busy != cmdline.BusyIgnore,
 			Executables: sendsImages(job)},
 		Signalled: func(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s, Relayed: true}) },
+		Library:   l.bundleOf,
 	}
 	if ensemble != nil {
 		options.Hosts, options.Survey = ensemble.hosts, ensemble.survey
@@ -125,6 +127,9 @@ func (l *Launcher) Launch() supervise.Outcome {
 	var err error
 	if l.ensemble == nil {
 		_, err = l.images.load(ctx, l.job) // a program that does not build is no reason to log in anywhere
+	}
+	if err == nil && l.ensemble == nil {
+		_, err = l.libraryOf(ctx, l.job)
 	}
 	if err == nil {
 		err = l.hosts.Connect(ctx)

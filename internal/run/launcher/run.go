@@ -146,6 +146,9 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 	if c.Dir, err = os.Getwd(); err != nil {
 		return c, fmt.Errorf("cannot tell the current directory: %w", err)
 	}
+	if c.Library, err = l.libraryOf(ctx, r.job); err != nil {
+		return c, err
+	}
 	c.Hostname, _ = os.Hostname() // it only labels a report
 	r.images, err = l.images.load(ctx, r.job)
 	c.Images = make([]*link.Image, len(r.images))

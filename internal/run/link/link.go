@@ -22,12 +22,13 @@ type Stream byte
 
 // The kinds of stream.
 const (
-	control Stream = iota
-	Output         // frames from a run's ranks
-	Stdin          // for a run's ranks
-	File           // an Image, then its bytes
-	Relay          // a starter's request, and perhaps then the link to a further agent
-	Ps             // the agent writes a description of its ranks
+	control   Stream = iota
+	Output           // frames from a run's ranks
+	Stdin            // for a run's ranks
+	File             // an Image, then its bytes
+	Relay            // a starter's request, and perhaps then the link to a further agent
+	Ps               // the agent writes a description of its ranks
+	Libraries        // a Bundle
 )
 
 // Header starts a stream.

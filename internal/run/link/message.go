@@ -70,6 +70,7 @@ type Report struct {
 
 	Machine   *Machine       `cbor:",omitempty"`
 	Signalled syscall.Signal `cbor:",omitempty"` // the scheduler has sent the agent this
+	Lacks     *Library       `cbor:",omitempty"`
 
 	Claimed     *Claimed     `cbor:",omitempty"`
 	Interrupted *Interrupted `cbor:",omitempty"`
@@ -160,6 +161,7 @@ type Job struct {
 	RepeatHelp     bool
 	Wrapper        []string // a command that starts each rank
 	Tasks          bool     // a rank's place may go to another, so its children end with it
+	Library        *Library // nil unless programs are turned to muster's
 }
 
 // Program is what some ranks run.

@@ -30,6 +30,7 @@ type Config struct {
 	Machines []plan.Machine
 	Networks []link.Network
 	Images   []*link.Image // by program; nil for one that is not sent
+	Library  *link.Library // nil unless programs are turned to muster's
 	Family   string        // the start of its jobs' names, which no other run has
 	Dir      string        // the caller's working directory
 	Hostname string        // the launcher's

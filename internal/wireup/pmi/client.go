@@ -90,7 +90,8 @@ func join(conn io.ReadWriteCloser, rank, size int, getenv func(string) string) (
 }
 
 func (c *client) greet() error {
-	if _, err := c.call("response_to_init", "init", "pmi_version", "1", "pmi_subversion", "1"); err != nil {
+	if _, err := c.call("response_to_init", "init", "pmi_version", "1", "pmi_subversion", "1",
+		"library", wireup.Signature); err != nil {
 		return err
 	}
 	maxes, err := c.call("maxes", "get_maxes")

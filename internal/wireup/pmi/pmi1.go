@@ -35,6 +35,7 @@ func (s *session) nextLine() error {
 	case "":
 		return fmt.Errorf("%w: a line has no command", errProtocol)
 	case "init":
+		s.ours = f["library"] == wireup.Signature
 		return s.init(f["pmi_version"])
 	case "get_maxes":
 		s.write(formatLine("maxes", "kvsname_max", strconv.Itoa(maxName),

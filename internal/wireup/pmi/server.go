@@ -42,6 +42,7 @@ type session struct {
 	rank  int
 	in    *bufio.Reader
 	v2    bool
+	ours  bool // the rank runs on muster's library
 	held  atomic.Int32
 
 	spawning spawnRequest
@@ -103,6 +104,7 @@ func (s *session) join() {
 	for _, kind := range []string{"shm", "vci"} {
 		s.store.Cleanup(fmt.Sprintf("/dev/shm/mpich_%s_%x_%d", kind, h.Sum32(), node), false)
 	}
+	s.store.CheckLibrary(s.rank, s.ours)
 	s.store.Join(s.rank)
 }
 

@@ -19,7 +19,8 @@ import (
 )
 
 // clientVersion is the libpmix that we claim to be, since servers shape their replies by it.
-const clientVersion = "3.2.5"
+// They pass over a suffix, which real releases have too.
+const clientVersion = "3.2.5" + wireup.Signature
 
 // Dial joins the job of the PMIx launcher that the environment describes.
 func Dial(getenv func(string) string) (wireup.Client, error) {

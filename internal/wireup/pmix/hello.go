@@ -11,6 +11,7 @@ type hello struct {
 	security   string
 	proc       proc
 	version    version
+	ours       bool // the client is muster's library
 	encoding   string
 	bufferKind uint8
 }
@@ -28,8 +29,10 @@ func parseHello(body []byte) (hello, error) {
 		d.fail(errUnsupported, "the client is a tool, of kind %d", kind)
 	}
 	h.proc = proc{d.cString(), d.u32()}
+	release := d.cString()
+	h.ours = release == clientVersion
 	// A suffix such as "rc2" stops the scan, after the parts that matter.
-	_, _ = fmt.Sscanf(d.cString(), "%d.%d.%d", &h.version[0], &h.version[1], &h.version[2])
+	_, _ = fmt.Sscanf(release, "%d.%d.%d", &h.version[0], &h.version[1], &h.version[2])
 	if d.more() {
 		h.encoding, h.bufferKind = d.cString(), d.u8()
 	}

@@ -119,7 +119,7 @@ func helloBody(p proc, encoding string) []byte {
 }
 
 func TestParseHello(t *testing.T) {
-	want := hello{"native", rankOf(3), version{4, 2, 2}, "v3", plainBuffer}
+	want := hello{"native", rankOf(3), version{4, 2, 2}, false, "v3", plainBuffer}
 	if got, err := parseHello(helloBody(rankOf(3), "v3")); err != nil || got != want {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}
