@@ -113,20 +113,3 @@ func (c *Context) Irecv(b datatype.Buffer, from, tag int) Request {
 	e.mu.Unlock()
 	return r
 }
-
-// Serve receives from any rank, for a goroutine that answers requests. It does not
-// poll: the program's own calls do that, or else the background goroutine.
-func (c *Context) Serve(b datatype.Buffer, tag int) (Status, error) {
-	e := c.engine
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	o := c.receive(b, Any, tag)
-	if o.state != done {
-		w := e.newWaiter(c)
-		w.idle, o.waiter = true, w
-		e.sleep(context.Background(), w)
-		w.idle, o.waiter = false, nil
-		e.freeWaiter(w)
-	}
-	return e.collect(o)
-}

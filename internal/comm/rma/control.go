@@ -92,17 +92,20 @@ func (w *Window) await(waiter *comm.Context, g goal, peer int, waiters *atomic.I
 	return waiter.Until(c.ready, peer, &w.own.control.sleepers)
 }
 
-func (w *Window) wake(t *target) {
+// nudger wakes a rank. It is a context, or the server for one who holds the engine's lock.
+type nudger interface{ Nudge(rank int) }
+
+func wake(n nudger, t *target) {
 	if t.control.sleepers.Load() != 0 {
-		w.context.Nudge(t.rank)
+		n.Nudge(t.rank)
 	}
 }
 
 // opened follows each change to g.
-func (w *Window) opened(g *gate) {
+func (w *Window) opened(n nudger, g *gate) {
 	if g.waiters.Load() != 0 {
 		for _, t := range w.neighbours {
-			w.wake(t)
+			wake(n, t)
 		}
 	}
 }
@@ -128,25 +131,32 @@ func (w *Window) observe() {
 	}
 }
 
+func (w *Window) tryLatch(t *target) bool {
+	if !t.control.latch.CompareAndSwap(0, 1) {
+		return false
+	}
+	if w.borrowed {
+		w.orderMemory()
+	}
+	return true
+}
+
 func (w *Window) latch(waiter *comm.Context, t *target) error {
 	g := &t.control.latch
-	for !g.CompareAndSwap(0, 1) {
+	for !w.tryLatch(t) {
 		if err := w.await(waiter, goal{word: &g.Uint64, mask: 1}, comm.Any, &g.waiters); err != nil {
 			return err
 		}
 	}
-	if w.borrowed {
-		w.orderMemory()
-	}
 	return nil
 }
 
-func (w *Window) unlatch(t *target) {
+func (w *Window) unlatch(n nudger, t *target) {
 	if w.borrowed {
 		w.orderMemory()
 	}
 	t.control.latch.Store(0)
-	w.opened(&t.control.latch)
+	w.opened(n, &t.control.latch)
 }
 
 func weight(exclusive bool) uint64 {
@@ -167,9 +177,9 @@ func (c *controlBlock) ticket(exclusive bool) goal {
 }
 
 // leave gives up the window lock of a part on this host.
-func (w *Window) leave(t *target, exclusive bool) {
+func (w *Window) leave(n nudger, t *target, exclusive bool) {
 	t.control.releases.Add(weight(exclusive))
-	w.opened(&t.control.releases)
+	w.opened(n, &t.control.releases)
 }
 
 // barrier is a fence's. If shared memory reaches all ranks, it is the dissemination algorithm on
@@ -188,7 +198,7 @@ func (w *Window) barrier() error {
 			from += n
 		}
 		step := w.own.control.step.Add(1)
-		w.wake(&w.targets[to])
+		wake(w.context, &w.targets[to])
 		if err := w.await(w.context, goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
 			return err
 		}

@@ -95,7 +95,7 @@ func (w *Window) updateCopied(t *target, c transport.Copier, u *update) (bool, e
 	if err := w.latch(w.context, t); err != nil {
 		return false, err
 	}
-	defer w.unlatch(t)
+	defer w.unlatch(w.context, t)
 	if u.Op == datatype.Replace && u.old == nil {
 		return w.copySite(t, c, u.site, u.src, true) == nil, nil
 	}

@@ -5,7 +5,7 @@
 //     from and store to. So is a rank's own part, whoever owns the memory.
 //   - Copied. A neighbour reads and writes the program's memory by system calls, unless
 //     the access has many short pieces.
-//   - Served. The target's service goroutine does the access, on a message. It takes
+//   - Served. The target's service does the access, on a message. It takes
 //     each origin's requests in order, so any reply shows that all earlier ones are done.
 //
 // Whichever way the data goes, every part has a control block in shared memory.

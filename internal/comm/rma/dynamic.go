@@ -117,7 +117,7 @@ func (w *Window) changeAttachments(change func(*attachments) error) error {
 	if err := w.latch(w.context, w.own); err != nil {
 		return err
 	}
-	defer w.unlatch(w.own)
+	defer w.unlatch(w.context, w.own)
 	a := &w.attached
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -160,7 +160,7 @@ func (w *Window) copyAttachments(t *target) (*snapshot, error) {
 	if err := w.latch(w.context, t); err != nil {
 		return nil, err
 	}
-	defer w.unlatch(t)
+	defer w.unlatch(w.context, t)
 	known := &snapshot{make(stretches, t.control.listLength.Load()), t.control.detachments.Load()}
 	if c.Read(datatype.BytesOf(known.list), t.control.listAddress.Load()) != nil {
 		t.denied.Store(true)

@@ -82,7 +82,7 @@ func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	}
 	w.served = len(w.neighbours) < len(w.targets) || w.borrowed && len(w.targets) > 1
 	if w.served {
-		go (&service{w: w, context: context.ForService()}).run()
+		go w.serve()
 	}
 	w.polite = w.served || w.engine.Oversubscribed()
 	return w, nil

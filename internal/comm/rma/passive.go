@@ -141,7 +141,7 @@ func (w *Window) release(t *target, alone bool) error {
 	if w.served {
 		w.orderMemory()
 	}
-	w.leave(t, alone)
+	w.leave(w.context, t, alone)
 	if t.control.queued.Load() {
 		return w.tell(t, &request{kind: kindRetry}, datatype.Buffer{})
 	}

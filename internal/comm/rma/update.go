@@ -3,7 +3,6 @@ package rma
 import (
 	"bytes"
 
-	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -144,7 +143,7 @@ func (w *Window) updatePiece(t *target, u *update) error {
 			w.updateWords(t, u)
 			return nil
 		}
-		return w.updateMapped(w.context, t, u, oneWord && t.epoch.Load() >= shared)
+		return w.updateMapped(t, u, oneWord && t.epoch.Load() >= shared)
 	}
 	// A copy could overtake an update that is still on its way to the service.
 	if c := w.copier(t, u.site); c != nil && !t.busy.Load() {
@@ -164,14 +163,20 @@ func (w *Window) updatePiece(t *target, u *update) error {
 }
 
 // updateMapped applies u under the latch, and may register this rank to do without it.
-func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, register bool) error {
-	if err := w.latch(waiter, t); err != nil {
+func (w *Window) updateMapped(t *target, u *update, register bool) error {
+	if err := w.latch(w.context, t); err != nil {
 		return err
 	}
 	if register && !t.registered.Load() {
 		t.control.lockFree.Add(1)
 		t.registered.Store(true)
 	}
+	w.updateLatched(t, u)
+	w.unlatch(w.context, t)
+	return nil
+}
+
+func (w *Window) updateLatched(t *target, u *update) {
 	switch atomically := t.control.lockFree.Load() != 0 && w.isWord(u.Element); {
 	case u.layout != nil:
 		w.updateScattered(t, u, atomically)
@@ -180,8 +185,6 @@ func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, regist
 	default:
 		u.apply(t.buffer(u.site).Bytes())
 	}
-	w.unlatch(t)
-	return nil
 }
 
 // updateScattered applies an update that has a layout, under the latch.
