@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -41,7 +40,7 @@ func eachFlavor(c *Comm, n int, f func(w testWin)) {
 		if w.Win = must(c.NewWin(part)); flavor == rma.Allocated {
 			w.local = datatype.SliceOf[int64](must(w.Memory(c.Rank())))
 		} else if flavor == rma.Dynamic {
-			check(w.Attach(unsafe.Pointer(&w.local[0]), 8*n))
+			check(w.Attach(uintptr(address(w.local)), 8*n))
 			w.bases = addresses(c, w.local)
 		}
 		f(w)
@@ -241,7 +240,7 @@ func TestWinAccessClasses(t *testing.T) {
 		wantClass(t, "short origin", w.Read(words(x[:1]), at(0, 2, int64Type)), errclass.Truncate)
 		wantClass(t, "two types", w.Accumulate(words(x[:1]), at(0, 2, int32Type), datatype.Sum), errclass.Type)
 		wantClass(t, "op", w.Accumulate(words(x[:1]), at(0, 1, int64Type), datatype.MinLoc), errclass.Op)
-		wantClass(t, "attach", w.Attach(unsafe.Pointer(&x[0]), 8), errclass.RMAFlavor)
+		wantClass(t, "attach", w.Attach(uintptr(address(x)), 8), errclass.RMAFlavor)
 		src, result := words(x[:1]), words(x[1:2])
 		if n := testing.AllocsPerRun(10, func() {
 			check(w.Write(src, at(0, 1, int64Type)))

@@ -65,7 +65,7 @@ func TestWinSharedParts(t *testing.T) {
 func TestWinAttachments(t *testing.T) {
 	job(3, func(c *Comm) {
 		w, memory := must(c.NewWin(rma.Part{Flavor: rma.Dynamic, Unit: 1})), make([]int64, 20_000)
-		at := func(i int) unsafe.Pointer { return unsafe.Pointer(&memory[i]) }
+		at := func(i int) uintptr { return uintptr(address(memory[i:])) }
 		for _, i := range []int{4, 0, 1} {
 			check(w.Attach(at(i), 8))
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-var errNoEpoch = errclass.RMASync.Errorf("an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target")
+var errNoEpoch = errclass.RMASync.Errorf("an access must follow a fence, or a lock or start that covers its target")
 
 // plainBytes is the element of all that a window sends.
 var plainBytes = datatype.Raw(nil).Element

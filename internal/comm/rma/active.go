@@ -36,16 +36,16 @@ func (w *Window) idle() error {
 	case err != nil:
 		return err
 	case w.locks > 0:
-		return errclass.RMASync.Errorf("a Lock or RLock has had no Unlock")
+		return errclass.RMASync.Errorf("a rank is still locked")
 	case w.lockedAll:
-		return errclass.RMASync.Errorf("a LockAll has had no UnlockAll")
+		return errclass.RMASync.Errorf("all ranks are still locked")
 	case w.accessing:
-		return errclass.RMASync.Errorf("a Start has had no Complete")
+		return errclass.RMASync.Errorf("an epoch has been started, and not completed")
 	}
 	return nil
 }
 
-var errExposing = errclass.RMASync.Errorf("a Post has had no Wait")
+var errExposing = errclass.RMASync.Errorf("an epoch has been posted, and not waited for")
 
 // Closable fails if any epoch but a fence's is open.
 func (w *Window) Closable() error {
@@ -79,7 +79,7 @@ func (w *Window) Fence(open bool) error {
 	}
 	w.observe()
 	if err == nil && w.fences.Load() != turn {
-		return errclass.NotSame.Errorf("two goroutines are in this window's Fence at once; call it one at a time")
+		return errclass.NotSame.Errorf("two threads are in this window's fence at once; call it one at a time")
 	}
 	return w.completed(err)
 }
@@ -128,7 +128,7 @@ func (w *Window) Wait() error {
 	w.exposure = nil
 	w.mu.Unlock()
 	if !exposing || w.engine.Err() != nil {
-		return w.unopened("Post")
+		return w.unopened("a post")
 	}
 	_, err := w.engine.WaitAll(listOf(requests), nil)
 	w.orderMemory()
@@ -200,7 +200,7 @@ func (w *Window) Complete() error {
 	w.accessed = nil
 	w.mu.Unlock()
 	if !accessing || w.engine.Err() != nil {
-		return w.unopened("Start")
+		return w.unopened("a start")
 	}
 	err := w.flushAll()
 	// The targets that have posted come first, as another may be waiting for one of them before it posts.

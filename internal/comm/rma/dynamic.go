@@ -67,8 +67,8 @@ type snapshot struct {
 }
 
 // Attach adds memory to a dynamic window. It must stay where it is until Detach.
-func (w *Window) Attach(base unsafe.Pointer, size int) error {
-	added := stretch{int(uintptr(base)), int(uintptr(base)) + size}
+func (w *Window) Attach(base uintptr, size int) error {
+	added := stretch{int(base), int(base) + size}
 	return w.changeAttachments(func(a *attachments) error {
 		i := a.list.search(added.lo)
 		switch {
@@ -78,7 +78,7 @@ func (w *Window) Attach(base unsafe.Pointer, size int) error {
 			}
 			a.empty[added.lo]++
 		case added.hi < added.lo:
-			return errclass.RMAAttach.Errorf("no memory has %d bytes at %#x", size, added.lo)
+			return errclass.Size.Errorf("no memory has %d bytes", size)
 		case i < len(a.list) && a.list[i].lo < added.hi:
 			return errclass.RMAAttach.Errorf("the %d bytes at %#x overlap the %d that are attached at %#x",
 				size, added.lo, a.list[i].hi-a.list[i].lo, a.list[i].lo)
@@ -90,8 +90,8 @@ func (w *Window) Attach(base unsafe.Pointer, size int) error {
 }
 
 // Detach undoes the Attach of an address.
-func (w *Window) Detach(base unsafe.Pointer) error {
-	at := int(uintptr(base))
+func (w *Window) Detach(base uintptr) error {
+	at := int(base)
 	return w.changeAttachments(func(a *attachments) error {
 		switch i := a.list.search(at); {
 		case a.empty[at] > 0:

@@ -44,7 +44,7 @@ func (w *Window) flushEvery(first flushStep) error {
 	open := w.fenced.Load() || w.locks > 0 || w.lockedAll || w.accessing
 	w.mu.Unlock()
 	if !open || w.engine.Err() != nil {
-		return w.unopened("Fence, Lock, RLock, LockAll or Start")
+		return w.unopened("a fence, a lock or a start")
 	}
 	err := w.flushEach(first, first|await)
 	w.pause()

@@ -55,7 +55,7 @@ func (w *Window) Unlock(rank int) error {
 	}
 	w.mu.Unlock()
 	if !locked {
-		return w.unopened("Lock or RLock of that rank")
+		return w.unopened("a lock of that rank alone")
 	}
 	err := w.release(t, held == exclusive)
 	w.mu.Lock()
@@ -87,7 +87,7 @@ func (w *Window) UnlockAll() error {
 	locked := w.lockedAll && w.engine.Err() == nil && w.targets[len(w.targets)-1].epoch.CompareAndSwap(shared, changing)
 	w.mu.Unlock()
 	if !locked {
-		return w.unopened("LockAll")
+		return w.unopened("a lock of all ranks")
 	}
 	var err error
 	for i := 0; err == nil && i < len(w.targets); i++ {

@@ -15,6 +15,7 @@ const (
 	other role = iota
 	sending
 	receiving
+	accessing  // a window; it cannot be canceled
 	collective // it can be neither canceled, nor freed while it is active
 )
 
@@ -143,6 +144,8 @@ func (l *Library) Cancel(r *Request) error {
 		return on(r.owner, errclass.Request.Errorf("the request has not been started"))
 	case r.role == collective || r.partitioned != nil:
 		return on(r.owner, errclass.Request.Errorf("a collective or partitioned request cannot be canceled"))
+	case r.role == accessing:
+		return on(r.owner, errclass.Request.Errorf("an access to a window cannot be canceled"))
 	case r.role == sending:
 		r.engine.CancelSend(r.pending)
 	default:
