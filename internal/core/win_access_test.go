@@ -164,12 +164,12 @@ func TestWinUpdatesKeepTheirOrder(t *testing.T) {
 // Single words are updated without the latch, while other threads and ranks update them as part of a type.
 func TestWinTypedUpdatesAreAtomic(t *testing.T) {
 	job(3, func(c *Comm) {
-		const n, rounds = 64, 200
+		const n, rounds = 200, 200
 		strided, ones := shapes(n)[1], slices.Repeat([]int64{1}, n)
 		eachFlavor(c, 2*n, func(w testWin) {
 			check(w.LockAll(true))
 			var threads sync.WaitGroup
-			for _, p := range []rma.Place{w.place(0, 0, 1, strided.Type), w.place(0, 4, 1, int64Type)} {
+			for _, p := range []rma.Place{w.place(0, 0, 1, strided.Type), w.place(0, 204, 1, int64Type)} {
 				threads.Go(func() {
 					for range rounds {
 						check(w.Accumulate(words(ones[:p.Type.Size()/8]), p, datatype.Sum))
@@ -180,7 +180,7 @@ func TestWinTypedUpdatesAreAtomic(t *testing.T) {
 			threads.Wait()
 			check(w.UnlockAll())
 			if check(w.Fence(false)); c.Rank() == 0 {
-				want(t, "sums", w.local[2:5], 3*rounds, 0, 6*rounds)
+				want(t, "sums", append(w.local[:1], w.local[202:205]...), 3*rounds, 3*rounds, 0, 6*rounds)
 			}
 		})
 	})

@@ -31,6 +31,15 @@ func (s site) slice(offset, n int) site {
 	return s
 }
 
+// reach returns offsets between which all of s lies.
+func (s site) reach() stretch {
+	if s.layout == nil {
+		return stretch{s.at, s.at + s.size}
+	}
+	f, _ := s.layout.Footprint((s.skip+s.size-1)/s.layout.Size() + 1) // the origin has checked that of more items
+	return stretch{s.at + f.Lo, s.at + f.Hi}
+}
+
 // pieces calls visit for each run of s's bytes, in their order.
 func (s site) pieces(visit func(at, n int)) {
 	datatype.Buffer{Size: s.skip + s.size, Layout: s.layout}.Pieces(s.skip, s.size, func(displacement, n int) {

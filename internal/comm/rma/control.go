@@ -35,7 +35,8 @@ type controlBlock struct {
 
 	latch    gate         // 1 during an update
 	lockFree atomic.Int32 // origins that update without the latch
-	_        [line - 20]byte
+	hot      stretch      // covers the offsets at which they do; the latch guards it
+	_        [line - 40]byte
 
 	// The list of what a dynamic window's rank has attached is in its own memory, and changes under the latch.
 	listAddress, listLength atomic.Uint64

@@ -20,10 +20,10 @@
 //
 // An update (an accumulate, a fetch or a swap) holds the target's latch, and so may
 // use ordinary vector code. An origin that updates single words of a mapped part in
-// a lock epoch registers under the latch, and then uses atomic instructions without
-// it until the epoch ends. While any origin is registered, those that hold the latch
-// use atomic instructions too. An origin's updates keep their order: once one is on
-// its way to the service, the rest follow it there until a flush.
+// a lock epoch registers their offsets under the latch, and then uses atomic instructions
+// without it until the epoch ends. Between the lowest and the highest offset that is
+// registered, those that hold the latch use atomic instructions too. An origin's updates keep
+// their order: once one is on its way to the service, the rest follow it there until a flush.
 //
 // # Epochs
 //

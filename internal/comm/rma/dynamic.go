@@ -35,11 +35,7 @@ func (list stretches) hold(lo, hi int) bool {
 
 // cover reports whether the stretches hold all of a site. Its gaps may lie outside them.
 func (list stretches) cover(s site) bool {
-	if s.layout == nil {
-		return list.hold(s.at, s.at+s.size)
-	}
-	f, err := s.layout.Footprint((s.skip+s.size-1)/s.layout.Size() + 1)
-	if err == nil && list.hold(s.at+f.Lo, s.at+f.Hi) {
+	if reach := s.reach(); list.hold(reach.lo, reach.hi) {
 		return true
 	}
 	held := true

@@ -131,10 +131,7 @@ func (w *Window) release(t *target, alone bool) error {
 	if t.control == nil && held {
 		return w.call(t, &request{kind: kindUnlock, exclusive: alone}, nil, nil)
 	}
-	if t.registered.Load() {
-		t.registered.Store(false)
-		t.control.lockFree.Add(-1)
-	}
+	t.deregister()
 	if err := w.flush(t, confirm|await); err != nil || !held {
 		return err
 	}

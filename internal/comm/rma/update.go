@@ -139,7 +139,7 @@ func (w *Window) combine(t *target, s site, done int, o Operation, src, result *
 func (w *Window) updatePiece(t *target, u *update) error {
 	if t.mapped {
 		oneWord := u.size == int(u.Element.Size) && u.layout == nil && w.inWords(t, u.Element, u.at)
-		if oneWord && t.registered.Load() {
+		if oneWord && t.lockFree(u.at) {
 			w.updateWords(t, u)
 			return nil
 		}
@@ -167,9 +167,8 @@ func (w *Window) updateMapped(t *target, u *update, register bool) error {
 	if err := w.latch(w.context, t); err != nil {
 		return err
 	}
-	if register && !t.registered.Load() {
-		t.control.lockFree.Add(1)
-		t.registered.Store(true)
+	if register {
+		t.register(u.at)
 	}
 	w.updateLatched(t, u)
 	w.unlatch(w.context, t)
@@ -177,7 +176,7 @@ func (w *Window) updateMapped(t *target, u *update, register bool) error {
 }
 
 func (w *Window) updateLatched(t *target, u *update) {
-	switch atomically := t.control.lockFree.Load() != 0 && w.isWord(u.Element); {
+	switch atomically := w.isWord(u.Element) && t.contested(u.site); {
 	case u.layout != nil:
 		w.updateScattered(t, u, atomically)
 	case atomically && w.inWords(t, u.Element, u.at):
@@ -192,14 +191,19 @@ func (w *Window) updateScattered(t *target, u *update, atomically bool) {
 	memory := t.buffer(u.site)
 	switch {
 	case atomically:
-		done := 0
+		done, kernel := 0, u.kernel()
 		u.pieces(func(at, n int) {
-			piece := u.slice(done, n)
-			if piece.site, done = (site{at: at, size: n}), done+n; w.inWords(t, u.Element, at) {
+			if s := (site{at: at, size: n}); t.contested(s) && w.inWords(t, u.Element, at) {
+				piece := u.slice(done, n)
+				piece.site = s
 				w.updateWords(t, &piece)
 			} else {
-				piece.apply(t.memory[at:][:n])
+				if u.old != nil {
+					copy(u.old[done:], t.memory[at:][:n])
+				}
+				kernel(t.memory[at:][:n], u.operand(done, done+n))
 			}
+			done += n
 		})
 	case u.Op == datatype.NoOp:
 		memory.Pack(u.old, u.skip)

@@ -59,11 +59,12 @@ type target struct {
 	known      atomic.Pointer[snapshot] // what a neighbour has attached
 
 	epoch      atomic.Uint32
-	posting    sync.Mutex  // held by the one goroutine that receives its post
-	unchecked  atomic.Bool // the epoch is a lock's, but the program has promised that it need not be taken
-	registered atomic.Bool // counted in control.lockFree
-	plain      atomic.Bool // memory has been used other than for updates
-	denied     atomic.Bool // a direct copy has failed
+	posting    sync.Mutex   // held by the one goroutine that receives its post
+	unchecked  atomic.Bool  // the epoch is a lock's, but the program has promised that it need not be taken
+	registered atomic.Bool  // counted in control.lockFree
+	from, to   atomic.Int64 // the offsets that it has registered for; none if it has not
+	plain      atomic.Bool  // memory has been used other than for updates
+	denied     atomic.Bool  // a direct copy has failed
 	client
 }
 

@@ -2,6 +2,7 @@ package rma
 
 import (
 	"encoding/binary"
+	"math"
 	"sync/atomic"
 	"unsafe"
 
@@ -65,6 +66,42 @@ func (w *Window) inWords(t *target, e datatype.Element, at int) bool {
 	return w.isWord(e) && uintptr(t.pointer(at))&uintptr(e.Size-1) == 0
 }
 
+// lockFree reports whether this rank may update the word at an offset without the latch.
+func (t *target) lockFree(at int) bool { return int64(at) < t.to.Load() && int64(at) >= t.from.Load() }
+
+// register lets this rank update the words around an offset without the latch, which the caller holds.
+func (t *target) register(at int) {
+	const around = 256
+	lo, hi, c := at&^(around-1), at|(around-1)+1, t.control
+	if !t.registered.Load() {
+		if t.registered.Store(true); c.lockFree.Add(1) == 1 {
+			c.hot = stretch{lo, hi}
+		}
+		t.from.Store(int64(lo))
+	}
+	c.hot = stretch{min(c.hot.lo, lo), max(c.hot.hi, hi+8)} // a word may begin just before hi
+	t.from.Store(min(t.from.Load(), int64(lo)))
+	t.to.Store(max(t.to.Load(), int64(hi)))
+}
+
+// deregister undoes register, at the end of an epoch.
+func (t *target) deregister() {
+	if t.registered.Load() {
+		t.to.Store(0)
+		t.registered.Store(false)
+		t.control.lockFree.Add(-1)
+	}
+}
+
+// contested reports whether some origin may update a site's words without the latch, which the caller holds.
+func (t *target) contested(s site) bool {
+	if t.control.lockFree.Load() == 0 {
+		return false
+	}
+	reach := s.reach()
+	return reach.lo < t.control.hot.hi && t.control.hot.lo < reach.hi
+}
+
 // TryFetch is the short way to Update one element: it replaces the start of operand by
 // the earlier value, and keeps no reference to it. It does nothing and reports false
 // unless the access is valid and needs no latch.
@@ -74,7 +111,7 @@ func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) b
 	}
 	t := &w.targets[rank]
 	at := displacement * t.unit
-	if !t.registered.Load() || uint(displacement) >= uint(t.count) || int(o.Element.Size) > len(t.memory)-at ||
+	if !t.lockFree(at) || uint(displacement) >= uint(t.count) || int(o.Element.Size) > len(t.memory)-at ||
 		!w.inWords(t, o.Element, at) || w.engine.Err() != nil {
 		return false
 	}
@@ -112,6 +149,12 @@ func (w *Window) updateWord(x word, o Operation, operand []byte) (old uint64) {
 		return x.add(v)
 	case o.Op == datatype.Replace:
 		return x.swap(v)
+	case o.Op == datatype.Sum && o.Element.Basic() == datatype.Float64:
+		for {
+			if old = x.load(); x.compareAndSwap(old, math.Float64bits(math.Float64frombits(old)+math.Float64frombits(v))) {
+				return old
+			}
+		}
 	case o.Op == Swap:
 		for expected := x.decode(operand[size:]); ; {
 			if old = x.load(); old != expected || x.compareAndSwap(old, v) {

@@ -22,7 +22,7 @@ type Win struct {
 	modes
 
 	// The predefined attributes. The program gets pointers to all but the first.
-	base                Address
+	address             Address
 	size                int
 	unit, flavor, model int32
 }
@@ -58,7 +58,7 @@ func (l *Library) newWin(c *Comm, info *Info, p rma.Part, base Address) (*Win, e
 	}
 	flavor := [...]string{rma.Allocated: "ALLOCATE", rma.Borrowed: "CREATE", rma.Shared: "SHARED", rma.Dynamic: "DYNAMIC"}
 	w := &Win{
-		Win: made, from: c, modes: l.modes(), base: base, size: p.Size, unit: int32(p.Unit),
+		Win: made, from: c, modes: l.modes(), address: base, size: p.Size, unit: int32(p.Unit),
 		flavor: int32(l.constant("WIN_FLAVOR_" + flavor[p.Flavor])), model: int32(l.constant("WIN_UNIFIED")),
 	}
 	if p.Unit > math.MaxInt32 {
@@ -85,7 +85,7 @@ func (l *Library) allocateWin(p rma.Part, info *Info, c *Comm) (Address, *Win, e
 	if err != nil {
 		return 0, nil, err
 	}
-	return w.base, w, nil
+	return w.address, w, nil
 }
 
 // WinAllocate is MPI_Win_allocate.

@@ -78,7 +78,7 @@ func (l *Library) WinSetAttr(w *Win, key int, value Address) error {
 func (l *Library) WinGetAttr(w *Win, key int, out Address) (bool, error) {
 	switch key {
 	case l.constant("WIN_BASE"):
-		return tell(out, w.base)
+		return tell(out, w.address)
 	case l.constant("WIN_SIZE"):
 		return tell(out, Address(unsafe.Pointer(&w.size)))
 	case l.constant("WIN_DISP_UNIT"):
