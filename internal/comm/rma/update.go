@@ -3,7 +3,6 @@ package rma
 import (
 	"bytes"
 
-	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -140,11 +139,11 @@ func (w *Window) combine(t *target, s site, done int, o Operation, src, result *
 func (w *Window) updatePiece(t *target, u *update) error {
 	if t.mapped {
 		oneWord := u.size == int(u.Element.Size) && u.layout == nil && w.inWords(t, u.Element, u.at)
-		if oneWord && t.registered.Load() {
+		if oneWord && t.lockFree(u.at) {
 			w.updateWords(t, u)
 			return nil
 		}
-		return w.updateMapped(w.context, t, u, oneWord && t.epoch.Load() >= shared)
+		return w.updateMapped(t, u, oneWord && t.epoch.Load() >= shared)
 	}
 	// A copy could overtake an update that is still on its way to the service.
 	if c := w.copier(t, u.site); c != nil && !t.busy.Load() {
@@ -164,15 +163,20 @@ func (w *Window) updatePiece(t *target, u *update) error {
 }
 
 // updateMapped applies u under the latch, and may register this rank to do without it.
-func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, register bool) error {
-	if err := w.latch(waiter, t); err != nil {
+func (w *Window) updateMapped(t *target, u *update, register bool) error {
+	if err := w.latch(w.context, t); err != nil {
 		return err
 	}
-	if register && !t.registered.Load() {
-		t.control.lockFree.Add(1)
-		t.registered.Store(true)
+	if register {
+		t.register(u.at)
 	}
-	switch atomically := t.control.lockFree.Load() != 0 && w.isWord(u.Element); {
+	w.updateLatched(t, u)
+	w.unlatch(w.context, t)
+	return nil
+}
+
+func (w *Window) updateLatched(t *target, u *update) {
+	switch atomically := w.isWord(u.Element) && t.contested(u.site); {
 	case u.layout != nil:
 		w.updateScattered(t, u, atomically)
 	case atomically && w.inWords(t, u.Element, u.at):
@@ -180,8 +184,6 @@ func (w *Window) updateMapped(waiter *comm.Context, t *target, u *update, regist
 	default:
 		u.apply(t.buffer(u.site).Bytes())
 	}
-	w.unlatch(t)
-	return nil
 }
 
 // updateScattered applies an update that has a layout, under the latch.
@@ -189,14 +191,19 @@ func (w *Window) updateScattered(t *target, u *update, atomically bool) {
 	memory := t.buffer(u.site)
 	switch {
 	case atomically:
-		done := 0
+		done, kernel := 0, u.kernel()
 		u.pieces(func(at, n int) {
-			piece := u.slice(done, n)
-			if piece.site, done = (site{at: at, size: n}), done+n; w.inWords(t, u.Element, at) {
+			if s := (site{at: at, size: n}); t.contested(s) && w.inWords(t, u.Element, at) {
+				piece := u.slice(done, n)
+				piece.site = s
 				w.updateWords(t, &piece)
 			} else {
-				piece.apply(t.memory[at:][:n])
+				if u.old != nil {
+					copy(u.old[done:], t.memory[at:][:n])
+				}
+				kernel(t.memory[at:][:n], u.operand(done, done+n))
 			}
+			done += n
 		})
 	case u.Op == datatype.NoOp:
 		memory.Pack(u.old, u.skip)
