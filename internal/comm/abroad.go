@@ -178,6 +178,20 @@ func (c *Context) Drain() {
 	})
 }
 
+// Drain waits for the transfers that are under way, and whose requests have been freed.
+func (e *Engine) Drain() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lobby.outlast(func() (*op, bool) {
+		for _, o := range e.ops {
+			if p := e.peerOf(o); p != nil && o.state == transferring && o.isFreed() && !o.context.loose && !p.left {
+				return o, false
+			}
+		}
+		return nil, true
+	})
+}
+
 // Part waits until the connections are closed to those of some processes that no context ties to this one.
 // It needs no call of theirs.
 func (e *Engine) Part(processes []Process) {

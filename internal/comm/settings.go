@@ -24,6 +24,9 @@ func WithSetting(name, value string) Option {
 	})
 }
 
+// Variable returns the one that gives a setting.
+func Variable(name string) string { return userPrefix + name }
+
 // SettingIn returns the name of the setting that a variable would hold.
 func SettingIn(variable string) (name string, ok bool) {
 	if name, ok = strings.CutPrefix(variable, userPrefix); ok {

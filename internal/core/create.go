@@ -53,7 +53,7 @@ func (c *Comm) Subset(g *Group) (*Comm, error) {
 // Self returns a new communicator of this process alone.
 func (i *Instance) Self() *Comm {
 	own := i.newContexts(false)
-	return i.bind(own, side{i.World.group.pick([]int{i.World.Rank()}), []contextIDs{own.ids()}}, comm.Create)
+	return i.bind(own, side{i.Alone(), []contextIDs{own.ids()}}, comm.Create)
 }
 
 // StartDup is Dup that waits for nobody. The duplicate cannot carry messages until the request is complete.

@@ -61,11 +61,16 @@ func (k *Keeper) Counts() (c comm.Counts) {
 	return c
 }
 
-// CloseSession takes a session away, and waits for no other rank.
+// CloseSession takes a session away. The last user waits for the transfers whose requests have been freed,
+// since the program may now reuse their buffers.
 func (k *Keeper) CloseSession() {
 	k.mu.Lock()
-	defer k.mu.Unlock()
 	k.users--
+	i, last := k.instance, k.users == 0
+	k.mu.Unlock()
+	if last {
+		i.Engine.Drain()
+	}
 }
 
 // CloseWorld waits for all ranks, and reports whether they have left the job.
@@ -75,6 +80,8 @@ func (k *Keeper) CloseWorld() (left bool, err error) {
 	k.users--
 	if k.stays, err = k.instance.finalize(k.stays); !k.stays {
 		k.instance, k.hasLeft = nil, true
+	} else if k.users == 0 {
+		k.instance.Engine.Drain() // of those with other jobs, the barrier says nothing
 	}
 	return !k.stays, err
 }

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,6 +34,25 @@ func Categories() []Category {
 		{"matching", "The queues in which messages meet receives."},
 		{"processes", "Waiting for other ranks, and for other jobs."},
 	}
+}
+
+// Settings returns the places in AllSettings of those in c.
+func (c Category) Settings() []int {
+	return placesOf(AllSettings(), func(s Setting) bool { return s.Category == c.Name })
+}
+
+// Gauges returns the places in Gauges of those in c.
+func (c Category) Gauges() []int {
+	return placesOf(Gauges(), func(g Gauge) bool { return g.Category == c.Name })
+}
+
+func placesOf[T any](list []T, wanted func(T) bool) (places []int) {
+	for i, item := range list {
+		if wanted(item) {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 const connectTimeout = "mpi_connect_timeout"
@@ -85,7 +105,8 @@ func (s Setting) Value(c comm.Config) string {
 	for i := 0; value == "" && i < len(s.variables); i++ {
 		value = strings.TrimSpace(c.Getenv(s.variables[i]))
 	}
-	if _, err := strconv.ParseUint(value, 10, 31); value == "" || s.IsNumber && err != nil {
+	if _, err := strconv.ParseUint(value, 10, 31); value == "" || s.IsNumber && err != nil ||
+		s.Choices != nil && !slices.Contains(s.Choices, value) {
 		return s.Default
 	}
 	return value
