@@ -27,6 +27,7 @@ var kinds = []Kind{
 	{Name: "tag", C: "int", Go: "Tag", Class: "TAG"},
 	{Name: "index", C: "int", Go: "Rank"}, // or MPI_UNDEFINED
 	{Name: "keyval", C: "int", Go: "Int", Class: "KEYVAL"},
+	{Name: "handler", C: "MPI_Errhandler", Go: "Handler"}, // of the object that the call makes, and of the call
 	{Name: "buf", C: "void *", Go: "Address", Class: "BUFFER"},
 	{Name: "data", C: "const void *", Go: "Address", Class: "BUFFER"},
 	{Name: "pointer", C: "void *", Go: "Address"}, // as an output, it is stored where the parameter points

@@ -20,6 +20,9 @@ type Call struct {
 // Resume is the Function that hands a callback's result to the call that asked for it.
 const Resume = -1
 
+// Exit is the Function that a front calls as the process ends, if Shared.Staying asks for that.
+const Exit = -2
+
 // Setup is what a front tells the core when it has loaded it.
 type Setup struct {
 	ABI     ABI
@@ -35,6 +38,7 @@ type Setup struct {
 // Shared is the front's memory that the core keeps up to date, so that the front can answer local calls.
 type Shared struct {
 	Initialized, Finalized int32
+	Staying                int32 // the id of the process, if that is to leave its job as it ends
 	Facts                  [NumFacts]Fact
 }
 

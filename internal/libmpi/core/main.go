@@ -36,6 +36,10 @@ func muster_start(setup unsafe.Pointer) { //nolint:staticcheck // it is C's name
 //export muster_enter
 func muster_enter(call unsafe.Pointer) { //nolint:staticcheck // it is C's name
 	c := (*api.Call)(call)
+	if c.Function == api.Exit {
+		library.Exit()
+		return
+	}
 	f := library.Frame(c)
 	defer f.Recover()
 	if c.Function == api.Resume {

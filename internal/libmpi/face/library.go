@@ -37,6 +37,7 @@ type Library struct {
 	values
 
 	lifecycle
+	tools       tools
 	keyvals     keyvals
 	codes       errorCodes
 	suspended   suspended

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +18,12 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// lifecycle is the state of MPI_Init and MPI_Finalize.
+// lifecycle is the process's place in its job, which MPI_Init and the sessions share.
 type lifecycle struct {
+	keeper        core.Keeper
+	settings      core.Settings
+	joining       sync.Mutex
+	parent        *Comm                         // nil unless the job was spawned
 	instance      atomic.Pointer[core.Instance] // nil until the rank has joined its job
 	threadLevel   int
 	mainThread    int
@@ -32,11 +38,22 @@ func (l *Library) notRunning() error {
 	return errclass.Other.Errorf("MPI_Init has not been called")
 }
 
-func (l *Library) engine() (*comm.Engine, error) {
-	if i := l.instance.Load(); i != nil {
-		return i.Engine, nil
+// joined is for a call that has no communicator to go by.
+func (l *Library) joined() (*core.Instance, error) {
+	if i := l.instance.Load(); i != nil && !hasLeft(i) {
+		return i, nil
 	}
 	return nil, l.notRunning()
+}
+
+func hasLeft(i *core.Instance) bool { return errclass.Of(i.Engine.Err()) == errclass.Finalized }
+
+func (l *Library) engine() (*comm.Engine, error) {
+	i, err := l.joined()
+	if err != nil {
+		return nil, err
+	}
+	return i.Engine, nil
 }
 
 // Initialized is MPI_Initialized.
@@ -56,15 +73,20 @@ func (l *Library) Init(argc, argv Address) error {
 // threadLevels are the names of the levels, rising.
 var threadLevels = []string{"THREAD_SINGLE", "THREAD_FUNNELED", "THREAD_SERIALIZED", "THREAD_MULTIPLE"}
 
+// levelOf returns a level's place in threadLevels, or -1.
+func (l *Library) levelOf(level int) int {
+	return slices.IndexFunc(threadLevels, func(name string) bool { return l.constant(name) == level })
+}
+
 // InitThread is MPI_Init_thread.
 func (l *Library) InitThread(_, _ Address, required int) (int, error) {
-	level := slices.IndexFunc(threadLevels, func(name string) bool { return l.constant(name) == required })
+	level := l.levelOf(required)
 	if level < 0 {
 		return 0, errclass.Arg.Errorf("the thread level %d is unknown", required)
 	} else if atomic.LoadInt32(&l.shared.Initialized) != 0 {
 		return l.threadLevel, errclass.Other.Errorf("MPI_Init has been called already")
 	}
-	i, err := l.join()
+	i, err := l.join(false)
 	if err != nil {
 		return 0, err
 	}
@@ -74,14 +96,15 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 	env := l.Infos.named("INFO_ENV")
 	l.describeStart(env)
 	env.set("maxprocs", strconv.Itoa(i.World.Size()))
-	env.set("thread_level", "MPI_"+threadLevels[level])
+	env.set(threadLevelKey, "MPI_"+threadLevels[level])
+	if name := l.config().Setting(initialHandler); name != "" {
+		env.set(initialHandler, name)
+	}
 	atomic.StoreInt32(&l.shared.Initialized, 1)
 	return required, nil
 }
 
-func (l *Library) join() (*core.Instance, error) {
-	// The program's thread keeps a processor while it computes, and the library's goroutines need another.
-	runtime.GOMAXPROCS(4)
+func (l *Library) config() comm.Config {
 	config := comm.ProcessConfig()
 	config.OwnThreads = true
 	config.Exit = func(status int) { l.call(Address(l.setup.Exit), uintptr(status)) }
@@ -91,18 +114,65 @@ func (l *Library) join() (*core.Instance, error) {
 		}
 		return l.getenv(name)
 	}
-	i, err := core.Init(config)
+	return l.settings.Over(config)
+}
+
+// initialHandler names the error handler that applies until the program sets one: as a setting, and as an info key.
+const initialHandler = "mpi_initial_errhandler"
+
+// join is for MPI_Init, or for a session.
+func (l *Library) join(session bool) (*core.Instance, error) {
+	l.joining.Lock()
+	defer l.joining.Unlock()
+	// The program's thread keeps a processor while it computes, and the library's goroutines need another.
+	runtime.GOMAXPROCS(4)
+	switch name := strings.TrimPrefix(strings.ToUpper(l.config().Setting(initialHandler)), "MPI_ERRORS_"); name {
+	case "RETURN", "ABORT":
+		l.initial.Store(l.Errhandlers.named("ERRORS_" + name))
+	}
+	i, err := l.keeper.Open(l.config(), session)
 	if err != nil {
 		return nil, err
+	}
+	if session {
+		l.stay()
+	}
+	if i != l.instance.Load() {
+		l.adopt(i)
+	}
+	return i, nil
+}
+
+// stay has the front call Exit.
+func (l *Library) stay() { atomic.StoreInt32(&l.shared.Staying, int32(os.Getpid())) }
+
+// Exit leaves the job as the process ends, if the program has finalized all that it has opened.
+func (l *Library) Exit() {
+	l.call(Address(l.setup.Flush))
+	if err := l.keeper.Exit(); err != nil {
+		l.abort(1, fmt.Sprint("leaving the job: ", err))
+	}
+}
+
+// adopt sets up what depends on the job.
+func (l *Library) adopt(i *core.Instance) {
+	known := func(n int, ok bool) *int32 {
+		if !ok {
+			return nil
+		}
+		return new(int32(n))
+	}
+	if l.parent = l.newComm(i.Parent, l.initial.Load()); l.parent != nil {
+		l.parent.SetName("MPI_COMM_PARENT")
 	}
 	l.noteLastClass()
 	l.jobAttributes = map[int]*int32{
 		l.constant("TAG_UB"): new(int32(core.MaxTag)), l.constant("HOST"): new(int32(l.procNull)),
 		l.constant("IO"): new(int32(l.anySource)), l.constant("WTIME_IS_GLOBAL"): new(int32(0)),
-		l.constant("LASTUSEDCODE"): &l.codes.last, l.constant("APPNUM"): nil, l.constant("UNIVERSE_SIZE"): nil,
+		l.constant("LASTUSEDCODE"): &l.codes.last, l.constant("APPNUM"): known(i.Program()),
+		l.constant("UNIVERSE_SIZE"): known(i.Universe()),
 	}
 	l.instance.Store(i)
-	return i, nil
 }
 
 // Finalize is MPI_Finalize.
@@ -114,7 +184,10 @@ func (l *Library) Finalize() error {
 	return l.deleteAttributes(&self.attributes, self.handle, func() error {
 		return l.deleteAttributes(&world.attributes, world.handle, func() error {
 			l.call(Address(l.setup.Flush)) // a launcher may end this rank as soon as another has failed
-			err := world.Instance.Finalize()
+			left, err := l.keeper.CloseWorld()
+			if !left {
+				l.stay()
+			}
 			atomic.StoreInt32(&l.shared.Finalized, 1)
 			l.dropComm(self)
 			l.dropComm(world)
@@ -145,7 +218,7 @@ func (l *Library) abort(code int, message string) {
 	if message != "" {
 		fmt.Fprintln(os.Stderr, prefix, message)
 	}
-	if i != nil && atomic.LoadInt32(&l.shared.Finalized) == 0 {
+	if i != nil && !hasLeft(i) {
 		i.Engine.Abort(code)
 	}
 	l.call(Address(l.setup.Exit), uintptr(code))

@@ -18,7 +18,7 @@ func Link(abi api.ABI) string {
 	t.line("#define MUSTER_LIBRARY_VERSION %q", api.LibraryVersion)
 	t.line("#define MUSTER_FACT_HASH %#xU", uint64(api.FactHash))
 	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
-	t.line("enum { MUSTER_RESUME = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.NumFacts)
+	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
 	t.line("enum { MUSTER_COMM_FACT = %d, MUSTER_TYPE_FACT = %d };", api.CommFact, api.TypeFact)
 	declared := map[reflect.Type]bool{}
 	for _, s := range []reflect.Type{reflect.TypeFor[api.Call](), reflect.TypeFor[api.Setup](), reflect.TypeFor[api.Shared]()} {
