@@ -37,6 +37,7 @@ func (a *attributes) find(k *keyval) (attribute, bool) {
 
 func (l *Library) addAttribute(a *attributes, added attribute) {
 	l.use(added.key, 1)
+	l.boxes.use(added.value, 1)
 	a.attributesMu.Lock()
 	defer a.attributesMu.Unlock()
 	a.list = append(a.list, added)
@@ -55,6 +56,7 @@ func (l *Library) removeAttribute(a *attributes, owner Handle, k *keyval, then f
 		change := len(a.list) - before
 		a.attributesMu.Unlock()
 		l.use(k, change)
+		l.boxes.use(old.value, change)
 		return then()
 	}
 	if !found || k.onDelete == 0 {

@@ -10,6 +10,7 @@ import (
 type Errhandler struct {
 	object
 	returns  bool
+	fortran  bool // the function takes its handle as an integer
 	function Address
 	serves   *handles     // the kind of object that the function takes
 	refs     atomic.Int32 // the program's, and those of the objects that have it

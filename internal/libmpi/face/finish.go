@@ -130,7 +130,7 @@ func (f *Frame) raise(err error) {
 	case handler.function == 0:
 		l.abort(l.classOf(code), f.describe(err))
 	default:
-		c.Results = [2]uintptr{uintptr(owner.handle), uintptr(code)}
+		c.Results = [2]uintptr{handler.serves.forCallback(owner.handle, handler.fortran), uintptr(code)}
 		c.Callback, c.Ticket = uintptr(handler.function), 0
 		c.CallbackArgs = [6]uintptr{uintptr(f.results()), uintptr(f.results()) + 8}
 	}

@@ -38,6 +38,7 @@ type Library struct {
 
 	lifecycle
 	keyvals     keyvals
+	boxes       boxes
 	codes       errorCodes
 	suspended   suspended
 	buffer      attachedBuffer // the process's own

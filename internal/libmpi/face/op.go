@@ -16,6 +16,7 @@ type Op struct {
 	op       datatype.Op
 	function Address
 	large    bool // the function takes an MPI_Count
+	fortran  bool // and its handle as an integer
 }
 
 func (l *Library) defineOps() {
@@ -71,7 +72,7 @@ func (l *Library) apply(o *Op, t *Type, in, inout uintptr, count int) {
 		if !o.large {
 			n = min(count, math.MaxInt32)
 		}
-		*args = [2]uintptr{uintptr(n), uintptr(t.handle)}
+		*args = [2]uintptr{uintptr(n), l.Types.forCallback(t.handle, o.fortran)}
 		l.call(o.function, in, inout, uintptr(unsafe.Pointer(&args[0])), uintptr(unsafe.Pointer(&args[1])))
 		in, inout = in+uintptr(n*t.extent()), inout+uintptr(n*t.extent())
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // role is what a request does, as far as its status and its cancellation care.
@@ -36,6 +37,7 @@ type operation struct {
 	persistent  *core.Persistent
 	partitioned *core.Partitioned
 	generalized *generalized
+	watchers    []watcher
 	held        *Type // whose handle the program's op may yet be called with
 
 	// The engine's result, between its collection and finish.
@@ -72,6 +74,9 @@ func (l *Library) discard(r *Request) {
 	if r.held != nil {
 		l.releaseType(r.held)
 	}
+	if !r.active { // or else the engine goes on using the copies
+		l.tellWatchers(r, api.Freeing)
+	}
 	l.Requests.remove(&r.object)
 	r.handle, r.operation = 0, operation{}
 	l.spare.Put(r)
@@ -82,6 +87,7 @@ func (r *Request) isActive() bool { return r != nil && r.active }
 
 // report fills in a status from the engine's result, and returns the request's error.
 func (l *Library) report(r *Request, of comm.Status, err error, status Status) error {
+	l.tellWatchers(r, api.Completing)
 	switch {
 	case r.generalized != nil:
 		err = cmp.Or(err, l.query(r.generalized, status))
@@ -117,6 +123,9 @@ func (l *Library) finish(slots Handles[*Request], i int, r *Request, status Stat
 func (l *Library) Start(r *Request) error {
 	if r == nil || r.persistent == nil {
 		return errclass.Request.Errorf("the request is not persistent")
+	}
+	if !r.active {
+		l.tellWatchers(r, api.Starting)
 	}
 	pending, err := r.persistent.Start()
 	if err == nil {

@@ -9,17 +9,12 @@ import (
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
-// Handle is a handle of the program's, as a number.
-//
-// Those that are not predefined have 32 bits in every interface: two that are set, four for the
-// kind, and an index. No predefined one looks like that, and none of another kind passes for one.
+// Handle is a handle of the program's, as a number. Package api has the layout, which Fortran's bindings know too.
 type Handle uintptr
 
 const (
-	indexBits = 26
-	madeMark  = 3 << 30
-	// firstInt is the integer that stands for index 0, where a handle is a pointer. The standard reserves those below.
-	firstInt = 4096
+	indexBits = api.IndexBits
+	firstInt  = api.FirstInt
 )
 
 // object is what all that has a handle begins with.
@@ -58,7 +53,7 @@ type handles struct {
 }
 
 func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.Constant) {
-	t.l, t.class, t.width, t.mark = l, class, l.setup.ABI.HandleSize(kind), madeMark|Handle(len(l.tables))<<indexBits
+	t.l, t.class, t.width, t.mark = l, class, l.setup.ABI.HandleSize(kind), Handle(api.HandleMark(kind))
 	t.index, l.tables[kind] = map[Handle]int{}, t
 	for _, c := range all {
 		if c.Type != kind {
