@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/libmpi/fortran"
 	"github.com/muster-mpi/muster/internal/libmpi/gen"
 )
 
@@ -66,7 +67,11 @@ func Tree(ctx context.Context, o Options) (err error) {
 	var jobs sync.WaitGroup
 	results := make([]error, len(api.ABIs()))
 	for _, abi := range api.ABIs() {
-		jobs.Go(func() { results[abi] = b.front(ctx, abi) })
+		jobs.Go(func() {
+			if results[abi] = b.front(ctx, abi); results[abi] == nil {
+				results[abi] = b.fortran(ctx, abi)
+			}
+		})
 	}
 	err = cmp.Or(b.auditor(ctx), b.core(ctx))
 	jobs.Wait()
@@ -137,6 +142,7 @@ func Headers(dir string) (err error) {
 
 func headers(dir string, abi api.ABI) error {
 	return cmp.Or(write(filepath.Join(dir, "mpi.h"), gen.Header(abi)),
+		write(filepath.Join(dir, "binding.h"), fortran.Header(abi)),
 		write(filepath.Join(dir, "link.h"), gen.Link(abi)))
 }
 
