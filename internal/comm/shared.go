@@ -15,10 +15,25 @@ func (e *Engine) SharesMemory(p Process) bool { return e.routes.sharesMemory(p) 
 
 // NewRegion makes memory that the processes which share memory with this one can open.
 func (e *Engine) NewRegion(size int) (transport.Region, error) {
-	if have := physicalMemory(); uint64(size) > have {
-		return nil, errclass.NoMem.Errorf("%d bytes of shared memory are needed, and the host has %d", size, have)
+	if err := checkPhysical(size); err != nil {
+		return nil, err
 	}
 	return e.routes.memory.NewRegion(size)
+}
+
+// NewSparseRegion is NewRegion whose pages are made when they are first touched.
+func (e *Engine) NewSparseRegion(size int) (transport.Region, error) {
+	if err := checkPhysical(size); err != nil {
+		return nil, err
+	}
+	return e.routes.memory.NewSparseRegion(size)
+}
+
+func checkPhysical(size int) error {
+	if have := physicalMemory(); uint64(size) > have {
+		return errclass.NoMem.Errorf("%d bytes of shared memory are needed, and the host has %d", size, have)
+	}
+	return nil
 }
 
 // OpenRegion maps a region that another process made.

@@ -5,6 +5,8 @@ type Memory interface {
 	// NewRegion makes a zeroed region that is aligned to a cache line. All its pages exist, so
 	// touching one cannot fault. Others can open it by its Handle, until that is withdrawn.
 	NewRegion(size int) (Region, error)
+	// NewSparseRegion is NewRegion, but a page may be made only when it is first touched, near whoever does that.
+	NewSparseRegion(size int) (Region, error)
 	OpenRegion(Handle) (Region, error)
 }
 

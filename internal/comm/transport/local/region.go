@@ -23,6 +23,9 @@ func (n *Network) NewRegion(size int) (transport.Region, error) {
 	return r, nil
 }
 
+// NewSparseRegion implements transport.Memory.
+func (n *Network) NewSparseRegion(size int) (transport.Region, error) { return n.NewRegion(size) }
+
 // OpenRegion implements transport.Memory.
 func (n *Network) OpenRegion(h transport.Handle) (transport.Region, error) {
 	mem, ok := n.regions.Load(h.ID)

@@ -59,10 +59,19 @@ func wholePages(n int) int {
 // mapRange allocates part of a file, if that is still to do, and maps it in whole pages.
 // Munmap wants that very slice back.
 func mapRange(fd, offset, size int) ([]byte, error) {
+	return mapAllocating(fd, offset, size, wholePages(max(size, 1)))
+}
+
+// mapSparse is mapRange that allocates only the last page, which gives the file its length.
+func mapSparse(fd, offset, size int) ([]byte, error) {
+	return mapAllocating(fd, offset, size, wholePages(1))
+}
+
+func mapAllocating(fd, offset, size, tail int) ([]byte, error) {
 	size = wholePages(max(size, 1))
-	err := unix.Fallocate(fd, 0, int64(offset), int64(size))
+	err := unix.Fallocate(fd, 0, int64(offset+size-tail), int64(tail))
 	for err == unix.EINTR {
-		err = unix.Fallocate(fd, 0, int64(offset), int64(size))
+		err = unix.Fallocate(fd, 0, int64(offset+size-tail), int64(tail))
 	}
 	if err != nil {
 		return nil, shortage(offset, size, err)

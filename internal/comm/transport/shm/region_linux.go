@@ -18,14 +18,19 @@ type region struct {
 }
 
 // NewRegion implements transport.Memory.
-func (Memory) NewRegion(size int) (transport.Region, error) {
+func (Memory) NewRegion(size int) (transport.Region, error) { return newRegion(size, mapRange) }
+
+// NewSparseRegion implements transport.Memory.
+func (Memory) NewSparseRegion(size int) (transport.Region, error) { return newRegion(size, mapSparse) }
+
+func newRegion(size int, mapFile func(fd, offset, size int) ([]byte, error)) (transport.Region, error) {
 	h, err := newFile("muster-region")
 	if err != nil {
 		return nil, err
 	}
 	h.Size = int64(size)
 	r := &region{handle: h, published: true}
-	if r.pages, err = mapRange(int(h.FD), 0, size); err != nil {
+	if r.pages, err = mapFile(int(h.FD), 0, size); err != nil {
 		r.Withdraw()
 		return nil, err
 	}
@@ -39,7 +44,7 @@ func (Memory) OpenRegion(h transport.Handle) (transport.Region, error) {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	pages, err := mapRange(fd, 0, int(h.Size))
+	pages, err := mapSparse(fd, 0, int(h.Size))
 	if err != nil {
 		return nil, err
 	}

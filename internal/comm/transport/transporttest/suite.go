@@ -213,8 +213,12 @@ func directCopies(t *testing.T, ends []*End) {
 // RunMemory holds a kind of shared memory to its promises.
 func RunMemory(t *testing.T, m transport.Memory) {
 	before := leaktest.Measure()
-	for _, size := range []int{1, 100, 4096, 1<<20 + 1} {
-		made, err := m.NewRegion(size)
+	for i, size := range []int{1, 100, 4096, 1<<20 + 1, 1, 1<<20 + 1} {
+		newRegion := m.NewRegion
+		if i >= 4 {
+			newRegion = m.NewSparseRegion
+		}
+		made, err := newRegion(size)
 		if err != nil {
 			t.Fatal(err)
 		}
