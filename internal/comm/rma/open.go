@@ -40,6 +40,7 @@ type Part struct {
 	Element    datatype.Element // of a language whose windows have a type; the ranks' must then match
 	Memory     []byte           // if Borrowed; its length is Size
 	Alignment  int              // of the library's memory, if more than a cache line; a power of two
+	Sparse     bool             // the library's pages are made when they are first touched, and near the rank that does so
 	Scattered  bool             // Shared parts need not follow one another, if all ranks say so
 	Err        error            // a wrong argument, of which the other ranks must learn
 }
@@ -108,7 +109,7 @@ func (w *Window) negotiate(p Part) ([]offer, error) {
 		}
 	}
 	if err == nil {
-		err = w.allocate(&own, contiguous)
+		err = w.allocate(&own, contiguous, p.Sparse)
 	}
 	return w.agree(own, err)
 }
@@ -124,12 +125,12 @@ func (w *Window) checkSharing() error {
 
 // allocate makes the region of this rank's control block. That holds its part too, unless
 // the parts of some offers are to be contiguous: rank 0 then makes one more region for all.
-func (w *Window) allocate(own *offer, contiguous []offer) (err error) {
+func (w *Window) allocate(own *offer, contiguous []offer, sparse bool) (err error) {
 	size := own.size
 	if w.borrowed || contiguous != nil {
 		size = 0
 	}
-	if w.own.region, own.start, err = w.newRegion(controlSize, size, own.alignment); err != nil {
+	if w.own.region, own.start, err = w.newRegion(controlSize, size, own.alignment, sparse); err != nil {
 		return err
 	}
 	if own.region = w.own.region.Handle(); contiguous == nil || w.context.Rank() != 0 {
@@ -139,7 +140,7 @@ func (w *Window) allocate(own *offer, contiguous []offer) (err error) {
 	for _, o := range contiguous {
 		size, alignment = size+o.size, max(alignment, o.alignment)
 	}
-	if w.heap, own.start, err = w.newRegion(0, size, alignment); err == nil {
+	if w.heap, own.start, err = w.newRegion(0, size, alignment, sparse); err == nil {
 		own.heap = w.heap.Handle()
 	}
 	return err
@@ -147,8 +148,12 @@ func (w *Window) allocate(own *offer, contiguous []offer) (err error) {
 
 // newRegion makes a region with a head, and then size bytes from an aligned start on.
 // It has a byte to spare, so that even an empty part has an address in it.
-func (w *Window) newRegion(head, size, alignment int) (r transport.Region, start int, err error) {
-	if r, err = w.engine.NewRegion(head + alignment + size); err != nil {
+func (w *Window) newRegion(head, size, alignment int, sparse bool) (r transport.Region, start int, err error) {
+	create := w.engine.NewRegion
+	if sparse {
+		create = w.engine.NewSparseRegion
+	}
+	if r, err = create(head + alignment + size); err != nil {
 		return nil, 0, err
 	}
 	address := uintptr(unsafe.Pointer(&r.Bytes()[head]))

@@ -47,7 +47,7 @@ func (l *Library) newWin(c *Comm, info *Info, p rma.Part, base Address) (*Win, e
 	if n, err := strconv.ParseUint(alignment, 10, 32); err == nil && bits.OnesCount64(n) == 1 {
 		p.Alignment = int(n)
 	}
-	p.Scattered = scattered == "true"
+	p.Scattered, p.Sparse = scattered == "true", true // programs size a window generously, as they do with malloc
 	made, err := c.NewWin(p)
 	if err != nil {
 		return nil, err
@@ -114,10 +114,13 @@ func (l *Library) WinAttach(w *Win, base Address, size int) error {
 // WinDetach is MPI_Win_detach.
 func (l *Library) WinDetach(w *Win, base Address) error { return w.Detach(uintptr(base)) }
 
-// WinSharedQuery is MPI_Win_shared_query.
+// WinSharedQuery is MPI_Win_shared_query. A part without bytes is at the null pointer, as in the peers.
 func (l *Library) WinSharedQuery(w *Win, rank int) (size, unit int, base Address, err error) {
 	part, unit, err := w.Query(rank)
-	return len(part), unit, Address(unsafe.Pointer(unsafe.SliceData(part))), err
+	if len(part) > 0 {
+		base = Address(unsafe.Pointer(&part[0]))
+	}
+	return len(part), unit, base, err
 }
 
 // WinFree is MPI_Win_free. A window that is still in an epoch keeps its attributes.

@@ -1,6 +1,9 @@
 /* What a window carries, its shared memory, and its errors. Ranks: 1 4. */
 #include "check.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 static void *attribute(MPI_Win win, int key) {
     void *value = NULL;
     int found = 0;
@@ -73,6 +76,15 @@ static void shared(void) {
     MPI_Win_fence(0, win);
     MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &start);
     CHECK(n == 1 ? size == 0 : size == 1 && unit == 2 && memcmp(start, "122333", (size_t)(n * (n - 1) / 2)) == 0);
+    MPI_Win_shared_query(win, 0, &size, &unit, &start);
+    CHECK(size == 0 && start == NULL);
+    MPI_Win_free(&win);
+
+    /* Pages that nobody touches take no memory. */
+    unsigned char resident = 1;
+    long page = sysconf(_SC_PAGESIZE);
+    MPI_Win_allocate_shared(64 * page, 1, MPI_INFO_NULL, host, &own, &win);
+    CHECK(mincore(own + 32 * page - (size_t)own % (size_t)page, 1, &resident) == 0 && !(resident & 1));
     MPI_Win_free(&win);
     MPI_Comm_free(&host);
 #if MPI_VERSION >= 4
