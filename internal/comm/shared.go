@@ -124,12 +124,15 @@ func (e *Engine) tryProgress(program bool) (progress, woke bool) {
 	return progress, woke
 }
 
-// Poll is for a caller that may be waiting for shared memory to change, in a loop of its own. It makes progress,
-// and yields to those that need the CPU: to other goroutines if it has woken one, or on request.
-func (e *Engine) Poll(goroutines bool) {
-	_, woke := e.tryProgress(true)
-	e.yield(goroutines || woke)
+// Poll makes progress for a caller that may be waiting, in a loop of its own, for shared memory to change.
+func (e *Engine) Poll() {
+	if _, woke := e.tryProgress(true); woke {
+		e.yield(true)
+	}
 }
+
+// Yield gives such a caller's CPU to other ranks if CPUs are short, and on request to other goroutines.
+func (e *Engine) Yield(goroutines bool) { e.yield(goroutines) }
 
 // Nudge makes a rank that sleeps in Until look again.
 func (c *Context) Nudge(rank int) {

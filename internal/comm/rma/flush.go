@@ -3,10 +3,14 @@ package rma
 import (
 	"cmp"
 	"runtime"
+	"time"
 )
 
 // yieldEvery is how often a program that polls a window lets the service, or other ranks, have the CPU.
 const yieldEvery = 256
+
+// longestTurn is about a time slice of the kernel's.
+const longestTurn = 3 * time.Millisecond
 
 // updatesOrderMemory is true where the atomic instruction that ends each update is a
 // full barrier, so that a flush has nothing to add.
@@ -59,17 +63,27 @@ func (w *Window) Sync() error {
 	}
 	err := w.flushEach(sendAll)
 	if w.served {
-		w.engine.Poll(false)
+		w.engine.Poll()
 	}
 	w.pause()
 	w.observe()
 	return err
 }
 
-// pause orders memory, and now and then yields. Only a service needs Go's scheduler for
-// that, which costs a caller from C two switches of threads.
+// pause orders memory, and now and then yields.
 func (w *Window) pause() {
 	if w.orderMemory()%yieldEvery == 0 && w.polite {
-		w.engine.Poll(w.served)
+		w.yield()
+	}
+}
+
+// yield cannot tell a program that polls from one that works. On a busy host each yield costs the latter
+// its time slice, so the longer one has taken, the longer the next is put off.
+func (w *Window) yield() {
+	w.engine.Poll()
+	if before := time.Since(w.born); before >= time.Duration(w.nextYield.Load()) {
+		w.engine.Yield(w.served) // only a service needs Go's scheduler
+		after := time.Since(w.born)
+		w.nextYield.Store(int64(after + min((after-before)/2, longestTurn)))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -64,7 +65,7 @@ type offer struct {
 func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	w := &Window{
 		engine: context.Engine(), context: context, runner: runner, targets: make([]target, context.Size()),
-		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic,
+		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic, born: time.Now(),
 	}
 	w.own = &w.targets[context.Rank()]
 	context.MakePrivate()

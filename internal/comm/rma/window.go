@@ -3,6 +3,7 @@ package rma
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -39,6 +40,9 @@ type Window struct {
 	pool    sync.Pool        // of *[]byte
 	lists   sync.Pool        // of *[]transport.Piece
 	heap    transport.Region // holds all parts of a contiguous window
+
+	born      time.Time
+	nextYield atomic.Int64 // as a time.Duration since then
 
 	attached attachments
 
