@@ -29,7 +29,7 @@ type entry struct {
 	_         [linePair - 64]byte
 }
 
-// slot is a rank's part of the shared area, and the only part that it writes.
+// slot is a rank's part of the area, and the only part that it writes.
 type slot struct {
 	entries  [2]entry
 	sleepers atomic.Int32
@@ -41,8 +41,8 @@ type slot struct {
 // read any payload, until it begins the next step. Two entries for each rank are therefore
 // enough: whoever posts step n+2 has seen all post n+1, so all are done with n.
 //
-// Every rank learns of a disagreement in the same step, so the shared area stays usable.
-// The lock of the runner that owns it guards a shared area.
+// Every rank learns of a disagreement in the same step, so the area stays usable.
+// Its runner's lock guards it.
 type area struct {
 	context *comm.Context
 	region  transport.Region
@@ -57,6 +57,7 @@ type area struct {
 	next, end int         // the slots still awaited
 	ready     func() bool // arrived, bound once
 	spare     []byte
+	abandoned bool // this rank has seen another retire
 
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
@@ -83,19 +84,24 @@ func newArea(c *comm.Context, region transport.Region, t team, s comm.Signature)
 	return b
 }
 
-// retired is the kind in the last entry of a rank that has given up the shared area.
+// retired is the kind in the last entry of a rank that has given up the area.
 const retired = ^comm.Collective(0)
 
 var errRetired = errors.New("a rank has given up the area")
 
-// retire posts a last step without waiting for it, and unmaps the shared area. The other ranks
+// retire posts a last step without waiting for it, and unmaps the area. The other ranks
 // find that in their next step, and go on by messages as this one will.
+//
+// A rank may post only if it has seen all post the step before. It has not if it has failed, or has found a
+// retirement: in a tree, those below the retired rank may still be reading the entry that it would overwrite.
 func (b *area) retire() error {
-	b.step++
-	mine := b.entry(b.ranks.rank)
-	mine.signature.Kind = retired
-	mine.stamp.Store(2*b.step + 1)
-	b.wake(0, len(b.slots))
+	if !b.abandoned && b.context.Engine().Err() == nil {
+		b.step++
+		mine := b.entry(b.ranks.rank)
+		mine.signature.Kind = retired
+		mine.stamp.Store(2*b.step + 1)
+		b.wake(0, len(b.slots))
+	}
 	return b.region.Close()
 }
 
@@ -168,7 +174,8 @@ func (b *area) climb(n int, k datatype.Kernel) error {
 		}
 		stride := 1
 		for ; stride < c.size && c.place%(stride*fanIn) == 0; stride *= fanIn {
-			if err := gather(min(fanIn, c.size/stride), func(i int) int { return c.rankAt(c.place + i*stride) }); err != nil {
+			child := func(i int) int { return c.rankAt(c.place + i*stride) }
+			if err := gather(min(fanIn, c.size/stride), child); err != nil {
 				return err
 			}
 		}
@@ -193,7 +200,8 @@ func (b *area) await(slot int) error {
 	return b.wait()
 }
 
-// glances is how often a wait looks at one stamp before it turns to the engine, which costs more than a neighbour takes to post.
+// glances is how often a wait looks at one stamp before it turns to the engine,
+// which costs more than a neighbour takes to post.
 const glances = 256
 
 func (b *area) wait() error {
@@ -241,6 +249,7 @@ func (b *area) check() (err error) {
 		switch theirs := b.entry(i); {
 		case theirs.stamp.Load() < 2*b.step: // in a tree, nobody waits for those below a rank that has retired
 		case theirs.signature.Kind == retired:
+			b.abandoned = true
 			return errRetired
 		case err == nil && !b.signature.Agrees(&theirs.signature):
 			err = b.signature.Check(&theirs.signature, b.ranks.peer(i))
