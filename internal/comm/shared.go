@@ -15,10 +15,25 @@ func (e *Engine) SharesMemory(p Process) bool { return e.routes.sharesMemory(p) 
 
 // NewRegion makes memory that the processes which share memory with this one can open.
 func (e *Engine) NewRegion(size int) (transport.Region, error) {
-	if have := physicalMemory(); uint64(size) > have {
-		return nil, errclass.NoMem.Errorf("%d bytes of shared memory are needed, and the host has %d", size, have)
+	if err := checkPhysical(size); err != nil {
+		return nil, err
 	}
 	return e.routes.memory.NewRegion(size)
+}
+
+// NewSparseRegion is NewRegion whose pages are made when they are first touched.
+func (e *Engine) NewSparseRegion(size int) (transport.Region, error) {
+	if err := checkPhysical(size); err != nil {
+		return nil, err
+	}
+	return e.routes.memory.NewSparseRegion(size)
+}
+
+func checkPhysical(size int) error {
+	if have := physicalMemory(); uint64(size) > have {
+		return errclass.NoMem.Errorf("%d bytes of shared memory are needed, and the host has %d", size, have)
+	}
+	return nil
 }
 
 // OpenRegion maps a region that another process made.
@@ -109,12 +124,15 @@ func (e *Engine) tryProgress(program bool) (progress, woke bool) {
 	return progress, woke
 }
 
-// Poll is for a caller that may be waiting for shared memory to change, in a loop of its own. It makes progress,
-// and yields to those that need the CPU: to other goroutines if it has woken one, or on request.
-func (e *Engine) Poll(goroutines bool) {
-	_, woke := e.tryProgress(true)
-	e.yield(goroutines || woke)
+// Poll makes progress for a caller that may be waiting, in a loop of its own, for shared memory to change.
+func (e *Engine) Poll() {
+	if _, woke := e.tryProgress(true); woke {
+		e.yield(true)
+	}
 }
+
+// Yield gives such a caller's CPU to other ranks if CPUs are short, and on request to other goroutines.
+func (e *Engine) Yield(goroutines bool) { e.yield(goroutines) }
 
 // Nudge makes a rank that sleeps in Until look again.
 func (c *Context) Nudge(rank int) {
