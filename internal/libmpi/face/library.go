@@ -39,6 +39,7 @@ type Library struct {
 	lifecycle
 	tools       tools
 	keyvals     keyvals
+	boxes       boxes
 	codes       errorCodes
 	suspended   suspended
 	buffer      attachedBuffer // the process's own
