@@ -59,6 +59,24 @@ func TestOurProgramsRunUnderOtherLaunchers(t *testing.T) {
 	})
 }
 
+func TestTheUniverseIsTheSlotsOnOurLibrary(t *testing.T) {
+	s := newSandbox(t)
+	whose := ourMPI(s).compile(s, "whose")
+	s.run("mpirun -H localhost:5 --bind-to none -n 1 " + whose + " universe").succeeds().prints("0 of 1: muster in 5")
+	s.run("mpirun -usize 9 -n 1 " + whose + " universe").succeeds().prints("0 of 1: muster in 9")
+}
+
+func TestOurLibraryHoldsNoLinesBack(t *testing.T) {
+	s := librarySandbox(t)
+	s.write("last.c", `#include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+int main(void) { MPI_Init(NULL, NULL); printf("line\nrest"); _exit(3); }`)
+	s.run("muster cc last.c && mpirun -n 1 env ./a.out").exits(3).prints("line")
+	s.run("mpirun -n 1 --mca ess_base_stream_buffering 0 ./a.out").exits(3).prints("line", "rest")
+	s.run("mpirun -n 1 --mca ompi_stream_buffering 2 ./a.out").exits(3).prints()
+}
+
 func TestAProgramWhoseLibraryHasGoneGetsTheLaunchers(t *testing.T) {
 	s := librarySandbox(t)
 	s.run(`cp -r "$MUSTER_CACHE" old && MUSTER_CACHE=old muster cc "$ROOT/test/testdata/c/whose.c" && rm -r old`).

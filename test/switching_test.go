@@ -109,6 +109,14 @@ func TestEnsemblesAndNestedLaunchesSwitchToo(t *testing.T) {
 		prints(slices.Concat(onOurs(2), onOurs(1), []string{"no", "none"})...)
 }
 
+// A child on the peer's library could not talk to its parent, and would end the job as it joined.
+func TestSpawnedJobsSwitchToo(t *testing.T) {
+	needCommand(t, debianMPI.compiler, "libopenmpi-dev")
+	s := librarySandbox(t)
+	s.run("mpirun --libmpi muster -n 2 " + debianMPI.compile(s, "spawn") + " nested").
+		succeeds().prints(spawnLines["nested"]...)
+}
+
 func TestToolsStillWorkOnASwitchedProgram(t *testing.T) {
 	s := librarySandbox(t)
 	s.write("big.c", `__thread char big[100000] __attribute__((tls_model("initial-exec")));

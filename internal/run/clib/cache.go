@@ -171,7 +171,8 @@ func build(ctx context.Context, work string, to Tree, cc string) error {
 // interruptible returns a command that is interrupted, and so can clean up, when the context or this process ends.
 func interruptible(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}, 2*time.Second
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGINT}, 2*time.Second
+	// The whole group, since a compiler passes no signal on to its parts.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT) }
 	return cmd
 }
