@@ -49,6 +49,12 @@ const (
 	NewWin
 	Fence
 	CloseWin
+	OpenFile
+	ReadFile
+	WriteFile
+	AdjustFile
+	SyncFile
+	CloseFile
 	Finalize
 
 	// Nonblocking is added to any kind.
@@ -60,7 +66,8 @@ var collectiveNames = [...]string{
 	"Gather", "Gatherv", "Scatter", "Scatterv", "Allgather", "Allgatherv", "Alltoall", "Alltoallv",
 	"NeighborAllgather", "NeighborAlltoall", "NeighborAllgatherv", "NeighborAlltoallv",
 	"Exchange", "Dup", "Split", "SplitShared", "Create", "Cart", "Sub", "Graph",
-	"Intercomm", "Merge", "NewWin or WinOver", "Fence", "Close", "Finalize",
+	"Intercomm", "Merge", "NewWin or WinOver", "Fence", "Close",
+	"OpenFile", "Read", "Write", "Seek or Set", "Sync", "Close", "Finalize",
 }
 
 func (c Collective) String() string {

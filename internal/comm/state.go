@@ -100,3 +100,15 @@ func (e *Engine) unreceived() (messages []stall.Message) {
 func (e *Engine) GiveUp() {
 	e.Fail(errclass.ProcAborted.Errorf("the job is deadlocked, and this rank has stopped waiting for the others"))
 }
+
+// Busy runs work of the library's own that may take long without a packet, so that the rank does not seem stuck.
+func (e *Engine) Busy(work func()) {
+	add := func(n int) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.computing += n
+	}
+	add(1)
+	defer add(-1)
+	work()
+}

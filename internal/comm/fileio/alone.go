@@ -1,0 +1,110 @@
+package fileio
+
+import "github.com/muster-mpi/muster/internal/datatype"
+
+const (
+	// stageSize is the buffer in which a rank packs data with gaps, or sieves.
+	stageSize = 1 << 20
+	// sievePeriod is how near short runs must be for one read of them and their gaps to be quicker than a read of each.
+	sievePeriod = 8 << 10
+)
+
+func (f *File) stage() *[stageSize]byte {
+	if s, ok := f.stages.Get().(*[stageSize]byte); ok {
+		return s
+	}
+	return new([stageSize]byte)
+}
+
+// moveAlone moves a stretch without other ranks, and returns how much of it the file has.
+func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, err error) {
+	if s.size == 0 {
+		return 0, nil
+	}
+	if runs, ascending := s.shape(); !write && ascending && runs > 1 {
+		if lo, hi := s.bounds(); (hi-lo)/runs <= sievePeriod {
+			return f.sieve(s, b)
+		}
+	}
+	if b.Layout == nil {
+		return f.moveRuns(write, s, b.Bytes())
+	}
+	stage := f.stage()
+	defer f.stages.Put(stage)
+	for done < s.size {
+		flat := stage[:min(stageSize, s.size-done)]
+		if write {
+			b.Pack(flat, done)
+		}
+		n, err := f.moveRuns(write, s.part(done, len(flat)), flat)
+		if !write {
+			b.Unpack(flat[:n], done)
+		}
+		if done += n; err != nil || n < len(flat) {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+// moveRuns makes a system call for each run.
+func (f *File) moveRuns(write bool, s stretch, flat []byte) (done int, err error) {
+	stopped := false
+	s.pieces(s.position, s.size, func(offset, length int) {
+		if stopped {
+			return
+		}
+		n, run := 0, flat[done:][:length]
+		if !write {
+			n, err = f.disk.read(run, offset)
+		} else if err = f.disk.write(run, offset); err == nil {
+			n = length
+		}
+		done, stopped = done+n, n < length || err != nil
+	})
+	return done, err
+}
+
+// sieve reads runs together with the gaps between them.
+func (f *File) sieve(s stretch, b datatype.Buffer) (done int, err error) {
+	stage := f.stage()
+	defer f.stages.Put(stage)
+	for done < s.size {
+		next := s.part(done, s.size-done)
+		next.size = next.before(s.offset(next.position) + stageSize)
+		lo, hi := next.bounds()
+		n, err := f.disk.read(stage[:hi-lo], lo)
+		if next.size = next.before(lo + n); next.size > 0 {
+			transcribe(b.Slice(done, next.size), within(stage[:], next.layout(lo)))
+		}
+		if done += next.size; err != nil || n < hi-lo {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+// within returns the bytes of a buffer that a layout picks out.
+func within(b []byte, layout *datatype.Type) datatype.Buffer {
+	whole := datatype.Raw(b)
+	picked, _ := datatype.Items(whole.Base, 1, layout) // which cannot overflow
+	picked.Element = whole.Element
+	return picked
+}
+
+// transcribe copies between two buffers of one size.
+func transcribe(dst, src datatype.Buffer) {
+	switch {
+	case src.Layout == nil:
+		dst.Unpack(src.Bytes(), 0)
+	case dst.Layout == nil:
+		src.Pack(dst.Bytes(), 0)
+	default:
+		between := make([]byte, min(src.Size, 16<<10))
+		for at := 0; at < src.Size; at += len(between) {
+			between = between[:min(len(between), src.Size-at)]
+			src.Pack(between, at)
+			dst.Unpack(between, at)
+		}
+	}
+}

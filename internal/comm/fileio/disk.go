@@ -1,0 +1,158 @@
+package fileio
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// system is a kind of file system.
+type system int
+
+const (
+	local    system = iota // this host's kernel has the only cache, and reserves room as it takes a write
+	coherent               // hosts see each other's writes, as on Lustre; a write may fail after it has returned
+	nfs                    // each host has a cache that the others' writes do not reach
+)
+
+// disk is one rank's descriptor. Its errors have classes.
+type disk struct {
+	file   *os.File
+	system system
+	dirty  atomic.Bool // it has been written to since the last sync
+}
+
+// classify gives an error of the operating system's its class.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	class := errclass.IO
+	switch errno, _ := errors.AsType[syscall.Errno](err); errno {
+	case syscall.ENOENT:
+		class = errclass.NoSuchFile
+	case syscall.EEXIST:
+		class = errclass.FileExists
+	case syscall.EACCES, syscall.EPERM:
+		class = errclass.Access
+	case syscall.EROFS:
+		class = errclass.ReadOnly
+	case syscall.ENOSPC, syscall.EFBIG:
+		class = errclass.NoSpace
+	case syscall.EDQUOT:
+		class = errclass.Quota
+	case syscall.ETXTBSY, syscall.EBUSY:
+		class = errclass.FileInUse
+	case syscall.ENAMETOOLONG, syscall.ENOTDIR, syscall.EISDIR, syscall.ELOOP:
+		class = errclass.BadFile
+	}
+	return class.Errorf("%w", err)
+}
+
+// open also returns the file's size, and the unit in which its file system likes to be written.
+func (d *disk) open(name string, flag int, permissions os.FileMode, manyHosts bool) (size, unit int, err error) {
+	if d.file, err = os.OpenFile(name, flag, permissions); err != nil {
+		return 0, 0, classify(err)
+	}
+	info, err := d.file.Stat()
+	if err != nil {
+		return 0, 0, classify(err)
+	} else if info.IsDir() {
+		return 0, 0, classify(&os.PathError{Op: "open", Path: name, Err: syscall.EISDIR})
+	}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		unit = int(stat.Blksize)
+	}
+	// A host writes back whole pages of its cache, and would undo what another has written to the same page.
+	if d.system = systemOf(d.file); d.system == nfs && manyHosts && flag&(os.O_WRONLY|os.O_RDWR) != 0 {
+		err = bypassCache(d.file)
+	}
+	return int(info.Size()), unit, classify(err)
+}
+
+// read fills b, or as much of it as the file has.
+func (d *disk) read(b []byte, offset int) (int, error) {
+	n, err := d.file.ReadAt(b, int64(offset))
+	if err == io.EOF {
+		err = nil
+	}
+	return n, classify(err)
+}
+
+func (d *disk) write(b []byte, offset int) error {
+	_, err := d.file.WriteAt(b, int64(offset))
+	d.dirty.Store(true)
+	return classify(err)
+}
+
+func (d *disk) size() (int, error) {
+	if d.system == nfs {
+		refreshSize(d.file)
+	}
+	info, err := d.file.Stat()
+	if err != nil {
+		return 0, classify(err)
+	}
+	return int(info.Size()), nil
+}
+
+func (d *disk) truncate(size int) error {
+	d.dirty.Store(true)
+	return classify(d.file.Truncate(int64(size)))
+}
+
+// allocate makes room for size bytes. Where the file system has no call for that, it writes zeros after the end.
+func (d *disk) allocate(size int) error {
+	d.dirty.Store(true)
+	if err := reserve(d.file, size); !errors.Is(err, errors.ErrUnsupported) {
+		return classify(err)
+	}
+	at, err := d.size()
+	for zeros := make([]byte, stageSize); err == nil && at < size; at += len(zeros) {
+		err = d.write(zeros[:min(len(zeros), size-at)], at)
+	}
+	return err
+}
+
+// flush sends what has been written to the storage.
+func (d *disk) flush() error {
+	if !d.dirty.Swap(false) {
+		return nil
+	}
+	if err := d.file.Sync(); !errors.Is(err, syscall.EINVAL) { // which a device such as /dev/null gives
+		return classify(err)
+	}
+	return nil
+}
+
+// forget makes later reads see what other hosts have flushed.
+func (d *disk) forget() {
+	if d.system == nfs {
+		dropCache(d.file)
+	}
+}
+
+// close flushes first where that is the only way to learn that a write has failed.
+func (d *disk) close() (err error) {
+	if d.file == nil {
+		return nil
+	} else if d.system != local {
+		err = d.flush()
+	}
+	if failure := d.file.Close(); err == nil {
+		err = classify(failure)
+	}
+	return err
+}
+
+// Delete removes a file.
+func Delete(name string) error {
+	if err := syscall.Unlink(name); err != nil {
+		return classify(&os.PathError{Op: "remove", Path: name, Err: err})
+	}
+	return nil
+}

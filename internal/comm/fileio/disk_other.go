@@ -1,0 +1,16 @@
+//go:build !linux
+
+package fileio
+
+import (
+	"errors"
+	"os"
+)
+
+// Elsewhere all ranks are in one process, so no file system needs the care that NFS does.
+
+func systemOf(*os.File) system    { return coherent }
+func bypassCache(*os.File) error  { return errors.ErrUnsupported }
+func refreshSize(*os.File)        {}
+func dropCache(*os.File)          {}
+func reserve(*os.File, int) error { return errors.ErrUnsupported }

@@ -1,0 +1,102 @@
+package fileio
+
+import (
+	"cmp"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// share is what a rank tells the others at the start of a collective access.
+type share struct {
+	verdict    verdict
+	lo, hi     int // the offsets between which its bytes lie
+	size, runs int
+	fileSize   int // as it sees that, in a read
+	unordered  bool
+	more       bool
+}
+
+func (s share) meets(lo, hi int) bool { return s.size > 0 && s.lo < hi && lo < s.hi }
+
+// Runs that are this long on average are moved by their own rank.
+const (
+	localRun  = 32 << 10
+	remoteRun = 1 << 20
+)
+
+// moveTogether is move for a collective access.
+func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, more bool) (int, bool, error) {
+	own, t := share{size: s.size, more: more}, x.team
+	if s.size > 0 {
+		runs, ascending := s.shape()
+		own.lo, own.hi = s.bounds()
+		own.runs, own.unordered = runs, !ascending
+	}
+	if !x.Write && failure == nil {
+		own.fileSize, failure = x.file.disk.size()
+	}
+	own.verdict = t.verdictOn(failure)
+	shares, err := gather(t, x.kind(), own)
+	all := total(shares)
+	if err = cmp.Or(failure, err, t.failure(all.verdict)); err != nil {
+		return 0, false, err
+	}
+	n := s.size
+	if !x.aggregates(shares, all) {
+		n, err = x.file.moveAlone(x.Write, s, b)
+	} else {
+		if !x.Write {
+			n, all.hi = s.before(all.fileSize), min(all.hi, all.fileSize)
+		}
+		err = x.aggregate(s.part(0, n), b, shares, all)
+	}
+	if err == nil && x.Whole && n < s.size {
+		err = errclass.IO.Errorf("%s ends too soon: %w", x.file.name, io.ErrUnexpectedEOF)
+	}
+	if err = t.agree(x.kind(), err); err != nil {
+		return 0, false, err
+	}
+	return n, all.more, nil
+}
+
+// total returns the share of all ranks together.
+func total(shares []share) share {
+	all := share{lo: math.MaxInt}
+	for _, s := range shares {
+		if s.size > 0 {
+			all.lo, all.hi = min(all.lo, s.lo), max(all.hi, s.hi)
+		}
+		all.size, all.runs = all.size+s.size, all.runs+s.runs
+		all.verdict, all.fileSize = max(all.verdict, s.verdict), max(all.fileSize, s.fileSize)
+		all.unordered, all.more = all.unordered || s.unordered, all.more || s.more
+	}
+	return all
+}
+
+// aggregates reports whether to go through aggregators. All ranks come to the same answer.
+func (x *transfer) aggregates(shares []share, all share) bool {
+	policy := x.tuning.reads
+	if x.Write {
+		policy = x.tuning.writes
+	}
+	if all.size == 0 || all.unordered || policy != automatic {
+		return all.size > 0 && !all.unordered && policy == always
+	}
+	active := slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return s.size == 0 })
+	if mean := all.size / all.runs; len(active) == 1 || mean >= remoteRun || x.file.local && mean >= localRun {
+		return false
+	} else if all.runs == len(active) { // one system call each is only too many for a server
+		return !x.file.local
+	}
+	slices.SortFunc(active, func(a, b share) int { return cmp.Compare(a.lo, b.lo) })
+	for i := 1; i < len(active); i++ {
+		if active[i].lo < active[i-1].hi {
+			return true
+		}
+	}
+	return false
+}
