@@ -118,6 +118,8 @@ func (f *Frame) raise(err error) {
 	c.Code = int64(code)
 	if owned, ok := errors.AsType[ownedError](err); ok {
 		owner = owned.owner
+	} else if f.onFiles {
+		owner = l.fileOwner(owner)
 	}
 	if _, ok := errors.AsType[inStatus](err); ok {
 		c.Code = int64(l.constant("ERR_IN_STATUS"))

@@ -18,6 +18,7 @@ type Frame struct {
 	blamed   int // the argument that err is about, plus 1
 	length   int // of the latest string that has been stored
 	returns  bool
+	onFiles  bool
 
 	made, freed slot // handles that become null if the call fails, and if it does not
 }

@@ -42,6 +42,7 @@ type Library struct {
 	suspended   suspended
 	buffer      attachedBuffer // the process's own
 	madeTypes   madeTypes
+	io          fileState
 	factsMu     sync.Mutex
 	spare       sync.Pool // of *Request
 	allocations sync.Map  // the Addresses from MPI_Alloc_mem
@@ -92,6 +93,7 @@ func New(setup *api.Setup, callC Caller) *Library {
 	l.Wins.open(l, "win", errclass.Win, handles)
 
 	l.defineErrhandlers()
+	l.defineFiles()
 	l.defineTypes()
 	l.defineOps()
 	l.Groups.define("GROUP_EMPTY", &Group{Group: core.EmptyGroup()})

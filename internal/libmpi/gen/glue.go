@@ -42,6 +42,9 @@ func (t *text) glue(f api.Function) {
 	if f.Tool {
 		t.line("\tf.ReturnErrors()")
 	}
+	if strings.HasPrefix(f.Name, "MPI_File_") || strings.HasPrefix(f.Name, "MPI_Register_datarep") {
+		t.line("\tf.OnFiles()")
+	}
 	i := 0
 	for _, p := range f.Params {
 		if p.Absent {
