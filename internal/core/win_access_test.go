@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -41,7 +40,7 @@ func eachFlavor(c *Comm, n int, f func(w testWin)) {
 		if w.Win = must(c.NewWin(part)); flavor == rma.Allocated {
 			w.local = datatype.SliceOf[int64](must(w.Memory(c.Rank())))
 		} else if flavor == rma.Dynamic {
-			check(w.Attach(unsafe.Pointer(&w.local[0]), 8*n))
+			check(w.Attach(uintptr(address(w.local)), 8*n))
 			w.bases = addresses(c, w.local)
 		}
 		f(w)
@@ -165,12 +164,12 @@ func TestWinUpdatesKeepTheirOrder(t *testing.T) {
 // Single words are updated without the latch, while other threads and ranks update them as part of a type.
 func TestWinTypedUpdatesAreAtomic(t *testing.T) {
 	job(3, func(c *Comm) {
-		const n, rounds = 64, 200
+		const n, rounds = 200, 200
 		strided, ones := shapes(n)[1], slices.Repeat([]int64{1}, n)
 		eachFlavor(c, 2*n, func(w testWin) {
 			check(w.LockAll(true))
 			var threads sync.WaitGroup
-			for _, p := range []rma.Place{w.place(0, 0, 1, strided.Type), w.place(0, 4, 1, int64Type)} {
+			for _, p := range []rma.Place{w.place(0, 0, 1, strided.Type), w.place(0, 204, 1, int64Type)} {
 				threads.Go(func() {
 					for range rounds {
 						check(w.Accumulate(words(ones[:p.Type.Size()/8]), p, datatype.Sum))
@@ -181,7 +180,7 @@ func TestWinTypedUpdatesAreAtomic(t *testing.T) {
 			threads.Wait()
 			check(w.UnlockAll())
 			if check(w.Fence(false)); c.Rank() == 0 {
-				want(t, "sums", w.local[2:5], 3*rounds, 0, 6*rounds)
+				want(t, "sums", append(w.local[:1], w.local[202:205]...), 3*rounds, 3*rounds, 0, 6*rounds)
 			}
 		})
 	})
@@ -241,7 +240,7 @@ func TestWinAccessClasses(t *testing.T) {
 		wantClass(t, "short origin", w.Read(words(x[:1]), at(0, 2, int64Type)), errclass.Truncate)
 		wantClass(t, "two types", w.Accumulate(words(x[:1]), at(0, 2, int32Type), datatype.Sum), errclass.Type)
 		wantClass(t, "op", w.Accumulate(words(x[:1]), at(0, 1, int64Type), datatype.MinLoc), errclass.Op)
-		wantClass(t, "attach", w.Attach(unsafe.Pointer(&x[0]), 8), errclass.RMAFlavor)
+		wantClass(t, "attach", w.Attach(uintptr(address(x)), 8), errclass.RMAFlavor)
 		src, result := words(x[:1]), words(x[1:2])
 		if n := testing.AllocsPerRun(10, func() {
 			check(w.Write(src, at(0, 1, int64Type)))

@@ -8,7 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-var errNoEpoch = errclass.RMASync.Errorf("an access must follow Fence, or a Lock, RLock, LockAll or Start that covers its target")
+var errNoEpoch = errclass.RMASync.Errorf("an access must follow a fence, or a lock or start that covers its target")
 
 // plainBytes is the element of all that a window sends.
 var plainBytes = datatype.Raw(nil).Element
@@ -29,6 +29,15 @@ func (s site) slice(offset, n int) site {
 		s.skip += offset
 	}
 	return s
+}
+
+// reach returns offsets between which all of s lies.
+func (s site) reach() stretch {
+	if s.layout == nil {
+		return stretch{s.at, s.at + s.size}
+	}
+	f, _ := s.layout.Footprint((s.skip+s.size-1)/s.layout.Size() + 1) // the origin has checked that of more items
+	return stretch{s.at + f.Lo, s.at + f.Hi}
 }
 
 // pieces calls visit for each run of s's bytes, in their order.

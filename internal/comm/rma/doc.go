@@ -5,7 +5,7 @@
 //     from and store to. So is a rank's own part, whoever owns the memory.
 //   - Copied. A neighbour reads and writes the program's memory by system calls, unless
 //     the access has many short pieces.
-//   - Served. The target's service goroutine does the access, on a message. It takes
+//   - Served. The target's service does the access, on a message. It takes
 //     each origin's requests in order, so any reply shows that all earlier ones are done.
 //
 // Whichever way the data goes, every part has a control block in shared memory.
@@ -20,10 +20,10 @@
 //
 // An update (an accumulate, a fetch or a swap) holds the target's latch, and so may
 // use ordinary vector code. An origin that updates single words of a mapped part in
-// a lock epoch registers under the latch, and then uses atomic instructions without
-// it until the epoch ends. While any origin is registered, those that hold the latch
-// use atomic instructions too. An origin's updates keep their order: once one is on
-// its way to the service, the rest follow it there until a flush.
+// a lock epoch registers their offsets under the latch, and then uses atomic instructions
+// without it until the epoch ends. Between the lowest and the highest offset that is
+// registered, those that hold the latch use atomic instructions too. An origin's updates keep
+// their order: once one is on its way to the service, the rest follow it there until a flush.
 //
 // # Epochs
 //

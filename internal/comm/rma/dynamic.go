@@ -35,11 +35,7 @@ func (list stretches) hold(lo, hi int) bool {
 
 // cover reports whether the stretches hold all of a site. Its gaps may lie outside them.
 func (list stretches) cover(s site) bool {
-	if s.layout == nil {
-		return list.hold(s.at, s.at+s.size)
-	}
-	f, err := s.layout.Footprint((s.skip+s.size-1)/s.layout.Size() + 1)
-	if err == nil && list.hold(s.at+f.Lo, s.at+f.Hi) {
+	if reach := s.reach(); list.hold(reach.lo, reach.hi) {
 		return true
 	}
 	held := true
@@ -67,8 +63,8 @@ type snapshot struct {
 }
 
 // Attach adds memory to a dynamic window. It must stay where it is until Detach.
-func (w *Window) Attach(base unsafe.Pointer, size int) error {
-	added := stretch{int(uintptr(base)), int(uintptr(base)) + size}
+func (w *Window) Attach(base uintptr, size int) error {
+	added := stretch{int(base), int(base) + size}
 	return w.changeAttachments(func(a *attachments) error {
 		i := a.list.search(added.lo)
 		switch {
@@ -78,7 +74,7 @@ func (w *Window) Attach(base unsafe.Pointer, size int) error {
 			}
 			a.empty[added.lo]++
 		case added.hi < added.lo:
-			return errclass.RMAAttach.Errorf("no memory has %d bytes at %#x", size, added.lo)
+			return errclass.Size.Errorf("no memory has %d bytes", size)
 		case i < len(a.list) && a.list[i].lo < added.hi:
 			return errclass.RMAAttach.Errorf("the %d bytes at %#x overlap the %d that are attached at %#x",
 				size, added.lo, a.list[i].hi-a.list[i].lo, a.list[i].lo)
@@ -90,8 +86,8 @@ func (w *Window) Attach(base unsafe.Pointer, size int) error {
 }
 
 // Detach undoes the Attach of an address.
-func (w *Window) Detach(base unsafe.Pointer) error {
-	at := int(uintptr(base))
+func (w *Window) Detach(base uintptr) error {
+	at := int(base)
 	return w.changeAttachments(func(a *attachments) error {
 		switch i := a.list.search(at); {
 		case a.empty[at] > 0:
@@ -117,7 +113,7 @@ func (w *Window) changeAttachments(change func(*attachments) error) error {
 	if err := w.latch(w.context, w.own); err != nil {
 		return err
 	}
-	defer w.unlatch(w.own)
+	defer w.unlatch(w.context, w.own)
 	a := &w.attached
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -160,7 +156,7 @@ func (w *Window) copyAttachments(t *target) (*snapshot, error) {
 	if err := w.latch(w.context, t); err != nil {
 		return nil, err
 	}
-	defer w.unlatch(t)
+	defer w.unlatch(w.context, t)
 	known := &snapshot{make(stretches, t.control.listLength.Load()), t.control.detachments.Load()}
 	if c.Read(datatype.BytesOf(known.list), t.control.listAddress.Load()) != nil {
 		t.denied.Store(true)

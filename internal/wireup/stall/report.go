@@ -52,6 +52,8 @@ func (w Wait) Where() string {
 	s := where(w.File, w.Line)
 	if w.Returned {
 		s = "after its function returned"
+	} else if w.File == "" {
+		s = "a go statement" // whose line is not on the new goroutine's stack
 	} else if w.Panic != "" {
 		s += ", deferred, during the panic at " + w.Panic
 	}
@@ -64,10 +66,12 @@ func (w Wait) Where() string {
 // notes returns what else is known of a rank that may be the cause.
 func (s State) notes() (notes []string) {
 	for _, m := range s.Unreceived {
-		notes = append(notes, fmt.Sprintf("has not received a message from rank %d, tag %d%s", m.From, m.Tag, on(m.Comm)))
+		note := fmt.Sprintf("has not received a message from rank %d, tag %d%s", m.From, m.Tag, on(m.Comm))
+		notes = append(notes, note)
 	}
 	if s.Timer > 0 {
-		notes = append(notes, fmt.Sprintf("has a timer that is due in %v, and may go on then", s.Timer.Round(time.Second)))
+		due := s.Timer.Round(time.Second)
+		notes = append(notes, fmt.Sprintf("has a timer that is due in %v, and may go on then", due))
 	}
 	return notes
 }
@@ -137,11 +141,16 @@ func named(ranks []int) string {
 	return "ranks " + strings.Join(runs, ",")
 }
 
+// namesWhom reports whether Peer is the rank that must act. A lock is waited for at its target, but any may hold it.
+func (w Wait) namesWhom() bool {
+	return w.Peer >= 0 && w.Call != "Lock" && w.Call != "RLock" && w.Call != "LockAll"
+}
+
 // cycle follows each rank's first named peer until it comes round.
 func cycle(states []State) []string {
 	next := map[int]int{}
 	for _, s := range states {
-		if i := slices.IndexFunc(s.Waits, func(w Wait) bool { return w.Peer >= 0 }); i >= 0 {
+		if i := slices.IndexFunc(s.Waits, Wait.namesWhom); i >= 0 {
 			next[s.Rank] = s.Waits[i].Peer
 		}
 	}
