@@ -59,8 +59,14 @@ func (k *keeper) start(front *Team) {
 // serve ends when the file is closed, or when the engine fails, of which the program's own calls will tell it.
 func (k *keeper) serve(c *comm.Context) {
 	var claims []claim // first come, first served
-	for p := make([]petition, 1); ; {
-		s, err := c.Serve(bufferOf(p), tagKeeper)
+	var s comm.Status
+	p := make([]petition, 1)
+	server := c.NewServer(bufferOf(p), tagKeeper, func(status comm.Status) bool {
+		s = status
+		return false
+	})
+	for {
+		err := server.Serve()
 		if err != nil {
 			return
 		}
