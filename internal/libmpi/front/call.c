@@ -17,9 +17,10 @@ intptr_t muster_call(int function, const uintptr_t *words, const void *caller) {
         if (!call.callback)
             return call.code;
         const uintptr_t *a = call.callback_args;
+        const intptr_t given = (intptr_t)call.results[1];
         int result = ((callback *)call.callback)(a[0], a[1], a[2], a[3], a[4], a[5]);
-        if (!call.ticket)
-            return call.code;
+        if (!call.ticket) /* an error handler, which may have changed the code that the call returns */
+            return given == call.code ? (int)call.results[1] : call.code;
         call.function = MUSTER_RESUME;
         call.code = result;
     }
