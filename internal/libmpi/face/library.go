@@ -37,7 +37,9 @@ type Library struct {
 	values
 
 	lifecycle
+	tools       tools
 	keyvals     keyvals
+	boxes       boxes
 	codes       errorCodes
 	suspended   suspended
 	buffer      attachedBuffer // the process's own
