@@ -44,7 +44,12 @@ func commandsPage(root *cobra.Command) string {
 	fmt.Fprintf(&page, ".TH MUSTER 1\n.SH NAME\nmuster \\- %s\n.SH COMMANDS\n", roff(root.Short))
 	for _, cmd := range root.Commands() {
 		if cmd.IsAvailableCommand() {
-			fmt.Fprintf(&page, ".TP\n.B %s\n%s\n.nf\n%s\n.fi\n", roff("muster "+cmd.Use), roff(cmp.Or(cmd.Long, cmd.Short+".")), roff(strings.TrimRight(cmd.Flags().FlagUsagesWrapped(70), "\n")))
+			text, table, _ := strings.Cut(cmp.Or(cmd.Long, cmd.Short+"."), ":\n\n") // a table must keep its lines
+			if table != "" {
+				text += ":"
+			}
+			fmt.Fprintf(&page, ".TP\n.B %s\n%s\n.nf\n%s\n.fi\n", roff("muster "+cmd.Use), roff(text),
+				roff(strings.TrimRight(table+cmd.Flags().FlagUsagesWrapped(70), "\n")))
 		}
 	}
 	return page.String() + ".SH SEE ALSO\n.BR muster\\-run (1)\n"
