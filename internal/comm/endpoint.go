@@ -86,6 +86,9 @@ func (e *Engine) connect(p *endpoint) bool {
 			return false
 		}
 		p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
+		if l := e.mu.lender; l != nil {
+			l.addLink(p)
+		}
 	}
 	return e.err == nil
 }

@@ -27,8 +27,8 @@ type Engine struct {
 	stop    chan struct{}
 	stopped chan struct{}
 
-	mu     sync.Mutex // guards the rest
-	err    error      // why the engine no longer works
+	mu     lock  // guards the rest
+	err    error // why the engine no longer works
 	closed bool
 
 	routes     *routes

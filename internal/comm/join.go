@@ -197,7 +197,8 @@ func (r *routes) publishTCP(spread bool) (err error) {
 
 // useShared makes an open transport the way to the ranks that share memory.
 func (r *routes) useShared(t *shm.Transport) {
-	r.shared, r.memory = r.use(t), shm.Memory{}
+	r.use(t)
+	r.shared, r.memory = t, shm.Memory{}
 }
 
 // closeShared undoes useShared.

@@ -75,11 +75,13 @@ func (e *Engine) spend(p *endpoint, cost int) bool {
 // repay gives back the credit of an eager packet, in batches.
 func (e *Engine) repay(p *endpoint, size int) {
 	p.owed += eagerCost(size)
-	if p.owed >= p.creditLimit>>3 && !p.left {
+	if p.owed >= p.repayAt() && !p.left {
 		e.sendControl(p, kindCredit, 0, control{size: p.owed})
 		p.owed = 0
 	}
 }
+
+func (p *endpoint) repayAt() int { return p.creditLimit >> 3 }
 
 // expose returns the address at which p may reach o's buffer, or 0.
 func (o *op) expose(p *endpoint) uint64 {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/comm/transport/tcp"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -26,7 +27,7 @@ type routes struct {
 	// Engine.mu guards the rest. A transport that is not in use is nil.
 	all     []transport.Transport
 	local   transport.Transport
-	shared  transport.Transport
+	shared  *shm.Transport
 	tcp     *tcp.Transport
 	abroad  *tcp.Transport // TCP to other jobs, which may be on any host
 	leaving bool           // the client is in the last fence, or past it

@@ -87,7 +87,11 @@ const signatureSize = 16
 
 func (s *Signature) encode(b *[signatureSize]byte) {
 	binary.LittleEndian.PutUint64(b[0:], uint64(s.Length))
-	binary.LittleEndian.PutUint64(b[8:], uint64(uint32(s.Root))|uint64(s.Kind)<<32|uint64(s.Op)<<40)
+	binary.LittleEndian.PutUint64(b[8:], s.secondWord())
+}
+
+func (s *Signature) secondWord() uint64 {
+	return uint64(uint32(s.Root)) | uint64(s.Kind)<<32 | uint64(s.Op)<<40
 }
 
 // decodeSignature takes the rest from a packet's header. The tag is the low 31 bits of the number.

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -22,7 +24,7 @@ func Dims(size int, dims []int) error {
 			left /= d
 		}
 	}
-	factors := balanced(left, free, left)
+	factors := balanced(left, free)
 	if left < 1 || factors == nil {
 		return errclass.Dims.Errorf("no grid of the shape %v has %d ranks", dims, size)
 	}
@@ -34,22 +36,40 @@ func Dims(size int, dims []int) error {
 	return nil
 }
 
-// balanced returns count falling factors of n, none above most, with the least first one. It is nil if there are none.
-func balanced(n, count, most int) []int {
+// balanced returns count falling factors of n, whose first and last are as close as can be, and then as
+// great. It is nil if there are none.
+func balanced(n, count int) (best []int) {
 	if count == 0 && n == 1 {
 		return []int{}
 	}
-	if count == 1 && n <= most {
-		return []int{n}
-	}
-	for _, f := range divisors(n) {
-		if f <= most && count > 1 {
-			if rest := balanced(n/f, count-1, f); rest != nil {
-				return append([]int{f}, rest...)
+	candidates, factors := divisors(n), make([]int, count)
+	var fill func(i, left, most int)
+	fill = func(i, left, most int) {
+		for _, f := range candidates {
+			// The last factor is at most the geometric mean of those to come, which falls as f rises.
+			rest := float64(count - 1 - i)
+			last := f
+			if rest > 0 {
+				last = int(math.Pow(float64(left)/float64(f), 1/rest) + 1e-6)
+			}
+			factors[i] = f
+			switch {
+			case f > most || f > left:
+				return
+			case left%f != 0 || last > f || rest == 0 && f != left:
+			case best != nil && cmp.Or(cmp.Compare(factors[0]-last, best[0]-best[count-1]), cmp.Compare(best[0], factors[0])) >= 0:
+				return
+			case rest == 0:
+				best = slices.Clone(factors)
+			default:
+				fill(i+1, left/f, f)
 			}
 		}
 	}
-	return nil
+	if count > 0 {
+		fill(0, n, n)
+	}
+	return best
 }
 
 // divisors returns those of n, rising.

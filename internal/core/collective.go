@@ -45,6 +45,13 @@ func (c *Comm) Bcast(b datatype.Buffer, root int) error {
 	return c.Collective(&call, root)
 }
 
+// PlanBcast follows a Bcast, and lets C do more from that root on the communicator's route.
+func (c *Comm) PlanBcast(route *comm.Route, root int) {
+	if c.inter == nil {
+		c.runner.PlanBcast(route, root)
+	}
+}
+
 // Allreduce is Collective for that, and quicker for a short one.
 func (c *Comm) Allreduce(dst, src datatype.Buffer, op *datatype.Reduction) error {
 	if dst.Layout == nil && src.Layout == nil && c.inter == nil && dst.Size == src.Size && (dst.Base == src.Base || !dst.Overlaps(src)) {

@@ -13,6 +13,9 @@ import (
 // FromNobody is the status of a receive from ProcNull, or of one whose arguments are wrong.
 func FromNobody() comm.Status { return comm.Status{Source: ProcNull, Tag: Any} }
 
+// Route returns the way for C to send and receive by itself.
+func (c *Comm) Route() *comm.Route { return c.context.Route() }
+
 // toPeer checks a send, and reports whether there is anything to do.
 func (c *Comm) toPeer(to, tag int) (bool, error) {
 	err := c.CheckDestination(to, tag)

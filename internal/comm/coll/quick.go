@@ -1,6 +1,8 @@
 package coll
 
 import (
+	"math/bits"
+
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
@@ -86,4 +88,22 @@ func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (don
 		err = r.context.SendSigned(&s, buf, child.head)
 	}
 	return true, r.conclude(s.Number, err)
+}
+
+// PlanBcast lets C do the next of QuickBcast's calls from a root, if they would be quick. It follows such a call.
+func (r *Runner) PlanBcast(route *comm.Route, root int) {
+	if r.blocking < checkedCalls || !r.hierarchy.oneHost() || r.misused.Load() {
+		return
+	}
+	b := route.PlanBroadcast(&comm.Signature{Kind: comm.Bcast, Root: int32(root)}, &r.number, &r.blocking)
+	n := place(r.context.Rank(), root, r.context.Size())
+	b.Until, b.Limit, b.Parent, b.NumChildren = 1<<bits.Len64(r.blocking), streamLimit, int32(n.parent), 0
+	for child := range n.children {
+		if int(b.NumChildren) == len(b.Children) {
+			b.Until = 0
+			return
+		}
+		b.Children[b.NumChildren] = int32(child.head)
+		b.NumChildren++
+	}
 }

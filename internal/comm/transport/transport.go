@@ -8,6 +8,8 @@ package transport
 
 import (
 	"fmt"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -110,6 +112,16 @@ type Piece struct {
 	Addr   uintptr
 	Length int
 }
+
+// End is one end of a queue of packets in shared memory, for code outside Go that knows the queue's layout.
+type End struct {
+	Ring  unsafe.Pointer // nil if there is none
+	Armed *atomic.Uint32 // if that is not 0 once there is news for the other end, it must be cleared and the bell rung
+	Bell  int            // a descriptor that takes a byte
+}
+
+// Lender is a Link that has an End.
+type Lender interface{ End() End }
 
 // PeerError is the loss of one peer.
 type PeerError struct {

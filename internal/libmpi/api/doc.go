@@ -12,6 +12,7 @@
 //	i, init    there is also a nonblocking, or a persistent form. The method first takes a face.Form,
 //	           and returns a request. With info, the persistent form has an info.
 //	quick      the front first tries its quick_NAME, which returns whether it has done the call
+//	quicki     so does the nonblocking form
 //	local      the front's local_NAME is the whole function
 //	tool       an error is returned, and goes to no handler
 //	hidden     our mpi.h leaves it out

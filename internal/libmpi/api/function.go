@@ -122,6 +122,7 @@ func parseRow(row string) []Function {
 	}
 	if has("i") {
 		forms = append(forms, f.started(Nonblocking, "I"+strings.ToLower(f.Name[:1])+f.Name[1:], false))
+		forms[1].Quick = has("quicki")
 	}
 	if has("init") {
 		forms = append(forms, f.started(Persistent, f.Name+"_init", has("info")))

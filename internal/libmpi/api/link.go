@@ -36,6 +36,23 @@ type Setup struct {
 type Shared struct {
 	Initialized, Finalized int32
 	Facts                  [NumFacts]Fact
+
+	// For the fast path.
+	Lanes        uintptr  // of a comm.Lanes; 0 while the path is off
+	FirstRequest uintptr  // the handle of its first slot
+	Counters     Counters // its lock guards them
+}
+
+// LeastAddress is above the page that nothing is ever mapped at.
+const LeastAddress = 4096
+
+// Counters is the part of a window that the front may add to by atomic instructions.
+type Counters struct {
+	Win      uintptr // 0 if there is none
+	Rank     int
+	Memory   uintptr
+	Unit     int // of displacements
+	From, To int // in bytes
 }
 
 // NumFacts is a power of two.
@@ -47,6 +64,11 @@ type Fact struct {
 	Kind   FactKind
 	Rank   int32
 	Size   int64 // in ranks, or in bytes
+
+	Route   uintptr   // of a communicator's comm.Route, once it has one
+	Element [2]uint32 // a datatype's, if it is Plain
+	Plain   uint32    // 1 if it is committed, and its items are one run of bytes
+	Integer bool
 }
 
 // FactKind says what a Fact is about.

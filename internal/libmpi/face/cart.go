@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // TopoTest is MPI_Topo_test.
@@ -95,7 +96,12 @@ func (l *Library) CartSub(c *Comm, keep Ints) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.child(c)(c.Sub(flags(values)))
+	sub, err := c.Sub(flags(values))
+	// A grid of no dimensions has one rank. Open MPI makes one for each; to MPICH it is the first, as in MPI_Cart_create.
+	if err == nil && len(sub.Topology().Dims()) == 0 && c.Rank() > 0 && l.setup.ABI != api.OpenMPI {
+		return nil, sub.Close()
+	}
+	return l.child(c)(sub, err)
 }
 
 // CartGet is MPI_Cart_get.

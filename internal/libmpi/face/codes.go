@@ -15,6 +15,9 @@ type errorCodes struct {
 	mu    sync.Mutex
 	added map[int]addedCode
 	last  int32 // the attribute MPI_LASTUSEDCODE, whose address the program has
+
+	naming sync.Once
+	names  map[int]string // of the predefined classes
 }
 
 type addedCode struct {
@@ -58,12 +61,15 @@ func (l *Library) code(err error) int {
 
 // className returns the name of a class, or nothing unless it is predefined.
 func (l *Library) className(class int) string {
-	for name, value := range l.constants {
-		if value == class && (strings.HasPrefix(name, "ERR_") || strings.HasPrefix(name, "T_ERR_") || name == "SUCCESS") {
-			return "MPI_" + name
+	l.codes.naming.Do(func() {
+		l.codes.names = map[int]string{0: "MPI_SUCCESS"}
+		for name, value := range l.constants {
+			if strings.HasPrefix(strings.TrimPrefix(name, "T_"), "ERR_") {
+				l.codes.names[value] = "MPI_" + name
+			}
 		}
-	}
-	return ""
+	})
+	return l.codes.names[class]
 }
 
 func (l *Library) classOf(code int) int {
@@ -117,7 +123,7 @@ func (l *Library) addCode(class int) int {
 		c.added = map[int]addedCode{}
 	}
 	c.added[code] = addedCode{class: class}
-	l.noteLastClass()
+	c.last = max(c.last, int32(class))
 	return code
 }
 
@@ -178,12 +184,14 @@ func (l *Library) removeCode(code int, isClass bool) error {
 			return errclass.Other.Errorf("its string must be removed first")
 		}
 		for other, added := range l.codes.added {
-			if added.class == code && other != code {
+			if isClass && added.class == code && other != code {
 				return errclass.Other.Errorf("its code %d must be removed first", other)
 			}
 		}
 		delete(l.codes.added, code)
-		l.noteLastClass()
+		if isClass {
+			l.noteLastClass()
+		}
 		return nil
 	})
 }

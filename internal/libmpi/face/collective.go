@@ -20,7 +20,11 @@ func (l *Library) Bcast(form Form, buf Address, count int, t *Type, root int, c 
 	}
 	b, err := t.items(buf, count)
 	if err == nil && form == Blocking {
-		return nil, c.Bcast(b, root)
+		l.lend(c)
+		if err = c.Bcast(b, root); err == nil && c.route.Load() != nil {
+			c.PlanBcast(c.route.Load(), root)
+		}
+		return nil, err
 	}
 	k := collectiveCall{err: err}
 	k.Dst = b

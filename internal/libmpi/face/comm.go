@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync/atomic"
 
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
@@ -18,6 +19,8 @@ type Comm struct {
 	buffer        attachedBuffer
 	sessionBuffer *attachedBuffer // nil unless it comes from a session
 	handlerChosen atomic.Bool     // the program has set its error handler
+	lent          atomic.Bool     // it has been offered to the fast path
+	route         atomic.Pointer[comm.Route]
 }
 
 // newComm gives a communicator, unless that is nil, a handle and an error handler.
@@ -54,6 +57,9 @@ func (l *Library) child(c *Comm) func(*core.Comm, error) (*Comm, error) {
 // dropComm frees a communicator's handle. Its requests still have its error handler.
 func (l *Library) dropComm(c *Comm) {
 	l.retract(c.handle)
+	if r := c.route.Load(); r != nil {
+		r.Close()
+	}
 	l.Comms.remove(&c.object)
 	l.release(c.errhandler.Load())
 }

@@ -35,7 +35,12 @@ func (s slot) setNull() {
 }
 
 // Frame begins a call.
-func (l *Library) Frame(c *api.Call) Frame { return Frame{l: l, call: c, function: c.Function} }
+func (l *Library) Frame(c *api.Call) Frame {
+	if lanes := l.lanes.Load(); lanes != nil && lanes.Owns() {
+		l.adopt(lanes)
+	}
+	return Frame{l: l, call: c, function: c.Function}
+}
 
 // Unlimited is the length of an array of results that the program has not stated.
 const Unlimited = math.MaxInt

@@ -11,6 +11,7 @@ type keyval struct {
 	number                  int
 	serves                  *handles // the kind of object
 	onCopy, onDelete, state Address
+	freed                   bool
 	uses                    int // by the program until it frees the key, and by each attribute
 }
 
@@ -32,7 +33,7 @@ func (l *Library) createKeyval(serves *handles, onCopy, onDelete, state Address)
 		k.keys = map[int]*keyval{}
 	}
 	number := firstKeyval + k.made
-	k.keys[number], k.made = &keyval{number, serves, onCopy, onDelete, state, 1}, k.made+1
+	k.keys[number], k.made = &keyval{number, serves, onCopy, onDelete, state, false, 1}, k.made+1
 	return number, nil
 }
 
@@ -57,12 +58,21 @@ func (l *Library) use(k *keyval, change int) {
 	}
 }
 
+// freeKeyval lets a key be freed twice, as libraries do whose callbacks free it.
 func (l *Library) freeKeyval(serves *handles, number int) (int, error) {
 	k, err := l.keyval(serves, number)
-	if err != nil {
+	l.keyvals.mu.Lock()
+	gone := number >= firstKeyval && number < firstKeyval+l.keyvals.made && l.keyvals.keys[number] == nil
+	first := k != nil && !k.freed
+	if first {
+		k.freed = true
+	}
+	l.keyvals.mu.Unlock()
+	if first {
+		l.use(k, -1)
+	} else if err != nil && !gone {
 		return number, err
 	}
-	l.use(k, -1)
 	return l.constant("KEYVAL_INVALID"), nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
@@ -37,6 +38,7 @@ type Library struct {
 	values
 
 	lifecycle
+	lent
 	keyvals     keyvals
 	codes       errorCodes
 	suspended   suspended
@@ -91,6 +93,7 @@ func New(setup *api.Setup, callC Caller) *Library {
 	l.Types.open(l, "type", errclass.Type, handles)
 	l.Wins.open(l, "win", errclass.Win, handles)
 
+	l.shared.FirstRequest = uintptr(l.Requests.reserve(comm.NumSlots))
 	l.defineErrhandlers()
 	l.defineTypes()
 	l.defineOps()
@@ -129,14 +132,16 @@ func (l *Library) publish(h Handle, kind api.FactKind, rank, size int) {
 	}
 }
 
-// retract undoes publish.
-func (l *Library) retract(h Handle) {
+// amend changes what has been published, if anything has.
+func (l *Library) amend(h Handle, change func(*api.Fact)) {
 	l.factsMu.Lock()
 	defer l.factsMu.Unlock()
 	for side := range 2 {
 		if f := &l.shared.Facts[api.FactIndex(uintptr(h))^side]; f.Handle == uintptr(h) {
-			f.Kind = 0
-			atomic.StoreUintptr(&f.Handle, 0)
+			change(f)
 		}
 	}
 }
+
+// retract undoes publish.
+func (l *Library) retract(h Handle) { l.amend(h, func(f *api.Fact) { *f = api.Fact{} }) }

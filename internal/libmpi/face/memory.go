@@ -5,18 +5,16 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // Address is a pointer of the program's. Go must not take it for one of its own: it may be a small number, such as MPI_IN_PLACE.
 type Address uintptr
 
-// leastAddress is above the page that nothing is ever mapped at.
-const leastAddress = 4096
-
 func (a Address) pointer() unsafe.Pointer { return unsafe.Add(nil, a) }
 
 // real reports whether a could point to anything.
-func (a Address) real() bool { return a >= leastAddress && a <= math.MaxInt }
+func (a Address) real() bool { return a >= api.LeastAddress && a <= math.MaxInt }
 
 func load[T any](a Address) T     { return *(*T)(a.pointer()) }
 func store[T any](a Address, v T) { *(*T)(a.pointer()) = v }

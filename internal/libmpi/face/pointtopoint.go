@@ -31,6 +31,7 @@ func (l *Library) Ssend(form Form, buf Address, count int, t *Type, to, tag int,
 }
 
 func (l *Library) send(form Form, buf Address, count int, t *Type, to, tag int, c *Comm, synchronous bool) (*Request, error) {
+	l.lend(c)
 	b, err := t.items(buf, count)
 	switch {
 	case err != nil:
@@ -49,6 +50,7 @@ func (l *Library) send(form Form, buf Address, count int, t *Type, to, tag int, 
 
 // Recv is MPI_Recv.
 func (l *Library) Recv(form Form, buf Address, count int, t *Type, from, tag int, c *Comm, status Status) (*Request, error) {
+	l.lend(c)
 	b, err := t.items(buf, count)
 	switch {
 	case err != nil:

@@ -16,7 +16,7 @@ const (
 	sending
 	receiving
 	accessing  // a window; it cannot be canceled
-	collective // it can be neither canceled, nor freed while it is active
+	collective // it cannot be canceled
 )
 
 // Request is a request. One thread at a time may complete or free it.
@@ -36,7 +36,8 @@ type operation struct {
 	persistent  *core.Persistent
 	partitioned *core.Partitioned
 	generalized *generalized
-	held        *Type // whose handle the program's op may yet be called with
+	slot        *comm.Slot // if the front has made it
+	held        *Type      // whose handle the program's op may yet be called with
 
 	// The engine's result, between its collection and finish.
 	status comm.Status
@@ -73,6 +74,9 @@ func (l *Library) discard(r *Request) {
 		l.releaseType(r.held)
 	}
 	l.Requests.remove(&r.object)
+	if r.slot != nil {
+		r.slot.State.Store(comm.SlotFree)
+	}
 	r.handle, r.operation = 0, operation{}
 	l.spare.Put(r)
 }
@@ -159,11 +163,12 @@ func (l *Library) RequestFree(r *Request) (err error) {
 	switch {
 	case r.generalized != nil:
 		return l.freeGeneralized(r)
-	case r.active && (r.role == collective || r.partitioned != nil):
-		err = errclass.Request.Errorf("a collective or partitioned request cannot be freed while it is active")
+	case r.active && r.partitioned != nil:
+		err = errclass.Request.Errorf("a partitioned request cannot be freed while it is active")
 	case r.persistent != nil:
 		err = r.persistent.Free()
 	default:
+		r.held = nil // for good, since nobody will see the end of its use
 		err = r.engine.Free(r.pending)
 	}
 	if err != nil {

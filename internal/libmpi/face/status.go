@@ -4,6 +4,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // Status is an MPI_Status of the program's, or the first of an array. The zero value is ignored.
@@ -25,8 +26,8 @@ func (l *Library) setField(s Status, field, value int) {
 }
 
 func (l *Library) hidden(s Status) (bytes int, canceled bool) {
-	word := load[int](s.at + Address(l.status.Hidden))
-	return word >> 1, word&1 != 0
+	word := load[uint](s.at + Address(l.status.Hidden))
+	return int(word >> 1), word&1 != 0
 }
 
 func (l *Library) setHidden(s Status, bytes int, canceled bool) {
@@ -91,7 +92,9 @@ func (l *Library) StatusSetElements(s Status, t *Type, count int) error {
 		return errclass.Count.Errorf("it is negative")
 	}
 	_, canceled := l.hidden(s)
-	l.setHidden(s, t.ElementsSize(count), canceled)
+	if l.setHidden(s, t.ElementsSize(count), canceled); l.setup.ABI == api.MPICH {
+		l.setHidden(s, count*t.Size(), canceled) // which counts items here, against the standard
+	}
 	return nil
 }
 

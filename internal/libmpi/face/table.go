@@ -55,6 +55,7 @@ type handles struct {
 	mu    sync.Mutex // is held to change the slots
 	free  []int
 	used  int
+	kept  int // the indices below this are predefined or reserved
 }
 
 func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.Constant) {
@@ -71,7 +72,7 @@ func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.
 	}
 	slots := make([]atomic.Pointer[object], 2*len(t.known))
 	t.slots.Store(&slots)
-	t.null, t.used = Handle(t.known[0].Value), len(t.known)
+	t.null, t.used, t.kept = Handle(t.known[0].Value), len(t.known), len(t.known)
 }
 
 func (t *handles) load(a Address) Handle {
@@ -178,10 +179,26 @@ func (t *handles) insert(o *object) {
 	t.mu.Unlock()
 }
 
+// reserve sets handles aside for place, before any has been given out, and returns the first.
+func (t *handles) reserve(n int) Handle {
+	first, slots := t.mark|Handle(t.used), make([]atomic.Pointer[object], 2*(t.used+n))
+	t.slots.Store(&slots)
+	t.used, t.kept = t.used+n, t.used+n
+	return first
+}
+
+// place gives an object a reserved handle.
+func (t *handles) place(o *object, h Handle) {
+	t.mu.Lock()
+	o.handle, o.index = h, int(h^t.mark)
+	(*t.slots.Load())[o.index].Store(o)
+	t.mu.Unlock()
+}
+
 // remove frees an object's handle.
 func (t *handles) remove(o *object) {
 	t.mu.Lock()
-	if (*t.slots.Load())[o.index].CompareAndSwap(o, nil) && !o.predefined {
+	if (*t.slots.Load())[o.index].CompareAndSwap(o, nil) && o.index >= t.kept {
 		t.free = append(t.free, o.index)
 	}
 	t.mu.Unlock()

@@ -67,10 +67,10 @@ func (l *Library) defineTypes() {
 		for _, name := range names {
 			t := newType(of, nil)
 			t.permanent = true
-			t.committed.Store(true)
 			t.setName("MPI_" + name)
 			l.Types.define(name, t)
 			l.publish(t.handle, api.TypeFact, 0, t.Size())
+			l.usable(t)
 		}
 	}
 	s, long := datatype.Scalar, datatype.Narrowed(datatype.Int64, 4)
@@ -158,7 +158,7 @@ func (t *Type) extent() int {
 
 // TypeCommit is MPI_Type_commit.
 func (l *Library) TypeCommit(t *Type) error {
-	t.committed.Store(true)
+	l.usable(t)
 	return nil
 }
 

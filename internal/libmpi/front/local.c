@@ -54,9 +54,9 @@ bool quick_Get_count(const MPI_Status *status, MPI_Datatype datatype, int *count
     const struct muster_fact *fact = muster_fact(MUSTER_WORD(datatype), MUSTER_TYPE_FACT);
     if (!fact || fact->size == 0 || !status || status == MPI_STATUS_IGNORE)
         return false;
-    int64_t hidden;
+    uint64_t hidden;
     memcpy(&hidden, (const char *)status + MUSTER_STATUS_HIDDEN, sizeof hidden);
-    int64_t bytes = hidden >> 1;
+    int64_t bytes = (int64_t)(hidden >> 1);
     return bytes % fact->size == 0 && store(count, bytes / fact->size);
 }
 

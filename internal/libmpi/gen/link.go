@@ -2,10 +2,14 @@ package gen
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
@@ -21,7 +25,17 @@ func Link(abi api.ABI) string {
 	t.line("enum { MUSTER_RESUME = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.NumFacts)
 	t.line("enum { MUSTER_COMM_FACT = %d, MUSTER_TYPE_FACT = %d };", api.CommFact, api.TypeFact)
 	declared := map[reflect.Type]bool{}
-	for _, s := range []reflect.Type{reflect.TypeFor[api.Call](), reflect.TypeFor[api.Setup](), reflect.TypeFor[api.Shared]()} {
+	t.constant(map[string]int{
+		"Any": comm.Any, "LeastAddress": api.LeastAddress, "PrefetchAhead": shm.PrefetchAhead,
+		"NumSlots": comm.NumSlots, "NoSlot": comm.NoSlot, "SlotFree": int(comm.SlotFree), "SlotPosted": int(comm.SlotPosted),
+		"SlotSent": int(comm.SlotSent), "SlotReceived": int(comm.SlotReceived), "SlotTaken": int(comm.SlotTaken),
+		"LaneEager": comm.LaneEager, "LaneKind": int(comm.LaneKind), "LaneMessageCost": comm.LaneMessageCost,
+		"LaneMinRoom": comm.LaneMinRoom,
+	})
+	for _, s := range []reflect.Type{
+		reflect.TypeFor[comm.Lanes](), reflect.TypeFor[comm.Route](), reflect.TypeFor[shm.Ring](),
+		reflect.TypeFor[api.Call](), reflect.TypeFor[api.Setup](), reflect.TypeFor[api.Shared](),
+	} {
 		t.structure(s, declared)
 	}
 	t.line("\nextern const void *const muster_objects[];")
@@ -36,6 +50,12 @@ func Link(abi api.ABI) string {
 	return t.String()
 }
 
+func (t *text) constant(values map[string]int) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		t.line("enum { MUSTER_%s = %d };", strings.ToUpper(snake(name)), values[name])
+	}
+}
+
 // structure declares a Go struct in C, after those that it holds.
 func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 	if declared[s] {
@@ -44,19 +64,45 @@ func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 	declared[s] = true
 	var fields text
 	for f := range s.Fields() {
-		element, dimensions := f.Type, ""
+		name, element, dimensions := snake(f.Name), f.Type, ""
+		if f.Name == "_" {
+			name = fmt.Sprint("padding", f.Offset)
+		}
 		for ; element.Kind() == reflect.Array; element = element.Elem() {
 			dimensions += fmt.Sprintf("[%d]", element.Len())
 		}
-		c := element.Kind().String() + "_t"
-		if element.Kind() == reflect.Struct {
-			t.structure(element, declared)
-			c = "struct muster_" + snake(element.Name())
+		switch {
+		case s.Name() == "Route" && !f.IsExported(): // only Go's
+			fields.line("    uintptr_t %s[%d];", name, f.Type.Size()/8)
+		case element.Kind() == reflect.Slice:
+			fields.line("    %s *%s;\n    uintptr_t %[2]s_len, %[2]s_cap;", t.typeOf(element.Elem(), declared), name)
+		default:
+			fields.line("    %s %s%s;", t.typeOf(element, declared), name, dimensions)
 		}
-		fields.line("    %s %s%s;", c, snake(f.Name), dimensions)
 	}
 	t.line("\nstruct muster_%s {\n%s};", snake(s.Name()), fields.String())
 	t.line("_Static_assert(sizeof(struct muster_%s) == %d, \"as in Go\");", snake(s.Name()), s.Size())
+}
+
+// typeOf returns C's name for a Go type, which it declares if need be.
+func (t *text) typeOf(g reflect.Type, declared map[reflect.Type]bool) string {
+	switch kind := g.Kind(); {
+	case g.PkgPath() == "sync/atomic":
+		return strings.ToLower(g.Name()) + "_t"
+	case kind == reflect.Struct:
+		t.structure(g, declared)
+		return "struct muster_" + snake(g.Name())
+	case kind == reflect.Pointer:
+		return t.typeOf(g.Elem(), declared) + " *"
+	case kind == reflect.UnsafePointer:
+		return "void *"
+	case kind == reflect.Int:
+		return "intptr_t"
+	case kind == reflect.Bool:
+		return "bool"
+	default:
+		return kind.String() + "_t"
+	}
 }
 
 func snake(camel string) string {

@@ -21,9 +21,9 @@ const (
 type cell struct {
 	// flag is the low half of the packet's number, from 1, above the payload's
 	// length. Storing it publishes the rest of the cell and the payload.
-	flag   atomic.Uint32
-	header transport.Header
-	inline [inlineSize]byte
+	flag    atomic.Uint32
+	header  transport.Header
+	payload [inlineSize]byte
 }
 
 var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
@@ -61,6 +61,12 @@ type ring struct {
 	cellSeen, byteSeen uint32 // the writer's last reading of shared
 }
 
+// Ring is what an End points to. The C library's fast path has twins of put and take, and takes the layout from here.
+type Ring = ring
+
+// PrefetchAhead is exported for those twins too.
+const PrefetchAhead = prefetchAhead
+
 func newRing(mem []byte, g geometry) ring {
 	cells := mem[unsafe.Sizeof(ringHead{}):]
 	return ring{
@@ -78,7 +84,7 @@ func (r *ring) cell() *cell { return &r.cells[r.cellPos&uint32(len(r.cells)-1)] 
 // never wraps: it skips the end of data instead.
 func (r *ring) place(c *cell, n uint32) (room []byte, next uint32) {
 	if n <= inlineSize {
-		return c.inline[:n], r.bytePos
+		return c.payload[:n], r.bytePos
 	}
 	size, next := uint32(len(r.data)), r.bytePos
 	at := next & (size - 1)

@@ -3,6 +3,7 @@ package shm
 import (
 	"errors"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -204,6 +205,19 @@ func (t *Transport) accept() error {
 	return err
 }
 
+// Senders returns how many peers have a ring here. Their Ends move when that grows.
+func (t *Transport) Senders() int { return len(t.inbound) }
+
+// Sender returns one of those, and this process's end of its ring.
+func (t *Transport) Sender(i int) (transport.Peer, transport.End) {
+	in := &t.inbound[i]
+	return in.to, in.from.end(&in.ring)
+}
+
+func (p *peer) end(r *ring) transport.End {
+	return transport.End{Ring: unsafe.Pointer(r), Armed: &p.dir.armed, Bell: p.bell}
+}
+
 // Arm asks the next peer that has news to ring the bell.
 func (t *Transport) Arm() { t.dir.armed.Store(1) }
 
@@ -230,6 +244,7 @@ type link struct {
 	copier transport.Copier
 }
 
+func (l *link) End() transport.End       { return l.to.end(&l.ring) }
 func (l *link) Copier() transport.Copier { return l.copier }
 
 func (l *link) Limits() transport.Limits {

@@ -17,5 +17,11 @@ type Memory struct{ transport.Memory }
 // Open fails.
 func Open(Config, transport.Engine) (*Transport, error) { return nil, errors.ErrUnsupported }
 
+// Senders returns none.
+func (*Transport) Senders() int { return 0 }
+
+// Sender is never called.
+func (*Transport) Sender(int) (transport.Peer, transport.End) { return nil, transport.End{} }
+
 // Probe fails.
 func Probe([]byte) error { return errors.ErrUnsupported }

@@ -1,0 +1,269 @@
+package comm
+
+import (
+	"math/bits"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
+)
+
+// A call from C into Go takes as long as a short message. So an engine can lend its rings in shared memory to C,
+// which then does what quickSend and quickAccept would, on the engine's own counters. C does so only while it holds
+// Lanes.Lock, which Go holds together with the engine's mutex, and leaves all else to Go. C's declarations of these
+// types are generated from them.
+
+// Lanes is what an engine lends.
+type Lanes struct {
+	Lock atomic.Uint32
+
+	// Go sets these when it lets go of the lock.
+	MaySend, MayReceive bool
+	Oversubscribed      bool
+	Peers               []Lane // by Process, for the job
+
+	// C sets these, and Go takes them over when it gets the lock.
+	Active         bool
+	Sent, Received uint64
+	Unmatched      int
+
+	// The requests that C has made, and of which Go has yet to learn.
+	Owned       [NumSlots / 64]uint64 // a bit for each slot
+	First, Last int32                 // of the receives that are posted, in their order; NoSlot if there are none
+	Slots       [NumSlots]Slot
+}
+
+// Lane is the way to and from one peer.
+type Lane struct {
+	Out, In      transport.End
+	Credit, Owed *int
+	OwedLimit    int // from which credit must be given back, which is Go's job
+}
+
+// Route is a context.
+type Route struct {
+	ID      uint32
+	Rank    int32
+	Peers   []Process
+	IDs     []uint32 // empty if all have the same
+	Queued  *int
+	context *Context
+	pinner  runtime.Pinner
+
+	Broadcast Broadcast
+}
+
+// Broadcast is a rank's part in short broadcasts from one root.
+type Broadcast struct {
+	Number      *uint32 // of the communicator's latest collective
+	Calls       *uint64 // how many were blocking ones
+	Until       uint64  // the first of those that Go must see; 0 for any
+	Limit       int     // the greatest length
+	Signature   uint64  // its second word; the first is the length
+	Plane       uint32
+	Root        int32
+	Parent      int32 // negative at the root
+	NumChildren int32
+	Children    [8]int32
+}
+
+// SlotState is how far a request of C's has got.
+type SlotState = uint32
+
+// The states.
+const (
+	SlotFree   SlotState = iota
+	SlotPosted           // a receive in the list from Lanes.First
+	SlotSent
+	SlotReceived
+	SlotTaken // the engine has the operation
+)
+
+// These describe the slots, and the messages that C may handle.
+const (
+	NumSlots = 256
+	NoSlot   = -1
+
+	LaneEager       = transport.MinEager
+	LaneKind        = kindEager
+	LaneMessageCost = messageCost
+	LaneMinRoom     = minRoom
+)
+
+// Slot is a send or receive that C has started.
+type Slot struct {
+	State       atomic.Uint32
+	Next        int32
+	Source, Tag int32 // what a receive wants, and then what it has got
+	Element     datatype.Element
+	Room, Size  int
+	Buffer      uintptr
+	Route       uintptr // Go must not take it for a pointer, since it outlasts the Route
+	Owner       uintptr // the face's own
+}
+
+// lock is the engine's mutex, and with it the lock of any lanes.
+type lock struct {
+	mutex  sync.Mutex
+	lender *lender
+}
+
+func (l *lock) Lock() {
+	if l.mutex.Lock(); l.lender != nil {
+		l.lender.reclaim()
+	}
+}
+
+func (l *lock) TryLock() bool {
+	ok := l.mutex.TryLock()
+	if ok && l.lender != nil {
+		l.lender.reclaim()
+	}
+	return ok
+}
+
+func (l *lock) Unlock() {
+	if l.lender != nil {
+		l.lender.lend()
+	}
+	l.mutex.Unlock()
+}
+
+// lender is the engine's side of its Lanes.
+type lender struct {
+	engine  *Engine
+	lanes   *Lanes
+	senders int // the peers whose rings to this rank are in the lanes
+	taken   [NumSlots]Request
+	pinner  *runtime.Pinner
+}
+
+// Lend returns the engine's lanes, and holds in pinner what C may then use. It is called once.
+func (e *Engine) Lend(pinner *runtime.Pinner) *Lanes {
+	lanes := &Lanes{Oversubscribed: e.oversubscribed, Peers: make([]Lane, e.routes.size()), First: NoSlot, Last: NoSlot}
+	pinner.Pin(lanes)
+	pinner.Pin(&lanes.Peers[0])
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.mu.lender = &lender{engine: e, lanes: lanes, pinner: pinner}
+	for _, p := range e.endpoints {
+		if p != nil {
+			e.mu.lender.addLink(p)
+		}
+	}
+	return lanes
+}
+
+func (l *lender) lane(p *endpoint, end transport.End) *Lane {
+	l.pinner.Pin(p)
+	l.pinner.Pin(end.Ring)
+	lane := &l.lanes.Peers[p.process]
+	lane.Credit, lane.Owed, lane.OwedLimit = &p.credit, &p.owed, p.repayAt()
+	return lane
+}
+
+func (l *lender) addLink(p *endpoint) {
+	if link, ok := p.link.(transport.Lender); ok {
+		l.lane(p, link.End()).Out = link.End()
+	}
+}
+
+func (l *lender) lend() {
+	e, lanes := l.engine, l.lanes
+	// C makes no progress for others, so it waits until nothing needs any.
+	lanes.MaySend = e.err == nil && len(e.backlogged) == 0 && e.ready.first == nil && e.forCaller.first == nil
+	lanes.MayReceive = lanes.MaySend && e.posted.First() == nil && e.asleep+e.pollers <= 0
+	if t := e.routes.shared; t != nil && t.Senders() != l.senders && e.err == nil {
+		l.senders = t.Senders()
+		for i := range l.senders {
+			peer, end := t.Sender(i)
+			if p, ok := peer.(*endpoint); ok {
+				l.lane(p, end).In = end
+			}
+		}
+	}
+	lanes.Lock.Store(0)
+}
+
+func (l *lender) reclaim() {
+	e, lanes := l.engine, l.lanes
+	for !lanes.Lock.CompareAndSwap(0, 1) {
+		yieldCPU() // C holds it for microseconds, unless this thread has taken its CPU
+	}
+	if !lanes.Active {
+		return
+	}
+	e.active, e.sent, e.received, e.unmatched = true, e.sent+lanes.Sent, e.received+lanes.Received, e.unmatched+lanes.Unmatched
+	lanes.Active, lanes.Sent, lanes.Received, lanes.Unmatched = false, 0, 0, 0
+	for i := lanes.First; i != NoSlot; i = lanes.Slots[i].Next {
+		s := &lanes.Slots[i]
+		b := datatype.Buffer{Base: unsafe.Add(nil, s.Buffer), Size: s.Room, Element: s.Element}
+		l.taken[i] = (*Route)(unsafe.Add(nil, s.Route)).context.receive(b, int(s.Source), int(s.Tag)).request()
+		s.State.Store(SlotTaken)
+	}
+	lanes.First, lanes.Last = NoSlot, NoSlot
+}
+
+// Adopt turns the requests that C has made into the engine's. each runs under the engine's lock.
+// A slot stays in use until its State is set to SlotFree.
+func (e *Engine) Adopt(each func(slot int, receives bool, r Request)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l := e.mu.lender
+	for word := range l.lanes.Owned {
+		for owned := l.lanes.Owned[word]; owned != 0; owned &= owned - 1 {
+			i := 64*word + bits.TrailingZeros64(owned)
+			s := &l.lanes.Slots[i]
+			if s.State.Load() != SlotTaken {
+				l.taken[i] = e.finished(Status{int(s.Source), int(s.Tag), s.Size, s.Element}, nil).request()
+			}
+			each(i, s.State.Swap(SlotTaken) != SlotSent, l.taken[i])
+		}
+		atomic.StoreUint64(&l.lanes.Owned[word], 0)
+	}
+}
+
+// Exclusively runs f while C does not use the lanes.
+func (e *Engine) Exclusively(f func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	f()
+}
+
+// Owns reports whether there is anything to Adopt. It needs no lock.
+func (lanes *Lanes) Owns() bool {
+	var owned uint64
+	for word := range lanes.Owned {
+		owned |= atomic.LoadUint64(&lanes.Owned[word])
+	}
+	return owned != 0
+}
+
+// Route returns c's, which C may use until it is closed.
+func (c *Context) Route() *Route {
+	c.engine.mu.Lock()
+	defer c.engine.mu.Unlock()
+	r := &Route{ID: c.id, Rank: int32(c.rank), Peers: c.peers, IDs: c.ids, Queued: &c.queued, context: c}
+	r.pinner.Pin(r)
+	r.pinner.Pin(r.Queued)
+	r.pinner.Pin(unsafe.SliceData(r.Peers))
+	r.pinner.Pin(unsafe.SliceData(r.IDs))
+	return r
+}
+
+// PlanBroadcast lets C do broadcasts like one with some signature. The caller fills in the rest of the plan.
+func (r *Route) PlanBroadcast(s *Signature, number *uint32, calls *uint64) *Broadcast {
+	b := &r.Broadcast
+	if b.Number == nil {
+		r.pinner.Pin(number)
+		r.pinner.Pin(calls)
+	}
+	b.Number, b.Calls, b.Signature, b.Plane, b.Root = number, calls, s.secondWord(), collectives, s.Root
+	return b
+}
+
+// Close ends C's use of the route.
+func (r *Route) Close() { r.pinner.Unpin() }

@@ -1,0 +1,84 @@
+package face
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
+)
+
+// This file is the core's side of the front's fast path, which comm.Lanes describes.
+
+// lent is what the front has been given.
+type lent struct {
+	lending sync.Once
+	lanes   atomic.Pointer[comm.Lanes] // nil while the fast path is off
+	lender  *comm.Engine
+	pinner  runtime.Pinner
+}
+
+// openLanes lends the lanes, if that is still to do, and reports whether the fast path is on.
+func (l *Library) openLanes() bool {
+	l.lending.Do(func() {
+		if l.getenv("MUSTER_FAST_PATH") != "0" {
+			l.lender = l.instance.Load().Engine
+			l.lanes.Store(l.lender.Lend(&l.pinner))
+			atomic.StoreUintptr(&l.shared.Lanes, uintptr(unsafe.Pointer(l.lanes.Load())))
+		}
+	})
+	return l.lender != nil
+}
+
+// lend opens the fast path for a communicator, at its first call that could have taken it.
+func (l *Library) lend(c *Comm) {
+	if c.lent.Load() || c.lent.Swap(true) {
+		return
+	}
+	if l.openLanes() {
+		c.route.Store(c.Route())
+		l.amend(c.handle, func(f *api.Fact) { atomic.StoreUintptr(&f.Route, uintptr(unsafe.Pointer(c.route.Load()))) })
+	}
+}
+
+// adopt gives the requests that the front has made objects, under the handles that they have.
+func (l *Library) adopt(lanes *comm.Lanes) {
+	l.lender.Adopt(func(i int, receives bool, pending comm.Request) {
+		slot, role := &lanes.Slots[i], sending
+		if receives {
+			role = receiving
+		}
+		r := l.started(l.Comms.get(Handle(slot.Owner)), role, slot.Room, pending)
+		r.slot, r.self = slot, r
+		l.Requests.place(&r.object, Handle(l.shared.FirstRequest)+Handle(i))
+	})
+}
+
+// usable tells the front that a committed type needs no packing.
+func (l *Library) usable(t *Type) {
+	if t.committed.Store(true); t.plain {
+		l.amend(t.handle, func(f *api.Fact) {
+			f.Element = [2]uint32{t.element.ID, t.element.Size}
+			f.Integer = t.permanent && t.element.Basic().IsInteger()
+			atomic.StoreUint32(&f.Plain, 1)
+		})
+	}
+}
+
+// lendCounters lets the front add to the words of a target that this rank may update without the latch, and flush it.
+func (l *Library) lendCounters(w *Win, rank int) {
+	if memory, unit, from, to := w.LockFree(rank); from < to && l.openLanes() {
+		l.setCounters(api.Counters{Win: uintptr(w.handle), Rank: rank, Memory: memory, Unit: unit, From: from, To: to})
+	}
+}
+
+// recallCounters undoes lendCounters, before an epoch ends.
+func (l *Library) recallCounters(w *Win) {
+	if atomic.LoadUintptr(&l.shared.Counters.Win) == uintptr(w.handle) {
+		l.setCounters(api.Counters{})
+	}
+}
+
+func (l *Library) setCounters(c api.Counters) { l.lender.Exclusively(func() { l.shared.Counters = c }) }

@@ -1,0 +1,314 @@
+/* The fast path: short sends, and the receives, tests and waits that meet them, between ranks of one host. */
+#include "lanes.h"
+
+#include <stddef.h>
+
+enum {
+    LOOKS = 4096,      /* at a ring, before the core waits instead; about two microseconds */
+    TESTS_IN_VAIN = 8, /* for each that the core gets, so that all else moves too */
+};
+
+static const struct muster_route *route_of(MPI_Comm comm) {
+    const struct muster_fact *fact = muster_fact(MUSTER_WORD(comm), MUSTER_COMM_FACT);
+    return fact ? (const struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
+}
+
+static const struct muster_fact *plain(MPI_Datatype type) {
+    const struct muster_fact *fact = muster_fact(MUSTER_WORD(type), MUSTER_TYPE_FACT);
+    return fact && __atomic_load_n(&fact->plain, __ATOMIC_ACQUIRE) ? fact : NULL;
+}
+
+static bool real(const void *address) { return (intptr_t)address >= MUSTER_LEAST_ADDRESS; }
+
+/* describe fills in a message's data, unless that is wrong, has gaps, or is longer than a limit. */
+static inline bool describe(struct message *m, const void *buf, int count, MPI_Datatype type, int64_t limit) {
+    const struct muster_fact *t = plain(type);
+    if (!t || count < 0 || count * t->size > limit || (count > 0 && !real(buf)))
+        return false;
+    m->element = (struct muster_element){t->element[0], t->element[1]};
+    m->data = (void *)buf;
+    m->size = (uint32_t)(count * t->size);
+    return true;
+}
+
+static inline bool send_now(struct muster_lanes *lanes, const void *buf, int count, MPI_Datatype type, int dest,
+                            int tag, const struct muster_route *route) {
+    struct message m = {.tag = tag};
+    if (!lanes->may_send || tag < 0 || !describe(&m, buf, count, type, MUSTER_LANE_EAGER) ||
+        !may_send(lane_of(lanes, route, dest), m.size))
+        return false;
+    put(lanes, route, dest, &m);
+    return true;
+}
+
+bool quick_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm) {
+    const struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route ? lock_lanes() : NULL;
+    return lanes && unlock_lanes(lanes, send_now(lanes, buf, count, datatype, dest, tag, route));
+}
+
+/* free_slot returns the index of a slot that is not in use, or MUSTER_NO_SLOT. */
+static inline int free_slot(struct muster_lanes *lanes) {
+    for (int word = 0; word < MUSTER_NUM_SLOTS / 64; word++)
+        for (uint64_t others = ~lanes->owned[word]; others; others &= others - 1) {
+            int i = 64 * word + __builtin_ctzll(others);
+            if (__atomic_load_n(&lanes->slots[i].state, __ATOMIC_ACQUIRE) == MUSTER_SLOT_FREE)
+                return i;
+        }
+    return MUSTER_NO_SLOT;
+}
+
+static inline void flip_owned(struct muster_lanes *lanes, int i) {
+    __atomic_store_n(&lanes->owned[i / 64], lanes->owned[i / 64] ^ 1ULL << i % 64, __ATOMIC_RELAXED);
+}
+
+static inline bool issue(struct muster_lanes *lanes, int i, MPI_Comm comm, MPI_Request *request) {
+    lanes->slots[i].owner = MUSTER_WORD(comm);
+    flip_owned(lanes, i);
+    *request = (MPI_Request)(muster_shared.first_request + (uintptr_t)i);
+    return true;
+}
+
+bool quick_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+                 MPI_Request *request) {
+    const struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route && request ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    int i = free_slot(lanes);
+    if (i == MUSTER_NO_SLOT || !send_now(lanes, buf, count, datatype, dest, tag, route))
+        return unlock_lanes(lanes, false);
+    lanes->slots[i].state = MUSTER_SLOT_SENT;
+    return unlock_lanes(lanes, issue(lanes, i, comm, request));
+}
+
+/* post returns the slot of a new receive, or MUSTER_NO_SLOT. None of the core's can match ahead of it, since that
+ * has none, and takes these over before it does anything else. */
+static inline int post(struct muster_lanes *lanes, void *buf, int count, MPI_Datatype type, int source, int tag,
+                       const struct muster_route *route) {
+    struct message m;
+    const struct muster_lane *lane = lane_of(lanes, route, source);
+    if (!lanes->may_receive || *route->queued || !lane || !lane->in.ring || (tag < 0 && tag != MPI_ANY_TAG) ||
+        !describe(&m, buf, count, type, INT32_MAX))
+        return MUSTER_NO_SLOT;
+    int i = free_slot(lanes);
+    if (i == MUSTER_NO_SLOT)
+        return i;
+    struct muster_slot *s = &lanes->slots[i];
+    s->state = MUSTER_SLOT_POSTED;
+    s->next = MUSTER_NO_SLOT;
+    s->source = source;
+    s->tag = tag < 0 ? MUSTER_ANY : tag;
+    s->element = m.element;
+    s->room = m.size;
+    s->buffer = m.size ? (uintptr_t)buf : 0;
+    s->route = (uintptr_t)route;
+    *(lanes->last == MUSTER_NO_SLOT ? &lanes->first : &lanes->slots[lanes->last].next) = i;
+    lanes->last = i;
+    return i;
+}
+
+/* unlink_after takes the receive after another out of the list. */
+static inline void unlink_after(struct muster_lanes *lanes, int before) {
+    int32_t *link = before == MUSTER_NO_SLOT ? &lanes->first : &lanes->slots[before].next;
+    *link = lanes->slots[*link].next;
+    if (*link == MUSTER_NO_SLOT)
+        lanes->last = before;
+}
+
+/* deliver is quickAccept, for the first receive that a packet matches. */
+static inline bool deliver(struct muster_lanes *lanes, const struct packet *p) {
+    const struct muster_key *key = &p->header->key;
+    for (int before = MUSTER_NO_SLOT, i = lanes->first; i != MUSTER_NO_SLOT; before = i, i = lanes->slots[i].next) {
+        struct muster_slot *s = &lanes->slots[i];
+        if (((const struct muster_route *)s->route)->id != key->context || s->source != key->source ||
+            (s->tag != key->tag && s->tag != MUSTER_ANY))
+            continue;
+        if (p->size > s->room || (p->size > 0 && memcmp(&s->element, &p->header->element, sizeof s->element) != 0))
+            return false;
+        copy_short((void *)s->buffer, p->payload, p->size);
+        s->state = MUSTER_SLOT_RECEIVED;
+        s->tag = key->tag;
+        s->size = p->size;
+        unlink_after(lanes, before);
+        return true;
+    }
+    return false;
+}
+
+/* complete takes packets from a request's peer until that is complete, and then returns EAGER. */
+static inline enum arrival complete(struct muster_lanes *lanes, const struct muster_slot *s, int looks) {
+    while (s->state == MUSTER_SLOT_POSTED) {
+        const struct muster_lane *lane = lane_of(lanes, (const struct muster_route *)s->route, s->source);
+        struct packet p;
+        enum arrival found = peek(lane, lanes->oversubscribed ? 1 : looks, &p);
+        if (found != EAGER || !deliver(lanes, &p))
+            return found == NOTHING ? NOTHING : FOR_GO;
+        take(lanes, lane, &p);
+    }
+    return s->state == MUSTER_SLOT_TAKEN ? FOR_GO : EAGER;
+}
+
+/* finish fills in the status of a request that is complete, and frees its slot. */
+static inline bool finish(struct muster_slot *s, MPI_Status *status) {
+    if (status != MPI_STATUS_IGNORE) {
+        bool received = s->state == MUSTER_SLOT_RECEIVED;
+        uint64_t hidden = received ? 2 * (uint64_t)s->size : 0;
+        status->MPI_SOURCE = received ? s->source : MPI_ANY_SOURCE;
+        status->MPI_TAG = received ? s->tag : MPI_ANY_TAG;
+        memcpy((char *)status + MUSTER_STATUS_HIDDEN, &hidden, sizeof hidden);
+    }
+    s->state = MUSTER_SLOT_FREE;
+    return true;
+}
+
+static bool usable(const MPI_Status *status) { return status == MPI_STATUS_IGNORE || real(status); }
+
+bool quick_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status) {
+    const struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route && usable(status) ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    int i = post(lanes, buf, count, datatype, source, tag, route), before = MUSTER_NO_SLOT;
+    if (i == MUSTER_NO_SLOT)
+        return unlock_lanes(lanes, false);
+    if (complete(lanes, &lanes->slots[i], LOOKS) == EAGER)
+        return unlock_lanes(lanes, finish(&lanes->slots[i], status));
+    for (int j = lanes->first; j != i; j = lanes->slots[j].next)
+        before = j;
+    unlink_after(lanes, before);
+    lanes->slots[i].state = MUSTER_SLOT_FREE;
+    return unlock_lanes(lanes, false);
+}
+
+bool quick_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                 MPI_Request *request) {
+    const struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route && request ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    int i = post(lanes, buf, count, datatype, source, tag, route);
+    return unlock_lanes(lanes, i != MUSTER_NO_SLOT && issue(lanes, i, comm, request));
+}
+
+/* slot_of returns MUSTER_NO_SLOT for a request that is the core's. */
+static inline int slot_of(const struct muster_lanes *lanes, MPI_Request request) {
+    uintptr_t i = MUSTER_WORD(request) - muster_shared.first_request;
+    return i < MUSTER_NUM_SLOTS && lanes->owned[i / 64] >> i % 64 & 1 ? (int)i : MUSTER_NO_SLOT;
+}
+
+/* wait_all completes all of some requests, or none. */
+static inline enum arrival wait_all(struct muster_lanes *lanes, int count, MPI_Request *requests, MPI_Status *statuses,
+                                    int looks) {
+    for (int i = 0; i < count; i++) {
+        int slot = slot_of(lanes, requests[i]);
+        enum arrival found = slot == MUSTER_NO_SLOT ? FOR_GO : complete(lanes, &lanes->slots[slot], looks);
+        if (found != EAGER)
+            return found;
+    }
+    for (int i = 0; i < count; i++) {
+        int slot = slot_of(lanes, requests[i]);
+        if (slot != MUSTER_NO_SLOT) { /* unless the program has listed it twice */
+            finish(&lanes->slots[slot], statuses == MPI_STATUSES_IGNORE ? statuses : statuses + i);
+            flip_owned(lanes, slot);
+        }
+        requests[i] = MPI_REQUEST_NULL;
+    }
+    return EAGER;
+}
+
+bool quick_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
+    struct muster_lanes *lanes = count > 0 && array_of_requests && usable(array_of_statuses) ? lock_lanes() : NULL;
+    return lanes && unlock_lanes(lanes, wait_all(lanes, count, array_of_requests, array_of_statuses, LOOKS) == EAGER);
+}
+
+bool quick_Wait(MPI_Request *request, MPI_Status *status) { return quick_Waitall(1, request, status); }
+
+bool quick_Test(MPI_Request *request, int *flag, MPI_Status *status) {
+    static unsigned in_vain;
+    struct muster_lanes *lanes = request && flag && usable(status) ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    enum arrival found = wait_all(lanes, 1, request, status, 1);
+    *flag = found == EAGER;
+    return unlock_lanes(lanes, *flag || (found == NOTHING && !lanes->oversubscribed && ++in_vain % TESTS_IN_VAIN));
+}
+
+/* Runner.QuickBcast, with the tree that the core has worked out. */
+static inline bool broadcast(struct muster_lanes *lanes, const struct muster_route *route, struct message *m) {
+    const struct muster_broadcast *b = &route->broadcast;
+    const uint64_t signature[] = {m->size, b->signature};
+    m->signature = signature;
+    m->plane = b->plane;
+    m->tag = (int)((*b->number + 1) & INT32_MAX);
+    if (!lanes->may_receive || *route->queued || *b->calls + 1 >= b->until)
+        return false;
+    for (int i = 0; i < b->num_children; i++)
+        if (!may_send(lane_of(lanes, route, b->children[i]), packet_size(m)))
+            return false;
+    if (b->parent >= 0) {
+        const struct muster_lane *lane = lane_of(lanes, route, b->parent);
+        const struct muster_key key = {route->id + b->plane, b->parent, m->tag};
+        struct packet p;
+        if (peek(lane, lanes->oversubscribed ? 1 : LOOKS, &p) != EAGER || p.size != packet_size(m) ||
+            memcmp(&p.header->key, &key, sizeof key) != 0 || memcmp(p.payload, signature, sizeof signature) != 0 ||
+            memcmp(&p.header->element, &m->element, sizeof m->element) != 0)
+            return false;
+        copy_short(m->data, p.payload + sizeof signature, m->size);
+        take(lanes, lane, &p);
+        lanes->unmatched--;
+    }
+    for (int i = 0; i < b->num_children; i++)
+        put(lanes, route, b->children[i], m);
+    lanes->unmatched += b->num_children;
+    ++*b->number;
+    ++*b->calls;
+    return true;
+}
+
+bool quick_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+    const struct muster_route *route = route_of(comm);
+    struct message m;
+    if (!route || !route->broadcast.until || route->broadcast.root != root ||
+        !describe(&m, buffer, count, datatype, route->broadcast.limit))
+        return false;
+    struct muster_lanes *lanes = lock_lanes();
+    return lanes && unlock_lanes(lanes, broadcast(lanes, route, &m));
+}
+
+static bool has_counters(MPI_Win win, int rank) {
+    return win && muster_shared.counters.win == MUSTER_WORD(win) && muster_shared.counters.rank == rank;
+}
+
+/* Window.TryFetch, for a sum of integers. */
+bool quick_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank,
+                        MPI_Aint target_disp, MPI_Op op, MPI_Win win) {
+    const struct muster_fact *t = plain(datatype);
+    if (op != MPI_SUM || !t || !t->integer || t->size < 4 || !real(origin_addr) || !real(result_addr))
+        return false;
+    struct muster_lanes *lanes = lock_lanes();
+    if (!lanes)
+        return false;
+    const struct muster_counters *c = &muster_shared.counters;
+    intptr_t at;
+    if (!has_counters(win, target_rank) || __builtin_mul_overflow(target_disp, c->unit, &at) || at < c->from ||
+        at > c->to - t->size || (c->memory + (uintptr_t)at) % (uintptr_t)t->size)
+        return unlock_lanes(lanes, false);
+    uint64_t word = 0;
+    copy_short(&word, origin_addr, (size_t)t->size);
+    if (t->size == sizeof word)
+        word = __atomic_fetch_add((uint64_t *)(c->memory + (uintptr_t)at), word, __ATOMIC_SEQ_CST);
+    else
+        word = __atomic_fetch_add((uint32_t *)(c->memory + (uintptr_t)at), (uint32_t)word, __ATOMIC_SEQ_CST);
+    copy_short(result_addr, &word, (size_t)t->size);
+    return unlock_lanes(lanes, true);
+}
+
+/* Every access to such a target is complete when it returns, so a flush only orders memory. */
+bool quick_Win_flush(int rank, MPI_Win win) {
+    struct muster_lanes *lanes = lock_lanes();
+#ifndef __x86_64__ /* where taking the lock has done that */
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+    return lanes && unlock_lanes(lanes, has_counters(win, rank));
+}
