@@ -58,7 +58,7 @@ func (s *Schedule) newRequest() *op {
 }
 
 // advance takes s as far as it can go. program says whether this is a call of the program's.
-// After an error it starts nothing more, but still waits for what uses the program's buffers.
+// After an error it moves no more data, but still waits for what uses the program's buffers.
 func (e *Engine) advance(s *Schedule, program bool) {
 	for ; int(s.next) < len(s.Steps) && s.err == nil && e.err == nil; s.next++ {
 		step := &s.Steps[s.next]
@@ -81,10 +81,27 @@ func (e *Engine) advance(s *Schedule, program bool) {
 			e.runUnlocked(s, step)
 		}
 	}
+	if s.err != nil {
+		e.passOnFailure(s)
+	}
 	if s.inFlight > 0 {
 		s.parked = true
 	} else {
 		e.finish(s)
+	}
+}
+
+// passOnFailure sends word in place of the data that s still owes, so that no peer is left waiting for that.
+func (e *Engine) passOnFailure(s *Schedule) {
+	v, signature := s.envelope, decodeSignature(s.signature[:], s.element, s.tag)
+	signature.Op |= hasFailed
+	signature.encode(&v.signature)
+	for v.blocking = true; int(s.next) < len(s.Steps) && e.err == nil; s.next++ {
+		if step := &s.Steps[s.next]; step.Kind == StepSend {
+			if o, _ := s.context.sendSigned(&v, nil, int(step.Peer), nil); o != nil {
+				e.free(o)
+			}
+		}
 	}
 }
 

@@ -201,13 +201,17 @@ func (e *Engine) Free(r Request) error {
 	if err := r.check(); err != nil {
 		return err
 	}
-	if r.op.state == done {
-		e.recycle(r.op)
-	} else {
-		r.op.hook().freed = true
-		r.op.generation++
-	}
+	e.free(r.op)
 	return nil
+}
+
+func (e *Engine) free(o *op) {
+	if o.state == done {
+		e.recycle(o)
+	} else {
+		o.hook().freed = true
+		o.generation++
+	}
 }
 
 // Done returns a channel that is closed when r is complete or stale.

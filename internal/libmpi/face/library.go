@@ -39,7 +39,9 @@ type Library struct {
 
 	lifecycle
 	lent
+	tools       tools
 	keyvals     keyvals
+	boxes       boxes
 	codes       errorCodes
 	suspended   suspended
 	buffer      attachedBuffer // the process's own

@@ -67,7 +67,7 @@ func (l *Library) Scan(form Form, src, dst Address, count int, t *Type, o *Op, c
 // Exscan is MPI_Exscan.
 func (l *Library) Exscan(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
-	if c.Rank() == 0 && src != l.inPlace { // which gets no result, and need have no room for one
+	if c.Rank() == 0 && src != l.inPlace && src != dst { // which gets no result, and need have no room for one
 		l.operate(&k, o, t)
 		if k.Src = k.items(src, count, t); k.err == nil {
 			k.Dst = k.Src.Clone()
