@@ -37,7 +37,7 @@ func (s slot) setNull() {
 // Frame begins a call.
 func (l *Library) Frame(c *api.Call) Frame {
 	if lanes := l.lanes.Load(); lanes != nil && lanes.Owns() {
-		l.adopt(lanes)
+		l.adoptRequests(lanes)
 	}
 	return Frame{l: l, call: c, function: c.Function}
 }

@@ -43,8 +43,8 @@ func (l *Library) lend(c *Comm) {
 	}
 }
 
-// adopt gives the requests that the front has made objects, under the handles that they have.
-func (l *Library) adopt(lanes *comm.Lanes) {
+// adoptRequests gives the requests that the front has made objects, under the handles that they have.
+func (l *Library) adoptRequests(lanes *comm.Lanes) {
 	l.lender.Adopt(func(i int, receives bool, pending comm.Request) {
 		slot, role := &lanes.Slots[i], sending
 		if receives {
