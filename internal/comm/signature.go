@@ -89,12 +89,19 @@ type Signature struct {
 	Op      datatype.Op
 }
 
+// hasFailed marks the op of a message that has no data, since its sender has met a mismatch.
+const hasFailed = 0x40
+
 // signatureSize is for what a packet's header has no room for. It leaves a short payload in the header's cache line.
 const signatureSize = 16
 
 func (s *Signature) encode(b *[signatureSize]byte) {
 	binary.LittleEndian.PutUint64(b[0:], uint64(s.Length))
-	binary.LittleEndian.PutUint64(b[8:], uint64(uint32(s.Root))|uint64(s.Kind)<<32|uint64(s.Op)<<40)
+	binary.LittleEndian.PutUint64(b[8:], s.secondWord())
+}
+
+func (s *Signature) secondWord() uint64 {
+	return uint64(uint32(s.Root)) | uint64(s.Kind)<<32 | uint64(s.Op)<<40
 }
 
 // decodeSignature takes the rest from a packet's header. The tag is the low 31 bits of the number.
@@ -138,8 +145,10 @@ func (s *Signature) Check(theirs *Signature, peer int) error {
 		how = fmt.Sprintf("with root %d, not %d", theirs.Root, s.Root)
 	case !s.Element.Matches(theirs.Element):
 		class, how = errclass.Type, fmt.Sprintf("on %v, not %v", theirs.Element, s.Element)
-	case s.Op != theirs.Op:
+	case s.Op != theirs.Op&^hasFailed:
 		how = "with another op"
+	case s.Length == theirs.Length:
+		how = "as this rank did, but has found that another rank's call differs"
 	case kind == Allgatherv, kind == ReduceScatterv:
 		how = "with other counts"
 	case kind == Cart, kind == CartSub:

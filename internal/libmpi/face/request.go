@@ -17,7 +17,7 @@ const (
 	sending
 	receiving
 	accessing  // a window; it cannot be canceled
-	collective // it can be neither canceled, nor freed while it is active
+	collective // it cannot be canceled
 )
 
 // Request is a request. One thread at a time may complete or free it.
@@ -37,6 +37,7 @@ type operation struct {
 	persistent  *core.Persistent
 	partitioned *core.Partitioned
 	generalized *generalized
+	slot        *comm.Slot // if the front has made it
 	watchers    []watcher
 	held        *Type // whose handle the program's op may yet be called with
 
@@ -78,6 +79,9 @@ func (l *Library) discard(r *Request) {
 		l.tellWatchers(r, api.Freeing)
 	}
 	l.Requests.remove(&r.object)
+	if r.slot != nil {
+		r.slot.State.Store(comm.SlotFree)
+	}
 	r.handle, r.operation = 0, operation{}
 	l.spare.Put(r)
 }
@@ -168,11 +172,12 @@ func (l *Library) RequestFree(r *Request) (err error) {
 	switch {
 	case r.generalized != nil:
 		return l.freeGeneralized(r)
-	case r.active && (r.role == collective || r.partitioned != nil):
-		err = errclass.Request.Errorf("a collective or partitioned request cannot be freed while it is active")
+	case r.active && r.partitioned != nil:
+		err = errclass.Request.Errorf("a partitioned request cannot be freed while it is active")
 	case r.persistent != nil:
 		err = r.persistent.Free()
 	default:
+		r.held = nil // for good, since nobody will see the end of its use
 		err = r.engine.Free(r.pending)
 	}
 	if err != nil {
