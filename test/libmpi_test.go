@@ -32,7 +32,8 @@ func onOurLibrary(t *testing.T, i cInterface) *sandbox {
 	return s
 }
 
-// TestCInterface runs each program in testdata/mpi that names its ranks. A program leaves out what a peer's header is too old for.
+// TestCInterface runs each program in testdata/mpi that names its ranks.
+// A program leaves out what a peer's header is too old for.
 func TestCInterface(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/mpi/*.c")
 	for _, path := range paths {
@@ -53,10 +54,21 @@ func TestCInterface(t *testing.T) {
 					s.run("mpirun -n " + n + " ./program").succeeds().prints("ok")
 				}
 				if i.name == "standard" {
-					s.run("mpirun --mca btl tcp,self -n " + counts[len(counts)-1] + " ./program").succeeds().prints("ok")
+					for _, way := range []string{"--mca btl tcp,self", "-x MUSTER_FAST_PATH=0"} {
+						s.run("mpirun " + way + " -n " + counts[len(counts)-1] + " ./program").succeeds().prints("ok")
+					}
 				}
 				s.leavesNothing()
 			})
 		}
 	}
+}
+
+func TestTheDefaultHandlerSaysWhatIsWrong(t *testing.T) {
+	s := onOurLibrary(t, cInterfaces[0])
+	s.run(`./cc -o program "$PROGRAMS/objects.c"`).succeeds()
+	s.run("./program wrong").exits(6).prints("buffered").
+		says(`^mpi: rank 0: MPI_Send\(dest = 5\): there is no rank 5, only 0 to 0 \(MPI_ERR_RANK\)\n$`)
+	s.run("./program early").exits(16).
+		says(`^mpi: MPI_Barrier\(comm = MPI_COMM_WORLD\): MPI_Init has not been called \(MPI_ERR_OTHER\)\n$`)
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"unsafe"
 
+	"pgregory.net/rapid"
+
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -130,4 +132,22 @@ func TestForeignOp(t *testing.T) {
 	if r.Kernel(BytesOf(dst), BytesOf(src)); !slices.Equal(dst, []int64{13, 24}) || !slices.Equal(src, []int64{3, 4}) {
 		t.Errorf("got %v, and src became %v", dst, src)
 	}
+}
+
+// The formats that Go lacks share their code, so one that it has can judge that.
+func TestWideArithmeticRoundsAsHardwareDoes(t *testing.T) {
+	single := format{size: 4, exponentBits: 8, precision: 24}
+	var table [numBasics][numOps]Kernel
+	single.kernels(&table, Float32, Complex64)
+	rapid.Check(t, func(t *rapid.T) {
+		operand := rapid.OneOf(rapid.Float32(), rapid.Map(rapid.Uint32(), math.Float32frombits), rapid.Just(float32(math.Inf(1))))
+		x, y := operand.Draw(t, "x"), operand.Draw(t, "y")
+		for op, want := range map[Op]float32{Sum: x + y, Prod: x * y} {
+			got := []float32{x}
+			table[Float32][op](BytesOf(got), BytesOf([]float32{y}))
+			if math.Float32bits(got[0]) != math.Float32bits(want) && !(isNaN(want) && isNaN(got[0])) {
+				t.Fatalf("%v of %x and %x is %x, not %x", op, x, y, got[0], want)
+			}
+		}
+	})
 }

@@ -196,9 +196,10 @@ func (l *Library) CommCreateGroup(c *Comm, g *Group, tag int) (*Comm, error) {
 
 // CommSplit is MPI_Comm_split.
 func (l *Library) CommSplit(c *Comm, color, key int) (*Comm, error) {
-	if color == l.undefined {
+	switch color {
+	case l.undefined:
 		color = core.Undefined
-	} else if color == core.Undefined {
+	case core.Undefined:
 		color = meaningless
 	}
 	return l.child(c)(c.Split(color, key))

@@ -34,7 +34,7 @@ func (f *Frame) Finish(err error) {
 	}
 }
 
-// Recover, when deferred, turns a fault of the library's own into an error.
+// Recover turns a fault of the library's own into an error. It must be deferred.
 func (f *Frame) Recover() {
 	if fault := recover(); fault != nil {
 		f.raise(errclass.Intern.Errorf("a fault in muster's library, which is worth a report: %v", fault))

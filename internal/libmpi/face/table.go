@@ -137,7 +137,7 @@ func (t *Table[T]) named(name string) T { return t.get(t.handleOf(name)) }
 
 func (t *Table[T]) get(h Handle) (v T) {
 	if o := t.find(h); o != nil {
-		v = o.self.(T) //nolint:errcheck // only add and define fill the slots
+		v = o.self.(T) // only add and define fill the slots
 	}
 	return v
 }

@@ -26,7 +26,7 @@ func (t *Table[T]) resolve(f *Frame, i int, h Handle, need Need) (v T) {
 	if f.owner == nil && o.errhandler.Load() != nil {
 		f.owner = o
 	}
-	return o.self.(T) //nolint:errcheck // only add and define fill the slots
+	return o.self.(T) // only add and define fill the slots
 }
 
 // Pointed reads a handle that is passed by its address.
