@@ -69,7 +69,7 @@ soak:
 	go test ./test -v -count=1 -timeout=0 -run '^TestSoak' -soak=$(LAUNCHES) -soak.seed=$(SEED)
 
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
-bench: build
+bench: build library
 	go build -o bin/bench ./bench
 	bin/bench $(BENCH) library launch sizes
 

@@ -24,13 +24,13 @@ func chart(contenders []contender, rows []row) []byte {
 	for i := 0; i < len(rows); i += 2 {
 		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="middle" font-size="11">%s</text>`+"\n", x(i), top+height+20, render.Bytes(1<<i))
 	}
-	colours := []string{"#d1242f", "#0969da", "#54aeff", "#1a7f37", "#9a6700"}
+	colours := []string{"#d1242f", "#8250df", "#0969da", "#54aeff", "#1a7f37", "#9a6700"}
 	for c := len(contenders) - 1; c >= 0; c-- { // ours last, on top
 		if rows[0].cells[c].failed {
 			continue
 		}
 		points, thickness := "", 1.5
-		if c == 0 {
+		if contenders[c].own {
 			thickness = 3
 		}
 		for i, r := range rows {

@@ -31,23 +31,37 @@ type contender struct {
 	name     string
 	family   family
 	launcher []string
-	compiler []string
+	compiler []string // none for the Go library
+	own      bool     // it is compared with the best of those that are not
 }
 
 func ours(binary string) contender {
-	return contender{name: "muster", family: muster, launcher: []string{binary, "run"}}
+	return contender{name: "muster", family: muster, launcher: []string{binary, "run"}, own: true}
+}
+
+// withOurC adds muster's C library after the Go one, unless muster is being compared with itself.
+func withOurC(contenders []contender) []contender {
+	if last := contenders[len(contenders)-1]; last.family == muster && !last.own {
+		return contenders
+	}
+	goLibrary, c := contenders[0], contenders[0]
+	goLibrary.name, c.name, c.compiler = "muster, Go", "muster, C", []string{c.launcher[0], "cc"}
+	return append([]contender{goLibrary, c}, contenders[1:]...)
 }
 
 // installedPeers finds Debian's MPIs, and conda-forge's in the folder that .ci/install fills.
 func installedPeers() []contender {
+	peer := func(name string, f family, launcher string, compiler ...string) contender {
+		return contender{name: name, family: f, launcher: []string{launcher}, compiler: compiler}
+	}
 	conda := func(name, folder string, f family) contender {
 		prefix := filepath.Join(os.Getenv("MUSTER_PEERS"), folder)
-		return contender{name, f, []string{prefix + "/bin/mpiexec"}, []string{prefix + "/bin/mpicc", "-Wl,-rpath," + prefix + "/lib"}}
+		return peer(name, f, prefix+"/bin/mpiexec", prefix+"/bin/mpicc", "-Wl,-rpath,"+prefix+"/lib")
 	}
 	return slices.DeleteFunc([]contender{
-		{"Open MPI 4.1", openMPI, []string{"mpirun.openmpi"}, []string{"mpicc.openmpi"}},
+		peer("Open MPI 4.1", openMPI, "mpirun.openmpi", "mpicc.openmpi"),
 		conda("Open MPI 5.0", "openmpi5", openMPI),
-		{"MPICH 4", hydra, []string{"mpiexec.hydra"}, []string{"mpicc.mpich"}},
+		peer("MPICH 4", hydra, "mpiexec.hydra", "mpicc.mpich"),
 		conda("MPICH 5", "mpich5", hydra),
 	}, func(c contender) bool {
 		_, err := exec.LookPath(c.compiler[0])

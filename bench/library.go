@@ -29,25 +29,35 @@ type loop struct {
 	tcp             bool
 }
 
-// programs compiles the twin under each peer, and returns each contender's benchmark program.
-func programs(o options, contenders []contender) ([][]string, error) {
-	source := filepath.Join(o.work, "twin.c")
-	if err := os.WriteFile(source, twinSource, 0o600); err != nil {
+// compile builds a C program for each contender that has a compiler.
+func compile(o options, contenders []contender, name string, text []byte) ([][]string, error) {
+	source := filepath.Join(o.work, name+".c")
+	if err := os.WriteFile(source, text, 0o600); err != nil {
 		return nil, err
 	}
-	all := [][]string{{o.muster, "bench"}}
-	for i, c := range contenders[1:] {
-		if c.family == muster {
-			all = append(all, []string{c.launcher[0], "bench"})
+	all := make([][]string, len(contenders))
+	for i, c := range contenders {
+		if c.compiler == nil {
 			continue
 		}
-		binary := filepath.Join(o.work, "twin"+strconv.Itoa(i))
-		if _, err := execute(slices.Concat(c.compiler, []string{"-O2", "-o", binary, source}), nil, io.Discard); err != nil {
+		all[i] = []string{filepath.Join(o.work, name+strconv.Itoa(i))}
+		command := slices.Concat(c.compiler, []string{"-O2", "-o", all[i][0], source})
+		if _, err := execute(command, nil, io.Discard); err != nil {
 			return nil, err
 		}
-		all = append(all, []string{binary})
 	}
 	return all, nil
+}
+
+// programs returns each contender's benchmark program.
+func programs(o options, contenders []contender) ([][]string, error) {
+	all, err := compile(o, contenders, "twin", twinSource)
+	for i := range all {
+		if all[i] == nil {
+			all[i] = []string{contenders[i].launcher[0], "bench"}
+		}
+	}
+	return all, err
 }
 
 // env keeps each contender on shared memory, or on TCP over loopback, and spares it the search for fabrics.
@@ -141,9 +151,13 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 			took, err := execute(contenders[i].launch(2, true, append(all[i], "barrier", "--iterations", "1")...), contenders[i].env(false), io.Discard)
 			return milliseconds(took), err
 		})
-		return append(rows, r), err
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, r)
 	}
-	return rows, nil
+	start, err := startRows(o, contenders)
+	return append(rows, start...), err
 }
 
 // sizesSuite times a message of every size from 0 B to 64 MiB, and draws the chart.

@@ -55,11 +55,15 @@ func run() (err error) {
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {
 		contenders = []contender{ours(o.muster), ours(*before)}
-		contenders[1].name = "before"
+		contenders[1].name, contenders[1].own = "before", false
 	}
 	for _, name := range flag.Args() {
 		if suites[name] == nil {
 			return fmt.Errorf("unknown suite %q", name)
+		}
+		contenders := contenders
+		if name == "library" || name == "sizes" {
+			contenders = withOurC(contenders)
 		}
 		rows, err := suites[name](o, contenders)
 		if err != nil {

@@ -6,7 +6,7 @@ import (
 	"os"
 )
 
-// errSkipped leaves a peer out of a row without counting that as its failure.
+// errSkipped leaves a contender out of a row without counting that as its failure.
 var errSkipped = errors.New("not measured")
 
 // measure fills a row; see measureAll.
@@ -34,9 +34,10 @@ func measureAll(rows []row, rounds int, sample func(contender int) ([]float64, e
 				for j, r := range rows {
 					r.cells[i].samples = append(r.cells[i].samples, values[j])
 				}
+			case errors.Is(err, errSkipped):
 			case i == 0:
 				return err
-			case !errors.Is(err, errSkipped):
+			default:
 				fmt.Fprintln(os.Stderr, "bench:", err)
 				for _, r := range rows {
 					r.cells[i] = cell{failed: true}

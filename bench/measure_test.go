@@ -24,7 +24,8 @@ func TestAPeerThatFailsLeavesTheOthersFigures(t *testing.T) {
 		}
 		return float64(1 + contender), nil
 	})
-	if got, want := fmt.Sprint(r.cells, r.ratio(), err), "[1.00 fails - fails 5.00] 0.2 <nil>"; got != want {
+	contenders := []contender{ours("muster"), {}, {}, {}, {}}
+	if got, want := fmt.Sprint(r.cells, r.ratio(contenders, 0), err), "[1.00 fails - fails 5.00] 0.2 <nil>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

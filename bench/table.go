@@ -47,13 +47,15 @@ func (c cell) String() string {
 	return figure(c.median())
 }
 
-// ratio is our median over the best peer's.
-func (r row) ratio() float64 {
+// ratio is one contender's median over the best peer's.
+func (r row) ratio(contenders []contender, of int) float64 {
 	best := math.Inf(1)
-	for _, c := range r.cells[1:] {
-		best = min(best, c.median())
+	for i, c := range r.cells {
+		if !contenders[i].own {
+			best = min(best, c.median())
+		}
 	}
-	return r.cells[0].median() / best
+	return r.cells[of].median() / best
 }
 
 func figure(value float64) string {
@@ -72,7 +74,7 @@ func figure(value float64) string {
 
 // printTable prints Markdown, as docs/performance.md holds it.
 func printTable(contenders []contender, rows []row) {
-	header, columns := "| | Unit |", len(contenders)+1
+	header, columns := "| | Unit |", len(contenders)
 	flags := slices.ContainsFunc(rows, func(r row) bool { return r.flag > 0 })
 	if flags {
 		header, columns = header+" Bare flag |", columns+1
@@ -80,7 +82,12 @@ func printTable(contenders []contender, rows []row) {
 	for _, c := range contenders {
 		header += " " + c.name + " |"
 	}
-	fmt.Printf("%s Ours / best peer |\n|---|---|%s\n", header, strings.Repeat("--:|", columns))
+	for _, c := range contenders {
+		if c.own {
+			header, columns = header+" "+strings.TrimPrefix(c.name, "muster, ")+" / best peer |", columns+1
+		}
+	}
+	fmt.Printf("%s\n|---|---|%s\n", header, strings.Repeat("--:|", columns))
 	for _, r := range rows {
 		fmt.Printf("| %s | %s |", r.name, r.unit)
 		if flags {
@@ -89,7 +96,12 @@ func printTable(contenders []contender, rows []row) {
 		for _, c := range r.cells {
 			fmt.Printf(" %s |", c)
 		}
-		fmt.Printf(" %s |\n", figure(r.ratio()))
+		for i, c := range contenders {
+			if c.own {
+				fmt.Printf(" %s |", figure(r.ratio(contenders, i)))
+			}
+		}
+		fmt.Println()
 	}
 	fmt.Println()
 }
