@@ -63,7 +63,8 @@ linters:
         library:
           files:
             - "${base-path}/mpi/**"
-            - "${base-path}/libmpi/**"
+            - "**/internal/libmpi/face/**"
+            - "**/internal/libmpi/core/**"
             - "**/internal/core/**"
             - "**/internal/comm/**"
             - "**/internal/datatype/**"
@@ -79,6 +80,7 @@ linters:
             - github.com/muster-mpi/muster/internal/comm
             - github.com/muster-mpi/muster/internal/datatype
             - github.com/muster-mpi/muster/internal/errclass
+            - github.com/muster-mpi/muster/internal/libmpi
             - github.com/muster-mpi/muster/internal/wireup
   exclusions:
     rules:
