@@ -175,7 +175,7 @@ func (r routine) asText(a *argument, i int) bool {
 		a.passing = textIn
 		a.detail = strconv.FormatBool(strings.HasSuffix(r.Name, "_set_name") || r.is("Add_error_string"))
 	case p.Kind.C == "char *":
-		a.passing, a.mode = textOut, api.Out
+		a.passing, a.mode, a.shape = textOut, api.Out, ""
 	case p.Name == "argv":
 		a.passing = argv
 	case p.Name == "array_of_commands":

@@ -5,13 +5,13 @@ import "strings"
 // signature is that of a procedure of the program's that MPI calls.
 type signature struct {
 	role       string // the function in calls/callbacks.c that stands between, if there is a state to pass
-	parameters string // "name:type", with the types of callbackTypes
+	parameters string // "name:type", where a buffer is a C pointer
 }
 
 // callbacks returns them by the names of their interfaces, which are those of their types in C.
 func callbacks() map[string]signature {
-	const conversion = "userbuf:buffer datatype:MPI_Datatype count:N filebuf:buffer position:offset " +
-		"extra_state:address ierror:integer"
+	const last = " extra_state:address ierror:integer"
+	const conversion = "userbuf:buffer datatype:MPI_Datatype count:N filebuf:buffer position:offset" + last
 	const reduction = "invec:buffer inoutvec:buffer len:N datatype:MPI_Datatype"
 	all := map[string]signature{
 		"MPI_User_function":                 {"", strings.Replace(reduction, ":N", ":integer", 1)},
@@ -19,7 +19,7 @@ func callbacks() map[string]signature {
 		"MPI_Datarep_conversion_function":   {"", strings.Replace(conversion, ":N", ":integer", 1)},
 		"MPI_Datarep_conversion_function_c": {"", strings.Replace(conversion, ":N", ":count", 1)},
 
-		"MPI_Datarep_extent_function":  {"extent", "datatype:MPI_Datatype extent:address extra_state:address ierror:integer"},
+		"MPI_Datarep_extent_function":  {"extent", "datatype:MPI_Datatype extent:address" + last},
 		"MPI_Grequest_query_function":  {"query", "extra_state:address status:MPI_Status ierror:integer"},
 		"MPI_Grequest_free_function":   {"free", "extra_state:address ierror:integer"},
 		"MPI_Grequest_cancel_function": {"cancel", "extra_state:address complete:logical ierror:integer"},
@@ -37,7 +37,8 @@ func callbacks() map[string]signature {
 			"attribute_val:address extra_state:address ierror:integer"}
 	}
 	for _, kind := range []string{"Comm", "File", "Session", "Win"} {
-		all["MPI_"+kind+"_errhandler_function"] = signature{"", strings.ToLower(kind) + ":MPI_" + kind + " error_code:integer"}
+		parameters := strings.ToLower(kind) + ":MPI_" + kind + " error_code:integer"
+		all["MPI_"+kind+"_errhandler_function"] = signature{"", parameters}
 	}
 	return all
 }

@@ -64,7 +64,8 @@ func (t *text) predefinedObjects() {
 				objects[h.Fortran] = h.Symbol
 			}
 		}
-		t.line("    [%s] = {%d, (const void *const[]){%s}},", kindInC(k.Name), len(objects), strings.Join(objects, ", "))
+		t.line("    [%s] = {%d, (const void *const[]){%s}},",
+			kindInC(k.Name), len(objects), strings.Join(objects, ", "))
 	}
 	t.line("};")
 }
@@ -88,7 +89,8 @@ func (t *text) plan(abi api.ABI, r routine) {
 			a.other = fmt.Sprint(len(r.arguments) + texts)
 		}
 		finishes = finishes || slices.Index(passings(), a.passing) >= slices.Index(passings(), handlesIn)
-		arguments = append(arguments, fmt.Sprintf("{MUSTER_%s, %s, %s}", a.passing, cmp.Or(a.detail, "0"), cmp.Or(a.other, "0")))
+		arguments = append(arguments,
+			fmt.Sprintf("{MUSTER_%s, %s, %s}", a.passing, cmp.Or(a.detail, "0"), cmp.Or(a.other, "0")))
 	}
 	t.line("\nextern muster_function c_%s __asm__(%q);", r.Name, called)
 	t.line("static const struct muster_plan plan_%s = {c_%[1]s, %[1]q, %d, %t, {%s}};",

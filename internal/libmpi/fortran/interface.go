@@ -73,11 +73,12 @@ func (a argument) declare(f form) (lines []string) {
 		typ = "procedure(" + a.of + ")"
 	}
 	// Older programs expect a result that is not given, as for a missing key, to stay as it was.
-	if intent := map[api.Mode]string{api.Out: "out", api.InOut: "inout"}[a.mode]; a.intent && (intent == "" || f == f08Form) {
+	intent := map[api.Mode]string{api.Out: "out", api.InOut: "inout"}[a.mode]
+	if a.intent && (intent == "" || f == f08Form) {
 		typ += ", intent(" + cmp.Or(intent, "in") + ")"
 	}
-	if a.later {
-		typ += ", asynchronous"
+	if a.later { // without target, gfortran tells its optimizer that the address is not kept
+		typ += ", asynchronous, target"
 	}
 	if shape != "" {
 		shape = "(" + shape + ")"

@@ -38,7 +38,9 @@ func (t *text) procedures(abi api.ABI) {
 		}
 	}
 	if abi == api.MPICH {
-		t.export("copy_status", inModule(typesModule, "mpi_status_f2f08"), inModule(typesModule, "mpi_status_f082f"))
+		for _, name := range []string{"mpi_status_f2f08", "mpi_status_f082f"} {
+			t.export("copy_status", inModule(typesModule, name), inModule(typesModule, "p"+name))
+		}
 	}
 }
 
@@ -115,7 +117,8 @@ func (t *text) sizes(abi api.ABI) {
 		case api.MPICH:
 			t.export(code, inModule(typesModule, "mpi_sizeof_x"+s.name), inModule(typesModule, "mpi_sizeof_"+s.name))
 			for _, name := range s.inMPICH {
-				t.export(code, inModule("mpi_sizeofs", "mpi_sizeof_"+name), inModule("mpi_sizeofs", "mpi_sizeof_"+name+"v"))
+				symbol := inModule("mpi_sizeofs", "mpi_sizeof_"+name)
+				t.export(code, symbol, symbol+"v")
 			}
 		}
 	}

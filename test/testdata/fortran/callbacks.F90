@@ -65,6 +65,37 @@ contains
     code = MPI_SUCCESS
   end subroutine
 
+  subroutine negate(memory, datatype, n, stored, position, state, code)
+#ifdef USE_MPI_F08
+    type(c_ptr), value :: memory, stored
+#else
+    integer, target :: memory(*), stored(*)
+#endif
+    integer, pointer :: from(:), to(:)
+    HANDLE(MPI_Datatype) :: datatype
+    integer :: n, code
+    integer(MPI_OFFSET_KIND) :: position
+    integer(aint) :: state
+#ifdef USE_MPI_F08
+    call c_f_pointer(memory, from, [n])
+    call c_f_pointer(stored, to, [n])
+#else
+    from => memory(:n)
+    to => stored(:n)
+#endif
+    CHECK(datatype == MPI_INTEGER .and. position == 0 .and. state == big)
+    to = -from
+    code = MPI_SUCCESS
+  end subroutine
+
+  subroutine four_bytes(datatype, extent, state, code)
+    HANDLE(MPI_Datatype) :: datatype
+    integer(aint) :: extent, state
+    integer :: code
+    extent = 4
+    code = MPI_SUCCESS
+  end subroutine
+
   subroutine query(state, status, code)
     integer(aint) :: state
     STATUS(status)
@@ -97,6 +128,7 @@ program callbacks
   call attributes()
   call old_attributes()
   call generalized()
+  if (rank == 0) call representations()
   call finish()
 contains
   subroutine ops()
@@ -179,5 +211,23 @@ contains
     call MPI_Wait(request, status, e)
     call MPI_Get_count(status, MPI_INTEGER, n, e)
     CHECK(n == 4 .and. state == -4)
+  end subroutine
+
+  subroutine representations()
+    HANDLE(MPI_File) :: file
+    integer :: got(2)
+    integer(MPI_OFFSET_KIND), parameter :: start = 0
+#ifdef USE_MPI
+    external MPI_CONVERSION_FN_NULL ! which MPICH 4.0's module lacks
+#endif
+    call MPI_Register_datarep('negated ', MPI_CONVERSION_FN_NULL, negate, four_bytes, big, e)
+    call MPI_File_open(MPI_COMM_SELF, ' numbers ', MPI_MODE_CREATE + MPI_MODE_RDWR, MPI_INFO_NULL, file, e)
+    call MPI_File_set_view(file, start, MPI_INTEGER, MPI_INTEGER, 'negated', MPI_INFO_NULL, e)
+    call MPI_File_write_at(file, start, [1, 2], 2, MPI_INTEGER, MPI_STATUS_IGNORE, e)
+    call MPI_File_read_at(file, start, got, 2, MPI_INTEGER, MPI_STATUS_IGNORE, e)
+    call MPI_File_close(file, e)
+    CHECK(all(got == [-1, -2]) .and. file == MPI_FILE_NULL)
+    call MPI_File_delete('numbers', MPI_INFO_NULL, e)
+    CHECK(e == MPI_SUCCESS)
   end subroutine
 end program
