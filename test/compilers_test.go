@@ -35,7 +35,8 @@ func TestSourceFilesAreBuiltOnceAndRun(t *testing.T) {
 func TestCompilerLinks(t *testing.T) {
 	s := librarySandbox(t)
 	s.run("muster link plain >/dev/null; muster link --compilers all >/dev/null; echo plain/* all/*").succeeds().
-		prints("plain/mpiexec plain/mpirun all/mpic++ all/mpicc all/mpicxx all/mpiexec all/mpirun")
+		prints("plain/mpiexec plain/mpirun all/mpic++ all/mpicc all/mpicxx all/mpiexec " +
+			"all/mpif77 all/mpif90 all/mpifort all/mpirun")
 	s.run("mkdir old; echo theirs >old/mpicc; muster link --compilers old; cat old/*").
 		prints("theirs").saysOnly("old/mpicc is there already")
 	s.run(`all/mpicc -Wall -Wextra -Werror -c "$ROOT/examples/c/heat.c" && eval "$(all/mpicc -show heat.o -lm)" &&

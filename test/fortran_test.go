@@ -38,7 +38,8 @@ func runsInEachBinding(t *testing.T, i cInterface, wrapper string) {
 			s := withFortran(t, i, wrapper+" -D"+binding)
 			s.run(`./fort -o arguments "$FORTRAN/arguments.F90"`).succeeds()
 			s.run("mpirun -n 2 ./arguments").succeeds().prints("ok")
-			s.run(`./cc -c "$FORTRAN/callbacks.c" && ./fort -o callbacks "$FORTRAN/callbacks.F90" callbacks.o`).succeeds()
+			s.run(`./cc -c "$FORTRAN/callbacks.c" && ./fort -o callbacks "$FORTRAN/callbacks.F90" callbacks.o`).
+				succeeds()
 			s.run("mpirun -n 2 ./callbacks").succeeds().prints("ok")
 			s.leavesNothing()
 		})
@@ -56,4 +57,39 @@ func TestFortranBacktraceKeepsTheLine(t *testing.T) {
 	s := withFortran(t, peer.cInterface, peer.wrapper)
 	s.run(`./fort -g -o fault "$FORTRAN/fault.f90"`).succeeds()
 	s.run("mpirun -n 1 ./fault 2>&1 | grep -o 'fault.f90:.*' | head -1").prints("fault.f90:9")
+}
+
+const heatInFortran = "heat: 256x256 points, 500 steps, peak 0.970519695: ok"
+
+func TestFortranBuiltForOurs(t *testing.T) { runsInEachBinding(t, cInterfaces[0], "muster fort") }
+
+func TestFortranArraySections(t *testing.T) {
+	for _, with := range []fortranPeer{{cInterfaces[0], "muster fort"}, fortranPeers()[1]} {
+		t.Run(with.name, func(t *testing.T) {
+			s := withFortran(t, with.cInterface, with.wrapper)
+			s.run(`./fort -O1 -o sections "$FORTRAN/sections.F90" && mpirun -n 2 ./sections`).succeeds().prints("ok")
+		})
+	}
+}
+
+func TestFortranSourcesAndWrappers(t *testing.T) {
+	needCommand(t, "gfortran", "gfortran")
+	s := librarySandbox(t)
+	s.run(`mpirun -n 3 "$ROOT/examples/fortran/heat.f90"`).succeeds().prints(heatInFortran)
+	s.write("own.f90", "module own\nend module\nuse own\nprint '(a)', 'own'\nend\n")
+	s.run("mpirun -n 1 own.f90; echo own.*").succeeds().prints("own", "own.f90")
+
+	s.write("fixed.f", "      include 'mpif.h'\n      call MPI_INIT(I)\n      call MPI_FINALIZE(I)\n"+
+		"      print '(i0)', MPI_VERSION\n      end\n")
+	s.run("muster link --compilers bin >/dev/null && bin/mpif77 fixed.f && ./a.out").succeeds().prints("5")
+	s.write("wrong.f90", "use mpi\ncall MPI_Barrier(MPI_COMM_WORLD)\nend\n")
+	s.run("bin/mpif90 wrong.f90").exits(1).says("ierror")
+	s.run("PATH=" + binDir + " muster fort fixed.f").exits(127).saysOnly("found no Fortran compiler")
+	s.run("MUSTER_FC=bin/mpifort muster fort fixed.f").exits(2).saysOnly("is a wrapper itself")
+}
+
+func TestFortranSpawns(t *testing.T) {
+	s := withFortran(t, cInterfaces[0], "muster fort")
+	s.run(`./fort -o spawn "$FORTRAN/spawn.F90" && mpirun -H localhost:8 -n 2 ./spawn`).succeeds().prints("ok")
+	s.leavesNothing()
 }

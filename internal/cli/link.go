@@ -30,7 +30,8 @@ func linkCommand() *cobra.Command {
 			return makeLinks(args[0], names)
 		},
 	}
-	cmd.Flags().BoolVar(&compilers, "compilers", false, "also link mpicc, mpicxx and mpic++, for muster's MPI library")
+	cmd.Flags().BoolVar(&compilers, "compilers", false,
+		"also link mpicc, mpicxx, mpic++, mpifort, mpif90 and mpif77, for muster's MPI library")
 	return cmd
 }
 

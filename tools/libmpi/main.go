@@ -45,5 +45,8 @@ func buildAndStamp(o build.Options) error {
 	if err := build.Tree(ctx, o); err != nil {
 		return err
 	}
+	if err := tree.AddModules(); err != nil { // muster fort tries again, and C does not need them
+		log.Print("the Fortran modules are left out: ", err)
+	}
 	return tree.Stamp()
 }

@@ -52,6 +52,9 @@ func (l *Language) Build(ctx context.Context, source string, stderr io.Writer) (
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // the program is no worse for a folder that stays
 	program := filepath.Join(dir, "program")
+	if l == &Fortran {
+		command = append(command, "-J", dir) // for the files of the program's own modules
+	}
 	cmd := interruptible(ctx, append(command, "-o", program)...)
 	cmd.Stderr = stderr
 	if err := cmd.Run(); err != nil {

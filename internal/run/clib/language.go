@@ -36,10 +36,16 @@ var (
 		variables: []string{"MUSTER_CXX", "OMPI_CXX", "MPICH_CXX"}, compilers: []string{"c++", "g++", "clang++"},
 		endings: []string{".cc", ".cpp", ".cxx", ".c++", ".C"}, libraries: []string{"mpi_abi"},
 	}
+	Fortran = Language{
+		Name: "Fortran", Command: "fort", Wrappers: []string{"mpifort", "mpif90", "mpif77"},
+		variables: []string{"MUSTER_FC", "OMPI_FC", "MPICH_FC"}, compilers: []string{"gfortran"},
+		endings:   []string{".f", ".F", ".for", ".f90", ".F90", ".f95", ".F95", ".f03", ".F03", ".f08", ".F08"},
+		libraries: []string{"muster-mpifort", "mpi_abi"},
+	}
 )
 
 // Languages returns them all.
-func Languages() []*Language { return []*Language{&C, &CXX} }
+func Languages() []*Language { return []*Language{&C, &CXX, &Fortran} }
 
 func languageWith(matches func(*Language) bool) *Language {
 	if i := slices.IndexFunc(Languages(), matches); i >= 0 {
@@ -82,7 +88,7 @@ func (l *Language) compiler(choice string) ([]string, error) {
 	case OfWrapper(filepath.Base(command[0])) != nil || isSelf(command[0]):
 		failure.Status = link.StatusUsage
 		failure.Message = fmt.Sprintf("%s is a wrapper itself; name a %s compiler, such as %s, in %s",
-			command[0], l.Name, l.compilers[1], l.variables[0])
+			command[0], l.Name, l.compilers[min(1, len(l.compilers)-1)], l.variables[0])
 	default:
 		failure.Message = fmt.Sprintf("cannot find the %s compiler %s; install it, or name another in %s",
 			l.Name, command[0], l.variables[0])

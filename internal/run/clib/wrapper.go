@@ -80,7 +80,7 @@ func (l *Language) Parse(args []string) (*Call, error) {
 			c.Query = ShowAll
 		case "-compile-info", "-compile_info":
 			c.Query, c.onlyInfo = ShowAll, true
-		case "-cc", "-cxx":
+		case "-cc", "-cxx", "-fc", "-f90", "-f77":
 			c.choice = value
 		default:
 			c.args = append(c.args, arg)
@@ -141,20 +141,32 @@ func (c *Call) Words(library func() (Tree, error)) (command []string, err error)
 		return nil, err
 	}
 	switch c.Query {
-	case ShowIncludes:
-		return []string{t.Include()}, nil
 	case ShowLibDirs:
 		return []string{t.Lib()}, nil
-	case ShowCompile:
-		return []string{"-I" + t.Include()}, nil
 	case ShowLink:
 		return c.language.linkFlags(t), nil
 	}
+	flags, err := c.compileFlags(t)
+	if err != nil || c.Query == ShowCompile {
+		return flags, err
+	} else if c.Query == ShowIncludes {
+		return folders(flags), nil
+	}
 	// Ours comes first, since a folder of the user's may hold another MPI's mpi.h.
-	if command = slices.Concat(command, []string{"-I" + t.Include()}, c.args); c.links() {
+	if command = slices.Concat(command, flags, c.args); c.links() {
 		command = append(command, c.language.linkFlags(t)...)
 	}
 	return command, nil
+}
+
+// folders returns those that some flags add to the search for headers.
+func folders(flags []string) (dirs []string) {
+	for _, flag := range flags {
+		if dir, ok := strings.CutPrefix(flag, "-I"); ok {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Quote joins words for a shell. A path is quoted apart from its flag, and in double quotes, as CMake expects.
