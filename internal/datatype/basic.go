@@ -32,7 +32,8 @@ const (
 	Char // text, which C adds up as its own char
 	Int128
 	Float16
-	Float80 // x87's, in 16 bytes
+	BFloat16 // the upper half of a Float32
+	Float80  // x87's, in 16 bytes
 	Float128
 	Complex32
 	Complex160
@@ -70,7 +71,7 @@ var scalars = [numScalars]struct {
 	Uint8: {"uint8", 1, 1}, Uint16: {"uint16", 2, 2}, Uint32: {"uint32", 4, 4}, Uint64: {"uint64", 8, 8},
 	Float32: {"float32", 4, 4}, Float64: {"float64", 8, 8},
 	Complex64: {"complex64", 8, 4}, Complex128: {"complex128", 16, 8},
-	Char: {"char", 1, 1}, Int128: {"int128", 16, 16},
+	Char: {"char", 1, 1}, Int128: {"int128", 16, 16}, BFloat16: {"bfloat16", 2, 2},
 	Float16: {"float16", 2, 2}, Float80: {"float80", 16, 16}, Float128: {"float128", 16, 16},
 	Complex32: {"complex32", 4, 2}, Complex160: {"complex160", 32, 16}, Complex256: {"complex256", 32, 16},
 }

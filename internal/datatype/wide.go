@@ -17,6 +17,7 @@ type format struct {
 
 var (
 	binary16  = format{2, 5, 11, false}
+	bfloat16  = format{2, 8, 8, false}
 	extended  = format{16, 15, 64, true}
 	binary128 = format{16, 15, 113, false}
 )
@@ -131,6 +132,7 @@ func elementwise(size int, f func(dst, src []byte)) Kernel {
 }
 
 func wideKernels(table *[numBasics][numOps]Kernel) {
+	bfloat16.realKernels(&table[BFloat16])
 	binary16.kernels(table, Float16, Complex32)
 	extended.kernels(table, Float80, Complex160)
 	binary128.kernels(table, Float128, Complex256)
@@ -158,10 +160,14 @@ func extremes(ops *[numOps]Kernel, size int, decode func([]byte) wide) {
 	}
 }
 
+func (f format) realKernels(ops *[numOps]Kernel) {
+	ops[Sum] = elementwise(f.size, func(d, s []byte) { f.encode(d, addWide(f.decode(d), f.decode(s))) })
+	ops[Prod] = elementwise(f.size, func(d, s []byte) { f.encode(d, mulWide(f.decode(d), f.decode(s))) })
+	extremes(ops, f.size, f.decode)
+}
+
 func (f format) kernels(table *[numBasics][numOps]Kernel, plain, pair Basic) {
-	table[plain][Sum] = elementwise(f.size, func(d, s []byte) { f.encode(d, addWide(f.decode(d), f.decode(s))) })
-	table[plain][Prod] = elementwise(f.size, func(d, s []byte) { f.encode(d, mulWide(f.decode(d), f.decode(s))) })
-	extremes(&table[plain], f.size, f.decode)
+	f.realKernels(&table[plain])
 	table[pair][Sum] = table[plain][Sum]
 	table[pair][Prod] = elementwise(2*f.size, func(d, s []byte) {
 		a, b, x, y := f.decode(d), f.decode(d[f.size:]), f.decode(s), f.decode(s[f.size:])

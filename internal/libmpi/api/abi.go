@@ -17,6 +17,15 @@ func ABIs() []ABI { return []ABI{Standard, MPICH, OpenMPI} }
 
 func (a ABI) String() string { return [...]string{"standard", "mpich", "openmpi"}[a] }
 
+// Version returns the version of MPI that an interface has. Open MPI's lacks constants of the later ones, and
+// programs such as mpi4py decide by the version whether to pass them.
+func (a ABI) Version() (version, subversion int) {
+	if a == OpenMPI {
+		return 3, 1
+	}
+	return 5, 0
+}
+
 // HandleSize returns the bytes of a handle of some kind.
 func (a ABI) HandleSize(kind string) int {
 	if a == MPICH && kind != "file" {

@@ -27,7 +27,10 @@ func (l *Library) getenv(name string) string {
 func (l *Library) GetProcessorName() (string, error) { return os.Hostname() }
 
 // GetVersion is MPI_Get_version.
-func (l *Library) GetVersion() (version, subversion int, err error) { return 5, 0, nil }
+func (l *Library) GetVersion() (version, subversion int, err error) {
+	version, subversion = l.setup.ABI.Version()
+	return version, subversion, nil
+}
 
 // GetLibraryVersion is MPI_Get_library_version.
 func (l *Library) GetLibraryVersion() (string, error) { return api.LibraryVersion, nil }

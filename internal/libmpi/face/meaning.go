@@ -44,10 +44,13 @@ ERR_OTHER an error that no other class describes
 ERR_PENDING the request is still pending
 ERR_PORT the port is invalid
 ERR_PROC_ABORTED a peer has been lost
+ERR_PROC_FAILED a peer has failed
+ERR_PROC_FAILED_PENDING a peer that might have sent has failed
 ERR_QUOTA the quota is used up
 ERR_RANK a rank is invalid
 ERR_READ_ONLY the file can only be read
 ERR_REQUEST a request is invalid
+ERR_REVOKED the communicator has been revoked
 ERR_RMA_ATTACH the memory cannot be attached
 ERR_RMA_CONFLICT accesses to a window conflict
 ERR_RMA_FLAVOR the window has the wrong flavor

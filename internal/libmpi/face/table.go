@@ -123,10 +123,12 @@ func (t *Table[T]) define(name string, v T) {
 	(*t.slots.Load())[o.index].Store(o)
 }
 
-func (t *handles) handleOf(name string) Handle {
+func (t *handles) handleOf(name string) Handle { return Handle(t.predefinition(name).Value) }
+
+func (t *handles) predefinition(name string) api.Constant {
 	for _, c := range t.known {
 		if c.Name == name {
-			return Handle(c.Value)
+			return c
 		}
 	}
 	panic("the table has no handle " + name)

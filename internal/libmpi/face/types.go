@@ -92,11 +92,12 @@ func (l *Library) defineTypes() {
 	define(datatype.Narrowed(datatype.Uint64, 4), "UNSIGNED_LONG")
 	define(datatype.Narrowed(datatype.Uint32, 2), "WCHAR")
 	define(s(datatype.Bool), "C_BOOL", "CXX_BOOL")
-	define(s(datatype.Float16), "REAL2")
+	define(s(datatype.Float16), "REAL2", "C_FLOAT16")
+	define(s(datatype.BFloat16), "BFLOAT16")
 	define(s(longDouble), "LONG_DOUBLE")
 	define(s(datatype.Float128), "REAL16")
-	define(s(datatype.Complex32), "COMPLEX4")
-	define(s(datatype.Complex64), "C_FLOAT_COMPLEX", "CXX_FLOAT_COMPLEX", "COMPLEX", "COMPLEX8")
+	define(s(datatype.Complex32), "COMPLEX4", "C_SHORT_FLOAT_COMPLEX", "CXX_SHORT_FLOAT_COMPLEX")
+	define(s(datatype.Complex64), "C_COMPLEX", "CXX_FLOAT_COMPLEX", "COMPLEX", "COMPLEX8")
 	define(s(datatype.Complex128), "C_DOUBLE_COMPLEX", "CXX_DOUBLE_COMPLEX", "DOUBLE_COMPLEX", "COMPLEX16")
 	define(s(longComplex), "C_LONG_DOUBLE_COMPLEX", "CXX_LONG_DOUBLE_COMPLEX")
 	define(s(datatype.Complex256), "COMPLEX32")
@@ -115,6 +116,9 @@ func (l *Library) defineTypes() {
 	define(twice(datatype.Complex128), "2DOUBLE_COMPLEX")
 	marker, _ := datatype.Contiguous(0, s(datatype.Byte)) // which cannot fail
 	define(marker, "LB", "UB")
+	for _, name := range []string{"C_FLOAT16", "BFLOAT16", "C_SHORT_FLOAT_COMPLEX", "CXX_SHORT_FLOAT_COMPLEX"} {
+		l.Types.named(name).setName("MPIX_" + name)
+	}
 }
 
 var (

@@ -17,7 +17,8 @@ func Header(abi api.ABI) string {
 	t.line("/* The C interface of MPI 5.0, as muster has it. Code generated from muster's table; DO NOT EDIT. */")
 	t.line("#ifndef MUSTER_MPI_H\n#define MUSTER_MPI_H\n\n#include <stdint.h>\n")
 	t.line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n")
-	t.line("#define MPI_VERSION 5\n#define MPI_SUBVERSION 0")
+	version, subversion := abi.Version()
+	t.line("#define MPI_VERSION %d\n#define MPI_SUBVERSION %d", version, subversion)
 	if abi == api.Standard {
 		t.line("#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0")
 	}

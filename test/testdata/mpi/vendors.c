@@ -1,0 +1,80 @@
+/* What the peers' interfaces have beyond the standard's, or lack of it. Ranks: 1 3.
+ * Debian's peers are too old for some of the names, so those are looked up, or given as their numbers. */
+#define _GNU_SOURCE /* NOLINT: for RTLD_DEFAULT */
+#include "check.h"
+
+#include <dlfcn.h>
+#include <stdint.h>
+
+static void has_name(MPI_Datatype type, const char *want) {
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Type_get_name(type, name, &length);
+    CHECK(strcmp(name, want) == 0);
+}
+
+#if defined(OPEN_MPI) || defined(MPICH)
+static void *find(const char *name) {
+    void *address = dlsym(RTLD_DEFAULT, name);
+    check_at(address != NULL, name, __FILE__, __LINE__);
+    return address;
+}
+#define CALL(name, ...) CHECK(((int (*)())find("MPIX_Comm_" #name))(__VA_ARGS__) == MPI_SUCCESS)
+
+/* Each rank gives the bits of 1.0. */
+static void sums(MPI_Datatype type, const char *name, uint16_t one, uint16_t three) {
+    uint16_t sum = 0;
+    has_name(type, name);
+    MPI_Allreduce(&one, &sum, 1, type, MPI_SUM, MPI_COMM_WORLD);
+    CHECK(sum == (ranks == 1 ? one : three));
+}
+
+static void no_failures(void) {
+    MPI_Comm shrunk;
+    MPI_Group failed;
+    int flag = 0xff & ~(1 << rank), answer;
+    CALL(agree, MPI_COMM_WORLD, &flag);
+    CHECK(flag == 256 - (1 << ranks));
+    CALL(get_failed, MPI_COMM_WORLD, &failed);
+    MPI_Group_size(failed, &answer);
+    CHECK(answer == 0);
+    CALL(shrink, MPI_COMM_WORLD, &shrunk);
+    MPI_Comm_compare(shrunk, MPI_COMM_WORLD, &answer);
+    CHECK(answer == MPI_CONGRUENT);
+    MPI_Comm_free(&shrunk);
+#ifdef OPEN_MPI
+    MPI_Request request;
+    flag = rank == 0 ? 6 : 3;
+    CALL(iagree, MPI_COMM_WORLD, &flag, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(flag == (ranks == 1 ? 6 : 2));
+    CALL(ishrink, MPI_COMM_WORLD, &shrunk, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CALL(ack_failed, shrunk, ranks, &answer);
+    CHECK(answer == 0);
+    MPI_Comm_free(&shrunk);
+#endif
+}
+#endif
+
+int main(void) {
+    begin(MPI_THREAD_SINGLE);
+    int version, subversion;
+    MPI_Get_version(&version, &subversion);
+    has_name(MPI_C_FLOAT_COMPLEX, "MPI_C_COMPLEX");
+#ifdef OPEN_MPI
+    CHECK(version == 3 && subversion == 1);
+    CHECK(class_of(77) == 77); /* MPI_ERR_REVOKED */
+    sums(find("ompi_mpi_short_float"), "MPIX_C_FLOAT16", 0x3c00, 0x4200);
+    no_failures();
+#else
+    CHECK(version == 5 && subversion == 0);
+#endif
+#ifdef MPICH
+    CHECK(class_of(MPIX_ERR_REVOKED) == MPIX_ERR_REVOKED);
+    sums(MPIX_C_FLOAT16, "MPIX_C_FLOAT16", 0x3c00, 0x4200);
+    sums(0x4c00024c, "MPIX_BFLOAT16", 0x3f80, 0x4040);
+    no_failures();
+#endif
+    return end();
+}
