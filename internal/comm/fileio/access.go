@@ -34,7 +34,8 @@ func (w Way) kind() comm.Collective {
 // Access is a read or a write.
 type Access struct {
 	Way
-	Offset     int // in etypes, if it is explicit
+	Offset     int   // in etypes, if it is explicit
+	View       *View // for this access alone, in place of the file's; may be nil
 	Buffer     datatype.Buffer
 	Conversion *Conversion // nil if the file has the bytes as they are in memory
 	Whole      bool        // a collective read fails if the file ends too soon
@@ -45,16 +46,27 @@ type Access struct {
 type transfer struct {
 	Access
 	stretch
-	file   *File
-	tuning *tuning
-	atomic bool
-	team   *Team
-	keeper *comm.Context // on which it asks for a lock
+	file    *File
+	tuning  *tuning
+	atomic  bool
+	team    *Team
+	keeper  *comm.Context // on which it asks for a lock
+	claimed int           // bytes by which it has moved the individual file pointer
 }
 
 // prepare checks an access and moves its file pointer, by what is asked for even if the file is shorter.
 func (f *File) prepare(a Access) *transfer {
-	x := &transfer{a, stretch{view: f.view.Load()}, f, f.tuning.Load(), f.atomic.Load(), &f.front, f.front.Context}
+	x := &transfer{
+		Access: a, stretch: stretch{view: f.view.Load()}, file: f, tuning: f.tuning.Load(), atomic: f.atomic.Load(),
+		team: &f.front, keeper: f.front.Context,
+	}
+	if a.View != nil && x.Err == nil {
+		if v, err := f.check(*a.View); err != nil {
+			x.Err = err
+		} else {
+			x.view = v
+		}
+	}
 	if x.Err = cmp.Or(x.Err, f.permits(a.Way)); x.Err == nil && a.Conversion != nil {
 		x.size = a.Conversion.size(a.Buffer)
 	} else if x.Err == nil {
@@ -65,9 +77,9 @@ func (f *File) prepare(a Access) *transfer {
 	case a.Place == Explicit:
 		x.position, err = x.positionOf(a.Offset)
 	case a.Place == Individual:
-		x.position = int(f.pointer.Add(int64(x.size))) - x.size
+		x.position, x.claimed = int(f.pointer.Add(int64(x.size)))-x.size, x.size
 	case a.Collective:
-		x.position, err = f.advanceInOrder(a.kind(), x.size)
+		x.position, err = f.advanceInOrder(a.kind(), x.size, x.Err)
 	default:
 		x.position, err = f.keeper.advance(&f.front, x.size)
 	}
@@ -100,7 +112,17 @@ func (f *File) Do(a Access) (int, error) {
 	if f.closed.Load() {
 		return 0, errClosed
 	}
-	return f.prepare(a).run()
+	x := f.prepare(a)
+	n, err := x.run()
+	if err != nil {
+		x.retreat()
+	}
+	return n, err
+}
+
+// retreat puts the individual file pointer back after a failure, so that the program can try again.
+func (x *transfer) retreat() {
+	x.file.pointer.CompareAndSwap(int64(x.position+x.claimed), int64(x.position))
 }
 
 func (x *transfer) run() (n int, err error) {
@@ -147,6 +169,7 @@ const inlineSize = 32 << 10
 func (f *File) Start(a Access) (comm.Request, error) {
 	x, e := f.prepare(a), f.front.Engine()
 	if x.Err != nil {
+		x.retreat()
 		return comm.Request{}, x.Err
 	}
 	// The program's functions run on its own thread, and this call must not wait for other ranks.

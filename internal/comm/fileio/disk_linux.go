@@ -47,7 +47,7 @@ func reserve(f *os.File, size int) error {
 		return nil
 	}
 	for {
-		if err := unix.Fallocate(int(f.Fd()), 0, 0, int64(size)); err != unix.EINTR { //nolint:errorlint // it is bare
+		if err := unix.Fallocate(int(f.Fd()), 0, 0, int64(size)); err != unix.EINTR {
 			return os.NewSyscallError("fallocate", err)
 		}
 	}

@@ -1,6 +1,8 @@
 package fileio
 
 import (
+	"slices"
+
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -74,9 +76,13 @@ func (f *File) SharedPosition() (int, error) {
 }
 
 // advanceInOrder moves the shared file pointer by all ranks' sizes, and returns the position of this one's.
-func (f *File) advanceInOrder(kind comm.Collective, size int) (position int, err error) {
+// If a rank has failed it stays, and the access that follows tells the others why.
+func (f *File) advanceInOrder(kind comm.Collective, size int, failure error) (position int, err error) {
+	if failure != nil {
+		size = -1
+	}
 	sizes, err := gather(&f.front, kind, size)
-	if err != nil {
+	if err != nil || slices.Min(sizes) < 0 {
 		return 0, err
 	}
 	before, total := 0, 0

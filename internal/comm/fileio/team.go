@@ -3,6 +3,7 @@ package fileio
 import (
 	"cmp"
 	"errors"
+	"io"
 	"syscall"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -31,20 +32,29 @@ const (
 // verdict is a rank's failure as a number, which is greatest for the lowest rank, and 0 for none.
 type verdict int
 
+// endedEarly stands in a verdict where an errno would.
+const endedEarly = 0xffff
+
 func (t *Team) verdictOn(err error) verdict {
 	if err == nil {
 		return 0
 	}
 	errno, _ := errors.AsType[syscall.Errno](err)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		errno = endedEarly
+	}
 	return verdict((t.Size()-t.Rank())<<32 | int(errclass.Of(err))<<16 | int(errno))
 }
 
 // failure returns the error that another rank's verdict stands for.
 func (t *Team) failure(v verdict) error {
 	rank, class, errno := t.Size()-int(v>>32), errclass.Class(v>>16), syscall.Errno(v&0xffff)
-	if v == 0 {
+	switch {
+	case v == 0:
 		return nil
-	} else if errno != 0 {
+	case errno == endedEarly:
+		return class.Errorf("the file ends too soon for rank %d: %w", rank, io.ErrUnexpectedEOF)
+	case errno != 0:
 		return class.Errorf("on rank %d: %w", rank, errno)
 	}
 	return class.Errorf("the call has failed on rank %d", rank)
@@ -90,7 +100,8 @@ func gather[T any](t *Team, kind comm.Collective, own T) ([]T, error) {
 
 // await waits for all of some requests.
 func (t *Team) await(requests []comm.Request) error {
-	_, err := t.Engine().WaitAll(comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}, nil)
+	all := comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}
+	_, err := t.Engine().WaitAll(all, nil)
 	return err
 }
 

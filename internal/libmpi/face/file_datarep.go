@@ -27,14 +27,15 @@ func (l *Library) representation(name string) *representation {
 	return r
 }
 
-// RegisterDatarep is MPI_Register_datarep. A batch's count fits an int, so both forms of the functions can be called alike.
+// RegisterDatarep is MPI_Register_datarep. A batch's count fits an int, so both forms of function are called alike.
 func (l *Library) RegisterDatarep(name string, read, write, extent, state Address) error {
 	if limit := l.constant("MAX_DATAREP_STRING"); name == "" || len(name) >= limit {
 		return errclass.Arg.Errorf("the name has from 1 to %d characters", limit-1)
 	} else if extent == 0 {
 		return errNull("the function for extents")
 	}
-	if _, taken := l.io.representations.LoadOrStore(name, &representation{name, read, write, extent, uintptr(state)}); taken {
+	r := &representation{name, read, write, extent, uintptr(state)}
+	if _, taken := l.io.representations.LoadOrStore(name, r); taken {
 		return errclass.DupDatarep.Errorf("the data representation %q exists already", name)
 	}
 	return nil
@@ -87,7 +88,8 @@ func (l *Library) stored(r *representation, t *Type) (*datatype.Type, error) {
 	return made.Type, nil
 }
 
-// restate makes a type again from scalars of their stored sizes. So what counts extents scales, and what counts bytes does not.
+// restate makes a type again from scalars of their stored sizes. So what counts extents scales, and
+// what counts bytes does not.
 func (l *Library) restate(r *representation, t *Type, known map[*Type]*Type) (made *Type, err error) {
 	if made = known[t]; made != nil {
 		return made, nil
