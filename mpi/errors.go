@@ -41,6 +41,10 @@ var (
 	ErrEpoch = errors.New("wrong epoch")
 )
 
+// ErrFile is the kind of [Error] for what a file system refuses, and for a file that ends too soon. On every rank
+// the error also wraps its cause, such as [io/fs.ErrNotExist], [syscall.ENOSPC] or [io.ErrUnexpectedEOF].
+var ErrFile = errors.New("file error")
+
 // kindOf returns the kind that stands for an error class, or nil if none does.
 func kindOf(class errclass.Class) error {
 	switch class {
@@ -54,7 +58,7 @@ func kindOf(class errclass.Class) error {
 		return ErrRequest
 	case errclass.Canceled:
 		return ErrCanceled
-	case errclass.CommFreed, errclass.WinFreed, errclass.Finalized:
+	case errclass.CommFreed, errclass.WinFreed, errclass.File, errclass.Finalized:
 		return ErrClosed
 	case errclass.Launch:
 		return ErrLaunch
@@ -66,6 +70,9 @@ func kindOf(class errclass.Class) error {
 		return ErrRange
 	case errclass.RMASync:
 		return ErrEpoch
+	case errclass.Access, errclass.BadFile, errclass.FileExists, errclass.FileInUse, errclass.IO, errclass.NoSpace,
+		errclass.NoSuchFile, errclass.Quota, errclass.ReadOnly:
+		return ErrFile
 	}
 	return ErrArgument
 }

@@ -5,6 +5,11 @@
 // The ranks form a grid. Each owns a tile, and swaps its outermost points with its
 // neighbours at every step. The plate starts as one sine wave, which the scheme shrinks by a
 // known factor a step, so the result can be checked at every point.
+//
+// A run can leave a checkpoint, from which one on any number of ranks goes on:
+//
+//	muster run -n 4 ./examples/heat -steps 200 -checkpoint plate
+//	muster run -n 3 ./examples/heat -steps 500 -restart plate
 package main
 
 import (
@@ -22,14 +27,17 @@ const rate = 0.2
 func main() {
 	n := flag.Int("size", 256, "points along each side of the plate")
 	steps := flag.Int("steps", 500, "time steps")
+	checkpoint := flag.String("checkpoint", "", "write the plate to this `file` in the end")
+	restart := flag.String("restart", "", "go on from the checkpoint in this `file`, whose steps count among -steps")
 	flag.Parse()
 	mpi.Main(func(world *mpi.Comm) error {
 		if *n < world.Size() || *steps < 0 {
 			return fmt.Errorf("-size must be at least the number of ranks, %d, and -steps at least 0", world.Size())
 		}
-		r, err := solve(world, *n, *steps)
+		r, err := solve(world, problem{*n, *steps, *checkpoint, *restart})
 		if err == nil && world.Rank() == 0 {
-			_, err = fmt.Printf("heat: %dx%[1]d points, %d steps, peak %.9f, checksum %016x: ok\n", *n, *steps, r.peak, r.checksum)
+			_, err = fmt.Printf("heat: %dx%[1]d points, %d steps, peak %.9f, checksum %016x: ok\n",
+				*n, *steps, r.peak, r.checksum)
 		}
 		return err
 	})
@@ -126,18 +134,43 @@ type result struct {
 	checksum uint64
 }
 
-func solve(c *mpi.Comm, n, steps int) (result, error) {
-	own, err := newTile(c, n)
+// problem is what the flags ask for.
+type problem struct {
+	n, steps            int
+	checkpoint, restart string
+}
+
+// run takes the tile from the start or a checkpoint to the last step.
+func (t *tile) run(p problem) (err error) {
+	taken := 0
+	if p.restart != "" {
+		if taken, err = t.load(p.restart); err != nil {
+			return err
+		} else if taken > p.steps {
+			return fmt.Errorf("%s already has %d steps, which is more than -steps", p.restart, taken)
+		}
+	}
+	for range p.steps - taken {
+		if err := t.step(); err != nil {
+			return err
+		}
+	}
+	if p.checkpoint != "" {
+		return t.save(p.checkpoint, p.steps)
+	}
+	return nil
+}
+
+func solve(c *mpi.Comm, p problem) (result, error) {
+	own, err := newTile(c, p.n)
+	if err == nil {
+		err = own.run(p)
+	}
 	if err != nil {
 		return result{}, err
 	}
-	for range steps {
-		if err := own.step(); err != nil {
-			return result{}, err
-		}
-	}
 
-	decay := math.Pow(1-4*rate*(1-math.Cos(math.Pi/float64(n+1))), float64(steps))
+	decay := math.Pow(1-4*rate*(1-math.Cos(math.Pi/float64(p.n+1))), float64(p.steps))
 	var peak, deviation float64
 	checksum := []uint64{0}
 	for i := 1; i <= own.rows; i++ {

@@ -11,7 +11,7 @@ func TestResultIgnoresRankCount(t *testing.T) {
 	var want result
 	for _, ranks := range []int{1, 2, 4, 5, 12, 17} {
 		mpitest.Run(t, ranks, func(t testing.TB, world *mpi.Comm) {
-			got, err := solve(world, 17, 40)
+			got, err := solve(world, problem{n: 17, steps: 40})
 			switch {
 			case err != nil:
 				t.Fatal(err)
