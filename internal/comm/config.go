@@ -3,6 +3,7 @@ package comm
 import (
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
@@ -18,6 +19,7 @@ type Config struct {
 	// OwnThreads says that calls come on the program's own threads, as C's do. Go's scheduler can
 	// run nothing else on those, so yielding to it would only cost a hand-off.
 	OwnThreads bool
+	Parker     Parker // if not nil, the program's calls sleep in it
 
 	// The rest is for ranks that share a process.
 
@@ -25,6 +27,14 @@ type Config struct {
 	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
 	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
+}
+
+// Parker is a way to sleep outside Go's scheduler.
+type Parker interface {
+	// Park blocks while the word is 0, or returns at once if the caller is to sleep as a goroutine does.
+	Park(word *atomic.Uint32)
+	// Unpark sets the word, and ends a Park on it.
+	Unpark(word *atomic.Uint32)
 }
 
 // ProcessConfig returns the Config of a rank that is a process of its own.

@@ -25,7 +25,9 @@ func thisPlace() place {
 // affinity returns the CPUs that this process may use, or none if it cannot tell.
 func affinity() *big.Int {
 	mask := make([]big.Word, maxCPUs/bits.UintSize)
-	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, 0, maxCPUs/8, uintptr(unsafe.Pointer(&mask[0]))) // see above
+	// Other threads than the first may have other CPUs.
+	main := uintptr(os.Getpid())
+	_, _, _ = unix.RawSyscall(unix.SYS_SCHED_GETAFFINITY, main, maxCPUs/8, uintptr(unsafe.Pointer(&mask[0]))) // see above
 	return new(big.Int).SetBits(mask)
 }
 

@@ -49,7 +49,7 @@ func (e *Engine) askSleepers() {
 	for _, w := range e.waiters {
 		if w.asleep && !w.idle && !w.asked && w.callers == nil {
 			asked = append(asked, w)
-			w.wake <- struct{}{}
+			e.rouse(w)
 			w.asked = true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
@@ -26,6 +27,8 @@ type waiter struct {
 	program   bool // it is a call of the program's, not of a goroutine that serves peers
 	idle      bool // it only waits for something to serve, and nothing depends on it
 	wake      chan struct{}
+	parks     bool // it sleeps in Config.Parker, on roused
+	roused    atomic.Uint32
 
 	// For State.
 	context   *Context // with kind and key, what a watcher waits for
@@ -64,7 +67,14 @@ func (e *Engine) signal(w *waiter) {
 		e.active = true
 	}
 	if !w.asked {
-		w.wake <- struct{}{}
+		e.rouse(w)
+	}
+}
+
+func (e *Engine) rouse(w *waiter) {
+	w.wake <- struct{}{}
+	if w.parks {
+		e.config.Parker.Unpark(&w.roused)
 	}
 }
 
@@ -188,8 +198,13 @@ func (e *Engine) sleep(ctx context.Context, w *waiter) {
 	if !w.idle {
 		e.asleep++
 	}
+	w.parks = e.config.Parker != nil && w.program && !w.mayGiveUp
 	for w.asleep {
+		w.roused.Store(0)
 		e.mu.Unlock()
+		if w.parks {
+			e.config.Parker.Park(&w.roused)
+		}
 		select {
 		case <-w.wake:
 			e.mu.Lock()

@@ -28,11 +28,13 @@ type Setup struct {
 	ABI     ABI
 	Objects uintptr // of an array with the address of each of ABI.Handles that has a Symbol
 	Shared  uintptr // of a Shared
+	CallOut uintptr // takes a C function and the address of six arguments, and calls it
 	Getenv  uintptr // C's
 	Alloc   uintptr // aligned_alloc
 	Free    uintptr
 	Exit    uintptr // flushes C's streams, and ends the process with a status
 	Flush   uintptr // only flushes them
+	Wait    uintptr // a futex wait while a word is 0, for some nanoseconds unless 0; false on Go's threads, which do not
 }
 
 // Shared is the front's memory that the core keeps up to date, so that the front can answer local calls.

@@ -121,9 +121,10 @@ func (b *builder) core(ctx context.Context) error {
 	if err := cmp.Or(err, write(glue, gen.Glue()), write(overlay, string(replace))); err != nil {
 		return err
 	}
+	// With the tag valgrind, Go tells that tool of its stacks and objects.
 	c := b.command(ctx, "go", "build", "-C", b.Source, "-buildmode=c-shared", "-buildvcs=false", "-trimpath",
-		"-tags=libmpi", "-overlay", overlay,
-		"-ldflags=-w -X runtime.godebugDefault=asyncpreemptoff=1,gcshrinkstackoff=1",
+		"-tags=libmpi,valgrind", "-overlay", overlay,
+		"-ldflags=-w -X runtime.godebugDefault=asyncpreemptoff=1,gcshrinkstackoff=1,containermaxprocs=0",
 		"-o", filepath.Join(b.lib, "libmuster.so"), "./internal/libmpi/core")
 	c.Env = append(c.Env, "CGO_ENABLED=1", "CC='"+b.CC+"'", "GOARCH="+b.GOARCH)
 	if err := run(c); err != nil {

@@ -4,11 +4,14 @@
 package main
 
 /*
+#cgo LDFLAGS: -Wl,--wrap=pthread_create -Wl,--wrap=free
 #include <stdint.h>
 
 // Every callback takes at most six integers or pointers, which travel in registers whatever their types.
-static uintptr_t call(uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f) {
-    return ((uintptr_t(*)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t))function)(a, b, c, d, e, f);
+static uintptr_t call(uintptr_t out, uintptr_t function, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
+                      uintptr_t e, uintptr_t f) {
+    const uintptr_t args[] = {a, b, c, d, e, f};
+    return ((uintptr_t(*)(uintptr_t, const uintptr_t *))out)(function, args);
 }
 */
 import "C"
@@ -25,13 +28,22 @@ var library *face.Library
 
 func main() {}
 
+// muster_await returns, as any call does, only when Go has started.
+//
+//export muster_await
+func muster_await() {} //nolint:staticcheck // it is C's name
+
 //export muster_start
 func muster_start(setup unsafe.Pointer) { //nolint:staticcheck // it is C's name
-	library = face.New((*api.Setup)(setup), func(function face.Address, args [6]uintptr) uintptr {
-		return uintptr(C.call(C.uintptr_t(function), C.uintptr_t(args[0]), C.uintptr_t(args[1]), C.uintptr_t(args[2]),
-			C.uintptr_t(args[3]), C.uintptr_t(args[4]), C.uintptr_t(args[5])))
+	out := C.uintptr_t((*api.Setup)(setup).CallOut)
+	library = face.New((*api.Setup)(setup), func(function face.Address, a [6]uintptr) uintptr {
+		return uintptr(C.call(out, C.uintptr_t(function), C.uintptr_t(a[0]), C.uintptr_t(a[1]), C.uintptr_t(a[2]),
+			C.uintptr_t(a[3]), C.uintptr_t(a[4]), C.uintptr_t(a[5])))
 	})
 }
+
+//export muster_attach_thread
+func muster_attach_thread(threads C.int) { library.Attach(int(threads)) } //nolint:staticcheck // it is C's name
 
 //export muster_enter
 func muster_enter(call unsafe.Pointer) { //nolint:staticcheck // it is C's name

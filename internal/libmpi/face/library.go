@@ -38,6 +38,7 @@ type Library struct {
 	values
 
 	lifecycle
+	guest
 	lent
 	tools       tools
 	keyvals     keyvals

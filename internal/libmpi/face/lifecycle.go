@@ -3,7 +3,6 @@ package face
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,7 +105,6 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 
 func (l *Library) config() comm.Config {
 	config := comm.ProcessConfig()
-	config.OwnThreads = true
 	config.Exit = func(status int) { l.call(Address(l.setup.Exit), uintptr(status)) }
 	config.Getenv = func(name string) string {
 		if name == stall.Variable { // a report goes by Go's stacks, and would not see C's threads
@@ -114,7 +112,7 @@ func (l *Library) config() comm.Config {
 		}
 		return l.getenv(name)
 	}
-	return l.settings.Over(config)
+	return l.asGuest(l.settings.Over(config))
 }
 
 // initialHandler names the error handler that applies until the program sets one: as a setting, and as an info key.
@@ -124,13 +122,13 @@ const initialHandler = "mpi_initial_errhandler"
 func (l *Library) join(session bool) (*core.Instance, error) {
 	l.joining.Lock()
 	defer l.joining.Unlock()
-	// The program's thread keeps a processor while it computes, and the library's goroutines need another.
-	runtime.GOMAXPROCS(4)
 	switch name := strings.TrimPrefix(strings.ToUpper(l.config().Setting(initialHandler)), "MPI_ERRORS_"); name {
 	case "RETURN", "ABORT":
 		l.initial.Store(l.Errhandlers.named("ERRORS_" + name))
 	}
-	i, err := l.keeper.Open(l.config(), session)
+	var i *core.Instance
+	var err error
+	l.aside(func() { i, err = l.keeper.Open(l.config(), session) })
 	if err != nil {
 		return nil, err
 	}

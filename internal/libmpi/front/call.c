@@ -1,27 +1,106 @@
 /* The way from a function of the front into the core, and back. */
-#include "front.h"
+#define _GNU_SOURCE
+#include "guest.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
 
 struct muster_shared muster_shared;
+static bool forked; /* this process is a child of fork, whose parent had loaded the core */
 
-typedef int callback(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    bool attached;
+    const struct muster_origin *volatile origin; /* of the call that is now running Go code; a signal may look */
+} thread;
+
+typedef uintptr_t callback(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+
+static uintptr_t invoke(uintptr_t function, const uintptr_t *a) {
+    return ((callback *)function)(a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+static inline void run(struct muster_call *call, const struct muster_origin *origin) {
+    for (;;) {
+        call->callback = 0;
+        thread.origin = origin;
+        muster_enter(call);
+        thread.origin = NULL;
+        if (!call->callback)
+            return;
+        const intptr_t given = (intptr_t)call->results[1];
+        int result = (int)invoke(call->callback, call->callback_args);
+        if (!call->ticket) { /* an error handler, which may have changed the code that the call returns */
+            if (given == call->code)
+                call->code = (int)call->results[1];
+            return;
+        }
+        call->function = MUSTER_RESUME;
+        call->code = result;
+    }
+}
+
+static void *run_alone(void *call) {
+    thread.attached = true;
+    run(call, NULL);
+    return NULL;
+}
+
+/* run_elsewhere is for a signal handler that has interrupted Go code, which cannot be entered twice on one thread.
+ * Such a call is nearly always MPI_Abort. */
+static void run_elsewhere(struct muster_call *call) {
+    pthread_t other;
+    if (pthread_create(&other, NULL, run_alone, call) != 0)
+        muster_fail("a signal handler has called MPI in the middle of another call");
+    pthread_join(other, NULL);
+}
+
+void muster_note_fork(void) {
+    forked = true;
+    thread.attached = false;
+    muster_shared.lanes = 0; /* the rings are still the parent's */
+}
+
+/* refuse ends a child of fork. It has none of Go's threads, so it could hang in any call. It does not flush, since
+ * its streams hold what the parent will write. */
+static _Noreturn void refuse(const void *function) {
+    Dl_info info;
+    const char *name = dladdr(function, &info) && info.dli_sname ? info.dli_sname : "MPI";
+    (void)dprintf(STDERR_FILENO, "mpi: process %d: %s was called in a child of fork, which is not a rank\n", getpid(),
+                  name + (name[0] == 'P'));
+    _exit(1);
+}
 
 intptr_t muster_call(int function, const uintptr_t *words, const void *caller) {
+    const struct muster_origin origin = MUSTER_HERE;
     struct muster_call call;
     call.function = function;
     call.code = MPI_SUCCESS;
     call.args = (uintptr_t)words;
     call.caller = (uintptr_t)caller;
-    for (;;) {
-        call.callback = 0;
-        muster_enter(&call);
-        if (!call.callback)
-            return call.code;
-        const uintptr_t *a = call.callback_args;
-        const intptr_t given = (intptr_t)call.results[1];
-        int result = ((callback *)call.callback)(a[0], a[1], a[2], a[3], a[4], a[5]);
-        if (!call.ticket) /* an error handler, which may have changed the code that the call returns */
-            return given == call.code ? (int)call.results[1] : call.code;
-        call.function = MUSTER_RESUME;
-        call.code = result;
+    if (__builtin_expect(!thread.attached, false)) {
+        if (forked)
+            refuse(origin.pc);
+        muster_attach();
+        thread.attached = true;
     }
+    if (__builtin_expect(thread.origin != NULL, false))
+        run_elsewhere(&call);
+    else
+        run(&call, &origin);
+    return call.code;
 }
+
+uintptr_t muster_call_out(uintptr_t function, const uintptr_t *args) {
+    const struct muster_origin *origin = thread.origin;
+    int saved = errno; /* Go itself never touches it */
+    thread.origin = NULL;
+    uintptr_t result = origin ? muster_as_if_from(function, args, invoke, origin) : invoke(function, args);
+    thread.origin = origin;
+    errno = saved;
+    return result;
+}
+
+bool muster_programs_thread(void) { return thread.attached; }

@@ -30,9 +30,6 @@
 
 extern struct muster_shared muster_shared;
 
-/* The core's entry. The first call through it loads the core. */
-extern void (*_Atomic muster_enter)(struct muster_call *call);
-
 /* muster_call runs a function in the core, and any callbacks that it asks for. */
 intptr_t muster_call(int function, const uintptr_t *words, const void *caller);
 
