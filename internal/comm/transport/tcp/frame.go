@@ -9,6 +9,7 @@ import (
 
 // A frame is the payload's length, the header's seven words, and the payload.
 const (
+	inBurst    = 1 << 31 // is added to the length; see burstLength
 	headerSize = 32
 	maxPayload = 4 << 20
 	// maxLoose bounds a payload for which the receiver names no place. It is long, since
@@ -19,9 +20,9 @@ const (
 	bufferSize   = 2 * (headerSize + shortPayload) // until a longer loose payload comes
 )
 
-func putHeader(b []byte, h *transport.Header, size int) {
+func putHeader(b []byte, h *transport.Header, size uint32) {
 	for i, word := range [headerSize / 4]uint32{
-		uint32(size), h.Kind, h.Ref, h.Key.Context, uint32(h.Key.Source), uint32(h.Key.Tag), h.Element.ID, h.Element.Size,
+		size, h.Kind, h.Ref, h.Key.Context, uint32(h.Key.Source), uint32(h.Key.Tag), h.Element.ID, h.Element.Size,
 	} {
 		binary.LittleEndian.PutUint32(b[4*i:], word)
 	}
@@ -41,6 +42,7 @@ type decoder struct {
 	place  []byte // if not nil, the receiver's own memory for the payload under way
 	filled int    // bytes in place, or else in buffer
 	buffer []byte
+	hurry  bool // a frame of a burst has come, and has yet to be acknowledged
 }
 
 func newDecoder(to transport.Peer) decoder { return decoder{to: to, buffer: make([]byte, bufferSize)} }
@@ -68,7 +70,8 @@ func (d *decoder) advance(n int) error {
 		size, body := getHeader(rest, &d.header), rest[headerSize:]
 		if size == endMark {
 			return errEndMark
-		} else if size > maxPayload {
+		}
+		if d.hurry, size = d.hurry || size >= inBurst, size&^inBurst; size > maxPayload {
 			return fmt.Errorf("a packet of %d bytes is beyond the limit of %d", size, maxPayload)
 		}
 		if int(size) <= len(body) && size <= maxLoose {

@@ -3,6 +3,7 @@ package tcp
 import (
 	"bytes"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
@@ -32,7 +33,7 @@ func (b *inbox) Place(h *transport.Header, size int) []byte {
 
 func frame(h transport.Header, payload []byte) []byte {
 	b := make([]byte, headerSize)
-	putHeader(b, &h, len(payload))
+	putHeader(b, &h, uint32(len(payload)))
 	return append(b, payload...)
 }
 
@@ -66,6 +67,8 @@ func FuzzFrames(f *testing.F) {
 		}
 		for _, p := range whole {
 			var ok bool
+			stream = slices.Clone(stream)
+			stream[3] &^= inBurst >> 24
 			if stream, ok = bytes.CutPrefix(stream, frame(p.header, []byte(p.payload))); !ok {
 				t.Fatalf("the stream did not hold %+v", p.header)
 			}

@@ -35,6 +35,19 @@ func write(fd int, head, tail []byte) (int, error) {
 	return result(unix.RawSyscall(unix.SYS_SENDMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL))
 }
 
+// setOption fails only on a socket that is broken, which the next read reports.
+func setOption(fd, option int, on bool) {
+	var value int32
+	if on {
+		value = 1
+	}
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, uintptr(fd), unix.IPPROTO_TCP, uintptr(option),
+		uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
+}
+
+func setNagle(fd int, on bool) { setOption(fd, unix.TCP_NODELAY, !on) }
+func acknowledge(fd int)       { setOption(fd, unix.TCP_QUICKACK, true) }
+
 // limitHandshake bounds the wait for an acknowledgment, where the kernel can.
 func limitHandshake(fd int) {
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(silenceTime/time.Millisecond))

@@ -23,6 +23,10 @@ func write(fd int, head, tail []byte) (int, error) {
 	return n + max(m, 0), err
 }
 
+// Without a way to hurry an acknowledgment, no frame is held back.
+func setNagle(int, bool) {}
+func acknowledge(int)    {}
+
 func limitHandshake(fd int) { limitStream(fd) }
 
 // limitStream bounds how long macOS retransmits, which leaves silent nothing to do. If that fails, the system's own limit holds.

@@ -25,6 +25,7 @@ type Transport struct {
 	links     map[transport.Name]*link
 	open      []*link // those that have had a socket, by their number in the poller; see Reset
 	failures  []error // for Poll to report
+	bursting  []*link // those that have sent since the last Poll
 	checkDue  atomic.Bool
 	out       [headerSize + joinLimit]byte
 }
@@ -48,6 +49,8 @@ type stream struct {
 	remote     string // empty until there is a socket
 	writable   bool   // it has a socket, which has not refused bytes since it last had room
 	sent       int    // of a frame that was refused halfway
+	burst      int    // frames since the last Poll
+	held       bool   // the kernel may hold frames back
 	lost       bool
 	suspect    bool // the last check found the other host silent
 
@@ -126,6 +129,9 @@ func (l *link) dial() {
 // Poll reads once from each socket that has bytes.
 func (t *Transport) Poll() (bool, error) {
 	found := false
+	if len(t.bursting) > 0 {
+		t.endBursts()
+	}
 	if t.connector.hasNews.Load() {
 		found = true
 		for _, n := range t.connector.take() {
@@ -255,7 +261,10 @@ func (l *link) receive() bool {
 	case err == nil && n == 0:
 		err = io.EOF
 	case err == nil:
-		err = l.in.advance(n)
+		if err = l.in.advance(n); l.in.hurry && !l.lost {
+			l.in.hurry = false
+			acknowledge(l.fd)
+		}
 	case notNow(err):
 		return false
 	}
@@ -280,7 +289,14 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		return false
 	}
 	head := l.t.out[:headerSize]
-	putHeader(head, h, len(payload))
+	size := uint32(len(payload))
+	if l.sent == 0 {
+		l.countBurst(len(payload))
+	}
+	if l.burst >= burstLength {
+		size |= inBurst
+	}
+	putHeader(head, h, size)
 	if len(payload) <= joinLimit {
 		head, payload = append(head, payload...), nil
 	}

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/transporttest"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -145,6 +147,25 @@ func TestALostPeerLeavesTheOthers(t *testing.T) {
 		e.Packets = nil
 	}
 	transporttest.Exchange(t, ends[:2])
+}
+
+func TestABurstArrivesWithoutItsSender(t *testing.T) {
+	ends := transporttest.Open(t, open, 2)
+	exchange(t, ends)
+	ends[1].Packets = nil
+	l := ends[0].Link(ends[1]).(*link)
+	const n = 50 * burstLength
+	for i := range n {
+		if !l.Send(&transport.Header{Ref: uint32(i)}, []byte{1}) {
+			t.Fatal("a packet was refused")
+		}
+	}
+	check(t, ends[1].Until(func() bool { return len(ends[1].Packets) == n }))
+	_, err := ends[0].Poll()
+	check(t, err)
+	if on, err := unix.GetsockoptInt(l.fd, unix.IPPROTO_TCP, unix.TCP_NODELAY); on == 0 {
+		t.Errorf("after a poll the next packet could be held back (%v)", err)
+	}
 }
 
 func FuzzAddress(f *testing.F) {
