@@ -54,7 +54,8 @@ func TestCInterface(t *testing.T) {
 					s.run("mpirun -n " + n + " ./program").succeeds().prints("ok")
 				}
 				if i.name == "standard" {
-					for _, way := range []string{"--mca btl tcp,self", "-x MUSTER_FAST_PATH=0"} {
+					// The last is as if each rank had a core, which much of the fast path needs.
+					for _, way := range []string{"--mca btl tcp,self", "-x MUSTER_FAST_PATH=0", "--mca mpi_yield_when_idle 0"} {
 						s.run("mpirun " + way + " -n " + counts[len(counts)-1] + " ./program").succeeds().prints("ok")
 					}
 				}

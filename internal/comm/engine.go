@@ -23,6 +23,7 @@ type Engine struct {
 	spare          schedulePool
 	stopAnswering  func()
 
+	polled  atomic.Bool   // since the last tick
 	kick    chan struct{} // asks the background goroutine for a pass
 	stop    chan struct{}
 	stopped chan struct{}
@@ -65,7 +66,8 @@ type Engine struct {
 	pollers     int       // waiters that are driving progress
 	inVain      uint      // counts the tests that have failed
 	woke        bool      // a sleeper has been made runnable
-	active      bool      // the program has waited since the last tick
+	expected    expectation
+	active      bool // the program has waited or received since the last tick
 }
 
 // Start joins the job that c describes.

@@ -31,19 +31,23 @@ func (s *Schedule) Run() error {
 
 // Start starts the schedule, which the engine owns until the request is complete.
 func (s *Schedule) Start() Request {
-	c := s.context
-	e := c.engine
+	e := s.context.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	return s.startAt(0)
+}
+
+func (s *Schedule) startAt(step int32) Request {
+	c := s.context
 	s.reset(false)
-	s.request = s.newRequest()
+	s.next, s.request = step, s.newRequest()
 	r := s.request.request()
 	c.holds++
 	c.schedules++
 	if c.schedules > spareSchedules && cap(s.Steps) > len(s.Steps) {
 		s.Steps = slices.Clone(s.Steps) // with so many pending, their memory counts
 	}
-	e.advance(s, true)
+	c.engine.advance(s, true)
 	return r
 }
 

@@ -33,6 +33,7 @@ type Lanes struct {
 	// The requests that C has made, and of which Go has yet to learn.
 	Owned       [NumSlots / 64]uint64 // a bit for each slot
 	First, Last int32                 // of the receives that are posted, in their order; NoSlot if there are none
+	Running     int32                 // the collective that follows its Route's Script, or NoSlot
 	Slots       [NumSlots]Slot
 }
 
@@ -43,40 +44,14 @@ type Lane struct {
 	OwedLimit    int // from which credit must be given back, which is Go's job
 }
 
-// Route is a context.
-type Route struct {
-	ID      uint32
-	Rank    int32
-	Peers   []Process
-	IDs     []uint32 // empty if all have the same
-	Queued  *int
-	context *Context
-	pinner  runtime.Pinner
-
-	Broadcast Broadcast
-}
-
-// Broadcast is a rank's part in short broadcasts from one root.
-type Broadcast struct {
-	Number      *uint32 // of the communicator's latest collective
-	Calls       *uint64 // how many were blocking ones
-	Until       uint64  // the first of those that Go must see; 0 for any
-	Limit       int     // the greatest length
-	Signature   uint64  // its second word; the first is the length
-	Plane       uint32
-	Root        int32
-	Parent      int32 // negative at the root
-	NumChildren int32
-	Children    [8]int32
-}
-
 // SlotState is how far a request of C's has got.
 type SlotState = uint32
 
 // The states.
 const (
-	SlotFree   SlotState = iota
-	SlotPosted           // a receive in the list from Lanes.First
+	SlotFree    SlotState = iota
+	SlotPosted            // a receive in the list from Lanes.First
+	SlotRunning           // a collective in Lanes.Running
 	SlotSent
 	SlotReceived
 	SlotTaken // the engine has the operation
@@ -93,16 +68,17 @@ const (
 	LaneMinRoom     = minRoom
 )
 
-// Slot is a send or receive that C has started.
+// Slot is a send, receive or collective that C has started.
 type Slot struct {
 	State       atomic.Uint32
-	Next        int32
+	Next        int32 // in the list; for a collective, its step
 	Source, Tag int32 // what a receive wants, and then what it has got
 	Element     datatype.Element
 	Room, Size  int
 	Buffer      uintptr
 	Route       uintptr // Go must not take it for a pointer, since it outlasts the Route
 	Owner       uintptr // the face's own
+	Collective  bool
 }
 
 // lock is the engine's mutex, and with it the lock of any lanes.
@@ -125,6 +101,15 @@ func (l *lock) TryLock() bool {
 	return ok
 }
 
+// busy reports whether the lock is held at the moment.
+func (l *lock) busy() bool {
+	if !l.mutex.TryLock() {
+		return true
+	}
+	defer l.mutex.Unlock()
+	return l.lender != nil && l.lender.lanes.Lock.Load() != 0
+}
+
 func (l *lock) Unlock() {
 	if l.lender != nil {
 		l.lender.lend()
@@ -143,7 +128,8 @@ type lender struct {
 
 // Lend returns the engine's lanes, and holds in pinner what C may then use. It is called once.
 func (e *Engine) Lend(pinner *runtime.Pinner) *Lanes {
-	lanes := &Lanes{Oversubscribed: e.oversubscribed, Peers: make([]Lane, e.routes.size()), First: NoSlot, Last: NoSlot}
+	lanes := &Lanes{Oversubscribed: e.oversubscribed, Peers: make([]Lane, e.routes.size())}
+	lanes.First, lanes.Last, lanes.Running = NoSlot, NoSlot, NoSlot
 	pinner.Pin(lanes)
 	pinner.Pin(&lanes.Peers[0])
 	e.mu.Lock()
@@ -196,7 +182,8 @@ func (l *lender) reclaim() {
 	if !lanes.Active {
 		return
 	}
-	e.active, e.sent, e.received, e.unmatched = true, e.sent+lanes.Sent, e.received+lanes.Received, e.unmatched+lanes.Unmatched
+	e.active, e.unmatched = true, e.unmatched+lanes.Unmatched
+	e.sent, e.received = e.sent+lanes.Sent, e.received+lanes.Received
 	lanes.Active, lanes.Sent, lanes.Received, lanes.Unmatched = false, 0, 0, 0
 	for i := lanes.First; i != NoSlot; i = lanes.Slots[i].Next {
 		s := &lanes.Slots[i]
@@ -205,6 +192,12 @@ func (l *lender) reclaim() {
 		s.State.Store(SlotTaken)
 	}
 	lanes.First, lanes.Last = NoSlot, NoSlot
+	if i := lanes.Running; i != NoSlot {
+		s := &lanes.Slots[i]
+		l.taken[i] = (*Route)(unsafe.Add(nil, s.Route)).Script.resume(s.Next, s.Tag, unsafe.Add(nil, s.Buffer))
+		lanes.Running = NoSlot
+		s.State.Store(SlotTaken)
+	}
 }
 
 // Adopt turns the requests that C has made into the engine's. each runs under the engine's lock.
@@ -241,29 +234,3 @@ func (lanes *Lanes) Owns() bool {
 	}
 	return owned != 0
 }
-
-// Route returns c's, which C may use until it is closed.
-func (c *Context) Route() *Route {
-	c.engine.mu.Lock()
-	defer c.engine.mu.Unlock()
-	r := &Route{ID: c.id, Rank: int32(c.rank), Peers: c.peers, IDs: c.ids, Queued: &c.queued, context: c}
-	r.pinner.Pin(r)
-	r.pinner.Pin(r.Queued)
-	r.pinner.Pin(unsafe.SliceData(r.Peers))
-	r.pinner.Pin(unsafe.SliceData(r.IDs))
-	return r
-}
-
-// PlanBroadcast lets C do broadcasts like one with some signature. The caller fills in the rest of the plan.
-func (r *Route) PlanBroadcast(s *Signature, number *uint32, calls *uint64) *Broadcast {
-	b := &r.Broadcast
-	if b.Number == nil {
-		r.pinner.Pin(number)
-		r.pinner.Pin(calls)
-	}
-	b.Number, b.Calls, b.Signature, b.Plane, b.Root = number, calls, s.secondWord(), collectives, s.Root
-	return b
-}
-
-// Close ends C's use of the route.
-func (r *Route) Close() { r.pinner.Unpin() }

@@ -15,6 +15,9 @@ func (e *Engine) poll() bool {
 	if e.err != nil {
 		return false
 	}
+	if !e.polled.Load() {
+		e.polled.Store(true)
+	}
 	progress := len(e.backlogged) > 0 && e.flush()
 	for _, t := range e.routes.all {
 		found, err := t.Poll()
@@ -36,14 +39,14 @@ func (e *Engine) progress(program bool) bool {
 	return e.runSchedules(program) || found
 }
 
-// drain makes progress until nothing is left, or leaves the rest to the background goroutine.
-func (e *Engine) drain(program bool) {
+// drain makes a bounded amount of progress, and reports whether nothing is left.
+func (e *Engine) drain(program bool) bool {
 	for range pollBatch {
 		if !e.progress(program) {
-			return
+			return true
 		}
 	}
-	e.wake()
+	return false
 }
 
 // arm makes sure that whatever happens from now on wakes the background goroutine.
@@ -54,7 +57,9 @@ func (e *Engine) arm(program bool) {
 	for _, t := range e.routes.all {
 		t.Arm()
 	}
-	e.drain(program)
+	if !e.drain(program) {
+		e.wake()
+	}
 }
 
 // wake asks the background goroutine for a pass. It needs no lock.
@@ -80,7 +85,11 @@ func (e *Engine) background() {
 			aborted = nil
 			e.Fail(errclass.Other.Errorf("job aborted"))
 		case <-timer.C:
-			ticking = false
+			// To queue for the lock behind a call that polls would wake this thread each time that is let go.
+			if ticking = e.polled.Swap(false) && e.mu.busy(); ticking {
+				timer.Reset(tick)
+				continue
+			}
 		case <-e.kick:
 		}
 		if e.lookIn(ticking) {
@@ -97,7 +106,7 @@ func (e *Engine) lookIn(ticking bool) bool {
 	if e.routes.leaving {
 		e.linger()
 	} else if e.pollers <= 0 {
-		e.drain(false)
+		e.drain(false) // the rest waits for a tick or for arm: a program that is receiving a stream is better off alone
 	}
 	if e.pollers <= 0 && (e.asleep+e.selected > 0 || !e.active) {
 		e.arm(false)

@@ -98,6 +98,7 @@ func (e *Engine) post(o *op) {
 		o.err = e.err
 		e.complete(o)
 	} else if m := e.claim(o.entry.Key); m != nil {
+		e.active = true // or the background goroutine would queue a stream as fast as the program takes it
 		e.accept(o, &m.arrival)
 		e.pool.put(m)
 	} else {
@@ -125,7 +126,10 @@ func (p *endpoint) Deliver(h *transport.Header, payload []byte) (more bool) {
 		return false
 	}
 	e.received++
-	if h.Kind == kindEager && e.quickAccept(p, h, payload) {
+	if h.Kind == kindEager && e.expected.context != nil && e.expected.meet(h, payload) {
+		e.repay(p, len(payload))
+		return false
+	} else if h.Kind == kindEager && e.quickAccept(p, h, payload) {
 		return e.posted.First() != nil
 	}
 	e.handle(p, h, payload)

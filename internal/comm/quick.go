@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
@@ -49,6 +50,38 @@ func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) b
 	e.posted.Remove(first)
 	e.complete(o)
 	e.repay(p, len(payload))
+	return true
+}
+
+// expectation is a collective's receive that lasts for one poll, and so needs no op. In a stream that is enough.
+type expectation struct {
+	envelope
+	context *Context // nil unless it is in force
+	source  int32
+	dst     []byte
+}
+
+// expect reports whether a poll has filled dst with the message that has the envelope of e.expected.
+func (c *Context) expect(dst []byte, from int) bool {
+	e, x := c.engine, &c.engine.expected
+	x.context, x.source, x.dst, e.active = c, int32(from), dst, true
+	e.poll()
+	met := x.context == nil
+	if x.context, x.dst = nil, nil; met && e.InJob(c.peers[from]) {
+		e.unmatched--
+	}
+	return met
+}
+
+// meet gives an eager packet to the expectation, if it is the one.
+func (x *expectation) meet(h *transport.Header, payload []byte) bool {
+	c := x.context
+	if h.Key != (match.Key{Context: c.id + uint32(x.plane), Source: x.source, Tag: x.tag}) || h.Element != x.element ||
+		c.queued > 0 || len(payload) != signatureSize+len(x.dst) || [signatureSize]byte(payload) != x.signature {
+		return false
+	}
+	copyShort(x.dst, payload[signatureSize:])
+	x.context = nil
 	return true
 }
 

@@ -110,11 +110,15 @@ func (c *Context) SendSigned(s *Signature, src []byte, to int) (err error) {
 
 // RecvSigned is the receive for a SendSigned, or for the same step of a schedule.
 func (c *Context) RecvSigned(s *Signature, dst []byte, from int) error {
-	v := envelope{blocking: true}
-	v.seal(s)
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	x := &e.expected
+	if x.seal(s); c.queued == 0 && e.posted.First() == nil && c.expect(dst, from) {
+		return nil
+	}
+	v := x.envelope
+	v.blocking = true
 	_, err := e.await(c.receiveSigned(&v, dst, from, nil))
 	return err
 }

@@ -45,10 +45,18 @@ func (c *Comm) Bcast(b datatype.Buffer, root int) error {
 	return c.Collective(&call, root)
 }
 
-// PlanBcast follows a Bcast, and lets C do more from that root on the communicator's route.
-func (c *Comm) PlanBcast(route *comm.Route, root int) {
+// Lend follows a blocking collective, and lets C do more on the communicator's route.
+// The root is that of a Bcast, and otherwise Undefined.
+func (c *Comm) Lend(route *comm.Route, root int) {
 	if c.inter == nil {
-		c.runner.PlanBcast(route, root)
+		c.runner.Lend(route, root)
+	}
+}
+
+// LendScript follows a nonblocking Allreduce of size bytes with a predefined op, and lets C do more like it.
+func (c *Comm) LendScript(route *comm.Route, size int, element datatype.Element, op datatype.Op) {
+	if c.inter == nil {
+		c.runner.LendScript(route, size, element, op)
 	}
 }
 

@@ -2,6 +2,7 @@ package coll
 
 import (
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"unsafe"
 
@@ -25,12 +26,12 @@ const (
 type entry struct {
 	stamp     atomic.Uint64 // twice the step, plus 1 if this rank or one below it in the tree objects
 	signature comm.Signature
-	short     [shortPayload]byte
+	brief     [shortPayload]byte
 	_         [linePair - 64]byte
 }
 
-// slot is a rank's part of the area, and the only part that it writes.
-type slot struct {
+// areaSlot is a rank's part of the area, and the only part that it writes.
+type areaSlot struct {
 	entries  [2]entry
 	sleepers atomic.Int32
 	_        [linePair - 4]byte
@@ -47,7 +48,7 @@ type area struct {
 	context *comm.Context
 	region  transport.Region
 	ranks   team // whose rank is this one's slot
-	slots   []slot
+	slots   []areaSlot
 	long    []byte // payloads that are not short
 	room    int
 	traits  trait
@@ -61,6 +62,9 @@ type area struct {
 
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
+
+	lent   *comm.Area // nil unless C may take steps too
+	pinner runtime.Pinner
 }
 
 func roomFor(ranks int) int {
@@ -70,14 +74,14 @@ func roomFor(ranks int) int {
 	return treeRoom
 }
 
-func areaSize(ranks int) int { return ranks * (int(unsafe.Sizeof(slot{})) + 2*roomFor(ranks)) }
+func areaSize(ranks int) int { return ranks * (int(unsafe.Sizeof(areaSlot{})) + 2*roomFor(ranks)) }
 
 func newArea(c *comm.Context, region transport.Region, t team, s comm.Signature) *area {
 	t.Schedule = nil
-	slots := t.size * int(unsafe.Sizeof(slot{}))
+	slots := t.size * int(unsafe.Sizeof(areaSlot{}))
 	b := &area{
 		context: c, region: region, ranks: t, signature: s,
-		slots: datatype.SliceOf[slot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
+		slots: datatype.SliceOf[areaSlot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
 		room: roomFor(t.size), traits: when(t.size <= flatLimit, flat),
 	}
 	b.ready = b.arrived
@@ -95,6 +99,7 @@ var errRetired = errors.New("a rank has given up the area")
 // A rank may post only if it has seen all post the step before. It has not if it has failed, or has found a
 // retirement: in a tree, those below the retired rank may still be reading the entry that it would overwrite.
 func (b *area) retire() error {
+	b.recall(true)
 	if !b.abandoned && b.context.Engine().Err() == nil {
 		b.step++
 		mine := b.entry(b.ranks.rank)
@@ -109,8 +114,8 @@ func (b *area) entry(slot int) *entry { return &b.slots[slot].entries[b.step%2] 
 
 // payload returns the n bytes that a slot has in this step.
 func (b *area) payload(slot, n int) []byte {
-	if e := b.entry(slot); n <= len(e.short) {
-		return e.short[:n]
+	if e := b.entry(slot); n <= len(e.brief) {
+		return e.brief[:n]
 	}
 	return b.long[(2*slot+int(b.step%2))*b.room:][:n]
 }
@@ -132,9 +137,19 @@ func (b *area) meet() error {
 	if b.traits&flat == 0 {
 		return b.climb(0, nil)
 	}
+	b.publish()
+	return b.join()
+}
+
+// publish is the first half of meet in a flat area.
+func (b *area) publish() {
 	mine := b.entry(b.ranks.rank)
 	mine.signature.Set(&b.signature)
 	mine.stamp.Store(2 * b.step)
+}
+
+// join is the second.
+func (b *area) join() error {
 	b.next, b.end = 0, len(b.slots)
 	if b.arrived() {
 		// Each rank stores its stamp before it looks, so at least the last to post finds all

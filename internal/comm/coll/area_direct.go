@@ -62,13 +62,16 @@ func (b *area) address(slot, buffer, offset int) uint64 {
 
 // withdraw is the step after which no rank touches another's buffers. It reports whether
 // all copies worked. If not, as after a process has shut others out, none is tried again.
-func (b *area) withdraw(failure error) (copied bool, err error) {
+// Meanwhile it moves src to dst, which takes up the time by which the others are later.
+func (b *area) withdraw(failure error, dst, src []byte) (copied bool, err error) {
 	mine := b.begin(1)
 	mine[0] = 0
 	if failure != nil {
 		mine[0] = 1
 	}
-	if err := b.meet(); err != nil {
+	b.publish()
+	move(dst, src)
+	if err := b.join(); err != nil {
 		return false, err
 	}
 	b.exposed = [2][]byte{}
@@ -92,8 +95,7 @@ func (b *area) pull(dst, src []byte, offset int) (copied bool, err error) {
 		i := (b.ranks.rank + step) % slots
 		err = b.copiers[i].Read(dst[i*n:][:n], b.address(i, exposedSrc, offset))
 	}
-	move(dst[b.ranks.rank*n:][:n], src[offset:])
-	return b.withdraw(err)
+	return b.withdraw(err, dst[b.ranks.rank*n:][:n], src[offset:])
 }
 
 // reduceDirect has each rank read its share of every src, and write the result to the
@@ -122,7 +124,7 @@ func (b *area) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Redu
 		}
 		at += n
 	}
-	if copied, err := b.withdraw(err); copied || err != nil {
+	if copied, err := b.withdraw(err, nil, nil); copied || err != nil {
 		return err
 	}
 	return b.resume(dst, src, &parts, op.Kernel, at, unsent, spare[aligned(piece):])

@@ -1,8 +1,6 @@
 package coll
 
 import (
-	"math/bits"
-
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
@@ -46,7 +44,8 @@ func (r *Runner) QuickBarrier() (done bool, err error) {
 // QuickAllreduce is a short Allreduce in the shared area, with a predefined op.
 // The buffers are as long as each other, and apart or the same.
 func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op datatype.Op) (done bool, err error) {
-	s := comm.Signature{Kind: comm.Allreduce, Length: int64(len(src)), Element: element, Op: op}
+	var s comm.Signature // a literal would be copied, by loads that wait for its stores
+	s.Kind, s.Length, s.Element, s.Op = comm.Allreduce, int64(len(src)), element, op
 	k := op.Kernel(element.Basic())
 	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.beginQuick(&s, true) {
 		return false, nil
@@ -73,7 +72,8 @@ func (r *Runner) withoutArea(c *Call) error {
 
 // QuickBcast is a short Bcast down the tree, whose root waits for nobody.
 func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (done bool, err error) {
-	s := comm.Signature{Kind: comm.Bcast, Length: int64(len(buf)), Element: element, Root: int32(root)}
+	var s comm.Signature
+	s.Kind, s.Length, s.Element, s.Root = comm.Bcast, int64(len(buf)), element, int32(root)
 	if len(buf) > streamLimit || !r.beginQuick(&s, false) {
 		return false, nil
 	}
@@ -88,22 +88,4 @@ func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (don
 		err = r.context.SendSigned(&s, buf, child.head)
 	}
 	return true, r.conclude(s.Number, err)
-}
-
-// PlanBcast lets C do the next of QuickBcast's calls from a root, if they would be quick. It follows such a call.
-func (r *Runner) PlanBcast(route *comm.Route, root int) {
-	if r.blocking < checkedCalls || !r.hierarchy.oneHost() || r.misused.Load() {
-		return
-	}
-	b := route.PlanBroadcast(&comm.Signature{Kind: comm.Bcast, Root: int32(root)}, &r.number, &r.blocking)
-	n := place(r.context.Rank(), root, r.context.Size())
-	b.Until, b.Limit, b.Parent, b.NumChildren = 1<<bits.Len64(r.blocking), streamLimit, int32(n.parent), 0
-	for child := range n.children {
-		if int(b.NumChildren) == len(b.Children) {
-			b.Until = 0
-			return
-		}
-		b.Children[b.NumChildren] = int32(child.head)
-		b.NumChildren++
-	}
 }

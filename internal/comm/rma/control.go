@@ -190,7 +190,11 @@ func (w *Window) barrier() error {
 	if len(w.neighbours) < n {
 		return w.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.Fence}, Does: comm.Barrier})
 	}
-	for distance := 1; distance < n; distance *= 2 {
+	first, begun := 1, w.lent.Rounds > 0
+	if begun {
+		first, w.lent.Rounds = 1<<(w.lent.Rounds-1), 0
+	}
+	for distance := first; distance < n; distance *= 2 {
 		to, from := rank+distance, rank-distance
 		if to >= n {
 			to -= n
@@ -198,9 +202,15 @@ func (w *Window) barrier() error {
 		if from < 0 {
 			from += n
 		}
-		step := w.own.control.step.Add(1)
+		var step uint64
+		if begun && distance == first {
+			step = w.own.control.step.Load()
+		} else {
+			step = w.own.control.step.Add(1)
+		}
 		wake(w.context, &w.targets[to])
-		if err := w.await(w.context, goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}, from, nil); err != nil {
+		arrival := goal{&w.targets[from].control.step, math.MaxUint64, step, math.MaxUint64}
+		if err := w.await(w.context, arrival, from, nil); err != nil {
 			return err
 		}
 	}

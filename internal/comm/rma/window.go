@@ -45,6 +45,7 @@ type Window struct {
 	nextYield atomic.Int64 // as a time.Duration since then
 
 	attached attachments
+	lent     Access
 
 	mu sync.Mutex // guards epochs, and is never held while waiting
 	epochs

@@ -127,15 +127,6 @@ func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) b
 	return true
 }
 
-// LockFree returns the offsets, if there are any, between which C may do as TryFetch does until the
-// epoch ends, with the address and the unit of the target's part. A flush then need only order memory.
-func (w *Window) LockFree(rank int) (memory uintptr, unit, from, to int) {
-	if t := &w.targets[rank]; !w.polite {
-		return uintptr(t.pointer(0)), t.unit, int(t.from.Load()), min(int(t.to.Load()), len(t.memory))
-	}
-	return 0, 0, 0, 0
-}
-
 func (o Operation) adds() bool { return o.Op == datatype.Sum && o.Element.Basic().IsInteger() }
 
 // updateWords applies u, whose elements are aligned and side by side, by atomic instructions.

@@ -44,38 +44,39 @@ type Shared struct {
 	Facts                  [NumFacts]Fact
 
 	// For the fast path.
-	Lanes        uintptr  // of a comm.Lanes; 0 while the path is off
-	FirstRequest uintptr  // the handle of its first slot
-	Counters     Counters // its lock guards them
+	Lanes        uintptr // of a comm.Lanes; 0 while the path is off
+	FirstRequest uintptr // the handle of its first slot
 }
 
 // LeastAddress is above the page that nothing is ever mapped at.
 const LeastAddress = 4096
 
-// Counters is the part of a window that the front may add to by atomic instructions.
-type Counters struct {
-	Win      uintptr // 0 if there is none
-	Rank     int
-	Memory   uintptr
-	Unit     int // of displacements
-	From, To int // in bytes
-}
-
 // NumFacts is a power of two.
 const NumFacts = 1024
 
-// Fact describes a communicator or a datatype. It is at FactIndex or beside it, and there is none if both were taken.
+// Fact describes a communicator, a datatype or a window.
+// It is at FactIndex or beside it, and there is none if both were taken.
 type Fact struct {
 	Handle uintptr // 0 if the place is free
 	Kind   FactKind
 	Rank   int32
 	Size   int64 // in ranks, or in bytes
 
-	Route   uintptr   // of a communicator's comm.Route, once it has one
+	Route   uintptr   // of a communicator's comm.Route once it has one, or of a window's rma.Access
 	Element [2]uint32 // a datatype's, if it is Plain
 	Plain   uint32    // 1 if it is committed, and its items are one run of bytes
-	Integer bool
+	Number  Number    // 0 unless it is predefined, and one of 4 or 8 bytes
 }
+
+// Number is a kind of number that the front can add and compare.
+type Number uint8
+
+// The kinds of number.
+const (
+	Signed Number = iota + 1
+	Unsigned
+	Real
+)
 
 // FactKind says what a Fact is about.
 type FactKind int32
@@ -84,6 +85,7 @@ type FactKind int32
 const (
 	CommFact FactKind = iota + 1
 	TypeFact
+	WinFact
 )
 
 // FactHash is the multiplier of FactIndex.

@@ -8,7 +8,7 @@ import (
 // Barrier is MPI_Barrier.
 func (l *Library) Barrier(form Form, c *Comm) (*Request, error) {
 	if form == Blocking {
-		return nil, c.Barrier()
+		return nil, l.lendAfter(c.Barrier(), c, core.Undefined)
 	}
 	return l.run(form, c, comm.Barrier, new(collectiveCall), core.Undefined)
 }
@@ -20,11 +20,7 @@ func (l *Library) Bcast(form Form, buf Address, count int, t *Type, root int, c 
 	}
 	b, err := t.items(buf, count)
 	if err == nil && form == Blocking {
-		l.lend(c)
-		if err = c.Bcast(b, root); err == nil && c.route.Load() != nil {
-			c.PlanBcast(c.route.Load(), root)
-		}
-		return nil, err
+		return nil, l.lendAfter(c.Bcast(b, root), c, root)
 	}
 	k := collectiveCall{err: err}
 	k.Dst = b

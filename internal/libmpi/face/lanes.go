@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
@@ -43,11 +44,21 @@ func (l *Library) lend(c *Comm) {
 	}
 }
 
+// lendAfter returns the result of a blocking collective, and lets the front do more like it.
+func (l *Library) lendAfter(err error, c *Comm, root int) error {
+	if l.lend(c); err == nil && c.route.Load() != nil {
+		c.Lend(c.route.Load(), root)
+	}
+	return err
+}
+
 // adoptRequests gives the requests that the front has made objects, under the handles that they have.
 func (l *Library) adoptRequests(lanes *comm.Lanes) {
 	l.lender.Adopt(func(i int, receives bool, pending comm.Request) {
 		slot, role := &lanes.Slots[i], sending
-		if receives {
+		if slot.Collective {
+			role, slot.Collective = collective, false
+		} else if receives {
 			role = receiving
 		}
 		r := l.started(l.Comms.get(Handle(slot.Owner)), role, slot.Room, pending)
@@ -61,24 +72,34 @@ func (l *Library) usable(t *Type) {
 	if t.committed.Store(true); t.plain {
 		l.amend(t.handle, func(f *api.Fact) {
 			f.Element = [2]uint32{t.element.ID, t.element.Size}
-			f.Integer = t.permanent && t.element.Basic().IsInteger()
+			f.Number = t.number()
 			atomic.StoreUint32(&f.Plain, 1)
 		})
 	}
 }
 
-// lendCounters lets the front add to the words of a target that this rank may update without the latch, and flush it.
-func (l *Library) lendCounters(w *Win, rank int) {
-	if memory, unit, from, to := w.LockFree(rank); from < to && l.openLanes() {
-		l.setCounters(api.Counters{Win: uintptr(w.handle), Rank: rank, Memory: memory, Unit: unit, From: from, To: to})
+func (t *Type) number() api.Number {
+	if t.permanent {
+		switch t.element.Basic() {
+		case datatype.Int32, datatype.Int64:
+			return api.Signed
+		case datatype.Uint32, datatype.Uint64:
+			return api.Unsigned
+		case datatype.Float32, datatype.Float64:
+			return api.Real
+		}
 	}
+	return 0
 }
 
-// recallCounters undoes lendCounters, before an epoch ends.
-func (l *Library) recallCounters(w *Win) {
-	if atomic.LoadUintptr(&l.shared.Counters.Win) == uintptr(w.handle) {
-		l.setCounters(api.Counters{})
+// lendWin gives a window its handle, and lets the front access it if that can be done by loads and stores.
+func (l *Library) lendWin(w *Win) {
+	h := l.Wins.add(w)
+	if !l.openLanes() {
+		return
+	}
+	if lane := w.Lend(&w.pinner); lane != nil {
+		l.publish(h, api.WinFact, w.Rank(), w.Size())
+		l.amend(h, func(f *api.Fact) { atomic.StoreUintptr(&f.Route, uintptr(unsafe.Pointer(lane))) })
 	}
 }
-
-func (l *Library) setCounters(c api.Counters) { l.lender.Exclusively(func() { l.shared.Counters = c }) }

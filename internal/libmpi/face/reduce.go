@@ -52,9 +52,15 @@ func (l *Library) Reduce(form Form, src, dst Address, count int, t *Type, o *Op,
 func (l *Library) Allreduce(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
 	if l.operands(&k, form, src, dst, count, t, o, c); k.err == nil && form == Blocking {
-		return nil, c.Allreduce(k.Dst, k.Src, &k.Reduction)
+		return nil, l.lendAfter(c.Allreduce(k.Dst, k.Src, &k.Reduction), c, core.Undefined)
 	}
-	return l.run(form, c, comm.Allreduce, &k, core.Undefined)
+	r, err := l.run(form, c, comm.Allreduce, &k, core.Undefined)
+	if err == nil && form == Nonblocking && t.number() != 0 && o.op.Predefined() {
+		if l.lend(c); c.route.Load() != nil {
+			c.LendScript(c.route.Load(), count*t.Size(), t.element, o.op)
+		}
+	}
+	return r, err
 }
 
 // Scan is MPI_Scan.

@@ -44,7 +44,7 @@ type handles struct {
 	mark  Handle
 	null  Handle
 	known []api.Constant // the predefined ones, by index. The first is null.
-	index map[Handle]int // of those
+	index handleIndex    // of those
 
 	slots atomic.Pointer[[]atomic.Pointer[object]]
 	mu    sync.Mutex // is held to change the slots
@@ -55,16 +55,13 @@ type handles struct {
 
 func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.Constant) {
 	t.l, t.class, t.width, t.mark = l, class, l.setup.ABI.HandleSize(kind), Handle(api.HandleMark(kind))
-	t.index, l.tables[kind] = map[Handle]int{}, t
+	l.tables[kind] = t
 	for _, c := range all {
-		if c.Type != kind {
-			continue
+		if c.Type == kind {
+			t.known = append(t.known, c)
 		}
-		if _, alias := t.index[Handle(c.Value)]; !alias {
-			t.index[Handle(c.Value)] = len(t.known)
-		}
-		t.known = append(t.known, c)
 	}
+	t.index = newHandleIndex(t.known)
 	slots := make([]atomic.Pointer[object], 2*len(t.known))
 	t.slots.Store(&slots)
 	t.null, t.used, t.kept = Handle(t.known[0].Value), len(t.known), len(t.known)
@@ -83,7 +80,7 @@ func (t *handles) store(a Address, h Handle) { storeInt(a, t.width, int(h)) }
 func (t *handles) find(h Handle) *object {
 	slots, i := *t.slots.Load(), int(h^t.mark)
 	if h>>indexBits != t.mark>>indexBits {
-		i = t.index[h]
+		i, _ = t.index.find(h)
 	}
 	if i >= len(slots) {
 		return nil
@@ -93,7 +90,7 @@ func (t *handles) find(h Handle) *object {
 
 // name returns that of a predefined handle, or nothing.
 func (t *handles) name(h Handle) string {
-	if i, ok := t.index[h]; ok {
+	if i, ok := t.index.find(h); ok {
 		return "MPI_" + t.known[i].Name
 	}
 	return ""
@@ -119,7 +116,7 @@ func (t *Table[T]) define(name string, v T) {
 	defer t.mu.Unlock()
 	o := v.base()
 	o.handle, o.predefined, o.self = t.handleOf(name), true, v
-	o.index = t.index[o.handle]
+	o.index, _ = t.index.find(o.handle)
 	(*t.slots.Load())[o.index].Store(o)
 }
 
@@ -212,7 +209,7 @@ func (t *handles) refusePredefined(o *object) error {
 // ToInt returns the integer that stands for a handle, as in Fortran.
 func (t *handles) ToInt(word uintptr) int64 {
 	h := Handle(word)
-	if i, ok := t.index[h]; ok {
+	if i, ok := t.index.find(h); ok {
 		return int64(t.known[i].Fortran)
 	} else if t.width == 4 {
 		return int64(int32(h))

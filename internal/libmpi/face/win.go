@@ -3,6 +3,7 @@ package face
 import (
 	"math"
 	"math/bits"
+	"runtime"
 	"strconv"
 	"unsafe"
 
@@ -20,6 +21,7 @@ type Win struct {
 	from  *Comm // which it may outlive
 	hints hints
 	modes
+	pinner runtime.Pinner // holds what the front has been lent
 
 	// The predefined attributes. The program gets pointers to all but the first.
 	address             Address
@@ -68,6 +70,7 @@ func (l *Library) newWin(c *Comm, info *Info, p rma.Part, base Address) (*Win, e
 	if p.Alignment != 0 {
 		w.hints.given.set("mpi_minimum_memory_alignment", alignment)
 	}
+	l.lendWin(w)
 	return w, l.WinSetInfo(w, info)
 }
 
@@ -129,6 +132,8 @@ func (l *Library) WinFree(w *Win) error {
 		return err
 	}
 	return l.deleteAttributes(&w.attributes, w.handle, func() error {
+		l.retract(w.handle)
+		w.pinner.Unpin()
 		if err := w.Close(); err != nil {
 			return err
 		}

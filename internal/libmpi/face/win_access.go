@@ -85,9 +85,6 @@ func (l *Library) FetchAndOp(origin, result Address, t *Type, rank, at int, o *O
 		}
 		if n > 0 && w.TryFetch(word[:], rank, at, rma.Operation{Op: o.op, Element: t.element}) {
 			copy(slice[byte](result, n), word[:])
-			if o.op == datatype.Sum {
-				l.lendCounters(w, rank)
-			}
 			return nil
 		}
 	}

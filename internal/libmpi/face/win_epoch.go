@@ -74,10 +74,7 @@ func (l *Library) WinLock(kind, rank, assert int, w *Win) error {
 }
 
 // WinUnlock is MPI_Win_unlock.
-func (l *Library) WinUnlock(rank int, w *Win) error {
-	l.recallCounters(w)
-	return w.Unlock(rank)
-}
+func (l *Library) WinUnlock(rank int, w *Win) error { return w.Unlock(rank) }
 
 // WinLockAll is MPI_Win_lock_all.
 func (l *Library) WinLockAll(assert int, w *Win) error {
@@ -88,10 +85,7 @@ func (l *Library) WinLockAll(assert int, w *Win) error {
 }
 
 // WinUnlockAll is MPI_Win_unlock_all.
-func (l *Library) WinUnlockAll(w *Win) error {
-	l.recallCounters(w)
-	return w.UnlockAll()
-}
+func (l *Library) WinUnlockAll(w *Win) error { return w.UnlockAll() }
 
 // errUnlocked is C's alone: the core would flush in any epoch.
 var errUnlocked = errclass.RMASync.Errorf("a flush needs a lock on its target, by MPI_Win_lock or MPI_Win_lock_all")

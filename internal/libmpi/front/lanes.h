@@ -2,9 +2,8 @@
  * and are called with the lock held. Each does nothing, and returns false, unless all is as usual. */
 #pragma once
 
-#include "front.h"
+#include "quick.h"
 
-#include <string.h>
 #include <unistd.h>
 
 /* lock_lanes returns the lanes, or NULL if the fast path is off or another thread has them. */
@@ -19,6 +18,11 @@ static inline struct muster_lanes *lock_lanes(void) {
 static inline bool unlock_lanes(struct muster_lanes *lanes, bool result) {
     __atomic_store_n(&lanes->lock, 0, __ATOMIC_RELEASE);
     return result;
+}
+
+static inline struct muster_route *route_of(MPI_Comm comm) {
+    const struct muster_fact *fact = muster_fact(MUSTER_WORD(comm), MUSTER_COMM_FACT);
+    return fact ? (struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
 }
 
 /* lane_of returns NULL for a rank that is none, or is another job's. */
@@ -78,13 +82,6 @@ static inline bool may_send(const struct muster_lane *lane, uint32_t n) {
     return fits(r, next);
 }
 
-static inline void copy_short(void *dst, const void *src, size_t n) {
-    if (n == 8)
-        memcpy(dst, src, 8);
-    else if (n > 0)
-        memcpy(dst, src, n);
-}
-
 /* message is the data of a packet. A collective's begins with a signature. */
 struct message {
     uint32_t plane;
@@ -95,9 +92,28 @@ struct message {
     uint32_t size;
 };
 
+/* describe fills in a message's data, unless that is wrong, has gaps, or is longer than a limit. */
+static inline bool describe(struct message *m, const void *buf, int count, MPI_Datatype type, int64_t limit) {
+    const struct muster_fact *t = plain(type);
+    if (!t || count < 0 || count * t->size > limit || (count > 0 && !real(buf)))
+        return false;
+    m->element = (struct muster_element){t->element[0], t->element[1]};
+    m->data = (void *)buf;
+    m->size = (uint32_t)(count * t->size);
+    return true;
+}
+
 enum { SIGNATURE_SIZE = 2 * sizeof(uint64_t) };
 
 static inline uint32_t packet_size(const struct message *m) { return m->size + (m->signature ? SIGNATURE_SIZE : 0); }
+
+static inline void prefetch_for_write(const struct muster_cell *c) {
+#ifdef __x86_64__ /* where the built-in would fetch for reading, unless the build were for a chosen processor */
+    __asm__("prefetchw %0" : : "m"(*c));
+#else
+    __builtin_prefetch(c, 1);
+#endif
+}
 
 /* quickSend and ring.put, after may_send. */
 static inline void put(struct muster_lanes *lanes, const struct muster_route *route, int to, const struct message *m) {
@@ -114,7 +130,7 @@ static inline void put(struct muster_lanes *lanes, const struct muster_route *ro
     c->header.key = (struct muster_key){(route->ids_len ? route->ids[to] : route->id) + m->plane, route->rank, m->tag};
     c->header.element = m->element;
     __atomic_store_n(&c->flag, r->cell_pos << 16 | n, __ATOMIC_SEQ_CST);
-    __builtin_prefetch(cell_at(r, r->cell_pos + MUSTER_PREFETCH_AHEAD), 1);
+    prefetch_for_write(cell_at(r, r->cell_pos + MUSTER_PREFETCH_AHEAD));
     *lane->credit -= eager_cost(n);
     lanes->sent++;
     wake(&lane->out);
@@ -162,3 +178,28 @@ static inline void take(struct muster_lanes *lanes, const struct muster_lane *la
         __atomic_exchange_n(&r->shared->refused, 0, __ATOMIC_SEQ_CST))
         wake(&lane->in);
 }
+
+/* free_slot returns the index of a slot that is not in use, or MUSTER_NO_SLOT. */
+static inline int free_slot(struct muster_lanes *lanes) {
+    for (int word = 0; word < MUSTER_NUM_SLOTS / 64; word++)
+        for (uint64_t others = ~lanes->owned[word]; others; others &= others - 1) {
+            int i = 64 * word + __builtin_ctzll(others);
+            if (__atomic_load_n(&lanes->slots[i].state, __ATOMIC_ACQUIRE) == MUSTER_SLOT_FREE)
+                return i;
+        }
+    return MUSTER_NO_SLOT;
+}
+
+static inline void flip_owned(struct muster_lanes *lanes, int i) {
+    __atomic_store_n(&lanes->owned[i / 64], lanes->owned[i / 64] ^ 1ULL << i % 64, __ATOMIC_RELAXED);
+}
+
+static inline bool issue(struct muster_lanes *lanes, int i, MPI_Comm comm, MPI_Request *request) {
+    lanes->slots[i].owner = MUSTER_WORD(comm);
+    flip_owned(lanes, i);
+    *request = (MPI_Request)(muster_shared.first_request + (uintptr_t)i);
+    return true;
+}
+
+/* muster_run_script takes the running collective as far as it can. It returns EAGER once that is complete. */
+__attribute__((visibility("hidden"))) enum arrival muster_run_script(struct muster_lanes *lanes, int looks);

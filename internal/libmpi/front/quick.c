@@ -3,33 +3,7 @@
 
 #include <stddef.h>
 
-enum {
-    LOOKS = 4096,      /* at a ring, before the core waits instead; about two microseconds */
-    TESTS_IN_VAIN = 8, /* for each that the core gets, so that all else moves too */
-};
-
-static const struct muster_route *route_of(MPI_Comm comm) {
-    const struct muster_fact *fact = muster_fact(MUSTER_WORD(comm), MUSTER_COMM_FACT);
-    return fact ? (const struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
-}
-
-static const struct muster_fact *plain(MPI_Datatype type) {
-    const struct muster_fact *fact = muster_fact(MUSTER_WORD(type), MUSTER_TYPE_FACT);
-    return fact && __atomic_load_n(&fact->plain, __ATOMIC_ACQUIRE) ? fact : NULL;
-}
-
-static bool real(const void *address) { return (intptr_t)address >= MUSTER_LEAST_ADDRESS; }
-
-/* describe fills in a message's data, unless that is wrong, has gaps, or is longer than a limit. */
-static inline bool describe(struct message *m, const void *buf, int count, MPI_Datatype type, int64_t limit) {
-    const struct muster_fact *t = plain(type);
-    if (!t || count < 0 || count * t->size > limit || (count > 0 && !real(buf)))
-        return false;
-    m->element = (struct muster_element){t->element[0], t->element[1]};
-    m->data = (void *)buf;
-    m->size = (uint32_t)(count * t->size);
-    return true;
-}
+enum { TESTS_IN_VAIN = 8 }; /* for each that the core gets, so that all else moves too */
 
 static inline bool send_now(struct muster_lanes *lanes, const void *buf, int count, MPI_Datatype type, int dest,
                             int tag, const struct muster_route *route) {
@@ -45,28 +19,6 @@ bool quick_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int
     const struct muster_route *route = route_of(comm);
     struct muster_lanes *lanes = route ? lock_lanes() : NULL;
     return lanes && unlock_lanes(lanes, send_now(lanes, buf, count, datatype, dest, tag, route));
-}
-
-/* free_slot returns the index of a slot that is not in use, or MUSTER_NO_SLOT. */
-static inline int free_slot(struct muster_lanes *lanes) {
-    for (int word = 0; word < MUSTER_NUM_SLOTS / 64; word++)
-        for (uint64_t others = ~lanes->owned[word]; others; others &= others - 1) {
-            int i = 64 * word + __builtin_ctzll(others);
-            if (__atomic_load_n(&lanes->slots[i].state, __ATOMIC_ACQUIRE) == MUSTER_SLOT_FREE)
-                return i;
-        }
-    return MUSTER_NO_SLOT;
-}
-
-static inline void flip_owned(struct muster_lanes *lanes, int i) {
-    __atomic_store_n(&lanes->owned[i / 64], lanes->owned[i / 64] ^ 1ULL << i % 64, __ATOMIC_RELAXED);
-}
-
-static inline bool issue(struct muster_lanes *lanes, int i, MPI_Comm comm, MPI_Request *request) {
-    lanes->slots[i].owner = MUSTER_WORD(comm);
-    flip_owned(lanes, i);
-    *request = (MPI_Request)(muster_shared.first_request + (uintptr_t)i);
-    return true;
 }
 
 bool quick_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
@@ -138,6 +90,8 @@ static inline bool deliver(struct muster_lanes *lanes, const struct packet *p) {
 
 /* complete takes packets from a request's peer until that is complete, and then returns EAGER. */
 static inline enum arrival complete(struct muster_lanes *lanes, const struct muster_slot *s, int looks) {
+    if (s->state == MUSTER_SLOT_RUNNING)
+        return muster_run_script(lanes, looks);
     while (s->state == MUSTER_SLOT_POSTED) {
         const struct muster_lane *lane = lane_of(lanes, (const struct muster_route *)s->route, s->source);
         struct packet p;
@@ -158,6 +112,7 @@ static inline bool finish(struct muster_slot *s, MPI_Status *status) {
         status->MPI_TAG = received ? s->tag : MPI_ANY_TAG;
         memcpy((char *)status + MUSTER_STATUS_HIDDEN, &hidden, sizeof hidden);
     }
+    s->collective = false;
     s->state = MUSTER_SLOT_FREE;
     return true;
 }
@@ -232,83 +187,4 @@ bool quick_Test(MPI_Request *request, int *flag, MPI_Status *status) {
     enum arrival found = wait_all(lanes, 1, request, status, 1);
     *flag = found == EAGER;
     return unlock_lanes(lanes, *flag || (found == NOTHING && !lanes->oversubscribed && ++in_vain % TESTS_IN_VAIN));
-}
-
-/* Runner.QuickBcast, with the tree that the core has worked out. */
-static inline bool broadcast(struct muster_lanes *lanes, const struct muster_route *route, struct message *m) {
-    const struct muster_broadcast *b = &route->broadcast;
-    const uint64_t signature[] = {m->size, b->signature};
-    m->signature = signature;
-    m->plane = b->plane;
-    m->tag = (int)((*b->number + 1) & INT32_MAX);
-    if (!lanes->may_receive || *route->queued || *b->calls + 1 >= b->until)
-        return false;
-    for (int i = 0; i < b->num_children; i++)
-        if (!may_send(lane_of(lanes, route, b->children[i]), packet_size(m)))
-            return false;
-    if (b->parent >= 0) {
-        const struct muster_lane *lane = lane_of(lanes, route, b->parent);
-        const struct muster_key key = {route->id + b->plane, b->parent, m->tag};
-        struct packet p;
-        if (peek(lane, lanes->oversubscribed ? 1 : LOOKS, &p) != EAGER || p.size != packet_size(m) ||
-            memcmp(&p.header->key, &key, sizeof key) != 0 || memcmp(p.payload, signature, sizeof signature) != 0 ||
-            memcmp(&p.header->element, &m->element, sizeof m->element) != 0)
-            return false;
-        copy_short(m->data, p.payload + sizeof signature, m->size);
-        take(lanes, lane, &p);
-        lanes->unmatched--;
-    }
-    for (int i = 0; i < b->num_children; i++)
-        put(lanes, route, b->children[i], m);
-    lanes->unmatched += b->num_children;
-    ++*b->number;
-    ++*b->calls;
-    return true;
-}
-
-bool quick_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
-    const struct muster_route *route = route_of(comm);
-    struct message m;
-    if (!route || !route->broadcast.until || route->broadcast.root != root ||
-        !describe(&m, buffer, count, datatype, route->broadcast.limit))
-        return false;
-    struct muster_lanes *lanes = lock_lanes();
-    return lanes && unlock_lanes(lanes, broadcast(lanes, route, &m));
-}
-
-static bool has_counters(MPI_Win win, int rank) {
-    return win && muster_shared.counters.win == MUSTER_WORD(win) && muster_shared.counters.rank == rank;
-}
-
-/* Window.TryFetch, for a sum of integers. */
-bool quick_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype, int target_rank,
-                        MPI_Aint target_disp, MPI_Op op, MPI_Win win) {
-    const struct muster_fact *t = plain(datatype);
-    if (op != MPI_SUM || !t || !t->integer || t->size < 4 || !real(origin_addr) || !real(result_addr))
-        return false;
-    struct muster_lanes *lanes = lock_lanes();
-    if (!lanes)
-        return false;
-    const struct muster_counters *c = &muster_shared.counters;
-    intptr_t at;
-    if (!has_counters(win, target_rank) || __builtin_mul_overflow(target_disp, c->unit, &at) || at < c->from ||
-        at > c->to - t->size || (c->memory + (uintptr_t)at) % (uintptr_t)t->size)
-        return unlock_lanes(lanes, false);
-    uint64_t word = 0;
-    copy_short(&word, origin_addr, (size_t)t->size);
-    if (t->size == sizeof word)
-        word = __atomic_fetch_add((uint64_t *)(c->memory + (uintptr_t)at), word, __ATOMIC_SEQ_CST);
-    else
-        word = __atomic_fetch_add((uint32_t *)(c->memory + (uintptr_t)at), (uint32_t)word, __ATOMIC_SEQ_CST);
-    copy_short(result_addr, &word, (size_t)t->size);
-    return unlock_lanes(lanes, true);
-}
-
-/* Every access to such a target is complete when it returns, so a flush only orders memory. */
-bool quick_Win_flush(int rank, MPI_Win win) {
-    struct muster_lanes *lanes = lock_lanes();
-#ifndef __x86_64__ /* where taking the lock has done that */
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-#endif
-    return lanes && unlock_lanes(lanes, has_counters(win, rank));
 }

@@ -6,10 +6,14 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/comm/transport/shm"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
@@ -23,17 +27,22 @@ func Link(abi api.ABI) string {
 	t.line("#define MUSTER_FACT_HASH %#xU", uint64(api.FactHash))
 	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
 	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
-	t.line("enum { MUSTER_COMM_FACT = %d, MUSTER_TYPE_FACT = %d };", api.CommFact, api.TypeFact)
 	declared := map[reflect.Type]bool{}
 	t.constant(map[string]int{
 		"Any": comm.Any, "LeastAddress": api.LeastAddress, "PrefetchAhead": shm.PrefetchAhead,
 		"NumSlots": comm.NumSlots, "NoSlot": comm.NoSlot, "SlotFree": int(comm.SlotFree), "SlotPosted": int(comm.SlotPosted),
 		"SlotSent": int(comm.SlotSent), "SlotReceived": int(comm.SlotReceived), "SlotTaken": int(comm.SlotTaken),
 		"LaneEager": comm.LaneEager, "LaneKind": int(comm.LaneKind), "LaneMessageCost": comm.LaneMessageCost,
-		"LaneMinRoom": comm.LaneMinRoom,
+		"LaneMinRoom": comm.LaneMinRoom, "EpochOpen": int(rma.EpochOpen), "EpochLocked": int(rma.EpochLocked),
+		"CommFact": int(api.CommFact), "TypeFact": int(api.TypeFact), "WinFact": int(api.WinFact),
+		"Signed": int(api.Signed), "Real": int(api.Real), "Barrier": int(comm.Barrier), "Allreduce": int(comm.Allreduce),
+		"SlotRunning": int(comm.SlotRunning), "StepSend": int(comm.StepSend), "StepRecv": int(comm.StepRecv),
+		"StepCopy": int(comm.StepCopy),
+		"Sum":      int(datatype.Sum), "Min": int(datatype.Min), "Max": int(datatype.Max),
 	})
 	for _, s := range []reflect.Type{
 		reflect.TypeFor[comm.Lanes](), reflect.TypeFor[comm.Route](), reflect.TypeFor[shm.Ring](),
+		reflect.TypeFor[coll.AreaSlot](), reflect.TypeFor[rma.Access](),
 		reflect.TypeFor[api.Call](), reflect.TypeFor[api.Setup](), reflect.TypeFor[api.Shared](),
 	} {
 		t.structure(s, declared)
@@ -72,7 +81,7 @@ func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 			dimensions += fmt.Sprintf("[%d]", element.Len())
 		}
 		switch {
-		case s.Name() == "Route" && !f.IsExported(): // only Go's
+		case (s.Name() == "Route" || s.Name() == "Script") && !f.IsExported(): // only Go's
 			fields.line("    uintptr_t %s[%d];", name, f.Type.Size()/8)
 		case element.Kind() == reflect.Slice:
 			fields.line("    %s *%s;\n    uintptr_t %[2]s_len, %[2]s_cap;", t.typeOf(element.Elem(), declared), name)
@@ -87,6 +96,8 @@ func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 // typeOf returns C's name for a Go type, which it declares if need be.
 func (t *text) typeOf(g reflect.Type, declared map[reflect.Type]bool) string {
 	switch kind := g.Kind(); {
+	case g == reflect.TypeFor[atomic.Bool]():
+		return "uint32_t"
 	case g.PkgPath() == "sync/atomic":
 		return strings.ToLower(g.Name()) + "_t"
 	case kind == reflect.Struct:

@@ -1,0 +1,243 @@
+/* The fast path's short collectives, on a communicator within one host. */
+#include "lanes.h"
+
+/* Runner.beginQuick. */
+static inline bool is_ours(const struct muster_route *route) {
+    return route->order.until && *route->order.calls + 1 < route->order.until && !*route->queued;
+}
+
+static inline bool count_call(const struct muster_route *route) {
+    ++*route->order.number;
+    ++*route->order.calls;
+    return true;
+}
+
+/* Context.expect. */
+static inline enum arrival receive_signed(struct muster_lanes *lanes, const struct muster_route *route, int from,
+                                          const struct message *m, int looks) {
+    const struct muster_lane *lane = lane_of(lanes, route, from);
+    const struct muster_key key = {route->id + m->plane, from, m->tag};
+    struct packet p;
+    enum arrival found = peek(lane, looks, &p);
+    if (found != EAGER)
+        return found;
+    if (p.size != packet_size(m) || memcmp(&p.header->key, &key, sizeof key) != 0 ||
+        memcmp(p.payload, m->signature, SIGNATURE_SIZE) != 0 ||
+        memcmp(&p.header->element, &m->element, sizeof m->element) != 0)
+        return FOR_GO;
+    copy_short(m->data, p.payload + SIGNATURE_SIZE, m->size);
+    take(lanes, lane, &p);
+    return EAGER;
+}
+
+/* Runner.QuickBcast, with the tree that the core has worked out. */
+static inline bool broadcast(struct muster_lanes *lanes, const struct muster_route *route, struct message *m) {
+    const struct muster_broadcast *b = &route->broadcast;
+    const uint64_t signature[] = {m->size, b->signature};
+    m->signature = signature;
+    m->plane = b->plane;
+    m->tag = (int)((*route->order.number + 1) & INT32_MAX);
+    if (!lanes->may_receive || !is_ours(route))
+        return false;
+    for (int i = 0; i < b->num_children; i++)
+        if (!may_send(lane_of(lanes, route, b->children[i]), packet_size(m)))
+            return false;
+    if (b->parent >= 0) {
+        if (receive_signed(lanes, route, b->parent, m, lanes->oversubscribed ? 1 : LOOKS) != EAGER)
+            return false;
+        lanes->unmatched--;
+    }
+    for (int i = 0; i < b->num_children; i++)
+        put(lanes, route, b->children[i], m);
+    lanes->unmatched += b->num_children;
+    return count_call(route);
+}
+
+bool quick_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+    const struct muster_route *route = route_of(comm);
+    struct message m;
+    if (!route || !route->broadcast.limit || route->broadcast.root != root ||
+        !describe(&m, buffer, count, datatype, route->broadcast.limit))
+        return false;
+    struct muster_lanes *lanes = lock_lanes();
+    return lanes && unlock_lanes(lanes, broadcast(lanes, route, &m));
+}
+
+/* entry_of returns a rank's entry for the next step in the area. */
+static inline struct muster_entry *entry_of(const struct muster_area *area, uintptr_t rank) {
+    return &((struct muster_area_slot *)area->slots)[rank].entries[(*area->step + 1) % 2];
+}
+
+static inline bool agree(const struct muster_signature *s, const struct muster_signature *t) {
+    return s->length == t->length && s->element.id == t->element.id && s->element.size == t->element.size &&
+           s->number == t->number && s->root == t->root && s->kind == t->kind && s->op == t->op;
+}
+
+/* area.meet. Until end_step the core can take the same step again, which changes nothing that a peer may be reading.
+ * So it is left to wait for long, to wake others, and to deal with a rank that disagrees. */
+static inline bool meet(const struct muster_lanes *lanes, struct muster_route *route, struct muster_signature s,
+                        const void *payload) {
+    struct muster_area *area = &route->area;
+    if (!lanes->may_send || !area->slots || !is_ours(route))
+        return false;
+    const uint64_t stamp = 2 * (*area->step + 1);
+    struct muster_entry *mine = entry_of(area, (uintptr_t)route->rank);
+    s.number = *route->order.number + 1;
+    area->posted = true;
+    copy_short(mine->brief, payload, (size_t)s.length);
+    mine->signature = s;
+    __atomic_store_n(&mine->stamp, stamp, __ATOMIC_SEQ_CST);
+    for (uintptr_t i = 0; i < route->peers_len; i++) {
+        const struct muster_entry *theirs = entry_of(area, i);
+        if (theirs != mine &&
+            (!reaches(&theirs->stamp, stamp) || !agree(&s, &theirs->signature) ||
+             __atomic_load_n(&((struct muster_area_slot *)area->slots)[i].sleepers, __ATOMIC_SEQ_CST)))
+            return false;
+    }
+    return true;
+}
+
+static inline bool end_step(struct muster_route *route) {
+    ++*route->area.step;
+    route->area.posted = false;
+    return count_call(route);
+}
+
+bool quick_Barrier(MPI_Comm comm) {
+    struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route ? lock_lanes() : NULL;
+    const struct muster_signature s = {.kind = MUSTER_BARRIER};
+    return lanes && unlock_lanes(lanes, meet(lanes, route, s, NULL) && end_step(route));
+}
+
+/* fold combines the numbers at an offset in n ranks' payloads, bracketed as by the core's fold and half. */
+// NOLINTNEXTLINE(misc-no-recursion): it goes four deep
+static bool fold(const struct muster_area *area, unsigned first, unsigned n, int64_t offset, uint8_t op,
+                 const struct muster_fact *type, union number *result) {
+    if (n == 1) {
+        *result = number_at(entry_of(area, first)->brief + offset, type);
+        return true;
+    }
+    unsigned power = 1U << (31 - __builtin_clz(n)), half = n - power / 2 < power ? n - power / 2 : power;
+    union number upper;
+    return fold(area, first, half, offset, op, type, result) &&
+           fold(area, first + half, n - half, offset, op, type, &upper) && combine(op, type, result, upper);
+}
+
+enum { SHORT = sizeof(struct muster_entry){0}.brief };
+
+/* operand returns where a short reduction's is, or NULL if the call is not one. */
+static inline const void *operand(const void *sendbuf, const void *recvbuf, int count, const struct muster_fact *type) {
+    if (count <= 0 || count * type->size > SHORT || !real(recvbuf))
+        return NULL;
+    if (sendbuf == MPI_IN_PLACE)
+        return recvbuf;
+    const uintptr_t src = (uintptr_t)sendbuf, dst = (uintptr_t)recvbuf;
+    return real(sendbuf) && (src < dst ? dst - src : src - dst) >= (uintptr_t)(count * type->size) ? sendbuf : NULL;
+}
+
+bool quick_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+    struct muster_route *route = route_of(comm);
+    const struct muster_fact *type = plain(datatype);
+    uint8_t result[SHORT], how = op_of(op, type);
+    const void *src = route && how ? operand(sendbuf, recvbuf, count, type) : NULL;
+    struct muster_lanes *lanes = src ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    const struct muster_signature s = {.length = count * type->size,
+                                       .element = {type->element[0], type->element[1]},
+                                       .kind = MUSTER_ALLREDUCE,
+                                       .op = how};
+    bool done = meet(lanes, route, s, src);
+    for (int64_t at = 0; done && at < s.length; at += type->size) {
+        union number x = {0};
+        done = fold(&route->area, 0, (unsigned)route->peers_len, at, how, type, &x);
+        copy_short(result + at, &x, (size_t)type->size);
+    }
+    if (done)
+        copy_short(recvbuf, result, (size_t)s.length);
+    return unlock_lanes(lanes, done && end_step(route));
+}
+
+/* combine_all does a step, or nothing. */
+static inline bool combine_all(const struct muster_step *step, uint8_t op, const struct muster_fact *type) {
+    uint8_t result[SHORT];
+    for (intptr_t at = 0; at < step->size; at += type->size) {
+        union number x = number_at((char *)step->dst + at, type);
+        if (!combine(op, type, &x, number_at((char *)step->src + at, type)))
+            return false;
+        copy_short(result + at, &x, (size_t)type->size);
+    }
+    copy_short(step->dst, result, (size_t)step->size);
+    return true;
+}
+
+/* The type of the running collective, under the lock. It is predefined, so its fact stays. */
+static const struct muster_fact *running_type;
+
+/* Engine.advance, but that a receive holds up all later steps. */
+enum arrival muster_run_script(struct muster_lanes *lanes, int looks) {
+    struct muster_slot *s = &lanes->slots[lanes->running];
+    const struct muster_route *route = (const struct muster_route *)s->route;
+    const struct muster_script *script = &route->script;
+    struct message m = {script->plane, s->tag, script->element, script->signature, NULL, 0};
+    for (enum arrival found = EAGER; (uintptr_t)s->next < script->steps_len; s->next++) {
+        const struct muster_step *step = &script->steps[s->next];
+        m.size = (uint32_t)step->size;
+        m.data = step->kind == MUSTER_STEP_SEND ? step->src : step->dst;
+        if (step->kind == MUSTER_STEP_RECV)
+            found = receive_signed(lanes, route, step->peer, &m, looks);
+        else if (step->kind == MUSTER_STEP_COPY)
+            copy_short(step->dst, step->src, m.size);
+        else if (step->kind != MUSTER_STEP_SEND)
+            found = combine_all(step, script->op, running_type) ? EAGER : FOR_GO;
+        else if (may_send(lane_of(lanes, route, step->peer), packet_size(&m)))
+            put(lanes, route, step->peer, &m);
+        else
+            found = FOR_GO;
+        if (found != EAGER)
+            return found;
+    }
+    copy_short((void *)s->buffer, script->value, script->value_len);
+    s->state = MUSTER_SLOT_SENT;
+    lanes->running = MUSTER_NO_SLOT;
+    return EAGER;
+}
+
+static inline bool start_script(struct muster_lanes *lanes, const struct muster_route *route, const void *src,
+                                void *dst, int64_t size, const struct muster_fact *type, uint8_t op, int i) {
+    const struct muster_script *script = &route->script;
+    if (!lanes->may_receive || *route->queued || lanes->running != MUSTER_NO_SLOT || i == MUSTER_NO_SLOT ||
+        (int64_t)script->value_len != size || script->op != op || script->element.id != type->element[0])
+        return false;
+    copy_short(script->value, src, (size_t)size);
+    struct muster_slot *s = &lanes->slots[i];
+    s->state = MUSTER_SLOT_RUNNING;
+    s->next = 0;
+    s->tag = (int)((*route->order.number + 1) & INT32_MAX);
+    s->buffer = (uintptr_t)dst;
+    s->route = (uintptr_t)route;
+    lanes->running = i;
+    running_type = type;
+    /* Any later step that is left waits for a packet, whose coming wakes the core. The first might wait for nothing. */
+    if (muster_run_script(lanes, 1) == FOR_GO && s->next == 0) {
+        s->state = MUSTER_SLOT_FREE;
+        lanes->running = MUSTER_NO_SLOT;
+        return false;
+    }
+    ++*route->order.number;
+    return s->collective = true;
+}
+
+bool quick_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm,
+                      MPI_Request *request) {
+    const struct muster_route *route = route_of(comm);
+    const struct muster_fact *type = plain(datatype);
+    const void *src = route && request && op_of(op, type) ? operand(sendbuf, recvbuf, count, type) : NULL;
+    struct muster_lanes *lanes = src ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    int i = free_slot(lanes);
+    return unlock_lanes(lanes, start_script(lanes, route, src, recvbuf, count * type->size, type, op_of(op, type), i) &&
+                                   issue(lanes, i, comm, request));
+}
