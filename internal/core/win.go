@@ -82,8 +82,8 @@ func (w *Win) Query(rank int) (part []byte, unit int, err error) {
 	}
 	if rank == ProcNull {
 		for rank = range w.Size() {
-			if part, unit, err = w.Query(rank); len(part) > 0 {
-				return part, unit, err
+			if size, _ := w.Shape(rank); size > 0 {
+				return w.Query(rank)
 			}
 		}
 		rank = 0

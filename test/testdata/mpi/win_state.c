@@ -45,6 +45,13 @@ static void state(void) {
     CHECK(has_hint(win, "no_locks", "true") && !has_hint(win, "unknown", "1"));
     MPI_Info_free(&info);
 
+    /* MPI_PROC_NULL stands for the same rank everywhere, whether or not its memory is in reach. */
+    MPI_Aint size;
+    int unit;
+    void *start;
+    MPI_Win_shared_query(win, MPI_PROC_NULL, &size, &unit, &start);
+    CHECK(rank == 0 ? start == memory && size == 10 : size == 0);
+
     int length, key, deletions = 0;
     MPI_Win_get_name(win, name, &length);
     CHECK(length == 0);
