@@ -141,6 +141,21 @@ func TestNoMismatchSucceeds(t *testing.T) {
 	all.Wait()
 }
 
+func TestBlockingAndNonblockingCollectivesHaveOneOrder(t *testing.T) {
+	for _, place := range []layout{oneHost, forcedTCP} {
+		errs, hung := outcome(2, place, func(c *mpi.Comm) error {
+			if busy(c).Rank() == 0 {
+				return cmp.Or(c.Barrier(), finish(c.Ibarrier()))
+			}
+			request := c.Ibarrier()
+			return cmp.Or(c.Barrier(), finish(request))
+		})
+		if hung || !strings.Contains(fmt.Sprint(errs), "at another place in the order") {
+			t.Errorf("got %v", errs)
+		}
+	}
+}
+
 // Two roots only send, so neither need notice at once.
 func TestALateMismatchIsReportedLater(t *testing.T) {
 	for name, place := range map[string]layout{"shm": oneHost, "tcp": forcedTCP} {

@@ -19,6 +19,9 @@ type Config struct {
 	// OwnThreads says that calls come on the program's own threads, as C's do. Go's scheduler can
 	// run nothing else on those, so yielding to it would only cost a hand-off.
 	OwnThreads bool
+	// LooseOrder lets ranks differ in where their nonblocking collectives come among the blocking ones. The
+	// standard does not, but Open MPI and MPICH do, and mpi4py depends on it.
+	LooseOrder bool
 	Parker     Parker // if not nil, the program's calls sleep in it
 
 	// The rest is for ranks that share a process.

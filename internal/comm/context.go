@@ -22,6 +22,7 @@ const (
 	persistent          // collectives that start again and again; the tag is their number
 	sparse              // the messages of an exchange whose senders are not known; likewise
 	partitioned         // the messages of partitioned requests
+	nonblocking         // collectives that do not block; the tag is their number
 	numPlanes    = 8
 )
 

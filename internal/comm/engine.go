@@ -111,6 +111,9 @@ func (e *Engine) World() *Context { return e.world }
 // Oversubscribed reports whether ranks outnumber the CPUs that they run on.
 func (e *Engine) Oversubscribed() bool { return e.oversubscribed }
 
+// LooseOrder returns the Config's.
+func (e *Engine) LooseOrder() bool { return e.config.LooseOrder }
+
 // Err returns why the engine no longer works, or nil.
 func (e *Engine) Err() error {
 	if err := e.failure.Load(); err != nil {

@@ -83,10 +83,11 @@ func (c Collective) String() string {
 type Signature struct {
 	Length  int64 // in bytes, or a hash of the counts or of a grid
 	Element datatype.Element
-	Number  uint32 // counts the communicator's collectives
+	Number  uint32 // counts the communicator's collectives that block, or else those that do not
 	Root    int32
 	Kind    Collective
 	Op      datatype.Op
+	Others  uint16 // stands for the count of the other sort; 0 agrees with any, for Config.LooseOrder
 }
 
 // hasFailed marks the op of a message that has no data, since its sender has met a mismatch.
@@ -101,7 +102,7 @@ func (s *Signature) encode(b *[signatureSize]byte) {
 }
 
 func (s *Signature) secondWord() uint64 {
-	return uint64(uint32(s.Root)) | uint64(s.Kind)<<32 | uint64(s.Op)<<40
+	return uint64(uint32(s.Root)) | uint64(s.Kind)<<32 | uint64(s.Op)<<40 | uint64(s.Others)<<48
 }
 
 // decodeSignature takes the rest from a packet's header. The tag is the low 31 bits of the number.
@@ -109,7 +110,7 @@ func decodeSignature(b []byte, element datatype.Element, tag int32) Signature {
 	word := binary.LittleEndian.Uint64(b[8:])
 	return Signature{
 		Length: int64(binary.LittleEndian.Uint64(b)), Element: element, Number: uint32(tag),
-		Root: int32(word), Kind: Collective(word >> 32), Op: datatype.Op(word >> 40),
+		Root: int32(word), Kind: Collective(word >> 32), Op: datatype.Op(word >> 40), Others: uint16(word >> 48),
 	}
 }
 
@@ -121,12 +122,17 @@ func (a *arrival) signature() Signature {
 // Set copies t field by field, as it has just been stored: a wider load would have to wait for those stores.
 func (s *Signature) Set(t *Signature) {
 	s.Length, s.Element, s.Number, s.Root, s.Kind, s.Op = t.Length, t.Element, t.Number, t.Root, t.Kind, t.Op
+	s.Others = t.Others
 }
 
 // Agrees reports whether two ranks have made the same call.
 func (s *Signature) Agrees(t *Signature) bool {
 	return s.Length == t.Length && s.Number == t.Number && s.Root == t.Root && s.Kind == t.Kind && s.Op == t.Op &&
-		(s.Element == t.Element || s.Element.Matches(t.Element))
+		(s.Element == t.Element || s.Element.Matches(t.Element)) && s.inStep(t)
+}
+
+func (s *Signature) inStep(t *Signature) bool {
+	return s.Others == t.Others || min(s.Others, t.Others) == 0
 }
 
 // Check returns an error unless a peer's call agrees with s.
@@ -141,6 +147,8 @@ func (s *Signature) Check(theirs *Signature, peer int) error {
 		how = fmt.Sprintf("as the communicator's collective number %d, and this is number %d", theirs.Number, s.Number)
 	case s.Kind != theirs.Kind:
 		how = "instead"
+	case !s.inStep(theirs):
+		how = "at another place in the order of the communicator's blocking and nonblocking collectives"
 	case s.Root != theirs.Root:
 		how = fmt.Sprintf("with root %d, not %d", theirs.Root, s.Root)
 	case !s.Element.Matches(theirs.Element):

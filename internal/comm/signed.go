@@ -27,6 +27,8 @@ func (v *envelope) seal(s *Signature) {
 	v.tag, v.plane = int32(s.Number&math.MaxInt32), uint8(collectives)
 	if s.Kind == Create {
 		v.plane = uint8(creations)
+	} else if s.Kind&Nonblocking != 0 && s.Kind != Exchange|Nonblocking { // which is part of a call that blocks
+		v.plane = uint8(nonblocking)
 	}
 }
 

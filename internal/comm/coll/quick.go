@@ -23,7 +23,7 @@ func (r *Runner) beginQuick(s *comm.Signature, needsArea bool) bool {
 		return false
 	}
 	r.blocking, r.number = next, r.number+1
-	s.Number = r.number
+	s.Number, s.Others = r.number, r.others
 	return true
 }
 

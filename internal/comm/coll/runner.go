@@ -2,6 +2,7 @@ package coll
 
 import (
 	"cmp"
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -23,7 +24,9 @@ type Runner struct {
 	closed    atomic.Bool
 
 	mu       sync.Mutex    // held for a call, and guards the rest
-	number   uint32        // of the latest call
+	number   uint32        // of the latest blocking call
+	started  uint32        // likewise, of the latest other one
+	others   uint16        // for a blocking call's signature
 	blocking uint64        // how many calls were blocking ones
 	area     *area         // only blocking calls use it, since its steps have one order
 	first    bool          // it is the world's, and has yet to try for a shared area
@@ -33,7 +36,17 @@ type Runner struct {
 
 // NewRunner returns the runner for c, which must have only one.
 func NewRunner(c *comm.Context, h *Hierarchy, b *Areas) *Runner {
-	return &Runner{context: c, hierarchy: h, areas: b, first: c == c.Engine().World()}
+	r := &Runner{context: c, hierarchy: h, areas: b, first: c == c.Engine().World()}
+	r.others = r.asOthers(0)
+	return r
+}
+
+// asOthers turns a count of calls into a Signature's Others.
+func (r *Runner) asOthers(count uint32) uint16 {
+	if r.context.Engine().LooseOrder() {
+		return 0
+	}
+	return uint16(count%math.MaxUint16 + 1)
 }
 
 // Close makes later calls fail, and gives back the shared memory. It does not wait for a call
@@ -86,8 +99,13 @@ func (r *Runner) begin(s *comm.Signature) error {
 	if r.number == 0 {
 		r.hierarchy.find(r.context)
 	}
-	r.number++
-	s.Number = r.number
+	if s.Kind&comm.Nonblocking == 0 {
+		r.number++
+		s.Number, s.Others = r.number, r.others
+	} else {
+		r.started++
+		s.Number, s.Others, r.others = r.started, r.asOthers(r.number), r.asOthers(r.started)
+	}
 	return nil
 }
 
@@ -184,6 +202,7 @@ func (r *Runner) execute(c *Call) error {
 // Prepare takes a nonblocking collective's place in the order, and returns its schedule for the
 // caller to start. It goes by messages, which carry its number, so it waits for no other.
 func (r *Runner) Prepare(c *Call) (*comm.Schedule, error) {
+	c.Kind |= comm.Nonblocking
 	if err := r.begin(&c.Signature); err != nil {
 		return nil, err
 	}
@@ -196,7 +215,6 @@ func (r *Runner) Prepare(c *Call) (*comm.Schedule, error) {
 }
 
 func (r *Runner) prepare(c *Call) *comm.Schedule {
-	c.Kind |= comm.Nonblocking
 	x := r.execution(c)
 	x.record()
 	return x.schedule()

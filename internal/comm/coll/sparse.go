@@ -49,6 +49,7 @@ func (r *Runner) Exchange(element datatype.Element, parts []Part, room func(comm
 	for _, send := range sends {
 		receiveUntil(send)
 	}
+	call.Kind |= comm.Nonblocking
 	receiveUntil(r.prepare(&call).Start())
 	return err
 }

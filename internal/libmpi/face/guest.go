@@ -55,7 +55,7 @@ func use(...*stackPart) {}
 
 // asGuest adds to a configuration what a C program needs.
 func (l *Library) asGuest(config comm.Config) comm.Config {
-	config.OwnThreads, config.Parker = true, (*parker)(l)
+	config.OwnThreads, config.LooseOrder, config.Parker = true, true, (*parker)(l)
 	if strings.Contains(l.getenv("LD_PRELOAD"), "/vgpreload_") { // valgrind would not see what a peer writes
 		config.Apply(comm.WithSetting("btl_vader_single_copy_mechanism", "none"))
 	}

@@ -111,6 +111,21 @@ static void mismatch(void) {
     MPI_Comm_free(&comm);
 }
 
+/* The standard forbids this, but the peers allow it, and mpi4py's stand-in for MPIX_Comm_iagree does it. */
+static void interleaved(void) {
+    for (int turn = 0; turn < 100; turn++) {
+        int sum = turn, greatest = rank, early = rank == turn % ranks;
+        MPI_Request r;
+        if (early)
+            MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &r);
+        MPI_Allreduce(MPI_IN_PLACE, &greatest, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+        if (!early)
+            MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &r);
+        MPI_Wait(&r, MPI_STATUS_IGNORE);
+        CHECK(sum == turn * ranks && greatest == ranks - 1);
+    }
+}
+
 #if MPI_VERSION >= 4
 static void persistent(void) {
     int value = 0, sum;
@@ -136,6 +151,7 @@ int main(void) {
     reductions();
     graph();
     mismatch();
+    interleaved();
 #if MPI_VERSION >= 4
     persistent();
 #endif
