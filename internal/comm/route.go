@@ -23,10 +23,10 @@ type Route struct {
 	Script    Script
 }
 
-// Order is a communicator's count of its collectives.
+// Order is a communicator's count of its blocking collectives.
 type Order struct {
 	Number *uint32 // of the latest
-	Calls  *uint64 // how many were blocking ones
+	Calls  *uint64 // the same, without wrapping
 	Until  uint64  // the first of those that Go must see; 0 for any
 }
 
@@ -52,7 +52,8 @@ type Area struct {
 // a time. If Go takes the lock while one is under way, the engine goes on with the schedule, and C has it no more.
 type Script struct {
 	Steps     []Step
-	Value     []byte // the operand, and then the result; empty if there is no script
+	Value     []byte  // the operand, and then the result; empty if there is no script
+	Number    *uint32 // of the latest nonblocking collective
 	Signature [2]uint64
 	Element   datatype.Element
 	Plane     uint32
@@ -99,7 +100,7 @@ func (r *Route) WantsScript() bool {
 }
 
 // SetScript gives C a schedule that works on a value, and has no call as a step.
-func (r *Route) SetScript(s *Schedule, value []byte, op datatype.Op) {
+func (r *Route) SetScript(s *Schedule, value []byte, op datatype.Op, number *uint32) {
 	e, p := r.context.engine, &r.Script
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -109,6 +110,8 @@ func (r *Route) SetScript(s *Schedule, value []byte, op datatype.Op) {
 	p.Steps, p.Value, p.Element, p.Plane, p.Op, p.schedule = s.Steps, value, s.element, uint32(s.plane), op, s
 	copy(datatype.BytesOf(p.Signature[:]), s.signature[:])
 	p.pinner.Pin(unsafe.SliceData(s.Steps))
+	p.Number = number
+	p.pinner.Pin(number)
 	p.pinner.Pin(&value[0])
 	for _, step := range s.Steps {
 		p.pinner.Pin(step.dst)

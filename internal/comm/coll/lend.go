@@ -9,6 +9,7 @@ import (
 )
 
 // AreaSlot is exported for the C library's fast path, which has twins of the quick calls.
+// Its signatures have no Others, so it needs an engine with LooseOrder.
 type AreaSlot = areaSlot
 
 // Lend follows a blocking call. It lets C do the next of QuickBarrier's and QuickAllreduce's, and of
@@ -47,8 +48,7 @@ func (r *Runner) LendScript(route *comm.Route, size int, element datatype.Elemen
 		Reduction: datatype.Reduction{Op: op, Kernel: op.Kernel(element.Basic()), Unit: int(element.Size)},
 		Does:      comm.Allreduce, Dst: datatype.Raw(value), Src: datatype.Raw(value),
 	}
-	route.Allow(&r.number, &r.blocking, route.Order.Until)
-	route.SetScript(r.prepare(&c), value, op)
+	route.SetScript(r.prepare(&c), value, op, &r.started)
 }
 
 func (r *Runner) planBcast(b *comm.Broadcast) {

@@ -214,7 +214,7 @@ static inline bool start_script(struct muster_lanes *lanes, const struct muster_
     struct muster_slot *s = &lanes->slots[i];
     s->state = MUSTER_SLOT_RUNNING;
     s->next = 0;
-    s->tag = (int)((*route->order.number + 1) & INT32_MAX);
+    s->tag = (int)((*script->number + 1) & INT32_MAX);
     s->buffer = (uintptr_t)dst;
     s->route = (uintptr_t)route;
     lanes->running = i;
@@ -225,7 +225,7 @@ static inline bool start_script(struct muster_lanes *lanes, const struct muster_
         lanes->running = MUSTER_NO_SLOT;
         return false;
     }
-    ++*route->order.number;
+    ++*script->number;
     return s->collective = true;
 }
 

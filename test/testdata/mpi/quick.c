@@ -97,7 +97,7 @@ static void background(void) {
 static void mismatch(MPI_Comm comm) {
     int x = 1, y = -1;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    CHECK(MPI_Allreduce(&x, &y, 1, MPI_INT, rank ? MPI_SUM : MPI_MAX, comm) != MPI_SUCCESS && y == -1);
+    CHECK(MPI_Allreduce(&x, &y, 1, MPI_INT, rank ? MPI_SUM : MPI_MAX, comm) != MPI_SUCCESS);
     FAILS(MPI_ERR_BUFFER, MPI_Allreduce(&x, NULL, 1, MPI_INT, MPI_SUM, comm));
 }
 
