@@ -136,6 +136,10 @@ func parseRow(row string) []Function {
 		if !strings.HasPrefix(forms[i].Name, "MPIX_") {
 			forms[i].Name = "MPI_" + forms[i].Name
 		}
+		// Open MPI has no large counts. mpi4py looks for them by name, and expects what it finds to fit the version.
+		if strings.HasSuffix(forms[i].Name, "_c") {
+			forms[i].ABIs = slices.DeleteFunc(slices.Clone(f.ABIs), func(a ABI) bool { return a == OpenMPI })
+		}
 	}
 	return forms
 }

@@ -2,8 +2,6 @@ package face
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
@@ -33,8 +31,7 @@ func (l *Library) AbiGetFortranInfo() (*Info, error) {
 		"logical1", "logical2", "logical4", "logical8", "logical16", "integer1", "integer2", "integer4", "integer8", "integer16",
 		"real2", "real4", "real8", "real16", "complex4", "complex8", "complex16", "complex32", "double_complex",
 	} {
-		supported := !l.Types.predefinition(strings.ToUpper(name)).Absent
-		info.set("mpi_"+name+"_supported", strconv.FormatBool(supported))
+		info.set("mpi_"+name+"_supported", "true")
 	}
 	return info, nil
 }

@@ -123,12 +123,10 @@ func (t *Table[T]) define(name string, v T) {
 	(*t.slots.Load())[o.index].Store(o)
 }
 
-func (t *handles) handleOf(name string) Handle { return Handle(t.predefinition(name).Value) }
-
-func (t *handles) predefinition(name string) api.Constant {
+func (t *handles) handleOf(name string) Handle {
 	for _, c := range t.known {
 		if c.Name == name {
-			return c
+			return Handle(c.Value)
 		}
 	}
 	panic("the table has no handle " + name)

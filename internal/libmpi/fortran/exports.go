@@ -11,10 +11,16 @@ import (
 
 const generatedC = "/* Code generated from muster's table; DO NOT EDIT. */"
 
+// hasSections reports whether an interface's mpi_f08 passes a descriptor for each buffer.
+func hasSections(abi api.ABI) bool { return abi != api.OpenMPI }
+
 // Header returns binding.h, which tells the code in the folder calls about the plans and an interface.
 func Header(abi api.ABI) string {
 	var t text
 	t.line("%s\n#pragma once\n\n#define MUSTER_ABI_%s 1", generatedC, strings.ToUpper(abi.String()))
+	if hasSections(abi) {
+		t.line("#define MUSTER_SECTIONS 1")
+	}
 	t.line("enum { MUSTER_MAX_ARGUMENTS = %d };", maxArguments)
 	t.line("enum { MUSTER_INDEX_BITS = %d, MUSTER_FIRST_INT = %d };", api.IndexBits, api.FirstInt)
 	t.line("enum muster_event { MUSTER_STARTING = %d, MUSTER_COMPLETING = %d, MUSTER_FREEING = %d };",
@@ -107,13 +113,13 @@ func (t *text) entries(abi api.ABI, r routine) {
 		}
 	}
 	style := "OLD"
-	if abi != api.OpenMPI && r.takes(choice) {
+	if hasSections(abi) && r.takes(choice) {
 		style = "DESCRIBED"
-	} else if r.named("buffer_addr") >= 0 {
+	} else if r.named("buffer_addr", "array_of_errcodes") >= 0 {
 		style = "F08"
 	}
 	if !r.Hidden {
-		names[style] = append(names[style], f08Names(abi, r.specific(abi != api.OpenMPI))...)
+		names[style] = append(names[style], f08Names(abi, r.specific(hasSections(abi)))...)
 	}
 	var parameters, given, lengths []string
 	for i, a := range r.arguments {

@@ -29,7 +29,7 @@ func routines(abi api.ABI) (all []routine, err error) {
 		r, failure := newRoutine(f)
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", f.Name, failure))
-		} else if !r.isLarge() || abi != api.OpenMPI {
+		} else {
 			all = append(all, r)
 		}
 	}

@@ -63,7 +63,7 @@ int main(void) {
     MPI_Get_version(&version, &subversion);
     has_name(MPI_C_FLOAT_COMPLEX, "MPI_C_COMPLEX");
 #ifdef OPEN_MPI
-    CHECK(version == 3 && subversion == 1);
+    CHECK(version == 3 && subversion == 1 && !dlsym(RTLD_DEFAULT, "MPI_Send_c"));
     CHECK(class_of(77) == 77); /* MPI_ERR_REVOKED */
     sums(find("ompi_mpi_short_float"), "MPIX_C_FLOAT16", 0x3c00, 0x4200);
     no_failures();

@@ -200,8 +200,12 @@ void muster_run(const struct muster_plan *plan, enum muster_style style, void *c
     for (int i = 0; i < count; i++)
         before(&call, i);
 
+    int code = MPI_SUCCESS;
+#ifdef MUSTER_SECTIONS
     struct muster_section *sections = NULL;
-    int code = style == MUSTER_DESCRIBED ? muster_sections_before(&call, &sections) : MPI_SUCCESS;
+    if (style == MUSTER_DESCRIBED)
+        code = muster_sections_before(&call, &sections);
+#endif
     const uintptr_t *w = call.words;
     if (code == MPI_SUCCESS)
         code =
@@ -211,8 +215,10 @@ void muster_run(const struct muster_plan *plan, enum muster_style style, void *c
         for (int i = 0; i < count; i++)
             if (plan->arguments[i].passing >= MUSTER_HANDLES_IN)
                 after(&call, i, code);
+#ifdef MUSTER_SECTIONS
     if (sections)
         muster_sections_after(&call, sections, code);
+#endif
     if (given[count])
         *(MPI_Fint *)given[count] = code;
 }

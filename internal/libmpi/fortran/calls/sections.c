@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef MUSTER_SECTIONS
+
 enum { MAX_RANK = 15 };
 
 struct muster_section {
@@ -202,3 +204,5 @@ void muster_sections_after(const struct muster_call *call, struct muster_section
         release(s);
     }
 }
+
+#endif

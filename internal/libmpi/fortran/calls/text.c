@@ -34,29 +34,38 @@ static size_t list_size(size_t n, size_t length) {
 }
 
 /* list_to_c stores pointers to n strings, a null one, and the strings, in list_size bytes that are zero. */
-static char **list_to_c(void *room, const char *first, size_t n, size_t length, size_t apart) {
+static char **list_to_c(void *room, const char *first, size_t n, size_t length, size_t apart, bool keep_leading) {
     char **list = room, *texts = (char *)(list + n + 1);
     for (size_t j = 0; j < n; j++)
-        list[j] = to_c(texts + j * (length + 1), first + j * apart, length, false);
+        list[j] = to_c(texts + j * (length + 1), first + j * apart, length, keep_leading);
     return list;
 }
 
-static char **list(const char *first, size_t n, size_t length) {
-    return list_to_c(muster_allocate(list_size(n, length)), first, n, length, length);
+static char **list(const char *first, size_t n, size_t length, bool keep_leading) {
+    return list_to_c(muster_allocate(list_size(n, length)), first, n, length, length, keep_leading);
 }
 
 /* lists takes a matrix that has a row for each of n commands. */
-static char ***lists(const char *matrix, size_t n, size_t length) {
+static char ***lists(const char *matrix, size_t n, size_t length, bool keep_leading) {
     size_t size = n * sizeof(char **), apart = n * length;
     for (size_t j = 0; j < n; j++)
         size += list_size(until_blank(matrix + j * length, length, apart), length);
     char ***all = muster_allocate(size), *room = (char *)(all + n);
     for (size_t j = 0; j < n; j++) {
         size_t words = until_blank(matrix + j * length, length, apart);
-        all[j] = list_to_c(room, matrix + j * length, words, length, apart);
+        all[j] = list_to_c(room, matrix + j * length, words, length, apart, keep_leading);
         room += list_size(words, length);
     }
     return all;
+}
+
+/* The standard strips the leading blanks of a spawned command's arguments, but MPICH's mpi_f08 does not. */
+static bool keeps_leading(const struct muster_call *call) {
+#ifdef MUSTER_ABI_MPICH
+    return call->style != MUSTER_OLD;
+#else
+    return (void)call, false;
+#endif
 }
 
 /* No function stores a longer string, with its NUL. */
@@ -79,9 +88,11 @@ void muster_text_before(struct muster_call *call, int i) {
     else if (MUSTER_IS(ARGV_NULL, given) || MUSTER_IS(ARGVS_NULL, given) || !muster_is_root(call))
         call->owned[i] = NULL;
     else if (a.passing == MUSTER_ARGVS)
-        call->owned[i] = lists(given, commands, length);
+        call->owned[i] = lists(given, commands, length, keeps_leading(call));
+    else if (a.passing == MUSTER_ARGV)
+        call->owned[i] = list(given, until_blank(given, length, length), length, keeps_leading(call));
     else
-        call->owned[i] = list(given, a.passing == MUSTER_ARGV ? until_blank(given, length, length) : commands, length);
+        call->owned[i] = list(given, commands, length, false);
     call->words[i] = (uintptr_t)call->owned[i];
 }
 
