@@ -95,7 +95,7 @@ func (t *text) f08Module(all []routine) {
 
 // generic returns the name by which mpi_f08 has the routine, if it does.
 func (r routine) generic(all []routine) string {
-	if r.is("Keyval_create", "Keyval_free", "Attr_put", "Attr_get", "Attr_delete") {
+	if r.Hidden || r.is("Keyval_create", "Keyval_free", "Attr_put", "Attr_get", "Attr_delete") {
 		return ""
 	}
 	plain := slices.IndexFunc(all, func(p routine) bool { return p.Name == r.base() })
