@@ -7,17 +7,6 @@ import (
 
 const heatInC = "heat: 256x256 points, 500 steps, peak 0.970519695: ok"
 
-const cxxSource = `#include <iostream>
-#include <mpi.h>
-int main() {
-    int rank;
-    MPI_Init(nullptr, nullptr);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    std::cout << "C++ " << rank << std::endl;
-    return MPI_Finalize();
-}
-`
-
 func TestSourceFilesAreBuiltOnceAndRun(t *testing.T) {
 	s := librarySandbox(t)
 	s.write("counting", "#!/bin/sh\necho built >>builds; exec cc \"$@\"\n")
@@ -28,8 +17,7 @@ func TestSourceFilesAreBuiltOnceAndRun(t *testing.T) {
 	s.leavesNothing()
 
 	needCommand(t, "c++", "g++")
-	s.write("hello.cpp", cxxSource)
-	s.run("mpirun -n 2 hello.cpp").succeeds().prints("C++ 0", "C++ 1")
+	s.run(`mpirun -n 3 "$ROOT/examples/cpp/sort.cpp"`).succeeds().prints("sort: 1048576 of 1048576 keys in place: ok")
 }
 
 func TestCompilerLinks(t *testing.T) {

@@ -59,8 +59,6 @@ func TestFortranBacktraceKeepsTheLine(t *testing.T) {
 	s.run("mpirun -n 1 ./fault 2>&1 | grep -o 'fault.f90:.*' | head -1").prints("fault.f90:9")
 }
 
-const heatInFortran = "heat: 256x256 points, 500 steps, peak 0.970519695: ok"
-
 func TestFortranBuiltForOurs(t *testing.T) { runsInEachBinding(t, cInterfaces[0], "muster fort") }
 
 func TestFortranArraySections(t *testing.T) {
@@ -75,7 +73,7 @@ func TestFortranArraySections(t *testing.T) {
 func TestFortranSourcesAndWrappers(t *testing.T) {
 	needCommand(t, "gfortran", "gfortran")
 	s := librarySandbox(t)
-	s.run(`mpirun -n 3 "$ROOT/examples/fortran/heat.f90"`).succeeds().prints(heatInFortran)
+	s.run(`mpirun -n 3 "$ROOT/examples/fortran/heat.f90"`).succeeds().prints(heatInC)
 	s.write("own.f90", "module own\nend module\nuse own\nprint '(a)', 'own'\nend\n")
 	s.run("mpirun -n 1 own.f90; echo own.*").succeeds().prints("own", "own.f90")
 
@@ -89,7 +87,39 @@ func TestFortranSourcesAndWrappers(t *testing.T) {
 }
 
 func TestFortranSpawns(t *testing.T) {
-	s := withFortran(t, cInterfaces[0], "muster fort")
-	s.run(`./fort -o spawn "$FORTRAN/spawn.F90" && mpirun -H localhost:8 -n 2 ./spawn`).succeeds().prints("ok")
-	s.leavesNothing()
+	for _, with := range []fortranPeer{
+		{cInterfaces[0], "muster fort -DUSE_MPI"}, {cInterfaces[2], "mpifort.mpich -DUSE_MPI_F08 -DKEEPS_BLANKS"},
+	} {
+		t.Run(with.name, func(t *testing.T) {
+			s := withFortran(t, with.cInterface, with.wrapper)
+			s.run(`./fort -o spawn "$FORTRAN/spawn.F90" && mpirun -H localhost:8 -n 2 ./spawn`).succeeds().prints("ok")
+			s.leavesNothing()
+		})
+	}
+}
+
+func TestFortranOnHostsThatLackTheLibrary(t *testing.T) {
+	needCommand(t, "gfortran", "gfortran")
+	private := t.TempDir()
+	hosts := bed(t, "with-hosts", "--local", private, "3")
+	s := librarySandbox(t)
+	s.run(`cp -r "$MUSTER_CACHE" `+private+`; export MUSTER_CACHE=`+private+`/cache
+		mpirun -H node1,node2,node3 --bind-to none "$ROOT/examples/fortran/heat.f90"`, hosts...).
+		succeeds().prints(heatInC)
+}
+
+func TestCMakeFindsFortran(t *testing.T) {
+	needCommand(t, "gfortran", "gfortran")
+	needCommand(t, "cmake", "cmake")
+	s := librarySandbox(t)
+	s.write("CMakeLists.txt", `cmake_minimum_required(VERSION 3.16)
+project(heat Fortran)
+find_package(MPI 5.0 REQUIRED)
+message(STATUS "has ${MPI_Fortran_HAVE_F77_HEADER} ${MPI_Fortran_HAVE_F90_MODULE} ${MPI_Fortran_HAVE_F08_MODULE}")
+add_executable(heat $ENV{ROOT}/examples/fortran/heat.f90)
+target_link_libraries(heat MPI::MPI_Fortran)
+`)
+	s.run(`muster link --compilers bin && PATH=$PWD/bin:$PATH cmake -B build && cmake --build build`).
+		exits(0).shows("has TRUE TRUE TRUE$")
+	s.run("mpirun -n 2 build/heat").succeeds().prints(heatInC)
 }

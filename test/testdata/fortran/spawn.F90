@@ -1,5 +1,4 @@
 ! Commands and their arguments, which only the root passes. Each child sends back its own.
-#define USE_MPI
 #include "binding.inc"
 
 program spawn
@@ -7,7 +6,8 @@ program spawn
   implicit none
   character(len=200) :: self
   character(len=8) :: words(2, 3), heard
-  integer :: parent, children, codes(2), i
+  HANDLE(MPI_Comm) :: parent, children
+  integer :: codes(2), i
   call begin()
   call MPI_Comm_get_parent(parent, e)
   if (parent /= MPI_COMM_NULL) then
@@ -26,7 +26,11 @@ program spawn
   call MPI_Comm_spawn(self, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, children, MPI_ERRCODES_IGNORE, e)
   call hear([character(8) :: ''])
   call MPI_Comm_spawn(self, ['a b', ' c ', '   '], 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, children, codes, e)
+#ifdef KEEPS_BLANKS
+  call hear(['|a b| c'])
+#else
   call hear(['|a b|c'])
+#endif
   words(1, :) = ['1', '2', ' ']
   words(2, :) = ['3', ' ', 'x']
   codes = -1
