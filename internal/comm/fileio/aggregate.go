@@ -27,7 +27,8 @@ type aggregation struct {
 	own    stretch
 	buffer datatype.Buffer
 	shares []share
-	done   int // bytes of own that lie before the next chunk
+	done   int        // bytes of own that lie before the next chunk
+	space  *workspace // nil until this rank has had a chunk
 
 	requests []comm.Request // of this round
 	failure  error          // the disk's. The rounds go on without it, so that no rank is left waiting.
@@ -38,6 +39,9 @@ func (x *transfer) aggregate(own stretch, b datatype.Buffer, shares []share, all
 	a := aggregation{transfer: x, own: own, buffer: b, shares: shares}
 	size, aggregators := x.tuning.chunkSize(all.hi-all.lo), x.file.byTurns[:x.tuning.aggregators]
 	sparse := (all.hi-all.lo)/4 > all.size
+	if x.Write && x.team.Rank() == aggregators[0] && all.size >= all.hi-all.lo {
+		x.file.disk.expect(all.lo, all.hi-all.lo)
+	}
 	for chunk := all.lo / size; chunk*size < all.hi; {
 		mine, local := -1, piece{}
 		for range aggregators {
@@ -58,6 +62,9 @@ func (x *transfer) aggregate(own stretch, b datatype.Buffer, shares []share, all
 		if a.requests = a.requests[:0]; err != nil {
 			return err
 		}
+	}
+	if a.space != nil {
+		a.space.giveBack()
 	}
 	return a.failure
 }
@@ -143,40 +150,42 @@ func (a *aggregation) serve(origin, size int, own piece) error {
 	if len(pieces) == 0 {
 		return err
 	}
-	t, disk := a.team, &a.file.disk
-	t.chunk = resize(t.chunk, size)
+	if a.space == nil {
+		a.space = borrow(size)
+	}
+	t, disk, chunk := a.team, &a.file.disk, a.space.bytes
 	if !a.Write && a.failure == nil {
 		var n int
-		n, a.failure = disk.read(t.chunk[lo:hi], origin+lo)
-		clear(t.chunk[lo+n : hi]) // a hole at the end, which this host has yet to learn of
+		n, a.failure = disk.read(chunk[lo:hi], origin+lo)
+		clear(chunk[lo+n : hi]) // a hole at the end, which this host has yet to learn of
 	}
 	var passing []comm.Request
 	for _, p := range pieces {
 		if p.rank != own.rank {
-			passing = append(passing, a.pass(within(t.chunk, p.layout), p.rank, !a.Write))
+			passing = append(passing, a.pass(within(chunk, p.layout), p.rank, !a.Write))
 		}
 	}
 	if !a.Write {
 		if own.layout != nil {
-			transcribe(own.data, within(t.chunk, own.layout))
+			transcribe(own.data, within(chunk, own.layout))
 		}
 		return t.await(passing)
 	}
 	if own.layout != nil {
-		transcribe(within(t.chunk, own.layout), own.data)
+		transcribe(within(chunk, own.layout), own.data)
 	}
-	t.cover.reset(hi)
+	a.space.cover.reset(hi)
 	for _, p := range pieces {
-		datatype.Buffer{Size: p.layout.Size(), Layout: p.layout}.Pieces(0, p.layout.Size(), t.cover.mark)
+		datatype.Buffer{Size: p.layout.Size(), Layout: p.layout}.Pieces(0, p.layout.Size(), a.space.cover.mark)
 	}
 	// Others wait for this rank's data too, and would do so for as long as the disk takes.
 	if err := cmp.Or(t.await(passing), t.await(a.requests)); err != nil {
 		return err
 	}
 	a.requests = a.requests[:0]
-	for from := t.cover.next(lo, true); from < hi && a.failure == nil; {
-		to := t.cover.next(from, false)
-		a.failure, from = disk.write(t.chunk[from:to], origin+from), t.cover.next(to, true)
+	for from := a.space.cover.next(lo, true); from < hi && a.failure == nil; {
+		to := a.space.cover.next(from, false)
+		a.failure, from = disk.write(chunk[from:to], origin+from), a.space.cover.next(to, true)
 	}
 	return nil
 }

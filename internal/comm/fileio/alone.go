@@ -9,13 +9,6 @@ const (
 	sievePeriod = 8 << 10
 )
 
-func (f *File) stage() *[stageSize]byte {
-	if s, ok := f.stages.Get().(*[stageSize]byte); ok {
-		return s
-	}
-	return new([stageSize]byte)
-}
-
 // moveAlone moves a stretch without other ranks, and returns how much of it the file has.
 func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, err error) {
 	if s.size == 0 {
@@ -29,10 +22,10 @@ func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, er
 	if b.Layout == nil {
 		return f.moveRuns(write, s, b.Bytes())
 	}
-	stage := f.stage()
-	defer f.stages.Put(stage)
+	stage := borrow(stageSize)
+	defer stage.giveBack()
 	for done < s.size {
-		flat := stage[:min(stageSize, s.size-done)]
+		flat := stage.bytes[:min(stageSize, s.size-done)]
 		if write {
 			b.Pack(flat, done)
 		}
@@ -67,15 +60,15 @@ func (f *File) moveRuns(write bool, s stretch, flat []byte) (done int, err error
 
 // sieve reads runs together with the gaps between them.
 func (f *File) sieve(s stretch, b datatype.Buffer) (done int, err error) {
-	stage := f.stage()
-	defer f.stages.Put(stage)
+	stage := borrow(stageSize)
+	defer stage.giveBack()
 	for done < s.size {
 		next := s.part(done, s.size-done)
 		next.size = next.before(s.offset(next.position) + stageSize)
 		lo, hi := next.bounds()
-		n, err := f.disk.read(stage[:hi-lo], lo)
+		n, err := f.disk.read(stage.bytes[:hi-lo], lo)
 		if next.size = next.before(lo + n); next.size > 0 {
-			transcribe(b.Slice(done, next.size), within(stage[:], next.layout(lo)))
+			transcribe(b.Slice(done, next.size), within(stage.bytes, next.layout(lo)))
 		}
 		if done += next.size; err != nil || n < hi-lo {
 			return done, err

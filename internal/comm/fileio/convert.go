@@ -78,11 +78,3 @@ func (x *transfer) convert() (int, error) {
 	}
 	return c.Native.ElementsSize(done), failure
 }
-
-// resize returns n bytes, whatever they hold.
-func resize(b []byte, n int) []byte {
-	if n > cap(b) {
-		return make([]byte, n)
-	}
-	return b[:n]
-}

@@ -8,19 +8,20 @@ import (
 
 const zfsMagic = 0x2fc12fc1
 
-func systemOf(f *os.File) system {
+// systemOf also says whether reserving room speeds a write up.
+func systemOf(f *os.File) (_ system, eager bool) {
 	var s unix.Statfs_t
 	if unix.Fstatfs(int(f.Fd()), &s) != nil {
-		return coherent
+		return coherent, false
 	}
 	switch uint32(s.Type) {
 	case unix.NFS_SUPER_MAGIC:
-		return nfs
+		return nfs, false
 	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfsMagic,
 		unix.TMPFS_MAGIC, unix.RAMFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
-		return local
+		return local, s.Type == unix.EXT4_SUPER_MAGIC
 	}
-	return coherent
+	return coherent, false
 }
 
 // bypassCache is for NFS, where direct I/O needs no alignment.
@@ -40,6 +41,11 @@ func refreshSize(f *os.File) {
 func dropCache(f *os.File) {
 	refreshSize(f)
 	_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) // it fails only for a pipe or a closed file
+}
+
+// reserveUnseen leaves the file's size alone. If there is no room, the write will say so.
+func reserveUnseen(f *os.File, offset, n int) {
+	_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, int64(offset), int64(n))
 }
 
 func reserve(f *os.File, size int) error {

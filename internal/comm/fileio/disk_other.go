@@ -9,8 +9,9 @@ import (
 
 // Elsewhere all ranks are in one process, so no file system needs the care that NFS does.
 
-func systemOf(*os.File) system    { return coherent }
-func bypassCache(*os.File) error  { return errors.ErrUnsupported }
-func refreshSize(*os.File)        {}
-func dropCache(*os.File)          {}
-func reserve(*os.File, int) error { return errors.ErrUnsupported }
+func systemOf(*os.File) (system, bool) { return coherent, false }
+func bypassCache(*os.File) error       { return errors.ErrUnsupported }
+func refreshSize(*os.File)             {}
+func dropCache(*os.File)               {}
+func reserveUnseen(*os.File, int, int) {}
+func reserve(*os.File, int) error      { return errors.ErrUnsupported }

@@ -2,7 +2,6 @@ package fileio
 
 import (
 	"cmp"
-	"sync"
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -27,7 +26,6 @@ type File struct {
 
 	alone, together queue // nonblocking accesses
 	split           atomic.Pointer[splitAccess]
-	stages          sync.Pool // of *[stageSize]byte
 }
 
 var (

@@ -3,7 +3,10 @@ package fileio_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 
@@ -115,6 +118,30 @@ func TestNonblockingCollectivesWaitForNobody(t *testing.T) {
 		check(f.Close())
 		if got := string(must(os.ReadFile(name))); got != "012345678!" {
 			t.Errorf("the file has %q", got)
+		}
+	})
+}
+
+// Nothing is collected meanwhile, so garbage counts too.
+func TestTheHintBoundsTheMemoryOfManyFiles(t *testing.T) {
+	const ranks, hint, size = 2, 1 << 20, 8 << 20
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC() // which drops the spare buffers of other tests
+	job(t, ranks, func(world *core.Comm, name string) {
+		var before, after runtime.MemStats
+		data, run := make([]byte, size), must(datatype.Contiguous(1024, byteType))
+		check(world.Barrier())
+		runtime.ReadMemStats(&before)
+		for range 3 {
+			f := open(world, name, map[string]string{"cb_buffer_size": fmt.Sprint(hint)})
+			setView(f, 1024*world.Rank(), must(datatype.Resized(run, 0, 1024*ranks)))
+			must(f.Do(access(writeTogether, 0, data)))
+			must(f.Do(access(fileio.Way{Collective: true}, 0, data)))
+			check(f.Close())
+		}
+		runtime.ReadMemStats(&after)
+		if each := (after.TotalAlloc - before.TotalAlloc) / ranks; each > 2*hint {
+			t.Errorf("a rank has allocated %d bytes, and the hint is %d", each, hint)
 		}
 	})
 }

@@ -119,6 +119,5 @@ func (f *File) Close() error {
 		}
 		err = f.front.agree(comm.CloseFile, err)
 	}
-	f.front.chunk, f.back.chunk, f.front.cover, f.back.cover = nil, nil, nil, nil
 	return err
 }

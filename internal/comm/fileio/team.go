@@ -16,8 +16,6 @@ import (
 type Team struct {
 	*comm.Context
 	Runner *coll.Runner
-	chunk  []byte // an aggregator's buffer, kept for the next access
-	cover  cover
 }
 
 // The tags of a team's messages.
