@@ -71,7 +71,7 @@ soak:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) library launch sizes
+	bin/bench $(BENCH) library launch sizes files
 
 bench-hosts: build
 	go build -o bin/bench ./bench

@@ -47,10 +47,10 @@ func run() (err error) {
 	}
 	defer func() { _ = os.RemoveAll(o.work) }()
 	suites := map[string]func(options, []contender) ([]row, error){
-		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite,
+		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite, "files": filesSuite,
 	}
 	if flag.NArg() == 0 || o.rounds < 1 {
-		return errors.New("name a suite (library, sizes, launch or hosts), and give at least one round")
+		return errors.New("name a suite (library, sizes, files, launch or hosts), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {

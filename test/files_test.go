@@ -1,0 +1,35 @@
+package test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestHeatRestartsOnOtherRanksAndHosts(t *testing.T) {
+	s := newSandbox(t)
+	want := strings.TrimSpace(s.run("heat -size 300 -steps 30").succeeds().shows("ok$").stdout)
+	s.run("mpirun -n 6 heat -size 300 -steps 10 -checkpoint plate").succeeds()
+	s.run("mpirun -n 2 heat -size 300 -steps 30 -restart plate").succeeds().prints(want)
+	t.Run("three hosts", func(t *testing.T) {
+		s := *s
+		s.T = t
+		s.run(`heat='heat -size 300 -restart plate'
+			mpirun -H node1:2,node2,node3 --bind-to none $heat -steps 20 -checkpoint plate >/dev/null &&
+			mpirun -H node1,node2,node3 $heat -steps 30`, bed(t, "with-hosts", "3")...).succeeds().prints(want)
+	})
+	s.leavesNothing()
+}
+
+// The disk is a small tmpfs in a mount namespace of the test's own.
+func TestAFullDiskKeepsTheLastCheckpoint(t *testing.T) {
+	s := newSandbox(t)
+	if s.run("mkdir disk && unshare -rm mount -t tmpfs none disk").status != 0 {
+		t.Skip("needs to mount a tmpfs in a namespace")
+	}
+	want := strings.TrimSpace(s.run("heat -size 300 -steps 5").succeeds().shows("ok$").stdout)
+	s.run(`mount -t tmpfs -o size=1m none disk && cd disk
+		mpirun -n 4 heat -size 300 -steps 5 -checkpoint plate >/dev/null || exit
+		mpirun -n 4 heat -size 300 -steps 9 -checkpoint plate && exit 3
+		heat -size 300 -steps 5 -restart plate`, "unshare", "-rm").
+		exits(0).says("WriteSubarray: .*no space left on device").prints(want)
+}
