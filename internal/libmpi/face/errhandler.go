@@ -9,11 +9,12 @@ import (
 // Errhandler is an error handler. One that neither returns nor has a function ends the job.
 type Errhandler struct {
 	object
-	returns  bool
-	fortran  bool // the function takes its handle as an integer
-	function Address
-	serves   *handles     // the kind of object that the function takes
-	refs     atomic.Int32 // the program's, and those of the objects that have it
+	adapted
+	returns bool
+	fortran bool         // the function takes its handle as an integer
+	memory  Address      // its handle, if that has to be an address
+	serves  *handles     // the kind of object that the function takes
+	refs    atomic.Int32 // the program's, and those of the objects that have it
 }
 
 func (l *Library) defineErrhandlers() {
@@ -21,6 +22,7 @@ func (l *Library) defineErrhandlers() {
 	l.Errhandlers.define("ERRORS_ARE_FATAL", fatal)
 	l.Errhandlers.define("ERRORS_ABORT", new(Errhandler))
 	l.Errhandlers.define("ERRORS_RETURN", &Errhandler{returns: true})
+	l.defineThrowing()
 	l.initial.Store(fatal)
 }
 
@@ -45,7 +47,7 @@ func (l *Library) createErrhandler(serves *handles, function Address) (*Errhandl
 	if function == 0 {
 		return nil, errNull("the function")
 	}
-	return (&Errhandler{function: function, serves: serves}).hold(), nil
+	return (&Errhandler{adapted: adapted{function: function}, serves: serves}).hold(), nil
 }
 
 func (h *Errhandler) hold() *Errhandler {
@@ -56,6 +58,7 @@ func (h *Errhandler) hold() *Errhandler {
 // release undoes hold.
 func (l *Library) release(h *Errhandler) {
 	if h != nil && h.refs.Add(-1) == 0 && !h.predefined {
+		l.Errhandlers.embodied.Delete(h.handle)
 		l.Errhandlers.remove(&h.object)
 	}
 }

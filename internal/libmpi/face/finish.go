@@ -129,11 +129,14 @@ func (f *Frame) raise(err error) {
 	owner, handler := l.handlerOf(owner)
 	switch {
 	case f.returns || handler.returns:
-	case handler.function == 0:
+	case handler.callback() == 0:
 		l.abort(l.classOf(code), f.describe(err))
 	default:
-		c.Results = [2]uintptr{handler.serves.forCallback(owner.handle, handler.fortran), uintptr(code)}
-		c.Callback, c.Ticket = uintptr(handler.function), 0
-		c.CallbackArgs = [6]uintptr{uintptr(f.results()), uintptr(f.results()) + 8}
+		serves := cmp.Or(handler.serves, &l.Comms.handles) // the one that throws serves all, and needs no handle
+		c.Results = [2]uintptr{serves.forCallback(owner.handle, handler.fortran), uintptr(code)}
+		c.Callback, c.Ticket = uintptr(handler.callback()), 0
+		c.CallbackArgs = [6]uintptr{
+			uintptr(f.results()), uintptr(f.results()) + 8, handler.extra[0], handler.extra[1], uintptr(serves.mark),
+		}
 	}
 }

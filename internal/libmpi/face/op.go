@@ -13,10 +13,10 @@ import (
 // Op is a predefined op, or a function of the program's.
 type Op struct {
 	object
-	op       datatype.Op
-	function Address
-	large    bool // the function takes an MPI_Count
-	fortran  bool // and its handle as an integer
+	adapted
+	op      datatype.Op
+	large   bool // the function takes an MPI_Count
+	fortran bool // and its handle as an integer
 }
 
 func (l *Library) defineOps() {
@@ -35,9 +35,9 @@ func (l *Library) OpCreate(large bool, function Address, commutative bool) (*Op,
 	if function == 0 {
 		return nil, errNull("the function")
 	} else if commutative {
-		return &Op{op: datatype.UserCommutative, function: function, large: large}, nil
+		return &Op{op: datatype.UserCommutative, adapted: adapted{function: function}, large: large}, nil
 	}
-	return &Op{op: datatype.User, function: function, large: large}, nil
+	return &Op{op: datatype.User, adapted: adapted{function: function}, large: large}, nil
 }
 
 // OpCommutative is MPI_Op_commutative.
@@ -73,7 +73,8 @@ func (l *Library) apply(o *Op, t *Type, in, inout uintptr, count int) {
 			n = min(count, math.MaxInt32)
 		}
 		*args = [2]uintptr{uintptr(n), l.Types.forCallback(t.handle, o.fortran)}
-		l.call(o.function, in, inout, uintptr(unsafe.Pointer(&args[0])), uintptr(unsafe.Pointer(&args[1])))
+		l.call(o.function, in, inout, uintptr(unsafe.Pointer(&args[0])), uintptr(unsafe.Pointer(&args[1])),
+			o.extra[0], o.extra[1])
 		in, inout = in+uintptr(n*t.extent()), inout+uintptr(n*t.extent())
 	}
 }

@@ -46,6 +46,8 @@ type handles struct {
 	known []api.Constant // the predefined ones, by index. The first is null.
 	index map[Handle]int // of those
 
+	embodied sync.Map // the objects whose handles are addresses, other than predefined ones
+
 	slots atomic.Pointer[[]atomic.Pointer[object]]
 	mu    sync.Mutex // is held to change the slots
 	free  []int
@@ -83,7 +85,11 @@ func (t *handles) store(a Address, h Handle) { storeInt(a, t.width, int(h)) }
 func (t *handles) find(h Handle) *object {
 	slots, i := *t.slots.Load(), int(h^t.mark)
 	if h>>indexBits != t.mark>>indexBits {
-		i = t.index[h]
+		if i = t.index[h]; i == 0 && h != t.null {
+			found, _ := t.embodied.Load(h)
+			o, _ := found.(*object)
+			return o
+		}
 	}
 	if i >= len(slots) {
 		return nil

@@ -13,6 +13,9 @@ func Front(abi api.ABI) string {
 	t.objects(abi)
 	for number, f := range functionsOf(abi) {
 		t.function(number, f)
+		if abi == api.OpenMPI && f.Form == api.Persistent && !f.Large && f.Params[len(f.Params)-2].Name == "info" {
+			t.earlyNames(f)
+		}
 	}
 	return t.String()
 }
@@ -68,4 +71,11 @@ func (t *text) function(number int, f api.Function) {
 		t.line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
 	}
 	t.line("}\n%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, f.Name), f.Name)
+}
+
+// earlyNames exports a persistent collective as Open MPI 4.1 had it, before it was in the standard.
+func (t *text) earlyNames(f api.Function) {
+	for _, prefix := range []string{"MPIX_", "PMPIX_"} {
+		t.line("%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, prefix+short(f)), f.Name)
+	}
 }

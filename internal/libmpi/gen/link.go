@@ -24,6 +24,7 @@ func Link(abi api.ABI) string {
 	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
 	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
 	t.line("enum { MUSTER_COMM_FACT = %d, MUSTER_TYPE_FACT = %d };", api.CommFact, api.TypeFact)
+	t.line("#define MUSTER_FILE_MARK %#xU\n#define MUSTER_WIN_MARK %#xU", api.HandleMark("file"), api.HandleMark("win"))
 	declared := map[reflect.Type]bool{}
 	t.constant(map[string]int{
 		"Any": comm.Any, "LeastAddress": api.LeastAddress, "PrefetchAhead": shm.PrefetchAhead,
