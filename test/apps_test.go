@@ -47,7 +47,7 @@ var hpccInput = strings.Join(strings.Fields(`title title HPL.out 8  1 200  1 20 
 
 func TestHPCChallenge(t *testing.T) {
 	needCommand(t, "hpcc", "hpcc")
-	onOneHostAndThree(t, func(s *sandbox, flags string, bed []string) {
+	onBothLibraries(t, func(s *sandbox, flags string, bed []string) {
 		s.write("hpccinf.txt", hpccInput)
 		s.run("mpirun "+flags+" hpcc", bed...).succeeds()
 		s.run(`grep -E '^(Success|CommWorldProcs|HPL_N|MPIRandomAccess(_LCG)?_Errors)=|FAILED|Failed' hpccoutf.txt`).
@@ -70,7 +70,7 @@ func TestLAMMPS(t *testing.T) {
 	if len(want) != 6 {
 		reference.fail("want energies at six steps")
 	}
-	onOneHostAndThree(t, func(s *sandbox, flags string, bed []string) {
+	onBothLibraries(t, func(s *sandbox, flags string, bed []string) {
 		r := s.run("mpirun "+flags+melt, bed...).succeeds().shows("^Loop time .* on 4 procs ")
 		if !slices.Equal(energies(r.stdout, -1), want) {
 			r.fail("want the energies\n%s", strings.Join(want, "\n"))
