@@ -102,8 +102,12 @@ const settingUp = 0x80
 
 // provideArea gives all ranks of this host a shared area, or none if any cannot have it.
 func (r *Runner) provideArea(c *Call) error {
+	signature := c.Signature
+	if c.Sides != nil { // a rank that has no part in an intercommunicator's call knows only its kind
+		signature = comm.Signature{Kind: c.Kind, Number: c.Number, Others: c.Others}
+	}
 	if r.area != nil { // another rank may have retired it
-		r.area.signature = c.Signature
+		r.area.signature = signature
 		if err := r.area.post(nil); !errors.Is(err, errRetired) {
 			return err
 		}
@@ -116,7 +120,7 @@ func (r *Runner) provideArea(c *Call) error {
 		room, err = r.areas.reserve(r)
 	}
 	if err == nil {
-		r.area, err = r.openArea(c.Signature, room)
+		r.area, err = r.openArea(signature, room)
 	}
 	r.first = r.first && err != nil && r.area == nil
 	if r.area == nil {

@@ -111,6 +111,24 @@ static void mismatch(void) {
     MPI_Comm_free(&comm);
 }
 
+/* Enough calls for the communicator to get shared memory, and to renew it, while a rank passes nothing at all. */
+static void between_groups(void) {
+    MPI_Comm half, inter;
+    int size, value, root = rank == 0 ? MPI_ROOT : rank % 2 ? 0 : MPI_PROC_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &inter);
+    MPI_Comm_remote_size(inter, &size);
+    for (int turn = 0; turn < 150; turn++) {
+        if (root == MPI_PROC_NULL)
+            MPI_Reduce(NULL, NULL, 0, MPI_BYTE, MPI_OP_NULL, root, inter);
+        else
+            MPI_Reduce(&turn, &value, 1, MPI_INT, MPI_SUM, root, inter);
+        CHECK(rank != 0 || value == turn * size);
+    }
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&half);
+}
+
 /* The standard forbids this, but the peers allow it, and mpi4py's stand-in for MPIX_Comm_iagree does it. */
 static void interleaved(void) {
     for (int turn = 0; turn < 100; turn++) {
@@ -152,6 +170,8 @@ int main(void) {
     graph();
     mismatch();
     interleaved();
+    if (ranks > 1)
+        between_groups();
 #if MPI_VERSION >= 4
     persistent();
 #endif
