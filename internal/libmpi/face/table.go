@@ -46,6 +46,8 @@ type handles struct {
 	known []api.Constant // the predefined ones, by index. The first is null.
 	index handleIndex    // of those
 
+	embodied sync.Map // the objects whose handles are addresses, other than predefined ones
+
 	slots atomic.Pointer[[]atomic.Pointer[object]]
 	mu    sync.Mutex // is held to change the slots
 	free  []int
@@ -80,7 +82,11 @@ func (t *handles) store(a Address, h Handle) { storeInt(a, t.width, int(h)) }
 func (t *handles) find(h Handle) *object {
 	slots, i := *t.slots.Load(), int(h^t.mark)
 	if h>>indexBits != t.mark>>indexBits {
-		i, _ = t.index.find(h)
+		if i, _ = t.index.find(h); i == 0 && h != t.null {
+			found, _ := t.embodied.Load(h)
+			o, _ := found.(*object)
+			return o
+		}
 	}
 	if i >= len(slots) {
 		return nil
@@ -120,12 +126,10 @@ func (t *Table[T]) define(name string, v T) {
 	(*t.slots.Load())[o.index].Store(o)
 }
 
-func (t *handles) handleOf(name string) Handle { return Handle(t.predefinition(name).Value) }
-
-func (t *handles) predefinition(name string) api.Constant {
+func (t *handles) handleOf(name string) Handle {
 	for _, c := range t.known {
 		if c.Name == name {
-			return c
+			return Handle(c.Value)
 		}
 	}
 	panic("the table has no handle " + name)
