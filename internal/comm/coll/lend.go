@@ -44,7 +44,7 @@ func (r *Runner) LendScript(route *comm.Route, size int, element datatype.Elemen
 	}
 	value := datatype.Aligned(size)
 	c := Call{
-		Signature: comm.Signature{Kind: comm.Allreduce, Length: int64(size), Element: element, Op: op},
+		Signature: comm.Signature{Kind: comm.Allreduce | comm.Nonblocking, Length: int64(size), Element: element, Op: op},
 		Reduction: datatype.Reduction{Op: op, Kernel: op.Kernel(element.Basic()), Unit: int(element.Size)},
 		Does:      comm.Allreduce, Dst: datatype.Raw(value), Src: datatype.Raw(value),
 	}
