@@ -96,6 +96,7 @@ func TestDims(t *testing.T) {
 	}{
 		{6, []int{0, 0}, []int{3, 2}}, {7, []int{0, 0}, []int{7, 1}}, {6, []int{0, 3, 0}, []int{2, 3, 1}},
 		{72, []int{0, 0}, []int{9, 8}}, {4096, []int{0, 0, 0}, []int{16, 16, 16}}, {4, []int{2, 2}, []int{2, 2}},
+		{98784, []int{0, 0, 0, 0, 0}, []int{14, 14, 9, 8, 7}},
 	} {
 		check(t, mpi.Dims(c.size, c.dims))
 		wantInts(t, "dims", c.dims, c.want...)

@@ -213,7 +213,7 @@ func (e *Engine) accept(o *op, a *arrival) {
 		if o.err = o.checkSigned(a); o.err != nil {
 			b.Size = 0
 		}
-	case s.Size > 0 && s.Element != b.Element && !s.Element.Matches(b.Element):
+	case s.Size > 0 && s.Element != b.Element && !b.Takes(s.Element, s.Size):
 		b.Size, o.err = 0, errclass.Type.Errorf("rank %d sent %v, and the buffer holds %v", s.Source, s.Element, b.Element)
 	case s.Size > b.Size:
 		o.err = errclass.Truncate.Errorf("rank %d sent %d elements, and the buffer holds %d",

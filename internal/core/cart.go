@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -36,8 +35,8 @@ func Dims(size int, dims []int) error {
 	return nil
 }
 
-// balanced returns count falling factors of n, whose first and last are as close as can be, and then as
-// great. It is nil if there are none.
+// balanced returns count falling factors of n, whose first and last are as close as can be, and of which
+// then the least are as great as can be. It is nil if there are none.
 func balanced(n, count int) (best []int) {
 	if count == 0 && n == 1 {
 		return []int{}
@@ -57,10 +56,12 @@ func balanced(n, count int) (best []int) {
 			case f > most || f > left:
 				return
 			case left%f != 0 || last > f || rest == 0 && f != left:
-			case best != nil && cmp.Or(cmp.Compare(factors[0]-last, best[0]-best[count-1]), cmp.Compare(best[0], factors[0])) >= 0:
+			case best != nil && factors[0]-last > best[0]-best[count-1]:
 				return
 			case rest == 0:
-				best = slices.Clone(factors)
+				if best == nil || factors[0]-f < best[0]-best[count-1] || greaterFromTheEnd(factors, best) {
+					best = slices.Clone(factors)
+				}
 			default:
 				fill(i+1, left/f, f)
 			}
@@ -70,6 +71,15 @@ func balanced(n, count int) (best []int) {
 		fill(0, n, n)
 	}
 	return best
+}
+
+func greaterFromTheEnd(a, b []int) bool {
+	for i, x := range slices.Backward(a) {
+		if x != b[i] {
+			return x > b[i]
+		}
+	}
+	return false
 }
 
 // divisors returns those of n, rising.

@@ -54,9 +54,26 @@ func (b Buffer) Overlaps(c Buffer) bool {
 	return x < y+uintptr(c.Size) && y < x+uintptr(b.Size) && b.Size > 0 && c.Size > 0 && b.Layout == nil && c.Layout == nil
 }
 
+// BeginsWith reports whether two buffers have the same first byte, whatever their layouts.
+func (b Buffer) BeginsWith(c Buffer) bool { return b.Size > 0 && c.Size > 0 && b.first() == c.first() }
+
+func (b Buffer) first() uintptr {
+	if b.Layout == nil {
+		return uintptr(b.Base)
+	}
+	var at int
+	b.Pieces(0, 1, func(displacement, _ int) { at = displacement })
+	return uintptr(b.Base) + uintptr(at)
+}
+
 // Same reports whether two buffers are the same bytes in the same order.
 func (b Buffer) Same(c Buffer) bool {
 	return b.Base == c.Base && b.Size == c.Size && b.Layout == c.Layout
+}
+
+// Takes reports whether b may receive n bytes of another element. They must not end within a number that lies among gaps.
+func (b *Buffer) Takes(e Element, n int) bool {
+	return e.Matches(b.Element) && (b.Layout == nil || b.Element.Basic().pair() != 0 || n%int(b.Element.Size) == 0)
 }
 
 // Pack fills dst with the packed form from an offset on, which must reach that far.

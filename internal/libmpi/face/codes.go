@@ -14,6 +14,7 @@ import (
 type errorCodes struct {
 	mu    sync.Mutex
 	added map[int]addedCode
+	inUse int   // all codes up to this are
 	last  int32 // the attribute MPI_LASTUSEDCODE, whose address the program has
 
 	naming sync.Once
@@ -113,7 +114,7 @@ func (l *Library) addCode(class int) int {
 	c := &l.codes
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	code := l.constant("ERR_LASTCODE") + 1
+	code := max(c.inUse, l.constant("ERR_LASTCODE")) + 1
 	for ; c.added[code].class != 0; code++ {
 	}
 	if class == 0 {
@@ -123,7 +124,7 @@ func (l *Library) addCode(class int) int {
 		c.added = map[int]addedCode{}
 	}
 	c.added[code] = addedCode{class: class}
-	c.last = max(c.last, int32(class))
+	c.inUse, c.last = code, max(c.last, int32(class))
 	return code
 }
 
@@ -189,6 +190,7 @@ func (l *Library) removeCode(code int, isClass bool) error {
 			}
 		}
 		delete(l.codes.added, code)
+		l.codes.inUse = min(l.codes.inUse, code-1)
 		if isClass {
 			l.noteLastClass()
 		}

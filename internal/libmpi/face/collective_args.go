@@ -148,7 +148,7 @@ var errAliased = errclass.Buffer.Errorf("the two buffers overlap; to work in pla
 // apart deals with buffers that overlap although the program has not asked to work in place. Open MPI
 // lets that pass, so programs that were built with it do it, and they get the result that they mean.
 func (l *Library) apart(k *collectiveCall, form Form) {
-	if k.err != nil || !k.Dst.Overlaps(k.Src) {
+	if k.err != nil || !k.Dst.Overlaps(k.Src) && !k.Dst.BeginsWith(k.Src) {
 		return
 	}
 	if form == Persistent || l.setup.ABI != api.OpenMPI {

@@ -18,7 +18,6 @@ type Comm struct {
 	hints         hints
 	buffer        attachedBuffer
 	sessionBuffer *attachedBuffer // nil unless it comes from a session
-	handlerChosen atomic.Bool     // the program has set its error handler
 	lent          atomic.Bool     // it has been offered to the fast path
 	route         atomic.Pointer[comm.Route]
 }
@@ -38,6 +37,7 @@ func (l *Library) newComm(made *core.Comm, handler *Errhandler) *Comm {
 func (l *Library) defineComm(name string, made *core.Comm) {
 	c := &Comm{Comm: made}
 	c.errhandler.Store(l.initial.Load())
+	c.defers.Store(true)
 	c.SetName("MPI_" + name)
 	l.Comms.define(name, c)
 	l.publish(c.handle, api.CommFact, c.Rank(), c.Size())
@@ -49,6 +49,7 @@ func (l *Library) child(c *Comm) func(*core.Comm, error) (*Comm, error) {
 		child := l.newComm(made, c.errhandler.Load())
 		if child != nil {
 			child.sessionBuffer = c.sessionBuffer
+			child.defers.Store(c.defers.Load())
 		}
 		return child, err
 	}

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // Errhandler is an error handler. One that neither returns nor has a function ends the job.
@@ -28,12 +29,13 @@ func (l *Library) defineErrhandlers() {
 
 // handlerOf returns the handler for an error on an object, which may be nil, and the object that it is called with.
 // MPI 4.0 moved errors on no object from the world to MPI_COMM_SELF, and programs of either age set only one.
+// MPICH, against the standard, does the same for an object whose handler has not been chosen.
 func (l *Library) handlerOf(o *object) (*object, *Errhandler) {
-	if o != nil {
+	if o != nil && (l.setup.ABI != api.MPICH || o.predefined || !o.defers.Load()) {
 		return o, o.errhandler.Load()
 	}
 	c := l.Comms.named("COMM_SELF")
-	if c != nil && !c.handlerChosen.Load() {
+	if c != nil && c.defers.Load() {
 		c = l.Comms.named("COMM_WORLD")
 	}
 	if c == nil {
@@ -68,6 +70,7 @@ func (l *Library) setErrhandler(kind *handles, o *object, h *Errhandler) error {
 	if h.function != 0 && h.serves != kind {
 		return errclass.Arg.Errorf("the handler has been made for a %s", h.serves.known[0].Type)
 	}
+	o.defers.Store(false)
 	l.release(o.errhandler.Swap(h.hold()))
 	return nil
 }
@@ -84,7 +87,6 @@ func (l *Library) CommGetErrhandler(c *Comm) (*Errhandler, error) {
 
 // CommSetErrhandler is MPI_Comm_set_errhandler.
 func (l *Library) CommSetErrhandler(c *Comm, h *Errhandler) error {
-	c.handlerChosen.Store(true)
 	return l.setErrhandler(&l.Comms.handles, &c.object, h)
 }
 

@@ -24,6 +24,7 @@ type object struct {
 	predefined bool
 	self       any                        // what it is part of
 	errhandler atomic.Pointer[Errhandler] // nil unless it is a communicator, file, session or window
+	defers     atomic.Bool                // the program has chosen no handler for it; see handlerOf
 }
 
 func (o *object) base() *object { return o }

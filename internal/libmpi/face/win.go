@@ -67,6 +67,7 @@ func (l *Library) newWin(c *Comm, info *Info, p rma.Part, base Address) (*Win, e
 		w.unit = int32(l.undefined)
 	}
 	w.errhandler.Store(l.Errhandlers.named("ERRORS_ARE_FATAL").hold())
+	w.defers.Store(true)
 	if p.Alignment != 0 {
 		w.hints.given.set("mpi_minimum_memory_alignment", alignment)
 	}
