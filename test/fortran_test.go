@@ -88,7 +88,7 @@ func TestFortranSourcesAndWrappers(t *testing.T) {
 
 func TestFortranSpawns(t *testing.T) {
 	for _, with := range []fortranPeer{
-		{cInterfaces[0], "muster fort -DUSE_MPI"}, {cInterfaces[2], "mpifort.mpich -DUSE_MPI_F08 -DKEEPS_BLANKS"},
+		{cInterfaces[0], "muster fort -DUSE_MPI"}, {cInterfaces[2], "mpifort.mpich -DUSE_MPI_F08"},
 	} {
 		t.Run(with.name, func(t *testing.T) {
 			s := withFortran(t, with.cInterface, with.wrapper)

@@ -26,7 +26,7 @@ program spawn
   call MPI_Comm_spawn(self, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, children, MPI_ERRCODES_IGNORE, e)
   call hear([character(8) :: ''])
   call MPI_Comm_spawn(self, ['a b', ' c ', '   '], 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, children, codes, e)
-#ifdef KEEPS_BLANKS
+#ifdef USE_MPI_F08
   call hear(['|a b| c'])
 #else
   call hear(['|a b|c'])

@@ -59,15 +59,6 @@ static char ***lists(const char *matrix, size_t n, size_t length, bool keep_lead
     return all;
 }
 
-/* The standard strips the leading blanks of a spawned command's arguments, but MPICH's mpi_f08 does not. */
-static bool keeps_leading(const struct muster_call *call) {
-#ifdef MUSTER_ABI_MPICH
-    return call->style != MUSTER_OLD;
-#else
-    return (void)call, false;
-#endif
-}
-
 /* No function stores a longer string, with its NUL. */
 enum { LONGEST = MPI_MAX_LIBRARY_VERSION_STRING + MPI_MAX_INFO_VAL + MPI_MAX_PORT_NAME };
 
@@ -81,6 +72,8 @@ void muster_text_before(struct muster_call *call, int i) {
         return;
     }
     size_t length = length_of(call, i), commands = (MPI_Fint)call->words[0] > 0 ? call->words[0] : 0;
+    /* The standard strips the leading blanks of a command's arguments, but neither peer's mpi_f08 does. */
+    const bool keep_leading = call->style != MUSTER_OLD;
     if (a.passing == MUSTER_TEXT_IN)
         call->owned[i] = to_c(muster_allocate(length + 1), given, length, a.detail);
     else if (a.passing == MUSTER_TEXT_OUT)
@@ -88,9 +81,9 @@ void muster_text_before(struct muster_call *call, int i) {
     else if (MUSTER_IS(ARGV_NULL, given) || MUSTER_IS(ARGVS_NULL, given) || !muster_is_root(call))
         call->owned[i] = NULL;
     else if (a.passing == MUSTER_ARGVS)
-        call->owned[i] = lists(given, commands, length, keeps_leading(call));
+        call->owned[i] = lists(given, commands, length, keep_leading);
     else if (a.passing == MUSTER_ARGV)
-        call->owned[i] = list(given, until_blank(given, length, length), length, keeps_leading(call));
+        call->owned[i] = list(given, until_blank(given, length, length), length, keep_leading);
     else
         call->owned[i] = list(given, commands, length, false);
     call->words[i] = (uintptr_t)call->owned[i];
