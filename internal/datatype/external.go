@@ -1,6 +1,9 @@
 package datatype
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // This file converts between the packed form and external32, which is big-endian and has sizes of its own.
 
@@ -43,7 +46,7 @@ func (t *Type) ExternalSize() (size int) {
 
 // ToExternal fills external with count packed items.
 func (t *Type) ToExternal(external, packed []byte, count int) {
-	t.eachNumber(external, packed, count, func(b Basic, external, packed []byte) {
+	t.eachNumber(external, packed, count, reverseEach, func(b Basic, external, packed []byte) {
 		if b == Float80 || b == Complex160 {
 			binary128.encode(external, extended.decode(packed))
 		} else {
@@ -55,7 +58,8 @@ func (t *Type) ToExternal(external, packed []byte, count int) {
 
 // FromExternal undoes ToExternal.
 func (t *Type) FromExternal(packed, external []byte, count int) {
-	t.eachNumber(external, packed, count, func(b Basic, external, packed []byte) {
+	back := func(external, packed []byte, size int) { reverseEach(packed, external, size) }
+	t.eachNumber(external, packed, count, back, func(b Basic, external, packed []byte) {
 		n := copy(packed, external)
 		slices.Reverse(packed[:n])
 		if b == Float80 || b == Complex160 {
@@ -69,16 +73,34 @@ func (t *Type) FromExternal(packed, external []byte, count int) {
 	})
 }
 
-// eachNumber calls convert with the two forms of each scalar, or of each half of a complex one.
-func (t *Type) eachNumber(external, packed []byte, count int, convert func(b Basic, external, packed []byte)) {
+// eachNumber calls convert with the two forms of each scalar, or of each half of a complex one. Runs of the
+// usual numbers, which only change their byte order, go to bulk.
+func (t *Type) eachNumber(external, packed []byte, count int,
+	bulk func(external, packed []byte, size int), convert func(b Basic, external, packed []byte),
+) {
 	t.leaves(count, func(scalar *Type, count int) {
 		theirs, ours := scalar.scalarExternal(), scalar.size
 		if b := scalar.basic; b == Complex64 || b == Complex128 || b >= Complex32 {
 			theirs, ours, count = theirs/2, ours/2, 2*count
+		}
+		if n := count * ours; theirs == ours && (ours == 4 || ours == 8) {
+			bulk(external[:n], packed[:n], ours)
+			external, packed = external[n:], packed[n:]
+			return
 		}
 		for range count {
 			convert(scalar.basic, external[:theirs], packed[:ours])
 			external, packed = external[theirs:], packed[ours:]
 		}
 	})
+}
+
+// reverseEach copies numbers of 4 or 8 bytes into the other byte order.
+func reverseEach(dst, src []byte, size int) {
+	for i := 0; size == 4 && i < len(src); i += 4 {
+		binary.BigEndian.PutUint32(dst[i:], binary.LittleEndian.Uint32(src[i:]))
+	}
+	for i := 0; size == 8 && i < len(src); i += 8 {
+		binary.BigEndian.PutUint64(dst[i:], binary.LittleEndian.Uint64(src[i:]))
+	}
 }
