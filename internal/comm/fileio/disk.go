@@ -54,9 +54,24 @@ func classify(err error) error {
 	return class.Errorf("%w", err)
 }
 
+// withFreshNames tries again if a file is missing, since an NFS client remembers that for up to a minute after another
+// host has made the file.
+func withFreshNames(name string, try func() error) error {
+	err := try()
+	if errors.Is(err, syscall.ENOENT) {
+		refreshFolders(name)
+		err = try()
+	}
+	return err
+}
+
 // open also returns the file's size, and the unit in which its file system likes to be written.
 func (d *disk) open(name string, flag int, permissions os.FileMode, manyHosts bool) (size, unit int, err error) {
-	if d.file, err = os.OpenFile(name, flag, permissions); err != nil {
+	err = withFreshNames(name, func() (err error) {
+		d.file, err = os.OpenFile(name, flag, permissions)
+		return err
+	})
+	if err != nil {
 		return 0, 0, classify(err)
 	}
 	info, err := d.file.Stat()
@@ -164,7 +179,7 @@ func (d *disk) close() (err error) {
 
 // Delete removes a file.
 func Delete(name string) error {
-	if err := syscall.Unlink(name); err != nil {
+	if err := withFreshNames(name, func() error { return syscall.Unlink(name) }); err != nil {
 		return classify(&os.PathError{Op: "remove", Path: name, Err: err})
 	}
 	return nil

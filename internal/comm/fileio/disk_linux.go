@@ -2,6 +2,7 @@ package fileio
 
 import (
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,6 +37,14 @@ func bypassCache(f *os.File) error {
 // refreshSize has the kernel ask the server. If that fails, so does the stat that follows.
 func refreshSize(f *os.File) {
 	_ = unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH|unix.AT_STATX_FORCE_SYNC, unix.STATX_SIZE, new(unix.Statx_t))
+}
+
+// refreshFolders has the kernel ask whether those on a path have changed, upon which it forgets their names.
+func refreshFolders(path string) {
+	if folder := filepath.Dir(path); folder != path {
+		refreshFolders(folder)
+		_ = unix.Statx(unix.AT_FDCWD, folder, unix.AT_STATX_FORCE_SYNC, unix.STATX_MTIME, new(unix.Statx_t))
+	}
 }
 
 func dropCache(f *os.File) {
