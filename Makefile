@@ -1,4 +1,4 @@
-.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak bench bench-hosts
+.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak apps bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -67,6 +67,12 @@ LAUNCHES ?= 2000
 SEED ?= 1
 soak:
 	go test ./test -v -count=1 -timeout=0 -run '^TestSoak' -soak=$(LAUNCHES) -soak.seed=$(SEED)
+
+# Runs Debian's builds of large applications on their own MPI and on ours, compares the results and prints the times.
+# It names the packages that are missing. With MUSTER_BEDS=1 it also runs them on three hosts, and tries NFS.
+ROUNDS ?= 3
+apps:
+	go test ./test -v -count=1 -timeout=0 -run '^Test(Applications|FilesOnNFS)' -apps=$(ROUNDS)
 
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library

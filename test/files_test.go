@@ -33,3 +33,20 @@ func TestAFullDiskKeepsTheLastCheckpoint(t *testing.T) {
 		heat -size 300 -steps 5 -restart plate`, "unshare", "-rm").
 		exits(0).says("WriteSubarray: .*no space left on device").prints(want)
 }
+
+// Each host has a mount, and so a cache, of its own. One host's writes stay in its cache until it syncs.
+func TestFilesOnNFS(t *testing.T) {
+	if *appRounds < 1 {
+		t.Skip("takes a minute; run `make apps`")
+	}
+	for _, version := range []string{"3", "4.2"} {
+		t.Run(version, func(t *testing.T) {
+			hosts, s := bed(t, "with-nfs", version, "3"), onOurLibrary(t, cInterfaces[0])
+			s.run(`./cc -o program "$PROGRAMS/file_caches.c"`).succeeds()
+			s.run(`on() { echo -H $1 -n 1 -wdir /mnt/$1 $PWD/program; }
+				mpirun --libmpi muster $(on node1) : $(on node2) : $(on node3) &&
+				! mpirun -n 2 heat -size 1100 -steps 0 -checkpoint /mnt/node1/plate`, hosts...).
+				exits(0).prints("ok").says("no space left on device")
+		})
+	}
+}
