@@ -75,9 +75,9 @@ func (r *Runner) Stop() error {
 
 var (
 	errClosed     = errclass.CommFreed.Errorf("the communicator has been closed")
-	errConcurrent = errclass.NotSame.Errorf("two goroutines have been in this communicator's collectives at once, " +
-		"so the ranks may have paired their calls wrongly; " +
-		"call collectives one at a time, or give each goroutine a Dup")
+	errConcurrent = errclass.NotSame.Errorf("two goroutines or threads have been in this communicator's " +
+		"collectives at once, so the ranks may have paired their calls wrongly; " +
+		"call collectives one at a time, or give each of them a duplicate of the communicator")
 )
 
 // begin takes the communicator's turn, and gives a call its place in the order. If it returns nil, end must follow.
