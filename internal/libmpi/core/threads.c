@@ -18,7 +18,7 @@ int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 
 /* All below is guarded by this, which is held until the new thread has settled. */
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
-static int started;
+static int started, borrowed;
 static cpu_set_t home[16];
 static bool has_home, unanswered;
 static sem_t begun, settled;
@@ -34,12 +34,12 @@ static const size_t largest_stack = 8 << 20;
 static const unsigned long monitor_slack = 20 * 1000 * 1000;
 
 /* Go unblocks some signals on its threads, and so they would get those that the program has blocked in order to wait
- * for them. A thread's mask can be changed from outside only by a handler. So each thread begins with a SIGPROF
- * pending, which is among those signals, and which debuggers pass in silence. */
+ * for them. A thread's mask can be changed from outside only by a handler. So each thread begins with one of those
+ * signals pending, whose handler is borrowed meanwhile. */
 static void block_again(int number, siginfo_t *info, void *context) {
     (void)number, (void)info;
     if (!pthread_equal(pthread_self(), newcomer))
-        return; /* a profiler loses a sample */
+        return;
     /* With the faults blocked too, one ends the process at once, and no handler overruns a goroutine's small stack. */
     const int signals[] = {SIGCHLD, SIGPROF, SIGRTMIN, SIGSTKFLT, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
@@ -60,7 +60,7 @@ static void *begin(void *arg) {
 #endif
     newcomer = pthread_self();
     if (!unanswered)
-        pthread_kill(pthread_self(), SIGPROF);
+        pthread_kill(pthread_self(), borrowed);
     sem_post(&begun);
     return run(arg);
 }
@@ -97,6 +97,13 @@ HIDDEN void __wrap_free(void *memory) {
         __real_free(memory);
 }
 
+/* muster_between_threads runs a function while no handler is borrowed. */
+void muster_between_threads(void (*function)(void)) {
+    pthread_mutex_lock(&starting);
+    function();
+    pthread_mutex_unlock(&starting);
+}
+
 /* The linker sends Go's calls of pthread_create here. All signals are blocked. */
 HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *arg) {
     int saved = errno;
@@ -108,7 +115,10 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, 
     }
     struct sigaction ours = {.sa_sigaction = block_again, .sa_flags = SA_SIGINFO | SA_RESTART}, theirs, meanwhile;
     sigfillset(&ours.sa_mask);
-    sigaction(SIGPROF, &ours, &theirs);
+    /* Debuggers pass SIGPROF in silence, but a profiler must keep it. Nothing uses SIGSTKFLT. */
+    sigaction(SIGPROF, NULL, &theirs);
+    borrowed = theirs.sa_handler == SIG_DFL || theirs.sa_handler == SIG_IGN ? SIGPROF : SIGSTKFLT;
+    sigaction(borrowed, &ours, &theirs);
 
     __real_free(atomic_exchange(&unfreed, NULL));
     next_run = run;
@@ -119,11 +129,11 @@ HIDDEN int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, 
     }
 
     if (unanswered)
-        sigaction(SIGPROF, &(struct sigaction){.sa_handler = SIG_IGN}, &meanwhile); /* which discards ours */
+        sigaction(borrowed, &(struct sigaction){.sa_handler = SIG_IGN}, &meanwhile); /* which discards ours */
     else
-        sigaction(SIGPROF, &theirs, &meanwhile);
+        sigaction(borrowed, &theirs, &meanwhile);
     if (unanswered || meanwhile.sa_sigaction != block_again)
-        sigaction(SIGPROF, meanwhile.sa_sigaction == block_again ? &theirs : &meanwhile, NULL);
+        sigaction(borrowed, meanwhile.sa_sigaction == block_again ? &theirs : &meanwhile, NULL);
     pthread_mutex_unlock(&starting);
     errno = saved;
     return failure;

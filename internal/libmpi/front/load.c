@@ -46,6 +46,17 @@ static bool wait_for_word(uint32_t *word, long nanoseconds) {
     return true;
 }
 
+/* Go takes some signals as it is loaded, and changes the flags of all other handlers. */
+static struct sigaction before[NSIG];
+
+static void restore_handlers(void) {
+    struct sigaction after;
+    for (int s = 1; s < NSIG; s++)
+        if (sigaction(s, NULL, &after) == 0 &&
+            (after.sa_handler != before[s].sa_handler || after.sa_flags != before[s].sa_flags))
+            sigaction(s, &before[s], NULL);
+}
+
 /* open_core opens libmuster.so, which lies beside this front. */
 static void *open_core(void) {
     static const char name[] = "libmuster.so";
@@ -55,18 +66,13 @@ static void *open_core(void) {
         muster_fail("cannot load muster's library: its folder has gone");
     memcpy(strrchr(path, '/') + 1, name, sizeof name);
 
-    /* Go takes some signals as it is loaded, and changes the flags of all other handlers. */
-    static struct sigaction before[NSIG], after;
     for (int s = 1; s < NSIG; s++)
         sigaction(s, NULL, &before[s]);
     void *core = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!core)
         muster_fail("cannot load muster's library: %s", dlerror());
     ((void (*)(void))dlsym(core, "muster_await"))();
-    for (int s = 1; s < NSIG; s++)
-        if (sigaction(s, NULL, &after) == 0 &&
-            (after.sa_handler != before[s].sa_handler || after.sa_flags != before[s].sa_flags))
-            sigaction(s, &before[s], NULL);
+    ((void (*)(void (*)(void)))dlsym(core, "muster_between_threads"))(restore_handlers);
     return core;
 }
 

@@ -65,6 +65,21 @@ static void blocked_signals_wait(void) {
     }
 }
 
+static int is_as(int number, const struct sigaction *before) {
+    const int flags = SA_ONSTACK | SA_RESTART | SA_SIGINFO;
+    struct sigaction now;
+    return sigaction(number, NULL, &now) != 0 ||
+           (now.sa_handler == before->sa_handler && (now.sa_flags & flags) == (before->sa_flags & flags));
+}
+
+/* The library borrows an unused SIGPROF for as long as it takes to start a thread, which it may be doing now. */
+static int is_given_back(const struct sigaction *before) {
+    for (int tries = 0; tries < 20000; tries++, usleep(1000))
+        if (is_as(SIGPROF, before))
+            return 1;
+    return 0;
+}
+
 int main(void) {
     sigset_t mask, mask_after;
     sigemptyset(&mask);
@@ -75,17 +90,15 @@ int main(void) {
     (void)signal(SIGUSR2, handle);
     (void)signal(SIGBUS, handle);
     (void)signal(SIGHUP, SIG_IGN);
-    static struct sigaction before[NSIG], after;
+    static struct sigaction before[NSIG];
     for (int s = 1; s < NSIG; s++)
         sigaction(s, NULL, &before[s]);
 
     begin(MPI_THREAD_SERIALIZED);
     pthread_sigmask(SIG_BLOCK, NULL, &mask_after);
     for (int s = 1; s < NSIG; s++) {
-        const int flags = SA_ONSTACK | SA_RESTART | SA_SIGINFO;
         CHECK(sigismember(&mask, s) == sigismember(&mask_after, s));
-        if (sigaction(s, NULL, &after) == 0)
-            CHECK(after.sa_handler == before[s].sa_handler && (after.sa_flags & flags) == (before[s].sa_flags & flags));
+        CHECK(s == SIGPROF ? is_given_back(&before[s]) : is_as(s, &before[s]));
     }
     handlers_interrupt_calls();
     blocked_signals_wait();

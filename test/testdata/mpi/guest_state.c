@@ -18,6 +18,10 @@ struct state {
     cpu_set_t cpus;
 };
 
+static volatile sig_atomic_t samples;
+
+static void sample(int number) { samples += number == SIGPROF; }
+
 static struct state state(void) {
     struct state s = {errno, fegetround(), fegetexcept(), 0, prctl(PR_GET_TIMERSLACK), 0, NULL, {{0}}};
     s.raised = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
@@ -32,6 +36,9 @@ static struct state state(void) {
 
 static void check_state(struct state before) {
     struct state now = state();
+    struct sigaction profiler;
+    sigaction(SIGPROF, NULL, &profiler);
+    CHECK(profiler.sa_handler == sample && !(profiler.sa_flags & SA_ONSTACK) && samples == 0);
     CHECK(now.error == before.error && now.slack == before.slack && now.files == before.files);
     CHECK(now.rounding == before.rounding && now.traps == before.traps && now.raised == before.raised);
     CHECK(now.signal_stack == before.signal_stack && CPU_EQUAL(&now.cpus, &before.cpus));
@@ -98,6 +105,7 @@ int main(void) {
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = 200;
     setrlimit(RLIMIT_NOFILE, &files);
+    sigaction(SIGPROF, &(struct sigaction){.sa_handler = sample}, NULL);
     fesetround(FE_UPWARD);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
     setenv("OMPI_MCA_mpi_initial_errhandler", "mpi_errors_return", 1); /* which Go's own getenv would miss */
@@ -119,6 +127,7 @@ int main(void) {
     threads_come_and_go(500);
     CHECK(status_field("VmRSS:") - kibibytes < 2000 && status_field("Threads:") - threads < 10);
 
+    CHECK(setgid(getgid()) == 0); /* for which glibc signals every thread, and waits */
     children_run();
     MPI_Barrier(MPI_COMM_WORLD);
     return end();
