@@ -83,7 +83,7 @@ func TestDocsCommandsRun(t *testing.T) {
 	for _, command := range commands {
 		t.Run(strings.TrimSpace(command), func(t *testing.T) {
 			s := newSandbox(t)
-			if regexp.MustCompile(`--libmpi|muster (cc|c\+\+|fort) |\.(c|f90)\b`).MatchString(command) {
+			if regexp.MustCompile(`--libmpi|muster (cc|c\+\+|fort) |\.(c|cpp|f90)\b`).MatchString(command) {
 				s = librarySandbox(t)
 				s.run(`cp -r "$ROOT/examples" "$ROOT/examples/c/heat.c" .`).succeeds()
 			}
