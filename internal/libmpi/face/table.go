@@ -39,13 +39,14 @@ type Table[T handled] struct{ handles }
 
 // handles is the part of a Table that needs no type.
 type handles struct {
-	l     *Library
-	class errclass.Class
-	width int
-	mark  Handle
-	null  Handle
-	known []api.Constant // the predefined ones, by index. The first is null.
-	index handleIndex    // of those
+	l      *Library
+	class  errclass.Class
+	width  int
+	mark   Handle
+	null   Handle
+	known  []api.Constant // the predefined ones, by index. The first is null.
+	index  handleIndex    // of those
+	byName map[string]Handle
 
 	embodied sync.Map // the objects whose handles are addresses, other than predefined ones
 
@@ -58,10 +59,10 @@ type handles struct {
 
 func (t *handles) open(l *Library, kind string, class errclass.Class, all []api.Constant) {
 	t.l, t.class, t.width, t.mark = l, class, l.setup.ABI.HandleSize(kind), Handle(api.HandleMark(kind))
-	l.tables[kind] = t
+	l.tables[kind], t.byName = t, map[string]Handle{}
 	for _, c := range all {
 		if c.Type == kind {
-			t.known = append(t.known, c)
+			t.known, t.byName[c.Name] = append(t.known, c), Handle(c.Value)
 		}
 	}
 	t.index = newHandleIndex(t.known)
@@ -128,12 +129,11 @@ func (t *Table[T]) define(name string, v T) {
 }
 
 func (t *handles) handleOf(name string) Handle {
-	for _, c := range t.known {
-		if c.Name == name {
-			return Handle(c.Value)
-		}
+	h, ok := t.byName[name]
+	if !ok {
+		panic("the table has no handle " + name)
 	}
-	panic("the table has no handle " + name)
+	return h
 }
 
 // named returns a predefined object, or nil if it does not exist now.
