@@ -17,7 +17,7 @@ const (
 	spinTime   = 300 * time.Microsecond
 	pollBatch  = 128 // polls for one hold of the lock
 	yieldEvery = 8   // batches before other goroutines get a turn
-	yieldTurns = 16  // times that an oversubscribed rank gives up its CPU before it sleeps
+	yieldTurns = 256 // times that an oversubscribed rank gives up its CPU before it sleeps
 )
 
 // waiter is a blocked call. Engine.mu guards it.

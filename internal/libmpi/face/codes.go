@@ -9,6 +9,7 @@ import (
 )
 
 // The library's own error codes are the classes themselves, since many programs compare a code with one.
+// A code thus cannot say which file was missing, so its string tells of the latest error of its class.
 
 // errorCodes are those that the program has added.
 type errorCodes struct {
@@ -17,6 +18,7 @@ type errorCodes struct {
 	inUse int   // all codes up to this are
 	last  int32 // the attribute MPI_LASTUSEDCODE, whose address the program has
 
+	latest sync.Map // for each class, the text of the last error that the library has raised
 	naming sync.Once
 	names  map[int]string // of the predefined classes
 }
@@ -103,7 +105,11 @@ func (l *Library) ErrorClass(code int) (int, error) {
 // ErrorString is MPI_Error_string.
 func (l *Library) ErrorString(code int) (string, error) {
 	if name := l.className(code); name != "" && code >= 0 {
-		return name + ": " + meaning(strings.TrimPrefix(name, "MPI_")), nil
+		text := name + ": " + meaning(strings.TrimPrefix(name, "MPI_"))
+		if latest, ok := l.codes.latest.Load(code); ok {
+			text += " (the latest: " + latest.(string) + ")"
+		}
+		return text, nil
 	}
 	added, err := l.addedCode(code)
 	return added.text, err

@@ -116,6 +116,9 @@ func (e raised) Unwrap() error { return e.error }
 func (f *Frame) raise(err error) {
 	l, c, code, owner := f.l, f.call, f.l.code(err), f.owner
 	c.Code = int64(code)
+	if _, programs := errors.AsType[codeError](err); !programs {
+		l.codes.latest.Store(code, err.Error())
+	}
 	if owned, ok := errors.AsType[ownedError](err); ok {
 		owner = owned.owner
 	} else if f.onFiles {

@@ -38,6 +38,10 @@ int main(void) {
 #ifdef MPICH /* elsewhere this is fatal */
     FAILS(MPI_ERR_ARG, MPI_Comm_dup(early, NULL));
 #endif
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(MPI_Send(&rank, 1, MPI_INT, 77, 0, MPI_COMM_WORLD), text, &length);
+    CHECK(strstr(text, "MPI_ERR_RANK") && strstr(text, "no rank 77"));
     half_a_number();
     one_buffer_with_gaps();
     return end();
