@@ -23,10 +23,12 @@ type Engine struct {
 	spare          schedulePool
 	stopAnswering  func()
 
-	polled  atomic.Bool   // since the last tick
-	kick    chan struct{} // asks the background goroutine for a pass
-	stop    chan struct{}
-	stopped chan struct{}
+	crowd       crowd
+	needsCaller atomic.Bool   // forCaller is not empty
+	polled      atomic.Bool   // since the last tick
+	kick        chan struct{} // asks the background goroutine for a pass
+	stop        chan struct{}
+	stopped     chan struct{}
 
 	mu     lock  // guards the rest
 	err    error // why the engine no longer works
@@ -89,7 +91,9 @@ func Start(c Config) (*Engine, error) {
 	if e.routes, err = join(c, (*transportEngine)(e)); err != nil {
 		return nil, errclass.Launch.Errorf("as rank %d: %w", rank, err)
 	}
-	e.oversubscribed = e.routes.oversubscribed
+	if e.oversubscribed = e.routes.oversubscribed; e.oversubscribed {
+		e.crowd.slow = slowYield(len(e.routes.ranksOn(e.routes.hosts[rank])))
+	}
 	everyone := make([]Process, size)
 	for i := range everyone {
 		everyone[i] = Process(i)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -34,6 +35,9 @@ func (s *Schedule) Start() Request {
 	e := s.context.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.config.OwnThreads {
+		s.mode = datatype.CurrentMode()
+	}
 	return s.startAt(0)
 }
 
@@ -77,7 +81,7 @@ func (e *Engine) advance(s *Schedule, program bool) {
 		case step.Kind == StepCopy && step.size < longStep:
 			copyShort(step.Dst(), step.Src())
 		case step.Kind == StepCombine && step.size < longStep && !s.userOp:
-			s.kernel(step.Dst(), step.Src())
+			s.combine(step)
 		case step.Kind == StepCombine && s.inCaller && !program:
 			e.leaveForCaller(s)
 			return
@@ -92,6 +96,14 @@ func (e *Engine) advance(s *Schedule, program bool) {
 		s.parked = true
 	} else {
 		e.finish(s)
+	}
+}
+
+func (s *Schedule) combine(step *Step) {
+	if s.blocking || !s.context.engine.config.OwnThreads {
+		s.kernel(step.Dst(), step.Src())
+	} else {
+		s.mode.Apply(s.kernel, step.Dst(), step.Src())
 	}
 }
 
@@ -152,7 +164,7 @@ func (e *Engine) runUnlocked(s *Schedule, step *Step) {
 	case StepCopy:
 		copy(step.Dst(), step.Src())
 	case StepCombine:
-		s.kernel(step.Dst(), step.Src())
+		s.combine(step)
 	default:
 		err = (*s.calls)[step.Peer]()
 		return
@@ -163,11 +175,19 @@ func (e *Engine) runUnlocked(s *Schedule, step *Step) {
 // leaveForCaller puts off s until the program is in a call, and wakes one that sleeps.
 func (e *Engine) leaveForCaller(s *Schedule) {
 	e.forCaller.push(s)
+	e.needsCaller.Store(true)
 	for _, w := range e.waiters {
 		if w.asleep && w.program {
 			e.signal(w)
 			return
 		}
+	}
+}
+
+// RunOps runs the program's ops that wait for a call. It is for calls that need no progress of their own.
+func (e *Engine) RunOps() {
+	if e.needsCaller.Load() {
+		e.Poll()
 	}
 }
 
@@ -201,7 +221,9 @@ func (e *Engine) runSchedules(program bool) (ran bool) {
 		case e.ready.first != nil:
 			e.advance(e.ready.pop(), program)
 		case e.forCaller.first != nil && program:
-			e.advance(e.forCaller.pop(), program)
+			s := e.forCaller.pop()
+			e.needsCaller.Store(e.forCaller.first != nil)
+			e.advance(s, program)
 		default:
 			return ran
 		}

@@ -70,15 +70,16 @@ const (
 
 // Slot is a send, receive or collective that C has started.
 type Slot struct {
-	State       atomic.Uint32
-	Next        int32 // in the list; for a collective, its step
-	Source, Tag int32 // what a receive wants, and then what it has got
-	Element     datatype.Element
-	Room, Size  int
-	Buffer      uintptr
-	Route       uintptr // Go must not take it for a pointer, since it outlasts the Route
-	Owner       uintptr // the face's own
-	Collective  bool
+	State        atomic.Uint32
+	Next         int32 // in the list; for a collective, its step
+	Source, Tag  int32 // what a receive wants, and then what it has got
+	Element      datatype.Element
+	Room, Size   int
+	Buffer       uintptr
+	Route        uintptr // Go must not take it for a pointer, since it outlasts the Route
+	Owner        uintptr // the face's own
+	Collective   bool
+	FloatControl uint32 // the register of the thread that has started a collective
 }
 
 // lock is the engine's mutex, and with it the lock of any lanes.
@@ -194,7 +195,7 @@ func (l *lender) reclaim() {
 	lanes.First, lanes.Last = NoSlot, NoSlot
 	if i := lanes.Running; i != NoSlot {
 		s := &lanes.Slots[i]
-		l.taken[i] = (*Route)(unsafe.Add(nil, s.Route)).Script.resume(s.Next, s.Tag, unsafe.Add(nil, s.Buffer))
+		l.taken[i] = (*Route)(unsafe.Add(nil, s.Route)).Script.resume(s)
 		lanes.Running = NoSlot
 		s.State.Store(SlotTaken)
 	}

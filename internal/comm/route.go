@@ -125,14 +125,14 @@ func (p *Script) take() (s *Schedule) {
 	return s
 }
 
-// resume goes on with a call of the script's from a step.
-func (p *Script) resume(step, tag int32, dst unsafe.Pointer) Request {
+// resume goes on with the call of the script's that a slot holds.
+func (p *Script) resume(slot *Slot) Request {
 	value := p.Value
 	s := p.take()
 	s.Wait()
-	s.Copy(unsafe.Slice((*byte)(dst), len(value)), value)
-	s.tag = tag
-	return s.startAt(step)
+	s.Copy(unsafe.Slice((*byte)(unsafe.Add(nil, slot.Buffer)), len(value)), value)
+	s.tag, s.mode = slot.Tag, datatype.ModeOf(slot.FloatControl)
+	return s.startAt(slot.Next)
 }
 
 // Close ends C's use of the route.

@@ -59,6 +59,7 @@ type Schedule struct {
 	finished bool
 	next     int32
 	inFlight int32
+	mode     datatype.FloatMode // of the thread that has started it
 	err      error
 	request  *op
 	queued   *Schedule // the next in a queue

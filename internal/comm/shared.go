@@ -94,13 +94,13 @@ func (e *Engine) spinUntil(ready func() bool, program bool) bool {
 				break
 			}
 		}
-		goroutines := round%(8*yieldEvery) == 8*yieldEvery-1 || e.oversubscribed && round == yieldTurns/2
+		goroutines := round%(8*yieldEvery) == 8*yieldEvery-1 || e.oversubscribed && round == yieldEvery
 		progress, woke := e.tryProgress(program)
 		if progress {
 			round = 0
 		}
 		switch {
-		case e.oversubscribed && round > yieldTurns:
+		case e.oversubscribed && !progress && !e.crowd.mayYield(round):
 			return false
 		case e.oversubscribed || round == 0:
 		case round == 1:

@@ -17,7 +17,6 @@ const (
 	spinTime   = 300 * time.Microsecond
 	pollBatch  = 128 // polls for one hold of the lock
 	yieldEvery = 8   // batches before other goroutines get a turn
-	yieldTurns = 256 // times that an oversubscribed rank gives up its CPU before it sleeps
 )
 
 // waiter is a blocked call. Engine.mu guards it.
@@ -137,7 +136,7 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 			}
 		}
 		switch {
-		case ctx.Err() != nil, e.oversubscribed && idle > yieldTurns:
+		case ctx.Err() != nil, e.oversubscribed && idle > 0 && !e.crowd.mayYield(idle):
 			return
 		case idle <= 1:
 			since = time.Now()
@@ -159,16 +158,12 @@ func (e *Engine) pause(goroutines bool) {
 // yield gives a turn to other ranks if CPUs are short, and on request to other
 // goroutines. Go's scheduler costs more than the kernel's, so that is not done each time.
 func (e *Engine) yield(goroutines bool) {
-	if e.config.OwnThreads {
-		if goroutines || e.oversubscribed {
-			yieldCPU()
-		}
-		return
-	}
-	if goroutines || e.oversubscribed && e.routes.alone {
+	if !e.config.OwnThreads && (goroutines || e.oversubscribed && e.routes.alone) {
 		runtime.Gosched()
 	}
-	if e.oversubscribed && !e.routes.alone {
+	if e.oversubscribed && (e.config.OwnThreads || !e.routes.alone) {
+		e.crowd.yield()
+	} else if e.config.OwnThreads && goroutines {
 		yieldCPU()
 	}
 }

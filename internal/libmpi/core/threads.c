@@ -55,7 +55,7 @@ static void *begin(void *arg) {
     if (has_home)
         sched_setaffinity(0, sizeof home, home);
 #ifdef __x86_64__
-    /* No traps. The rounding stays, since a reduction may run here. */
+    /* No traps, since a reduction may run here. */
     __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x1f80);
 #endif
     newcomer = pthread_self();

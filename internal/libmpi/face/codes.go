@@ -51,10 +51,10 @@ func (l *Library) errorOf(code int) error {
 
 // code returns the program's number for an error.
 func (l *Library) code(err error) int {
-	if e, ok := errors.AsType[codeError](err); ok {
-		return e.code
-	} else if err == nil {
+	if err == nil {
 		return 0
+	} else if e, ok := errors.AsType[codeError](err); ok {
+		return e.code
 	}
 	if code := l.constant("ERR_" + errclass.Of(err).Standard()); code > 0 {
 		return code

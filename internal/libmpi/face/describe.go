@@ -32,7 +32,8 @@ func (f *Frame) describe(err error) string {
 	if args == nil { // no kind is to blame, so any number may be
 		args = shown(func(_ int, p api.Param) bool { return p.Mode == api.In && !p.Array && p.Kind.Go != "Status" })
 	}
-	reason := strings.Replace(err.Error(), " "+strconv.Itoa(meaningless), " of that value", 1)
+	reason := strings.NewReplacer(" "+strconv.Itoa(meaningless), " of that value",
+		"dst ", "the receive buffer ", "src ", "the send buffer ").Replace(err.Error())
 	return fmt.Sprintf("%s(%s): %s (%s)", function.Name, strings.Join(args, ", "), reason, class)
 }
 

@@ -106,5 +106,6 @@ func (l *Library) tellWatchers(r *Request, event api.Event) {
 
 // FortranSection fails, on whichever object it is given, for a routine that cannot use an array section.
 func (l *Library) FortranSection(routine string, _ *Comm, _ *Win, _ *File) error {
-	return errclass.Buffer.Errorf("%s cannot use this array section, which has gaps; pass a contiguous array", routine)
+	return errclass.Buffer.Errorf("%s cannot use this array section: the count is too great for it, "+
+		"or the routine needs an array without gaps", routine)
 }

@@ -40,6 +40,9 @@ func (l *Library) Frame(c *api.Call) Frame {
 	if lanes := l.lanes.Load(); lanes != nil && lanes.Owns() {
 		l.adoptRequests(lanes)
 	}
+	if i := l.instance.Load(); i != nil {
+		i.Engine.RunOps()
+	}
 	return Frame{l: l, call: c, function: c.Function}
 }
 

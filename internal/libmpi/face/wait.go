@@ -33,7 +33,8 @@ func (l *Library) Test(slots Handles[*Request], status Status) (complete bool, e
 	return complete, err
 }
 
-// outcomes gathers the results of several requests. The statuses' error fields are only written if one has failed.
+// outcomes gathers the results of several requests. Each status gets its error field even if none has failed,
+// which the standard does not ask, but programs expect from the peers.
 type outcomes struct {
 	statuses Status
 	n        int
@@ -45,13 +46,8 @@ func (l *Library) next(o *outcomes) Status { return l.nth(o.statuses, o.n) }
 func (l *Library) note(o *outcomes, err error) {
 	if err != nil && o.first == nil {
 		o.first = inStatus{err}
-		for i := range o.n {
-			l.setField(l.nth(o.statuses, i), errorField, 0)
-		}
 	}
-	if o.first != nil {
-		l.setField(l.next(o), errorField, l.code(err))
-	}
+	l.setField(l.next(o), errorField, l.code(err))
 	o.n++
 }
 

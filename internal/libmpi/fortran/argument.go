@@ -128,16 +128,20 @@ func (r routine) asBuffer(a *argument, i int) bool {
 	split := strings.HasSuffix(r.base(), "_begin") || strings.HasSuffix(r.base(), "_end")
 	kept := r.is("Win_create", "Win_attach", "Psend_init", "Precv_init") || strings.Contains(r.Name, "attach")
 	a.later = r.has("request") || r.has("win") || split || kept
+	collective := r.has("comm") && !r.has("tag") && r.named("buffer") < 0 // its count is not that of the buffer
+	counted := i+2 < len(r.Params) && r.Params[i+1].Kind.Class == "COUNT" && r.Params[i+2].Kind.Name == "type"
 	switch {
 	case kept:
 		a.detail = "MUSTER_WHOLE"
 	case !r.has("type") || r.is("Fetch_and_op", "Compare_and_swap"):
 		a.detail = "MUSTER_FIRST"
-	case !a.later:
+	case !a.later && (collective || !counted):
 		a.detail = "MUSTER_COPIED"
-	case r.has("comm") && !r.has("tag") && r.named("buffer") < 0: // a collective's count is not that of the buffer
+	case !a.later:
+		a.detail = "MUSTER_SIZED"
+	case collective:
 		a.detail = "MUSTER_STAGED"
-	case i+2 >= len(r.Params) || r.Params[i+1].Kind.Class != "COUNT" || r.Params[i+2].Kind.Name != "type":
+	case !counted:
 		return false
 	default:
 		a.detail = "MUSTER_TYPED"

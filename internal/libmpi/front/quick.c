@@ -172,12 +172,19 @@ static inline enum arrival wait_all(struct muster_lanes *lanes, int count, MPI_R
     return EAGER;
 }
 
-bool quick_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
-    struct muster_lanes *lanes = count > 0 && array_of_requests && usable(array_of_statuses) ? lock_lanes() : NULL;
-    return lanes && unlock_lanes(lanes, wait_all(lanes, count, array_of_requests, array_of_statuses, LOOKS) == EAGER);
+static inline bool wait_for(int count, MPI_Request *requests, MPI_Status *statuses) {
+    struct muster_lanes *lanes = count > 0 && requests && usable(statuses) ? lock_lanes() : NULL;
+    return lanes && unlock_lanes(lanes, wait_all(lanes, count, requests, statuses, LOOKS) == EAGER);
 }
 
-bool quick_Wait(MPI_Request *request, MPI_Status *status) { return quick_Waitall(1, request, status); }
+bool quick_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
+    bool done = wait_for(count, array_of_requests, array_of_statuses);
+    for (int i = 0; done && array_of_statuses != MPI_STATUSES_IGNORE && i < count; i++)
+        array_of_statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return done;
+}
+
+bool quick_Wait(MPI_Request *request, MPI_Status *status) { return wait_for(1, request, status); }
 
 bool quick_Test(MPI_Request *request, int *flag, MPI_Status *status) {
     static unsigned in_vain;

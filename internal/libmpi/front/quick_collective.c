@@ -204,6 +204,16 @@ enum arrival muster_run_script(struct muster_lanes *lanes, int looks) {
     return EAGER;
 }
 
+static inline uint32_t float_control(void) {
+#ifdef __x86_64__
+    return __builtin_ia32_stmxcsr();
+#else
+    uint64_t control;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+    return (uint32_t)control;
+#endif
+}
+
 static inline bool start_script(struct muster_lanes *lanes, const struct muster_route *route, const void *src,
                                 void *dst, int64_t size, const struct muster_fact *type, uint8_t op, int i) {
     const struct muster_script *script = &route->script;
@@ -217,6 +227,7 @@ static inline bool start_script(struct muster_lanes *lanes, const struct muster_
     s->tag = (int)((*script->number + 1) & INT32_MAX);
     s->buffer = (uintptr_t)dst;
     s->route = (uintptr_t)route;
+    s->float_control = float_control();
     lanes->running = i;
     running_type = type;
     /* Any later step that is left waits for a packet, whose coming wakes the core. The first might wait for nothing. */

@@ -2,7 +2,10 @@
 #include "quick.h"
 
 static inline const struct muster_fact *window(MPI_Win win) {
-    const struct muster_fact *fact = muster_shared.lanes ? muster_fact(MUSTER_WORD(win), MUSTER_WIN_FACT) : NULL;
+    const struct muster_lanes *lanes = (const struct muster_lanes *)muster_shared.lanes;
+    if (!lanes || !__atomic_load_n(&lanes->may_send, __ATOMIC_RELAXED))
+        return NULL; /* the core has work, which a program that polls a window must not hold up */
+    const struct muster_fact *fact = muster_fact(MUSTER_WORD(win), MUSTER_WIN_FACT);
     return fact && __atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) ? fact : NULL;
 }
 

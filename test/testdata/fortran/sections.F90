@@ -15,6 +15,7 @@ program sections
   call items_across_gaps()
   call collective_requests()
   call windows()
+  call shared_row()
   call large_counts()
   call finish()
 contains
@@ -92,6 +93,26 @@ contains
 
     call MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN)
     call MPI_Win_create(a(1, :, 1), 20_aint, 4, MPI_INFO_NULL, MPI_COMM_WORLD, win, code)
+    call MPI_Error_class(code, class)
+    CHECK(class == MPI_ERR_BUFFER)
+  end subroutine
+
+  ! A blocking call must leave alone what a request fills meanwhile, and stay within its section.
+  subroutine shared_row()
+    type(MPI_Request) :: request
+    integer :: code, class
+    call reset()
+    if (rank == 0) then
+      call MPI_Irecv(b(1, 4:, 1), 2, MPI_INTEGER, 1, 1, MPI_COMM_WORLD, request)
+      call MPI_Sendrecv(i, 0, MPI_INTEGER, 1, 0, b(1, :, 1), 3, MPI_INTEGER, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+      call MPI_Wait(request, MPI_STATUS_IGNORE)
+      CHECK(all(b(1, :, 1) == [1, 2, 3, 4, 5]))
+    else
+      call MPI_Recv(i, 0, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
+      call MPI_Send([4, 5], 2, MPI_INTEGER, 0, 1, MPI_COMM_WORLD)
+      call MPI_Send([1, 2, 3], 3, MPI_INTEGER, 0, 0, MPI_COMM_WORLD)
+    end if
+    call MPI_Recv(b(1, :, 1), 6, MPI_INTEGER, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, code)
     call MPI_Error_class(code, class)
     CHECK(class == MPI_ERR_BUFFER)
   end subroutine

@@ -1,6 +1,7 @@
 /* Short collectives and accesses give the same bits, whichever ranks do them in C and whichever in Go. Ranks: 1 2 5. */
 #include "check.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -94,6 +95,52 @@ static void background(void) {
     }
 }
 
+/* The library's threads round as the program does. */
+static void rounding(void) {
+    fesetround(FE_UPWARD);
+    for (int round = 0; round < 12; round++) {
+        volatile double sum = 0;
+        const double part = rank ? 1e-30 : 1;
+        MPI_Request r;
+        MPI_Iallreduce(&part, (double *)&sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, &r);
+        usleep(rank == round % ranks ? 12000 : 0);
+        MPI_Wait(&r, MPI_STATUS_IGNORE);
+        CHECK(ranks == 1 || sum > 1);
+    }
+    fesetround(FE_TONEAREST);
+}
+
+static void add(void *in, void *inout, int *n, MPI_Datatype *type) { // NOLINT(readability-non-const-parameter)
+    (void)type;
+    for (int i = 0; i < *n; i++)
+        ((int *)inout)[i] += ((int *)in)[i];
+}
+
+/* A rank that only polls a window still runs its op, for which rank 0 waits. */
+static void polling(void) {
+    static int numbers[100000];
+    int *flag, one = 1, zero = 0, seen = rank == 0;
+    MPI_Op op;
+    MPI_Win win;
+    MPI_Request r;
+    MPI_Op_create(add, 1, &op);
+    MPI_Win_allocate(sizeof *flag, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &flag, &win);
+    *flag = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_lock_all(0, win);
+    usleep(rank ? 0 : 5000);
+    MPI_Iallreduce(MPI_IN_PLACE, numbers, 100000, MPI_INT, op, MPI_COMM_WORLD, &r);
+    while (!seen) {
+        MPI_Fetch_and_op(&zero, &seen, MPI_INT, 0, 0, MPI_SUM, win);
+        MPI_Win_flush(0, win);
+    }
+    MPI_Wait(&r, MPI_STATUS_IGNORE);
+    MPI_Accumulate(&one, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win);
+    MPI_Win_unlock_all(win);
+    MPI_Win_free(&win);
+    MPI_Op_free(&op);
+}
+
 static void mismatch(MPI_Comm comm) {
     int x = 1, y = -1;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
@@ -176,6 +223,8 @@ int main(void) {
         mismatch(comm);
     MPI_Comm_free(&comm);
     background();
+    rounding();
+    polling();
     fences();
     counter();
     many_communicators();

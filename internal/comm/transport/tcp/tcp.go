@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -267,6 +268,8 @@ func (l *link) receive() bool {
 		}
 	case notNow(err):
 		return false
+	case errors.Is(err, unix.EFAULT): // as in Send
+		clear(l.in.room())
 	}
 	if errors.Is(err, errEndMark) {
 		l.heard = true
@@ -308,6 +311,9 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 	}
 	n, err := write(l.fd, head, payload)
 	if err != nil && !notNow(err) {
+		if errors.Is(err, unix.EFAULT) { // a C program's bad buffer is to be its own crash, and not the loss of a peer
+			runtime.KeepAlive(slices.Concat(head, payload))
+		}
 		l.lose(err)
 		return false
 	}

@@ -30,7 +30,7 @@ static inline bool muster_is_either(const void *address, const void *a, const vo
 enum muster_style { MUSTER_OLD, MUSTER_F08, MUSTER_DESCRIBED };
 
 /* The details of MUSTER_BUFFER, of MUSTER_PEER_TYPES and of MUSTER_CALLBACK. */
-enum muster_use { MUSTER_FIRST, MUSTER_WHOLE, MUSTER_COPIED, MUSTER_STAGED, MUSTER_TYPED };
+enum muster_use { MUSTER_FIRST, MUSTER_WHOLE, MUSTER_COPIED, MUSTER_SIZED, MUSTER_STAGED, MUSTER_TYPED };
 enum { MUSTER_RECVTYPES, MUSTER_SENDTYPES, MUSTER_NEIGHBORS };
 enum muster_role {
     MUSTER_COPY,

@@ -3,7 +3,8 @@
  *   FIRST   only its first address matters
  *   WHOLE   MPI keeps the memory, so gaps are an error
  *   COPIED  a blocking call works on a copy
- *   STAGED  so does a request, and the core tells us when it starts, completes and is freed
+ *   SIZED   the same, and the count and datatype that follow the buffer must fit in it
+ *   STAGED  a request works on a copy, and the core tells us when it starts, completes and is freed
  *   TYPED   a datatype replaces the count and datatype that follow the buffer; if none can, it is STAGED
  */
 #include "fortran.h"
@@ -57,7 +58,7 @@ static inline void move(char *to, const char *from, size_t size) {
         memcpy(to, from, size);
 }
 
-/* A request's copy is put back only where it has changed, since the program may use what the request does not. */
+/* A copy is put back only where it has changed, since a request or a thread may use what the call does not. */
 static void put_back_changes(const struct muster_section *s, char *run, size_t at) {
     for (size_t j = 0; j < s->run; j += s->element)
         if (memcmp(s->known + at + j, s->copy + at + j, s->element) != 0)
@@ -71,10 +72,8 @@ static void transfer(const struct muster_section *s, bool back) {
     for (size_t at = 0; at < s->size; at += s->run) {
         if (!back)
             move(s->copy + at, run, s->run);
-        else if (s->known)
-            put_back_changes(s, run, at);
         else
-            move(run, s->copy + at, s->run);
+            put_back_changes(s, run, at);
         for (int k = 0; k < s->rank; k++) {
             run += s->dimensions[k].stride;
             if (++index[k] < s->dimensions[k].count)
@@ -138,6 +137,14 @@ static bool describe(struct muster_section *s, MPI_Count count, MPI_Datatype ite
     return true;
 }
 
+static bool overflows(const struct muster_section *s, MPI_Count count, MPI_Datatype item) {
+    MPI_Count lower, extent, first, span;
+    return count > 0 && item != MPI_DATATYPE_NULL && PMPI_Type_get_extent_c(item, &lower, &extent) == MPI_SUCCESS &&
+           PMPI_Type_get_true_extent_c(item, &first, &span) == MPI_SUCCESS && span > 0 &&
+           (first < 0 || first + span > (MPI_Count)s->size ||
+            (extent > 0 && count - 1 > ((MPI_Count)s->size - first - span) / extent));
+}
+
 /* request_of returns the index of the request that a call makes, or -1. It is the last argument. */
 static int request_of(const struct muster_plan *plan) {
     const struct muster_argument last = plan->arguments[plan->count - 1];
@@ -162,12 +169,15 @@ static bool stand_in(struct muster_call *call, int i, struct muster_section *s) 
             return true;
         }
     }
+    if ((a.detail == MUSTER_TYPED || a.detail == MUSTER_SIZED) &&
+        overflows(s, (MPI_Count)words[1], (MPI_Datatype)words[2]))
+        return false;
     s->written = a.other;
-    s->staged = a.detail != MUSTER_COPIED;
+    s->staged = a.detail != MUSTER_COPIED && a.detail != MUSTER_SIZED;
     if (a.detail == MUSTER_WHOLE || (s->staged && request_of(call->plan) < 0))
         return false;
     s->copy = muster_allocate(s->size);
-    s->known = s->staged && s->written ? muster_allocate(s->size) : NULL;
+    s->known = s->written ? muster_allocate(s->size) : NULL;
     transfer(s, false);
     words[0] = (uintptr_t)s->copy;
     return true;
