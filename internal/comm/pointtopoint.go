@@ -8,7 +8,8 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// sendBehind starts a send the general way, with any signature before the data. It returns nil if that is already complete.
+// sendBehind starts a send the general way, with any signature before the data. It returns nil if that is already
+// complete.
 func (c *Context) sendBehind(signature []byte, b datatype.Buffer, to, tag int, plane uint32, synchronous bool) *op {
 	e := c.engine
 	key := match.Key{Context: c.idAt(to) + plane, Source: int32(c.rank), Tag: int32(tag)}
@@ -72,7 +73,9 @@ func (c *Context) RecvContext(ctx context.Context, b datatype.Buffer, from, tag 
 }
 
 // Sendrecv sends and receives at once.
-func (c *Context) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (Status, error) {
+func (c *Context) Sendrecv(
+	dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int,
+) (Status, error) {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -48,8 +48,9 @@ type Area struct {
 	Posted bool // C has posted the next step, and has left it to Go to post that again and wait
 }
 
-// Script is the schedule of a short nonblocking Allreduce in place. C carries out its steps again and again, one call at
-// a time. If Go takes the lock while one is under way, the engine goes on with the schedule, and C has it no more.
+// Script is the schedule of a short nonblocking Allreduce in place. C carries out its steps again and again, one
+// call at a time. If Go takes the lock while one is under way, the engine goes on with the schedule, and C has it
+// no more.
 type Script struct {
 	Steps     []Step
 	Value     []byte  // the operand, and then the result; empty if there is no script

@@ -138,7 +138,8 @@ func (s *Schedule) Scratch(n int) []byte {
 	return s.scratch[start:][:n:n]
 }
 
-// Free gives back a schedule that is not running. One that Start has finished is freed already, unless it is persistent.
+// Free gives back a schedule that is not running. One that Start has finished is freed already, unless it is
+// persistent.
 func (s *Schedule) Free() {
 	if s.isPersistent() {
 		s.context.Release()

@@ -24,7 +24,8 @@ type Server struct {
 }
 
 // NewServer returns a server that receives into b, and then calls atOnce under the engine's lock. That must be
-// brief, may call the engine only through the server's TrySend and Nudge, and reports whether it has left nothing to do.
+// brief, may call the engine only through the server's TrySend and Nudge, and reports whether it has left nothing
+// to do.
 func (c *Context) NewServer(b datatype.Buffer, tag int, atOnce func(Status) (finished bool)) *Server {
 	s := &Server{context: c, buf: b, tag: tag, atOnce: atOnce}
 	s.hooks = hooks{freed: true, callbacks: []func(Status, error){func(status Status, err error) {

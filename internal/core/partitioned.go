@@ -10,7 +10,8 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// Partitioned is a partitioned send or receive. The whole buffer travels as one message, once all its partitions are ready.
+// Partitioned is a partitioned send or receive. The whole buffer travels as one message, once all its partitions
+// are ready.
 //
 // The two ends pair up in the order in which they are made, whatever that of their starts. So a receive, when
 // it is made, sends a tag of its own under the program's, and all its data then comes with that.

@@ -79,7 +79,9 @@ func (c *Comm) Irecv(b datatype.Buffer, from, tag int) comm.Request {
 var errOverlap = errclass.Buffer.Errorf("dst and src overlap")
 
 // Sendrecv sends and receives at once.
-func (c *Comm) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (comm.Status, error) {
+func (c *Comm) Sendrecv(
+	dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int,
+) (comm.Status, error) {
 	sends, err := c.toPeer(to, sendTag)
 	if err != nil {
 		return FromNobody(), err
@@ -115,7 +117,9 @@ func (c *Comm) SendrecvReplace(b datatype.Buffer, from, recvTag, to, sendTag int
 }
 
 // Isendrecv starts a Sendrecv. If the buffers may share bytes, it sends a copy.
-func (c *Comm) Isendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int) (comm.Request, error) {
+func (c *Comm) Isendrecv(
+	dst datatype.Buffer, from, recvTag int, src datatype.Buffer, to, sendTag int,
+) (comm.Request, error) {
 	if err := cmp.Or(c.CheckDestination(to, sendTag), c.CheckSource(from, recvTag)); err != nil {
 		return comm.Request{}, err
 	}

@@ -71,7 +71,8 @@ func (b Buffer) Same(c Buffer) bool {
 	return b.Base == c.Base && b.Size == c.Size && b.Layout == c.Layout
 }
 
-// Takes reports whether b may receive n bytes of another element. They must not end within a number that lies among gaps.
+// Takes reports whether b may receive n bytes of another element. They must not end within a number that lies among
+// gaps.
 func (b *Buffer) Takes(e Element, n int) bool {
 	return e.Matches(b.Element) && (b.Layout == nil || b.Element.Basic().pair() != 0 || n%int(b.Element.Size) == 0)
 }

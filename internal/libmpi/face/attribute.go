@@ -76,7 +76,8 @@ func (l *Library) deleteAttributes(a *attributes, owner Handle, then func() erro
 	return l.removeAttribute(a, owner, list[len(list)-1].key, func() error { return l.deleteAttributes(a, owner, then) })
 }
 
-// copyAttributes gives a duplicate what the callbacks make of an object's attributes. If one fails, it frees the duplicate.
+// copyAttributes gives a duplicate what the callbacks make of an object's attributes. If one fails, it frees the
+// duplicate.
 func (l *Library) copyAttributes(to, from *attributes, owner Handle, free func() error) error {
 	return l.copyEach(to, from.snapshot(), owner, free)
 }

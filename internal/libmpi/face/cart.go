@@ -97,7 +97,8 @@ func (l *Library) CartSub(c *Comm, keep Ints) (*Comm, error) {
 		return nil, err
 	}
 	sub, err := c.Sub(flags(values))
-	// A grid of no dimensions has one rank. Open MPI makes one for each; to MPICH it is the first, as in MPI_Cart_create.
+	// A grid of no dimensions has one rank. Open MPI makes one for each; to MPICH it is the first, as in
+	// MPI_Cart_create.
 	if err == nil && len(sub.Topology().Dims()) == 0 && c.Rank() > 0 && l.setup.ABI != api.OpenMPI {
 		return nil, sub.Close()
 	}

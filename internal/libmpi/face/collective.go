@@ -47,7 +47,9 @@ func (l *Library) gather(form Form, kind comm.Collective, src, dst parts, root i
 }
 
 // Gather is MPI_Gather.
-func (l *Library) Gather(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, root int, c *Comm) (*Request, error) {
+func (l *Library) Gather(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, root int, c *Comm,
+) (*Request, error) {
 	return l.gather(form, comm.Gather, equal(src, n, t), equal(dst, m, u), root, c)
 }
 
@@ -59,7 +61,9 @@ func (l *Library) Gatherv(form Form, src Address, n int, t *Type, dst Address, c
 }
 
 // Allgather is MPI_Allgather.
-func (l *Library) Allgather(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm) (*Request, error) {
+func (l *Library) Allgather(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm,
+) (*Request, error) {
 	return l.gather(form, comm.Allgather, equal(src, n, t), equal(dst, m, u), core.Undefined, c)
 }
 
@@ -88,7 +92,9 @@ func (l *Library) scatter(form Form, kind comm.Collective, src, dst parts, root 
 }
 
 // Scatter is MPI_Scatter.
-func (l *Library) Scatter(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, root int, c *Comm) (*Request, error) {
+func (l *Library) Scatter(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, root int, c *Comm,
+) (*Request, error) {
 	return l.scatter(form, comm.Scatter, equal(src, n, t), equal(dst, m, u), root, c)
 }
 
@@ -112,12 +118,16 @@ func (l *Library) alltoall(form Form, kind comm.Collective, src, dst parts, c *C
 }
 
 // Alltoall is MPI_Alltoall.
-func (l *Library) Alltoall(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm) (*Request, error) {
+func (l *Library) Alltoall(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm,
+) (*Request, error) {
 	return l.alltoall(form, comm.Alltoall, equal(src, n, t), equal(dst, m, u), c)
 }
 
 // Alltoallv is MPI_Alltoallv.
-func (l *Library) Alltoallv(form Form, src Address, ns, from Ints, t *Type, dst Address, ms, to Ints, u *Type, c *Comm) (*Request, error) {
+func (l *Library) Alltoallv(
+	form Form, src Address, ns, from Ints, t *Type, dst Address, ms, to Ints, u *Type, c *Comm,
+) (*Request, error) {
 	return l.alltoall(form, comm.Alltoallv, varied(src, ns, from, t), varied(dst, ms, to, u), c)
 }
 
@@ -143,17 +153,23 @@ func (l *Library) neighbors(form Form, kind comm.Collective, src, dst parts, c *
 }
 
 // NeighborAllgather is MPI_Neighbor_allgather.
-func (l *Library) NeighborAllgather(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm) (*Request, error) {
+func (l *Library) NeighborAllgather(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm,
+) (*Request, error) {
 	return l.neighbors(form, comm.NeighborAllgather, equal(src, n, t), equal(dst, m, u), c)
 }
 
 // NeighborAllgatherv is MPI_Neighbor_allgatherv.
-func (l *Library) NeighborAllgatherv(form Form, src Address, n int, t *Type, dst Address, ms, to Ints, u *Type, c *Comm) (*Request, error) {
+func (l *Library) NeighborAllgatherv(
+	form Form, src Address, n int, t *Type, dst Address, ms, to Ints, u *Type, c *Comm,
+) (*Request, error) {
 	return l.neighbors(form, comm.NeighborAllgatherv, equal(src, n, t), varied(dst, ms, to, u), c)
 }
 
 // NeighborAlltoall is MPI_Neighbor_alltoall.
-func (l *Library) NeighborAlltoall(form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm) (*Request, error) {
+func (l *Library) NeighborAlltoall(
+	form Form, src Address, n int, t *Type, dst Address, m int, u *Type, c *Comm,
+) (*Request, error) {
 	return l.neighbors(form, comm.NeighborAlltoall, equal(src, n, t), equal(dst, m, u), c)
 }
 

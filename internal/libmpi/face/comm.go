@@ -134,7 +134,8 @@ func (l *Library) CommSetName(c *Comm, name string) error {
 	return nil
 }
 
-// commHints are those that the standard defines for a communicator, with their defaults. They are kept, and change nothing.
+// commHints are those that the standard defines for a communicator, with their defaults. They are kept, and change
+// nothing.
 func commHints() []entry {
 	return []entry{
 		{"mpi_assert_no_any_tag", "false"}, {"mpi_assert_no_any_source", "false"}, {"mpi_assert_exact_length", "false"},

@@ -79,7 +79,9 @@ func (l *Library) TypeCreateIndexedBlock(large bool, count, length int, displace
 }
 
 // TypeCreateHindexedBlock is MPI_Type_create_hindexed_block.
-func (l *Library) TypeCreateHindexedBlock(large bool, count, length int, displacements []int, old *Type) (*Type, error) {
+func (l *Library) TypeCreateHindexedBlock(
+	large bool, count, length int, displacements []int, old *Type,
+) (*Type, error) {
 	t, err := datatype.HindexedBlock(length, displacements, old.Type)
 	r := recipe{combiner: "HINDEXED_BLOCK", counts: []int{count, length}, addresses: displacements, types: []*Type{old}}
 	return l.blocks([]int{length}, t, err, r, large)
@@ -133,7 +135,9 @@ func (l *Library) order(order int) (datatype.Order, error) {
 }
 
 // TypeCreateSubarray is MPI_Type_create_subarray.
-func (l *Library) TypeCreateSubarray(large bool, n int, sizes, subsizes, starts []int, order int, old *Type) (*Type, error) {
+func (l *Library) TypeCreateSubarray(
+	large bool, n int, sizes, subsizes, starts []int, order int, old *Type,
+) (*Type, error) {
 	o, err := l.order(order)
 	if err != nil {
 		return nil, err

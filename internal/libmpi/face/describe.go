@@ -10,7 +10,8 @@ import (
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
-// describe words an error for the default handler: the call, the arguments to blame with their values, the reason and the class.
+// describe words an error for the default handler: the call, the arguments to blame with their values, the reason
+// and the class.
 func (f *Frame) describe(err error) string {
 	function, class := api.Functions()[f.function], f.l.className(f.l.classOf(f.l.code(err)))
 	params := function.Passed()

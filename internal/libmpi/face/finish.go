@@ -41,7 +41,8 @@ func (f *Frame) Recover() {
 	}
 }
 
-// upcall, as a method's error, asks for one of the program's functions to be called from C. What then returns is the method's result.
+// upcall, as a method's error, asks for one of the program's functions to be called from C. What then returns is
+// the method's result.
 type upcall struct {
 	function Address
 	args     func(results Address) [6]uintptr // results is the address of two zeroed words
@@ -87,7 +88,8 @@ func (f *Frame) Resume() {
 	f.Finish(waiting.then(code, f.call.Results))
 }
 
-// ownedError is an error for the handler of an object that is not among the call's arguments, as a request's communicator.
+// ownedError is an error for the handler of an object that is not among the call's arguments, as a request's
+// communicator.
 type ownedError struct {
 	error
 	owner *object

@@ -89,7 +89,9 @@ func (l *Library) DistGraphCreateAdjacent(c *Comm, _ int, sources []int, sourceW
 }
 
 // DistGraphCreate is MPI_Dist_graph_create.
-func (l *Library) DistGraphCreate(c *Comm, _ int, nodes, degrees []int, at Ints, weights Address, _ *Info, _ bool) (*Comm, error) {
+func (l *Library) DistGraphCreate(
+	c *Comm, _ int, nodes, degrees []int, at Ints, weights Address, _ *Info, _ bool,
+) (*Comm, error) {
 	var sources []int
 	for i, degree := range degrees {
 		if degree < 0 {

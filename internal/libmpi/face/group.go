@@ -89,7 +89,9 @@ func (l *Library) GroupExcl(g *Group, _ int, ranks []int) (*Group, error) {
 	return l.pick(g, ranks, (*core.Group).Exclude)
 }
 
-func (l *Library) pickRanges(g *Group, n int, ranges Address, how func(*core.Group, []int) (*core.Group, error)) (*Group, error) {
+func (l *Library) pickRanges(
+	g *Group, n int, ranges Address, how func(*core.Group, []int) (*core.Group, error),
+) (*Group, error) {
 	if n > 0 && !ranges.real() {
 		return nil, errNull("the array of ranges")
 	}

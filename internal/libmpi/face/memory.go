@@ -8,7 +8,8 @@ import (
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
-// Address is a pointer of the program's. Go must not take it for one of its own: it may be a small number, such as MPI_IN_PLACE.
+// Address is a pointer of the program's. Go must not take it for one of its own: it may be a small number, such as
+// MPI_IN_PLACE.
 type Address uintptr
 
 func (a Address) pointer() unsafe.Pointer { return unsafe.Add(nil, a) }

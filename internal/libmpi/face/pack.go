@@ -19,7 +19,9 @@ func stretch(at Address, size, position, n int) ([]byte, error) {
 }
 
 // packing checks the arguments that packing and unpacking share. each is the bytes of a packed item.
-func packing(t *Type, at Address, count int, packed Address, size, position, each int) (datatype.Buffer, []byte, error) {
+func packing(
+	t *Type, at Address, count int, packed Address, size, position, each int,
+) (datatype.Buffer, []byte, error) {
 	b, err := t.items(at, count)
 	if err != nil {
 		return b, nil, err
@@ -60,7 +62,9 @@ func checkExternal(representation string) error {
 }
 
 // PackExternal is MPI_Pack_external.
-func (l *Library) PackExternal(representation string, in Address, count int, t *Type, out Address, size, position int) (int, error) {
+func (l *Library) PackExternal(
+	representation string, in Address, count int, t *Type, out Address, size, position int,
+) (int, error) {
 	if err := checkExternal(representation); err != nil {
 		return position, err
 	}
@@ -72,7 +76,9 @@ func (l *Library) PackExternal(representation string, in Address, count int, t *
 }
 
 // UnpackExternal is MPI_Unpack_external.
-func (l *Library) UnpackExternal(representation string, in Address, size, position int, out Address, count int, t *Type) (int, error) {
+func (l *Library) UnpackExternal(
+	representation string, in Address, size, position int, out Address, count int, t *Type,
+) (int, error) {
 	if err := checkExternal(representation); err != nil {
 		return position, err
 	}

@@ -9,14 +9,18 @@ import (
 )
 
 // PsendInit is MPI_Psend_init.
-func (l *Library) PsendInit(buf Address, partitions, count int, t *Type, to, tag int, c *Comm, _ *Info) (*Request, error) {
+func (l *Library) PsendInit(
+	buf Address, partitions, count int, t *Type, to, tag int, c *Comm, _ *Info,
+) (*Request, error) {
 	return l.partitioned(c, sending, buf, partitions, count, t, func(b datatype.Buffer) (*core.Partitioned, error) {
 		return c.PsendInit(b, partitions, to, tag)
 	})
 }
 
 // PrecvInit is MPI_Precv_init.
-func (l *Library) PrecvInit(buf Address, partitions, count int, t *Type, from, tag int, c *Comm, _ *Info) (*Request, error) {
+func (l *Library) PrecvInit(
+	buf Address, partitions, count int, t *Type, from, tag int, c *Comm, _ *Info,
+) (*Request, error) {
 	return l.partitioned(c, receiving, buf, partitions, count, t, func(b datatype.Buffer) (*core.Partitioned, error) {
 		return c.PrecvInit(b, partitions, from, tag)
 	})

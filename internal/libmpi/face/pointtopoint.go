@@ -30,7 +30,9 @@ func (l *Library) Ssend(form Form, buf Address, count int, t *Type, to, tag int,
 	return l.send(form, buf, count, t, to, tag, c, true)
 }
 
-func (l *Library) send(form Form, buf Address, count int, t *Type, to, tag int, c *Comm, synchronous bool) (*Request, error) {
+func (l *Library) send(
+	form Form, buf Address, count int, t *Type, to, tag int, c *Comm, synchronous bool,
+) (*Request, error) {
 	l.lend(c)
 	b, err := t.items(buf, count)
 	switch {
@@ -49,7 +51,9 @@ func (l *Library) send(form Form, buf Address, count int, t *Type, to, tag int, 
 }
 
 // Recv is MPI_Recv.
-func (l *Library) Recv(form Form, buf Address, count int, t *Type, from, tag int, c *Comm, status Status) (*Request, error) {
+func (l *Library) Recv(
+	form Form, buf Address, count int, t *Type, from, tag int, c *Comm, status Status,
+) (*Request, error) {
 	l.lend(c)
 	b, err := t.items(buf, count)
 	switch {
@@ -103,7 +107,9 @@ func (l *Library) SendrecvReplace(form Form, buf Address, count int, t *Type, to
 	return nil, err
 }
 
-func (l *Library) isendrecv(c *Comm, dst datatype.Buffer, from, recvtag int, src datatype.Buffer, to, sendtag int) (*Request, error) {
+func (l *Library) isendrecv(
+	c *Comm, dst datatype.Buffer, from, recvtag int, src datatype.Buffer, to, sendtag int,
+) (*Request, error) {
 	r, err := c.Isendrecv(dst, from, recvtag, src, to, sendtag)
 	if err != nil {
 		return nil, err

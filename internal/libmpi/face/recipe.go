@@ -56,7 +56,9 @@ func (l *Library) TypeGetContentsC(t *Type, maxIntegers, maxAddresses, maxCounts
 }
 
 // TypeGetContents is MPI_Type_get_contents.
-func (l *Library) TypeGetContents(t *Type, maxIntegers, maxAddresses, maxTypes int) (integers, addresses []int, types []*Type, err error) {
+func (l *Library) TypeGetContents(
+	t *Type, maxIntegers, maxAddresses, maxTypes int,
+) (integers, addresses []int, types []*Type, err error) {
 	if t.recipe != nil && len(t.recipe.counts) > 0 {
 		return nil, nil, nil, errLargeRecipe
 	}

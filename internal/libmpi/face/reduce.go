@@ -84,7 +84,9 @@ func (l *Library) Exscan(form Form, src, dst Address, count int, t *Type, o *Op,
 	return l.run(form, c, comm.Exscan, &k, core.Undefined)
 }
 
-func (l *Library) reduceScatter(k *collectiveCall, form Form, src, dst Address, total, own int, t *Type, o *Op, c *Comm) {
+func (l *Library) reduceScatter(
+	k *collectiveCall, form Form, src, dst Address, total, own int, t *Type, o *Op, c *Comm,
+) {
 	if l.inPlaceOn(c, src) {
 		l.operands(k, form, src, dst, total, t, o, c)
 		return
@@ -108,7 +110,9 @@ func (l *Library) ReduceScatter(form Form, src, dst Address, counts Ints, t *Typ
 }
 
 // ReduceScatterBlock is MPI_Reduce_scatter_block.
-func (l *Library) ReduceScatterBlock(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
+func (l *Library) ReduceScatterBlock(
+	form Form, src, dst Address, count int, t *Type, o *Op, c *Comm,
+) (*Request, error) {
 	var k collectiveCall
 	l.reduceScatter(&k, form, src, dst, count*c.Size(), count, t, o, c)
 	return l.run(form, c, comm.ReduceScatter, &k, core.Undefined)

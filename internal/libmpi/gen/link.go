@@ -17,7 +17,8 @@ import (
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
-// Link returns link.h, which declares for a front what it shares with the core, and the functions that are written by hand.
+// Link returns link.h, which declares for a front what it shares with the core, and the functions that are written
+// by hand.
 func Link(abi api.ABI) string {
 	var t text
 	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#pragma once\n")

@@ -1,9 +1,9 @@
 package tcp
 
-// A short packet costs the kernel nearly as much as a long one. So once a link has sent burstLength short frames with no
-// Poll between them, it lets the kernel collect the later ones while earlier ones are unacknowledged, which is Nagle's
-// algorithm. Such frames ask the receiver to acknowledge at once, so none waits for more than a round trip after the
-// receiver has read those before it. The next Poll, or a long frame, sends what is held.
+// A short packet costs the kernel nearly as much as a long one. So once a link has sent burstLength short frames
+// with no Poll between them, it lets the kernel collect the later ones while earlier ones are unacknowledged, which
+// is Nagle's algorithm. Such frames ask the receiver to acknowledge at once, so none waits for more than a round
+// trip after the receiver has read those before it. The next Poll, or a long frame, sends what is held.
 const burstLength = 4
 
 // countBurst comes before each frame.

@@ -111,7 +111,8 @@ func Exchange(t *testing.T, ends []*End) { traffic(t, ends, func(_, _ int) bool 
 // manyToOne has a receiver that is given no sender's address.
 func manyToOne(t *testing.T, ends []*End) { traffic(t, ends, func(_, to int) bool { return to == 0 }) }
 
-// fullLink checks that a link to a process that takes nothing holds only so much, and wakes its sender when it has room.
+// fullLink checks that a link to a process that takes nothing holds only so much, and wakes its sender when it has
+// room.
 func fullLink(t *testing.T, ends []*End) {
 	const tooMuch = 1 << 30
 	l, payload, sent := ends[0].Link(ends[1]), noise(transport.MinEager), 0
