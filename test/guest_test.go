@@ -21,6 +21,7 @@ func TestCCrashesLookAsUnderAnyMPI(t *testing.T) {
 	s := withScenes(t, "")
 	s.run("ulimit -c 0; mpirun -n 1 ./scenes crash").exits(139).saysOnly("SIGSEGV")
 	s.run("ulimit -c 0; mpirun -n 1 ./scenes bad_buffer").exits(139).saysOnly("SIGSEGV")
+	s.run("ulimit -c 0; mpirun --mca btl tcp,self -n 2 ./scenes bad_long_buffer").says("rank 0 .*SIGSEGV")
 	if runtime.GOARCH == "amd64" { // few others can trap
 		s.run("ulimit -c 0; mpirun -n 1 ./scenes overflow").exits(136).saysOnly("SIGFPE")
 	}

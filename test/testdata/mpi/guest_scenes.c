@@ -22,6 +22,15 @@ static void bad_buffer(void) {
     MPI_Sendrecv(forbidden(), 64, MPI_CHAR, 0, 0, room, 64, MPI_CHAR, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
 }
 
+/* Only the kernel reads so long a message on its way into a socket. */
+static void bad_long_buffer(void) {
+    static char room[4096];
+    if (rank == 0)
+        MPI_Send(forbidden(), sizeof room, MPI_CHAR, 1, 0, MPI_COMM_WORLD);
+    else
+        MPI_Recv(room, sizeof room, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 static void overflow(void) {
     double in = DBL_MAX, sum = DBL_MAX;
     feenableexcept(FE_OVERFLOW);
@@ -135,6 +144,7 @@ int main(int argc, char **argv) {
         puts("begun"); /* which stays in the stream's buffer */
     SCENE(crash);
     SCENE(bad_buffer);
+    SCENE(bad_long_buffer);
     SCENE(overflow);
     SCENE(abort_after_fault);
     SCENE(abort_after_alarm);
