@@ -1,24 +1,21 @@
 package test
 
 import (
-	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 )
 
 func TestExamplesCheckThemselves(t *testing.T) {
-	examples, err := os.ReadDir("../examples")
-	if err != nil {
-		t.Fatal(err)
+	examples, _ := filepath.Glob("../examples/*/main.go") // those in other languages have tests of their own
+	if len(examples) == 0 {
+		t.Fatal("no example was found")
 	}
 	s := newSandbox(t)
-	for _, e := range examples {
-		if e.Name() == "c" {
-			continue // TestSourceFilesAreBuiltOnceAndRun has these
-		}
+	for _, source := range examples {
 		for _, launch := range []string{"", "mpirun -n 4 ", "mpirun -n 3 --mca btl tcp,self "} {
-			s.run(launch + e.Name()).succeeds().shows(`\A.*ok\n\z`)
+			s.run(launch + filepath.Base(filepath.Dir(source))).succeeds().shows(`\A.*ok\n\z`)
 		}
 	}
 }

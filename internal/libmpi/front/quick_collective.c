@@ -33,8 +33,6 @@ static inline enum arrival receive_signed(struct muster_lanes *lanes, const stru
 /* Runner.QuickBcast, with the tree that the core has worked out. */
 static inline bool broadcast(struct muster_lanes *lanes, const struct muster_route *route, struct message *m) {
     const struct muster_broadcast *b = &route->broadcast;
-    const uint64_t signature[] = {m->size, b->signature};
-    m->signature = signature;
     m->plane = b->plane;
     m->tag = (int)((*route->order.number + 1) & INT32_MAX);
     if (!lanes->may_receive || !is_ours(route))
@@ -59,6 +57,8 @@ bool quick_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_C
     if (!route || !route->broadcast.limit || route->broadcast.root != root ||
         !describe(&m, buffer, count, datatype, route->broadcast.limit))
         return false;
+    const uint64_t signature[] = {m.size, route->broadcast.signature};
+    m.signature = signature;
     struct muster_lanes *lanes = lock_lanes();
     return lanes && unlock_lanes(lanes, broadcast(lanes, route, &m));
 }

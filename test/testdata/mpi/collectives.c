@@ -114,7 +114,7 @@ static void mismatch(void) {
 /* Enough calls for the communicator to get shared memory, and to renew it, while a rank passes nothing at all. */
 static void between_groups(void) {
     MPI_Comm half, inter;
-    int size, value, root = rank == 0 ? MPI_ROOT : rank % 2 ? 0 : MPI_PROC_NULL;
+    int size, value = -1, root = rank == 0 ? MPI_ROOT : rank % 2 ? 0 : MPI_PROC_NULL;
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &half);
     MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &inter);
     MPI_Comm_remote_size(inter, &size);
