@@ -119,11 +119,18 @@ func TestUndefinedOpsAreRefused(t *testing.T) {
 	}
 }
 
+// itemsAt goes from a number to memory, as C does.
+//
+//go:nocheckptr
+func itemsAt(address uintptr, count int) [][2]int64 {
+	return unsafe.Slice((*[2]int64)(unsafe.Add(nil, address)), count)
+}
+
 // The standard's function leaves its result in the higher ranks' operand, and sees items with their gaps.
 func TestForeignOp(t *testing.T) {
 	second := must(Resized(must(Hindexed([]int{1}, []int{8}, Scalar(Int64))), 0, 16))
 	r := Foreign(func(in, inout uintptr, count int) {
-		low, high := unsafe.Slice((*[2]int64)(unsafe.Add(nil, in)), count), unsafe.Slice((*[2]int64)(unsafe.Add(nil, inout)), count)
+		low, high := itemsAt(in, count), itemsAt(inout, count)
 		for i := range count {
 			high[i][1] = 10*low[i][1] + high[i][1]
 		}
