@@ -8,16 +8,19 @@ import (
 
 // crowd decides whether a rank that shares its CPU waits by yielding or by sleeping. Among ranks that all wait, a
 // yield is far the cheaper. Beside a process that computes it costs a time slice, which a sleeper's waking cuts short.
+// Threads may lose each other's updates, which is no harm.
 type crowd struct {
 	slow   time.Duration // a yield that takes this long has met such a process
-	score  atomic.Int32  // rises with slow yields, and falls with quick ones
-	sleeps atomic.Int32  // how many waits are to do without yielding
+	yields atomic.Uint32
+	score  atomic.Int32 // rises with slow yields, and falls with quick ones
+	sleeps atomic.Int32 // how many waits are to do without yielding
 }
 
 const (
 	yieldTurns = 256 // times that one wait yields, at most
+	timeEvery  = 8   // yields, while none has been slow
 	slowScore  = 16  // a slow yield outweighs so many quick ones
-	sleepSpell = 200 // waits, once three slow yields stand
+	mostScore  = 5 * slowScore
 )
 
 // slowYield allows for each of a host's ranks that may have a turn first.
@@ -34,17 +37,18 @@ func (c *crowd) mayYield(turns int) bool {
 	return turns <= yieldTurns
 }
 
-// yield gives up the CPU. Threads may lose each other's updates, which is no harm.
+// yield gives up the CPU. Each slow yield that stands makes the next spell of sleeping four times as long.
 func (c *crowd) yield() {
+	score := c.score.Load()
+	if score == 0 && c.yields.Add(1)%timeEvery != 0 {
+		yieldCPU()
+		return
+	}
 	start := time.Now()
-	yieldCPU()
-	switch score := c.score.Load(); {
-	case time.Since(start) < c.slow:
+	if yieldCPU(); time.Since(start) < c.slow {
 		c.score.Store(max(score-1, 0))
-	case score < 2*slowScore:
-		c.score.Store(score + slowScore)
-		c.sleeps.Store(1)
-	default:
-		c.sleeps.Store(sleepSpell)
+	} else {
+		c.score.Store(min(score+slowScore, mostScore))
+		c.sleeps.Store(1 << (2 * min(score/slowScore, 4)))
 	}
 }

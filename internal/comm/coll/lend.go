@@ -15,7 +15,7 @@ type AreaSlot = areaSlot
 // Lend follows a blocking call. It lets C do the next of QuickBarrier's and QuickAllreduce's, and of
 // QuickBcast's from a root unless that is negative, for as long as they would be quick.
 func (r *Runner) Lend(route *comm.Route, root int) {
-	if !r.mu.TryLock() {
+	if root < 0 && r.context.Engine().Oversubscribed() || !r.mu.TryLock() {
 		return
 	}
 	defer r.mu.Unlock()
@@ -26,7 +26,7 @@ func (r *Runner) Lend(route *comm.Route, root int) {
 	route.Area.Posted = false
 	if root >= 0 {
 		r.planBcast(route.PlanBroadcast(root))
-	} else if b := r.area; b != nil && b.lent == nil && b.traits&flat != 0 && !r.context.Engine().Oversubscribed() {
+	} else if b := r.area; b != nil && b.lent == nil && b.traits&flat != 0 {
 		b.pinner.Pin(b)
 		b.lent, route.Area = &route.Area, comm.Area{Slots: uintptr(unsafe.Pointer(&b.slots[0])), Step: &b.step}
 	}

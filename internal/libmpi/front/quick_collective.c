@@ -138,9 +138,11 @@ static inline const void *operand(const void *sendbuf, const void *recvbuf, int 
 
 bool quick_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
     struct muster_route *route = route_of(comm);
+    if (!route || !route->order.until)
+        return false;
     const struct muster_fact *type = plain(datatype);
     uint8_t result[SHORT], how = op_of(op, type);
-    const void *src = route && how ? operand(sendbuf, recvbuf, count, type) : NULL;
+    const void *src = how ? operand(sendbuf, recvbuf, count, type) : NULL;
     struct muster_lanes *lanes = src ? lock_lanes() : NULL;
     if (!lanes)
         return false;
