@@ -23,6 +23,7 @@ const (
 	sparse              // the messages of an exchange whose senders are not known; likewise
 	partitioned         // the messages of partitioned requests
 	nonblocking         // collectives that do not block; the tag is their number
+	recovery            // those that still work once the context is revoked; likewise
 	numPlanes    = 8
 )
 
@@ -42,7 +43,7 @@ type Context struct {
 	*contextState
 }
 
-// contextState is what the views of a context share. Engine.mu guards all but early.
+// contextState is what the views of a context share. Engine.mu guards all but the atomic fields.
 type contextState struct {
 	name      string
 	holds     int // one until Close, and one for each thing that may yet post a receive
@@ -54,6 +55,9 @@ type contextState struct {
 	tied      []*endpoint  // its peers of other jobs
 	loose     bool         // see BindLoosely
 	excused   uint32       // the number of the latest collective that has failed
+	revoked   atomic.Bool
+	onRevoke  func()
+	twin      *Context // see Pair
 }
 
 // NewContext opens a context with an id of its own. Messages may arrive from now on,

@@ -57,6 +57,9 @@ func (s *Schedule) startAt(step int32) Request {
 
 func (s *Schedule) reset(blocking bool) {
 	s.blocking, s.finished, s.next, s.err = blocking, false, 0, nil
+	if s.context.refuses(uint32(s.plane)) {
+		s.err = ErrRevoked
+	}
 }
 
 func (s *Schedule) newRequest() *op {
@@ -89,7 +92,7 @@ func (e *Engine) advance(s *Schedule, program bool) {
 			e.runUnlocked(s, step)
 		}
 	}
-	if s.err != nil {
+	if s.err != nil && !s.context.refuses(uint32(s.plane)) { // of that, all peers hear anyway
 		e.passOnFailure(s)
 	}
 	if s.inFlight > 0 {
@@ -127,7 +130,7 @@ func (e *Engine) startSend(s *Schedule, step *Step) {
 		s.inFlight++
 	case o == nil:
 	case o.state == done:
-		e.recycle(o) // the engine has failed
+		_, s.err = e.collect(o) // the engine has failed, or the context is revoked
 	default:
 		o.schedule = s
 		s.inFlight++

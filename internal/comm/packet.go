@@ -20,6 +20,7 @@ const (
 	kindCancel                // the send; nothing
 	kindNudge                 // -; nothing
 	kindGoodbye               // -; nothing
+	kindRevoke                // the context; nothing
 )
 
 // control is the payload of the packets that steer a transfer.
@@ -37,6 +38,7 @@ const (
 	inPieces                   // the receiver unpacks, so packets must be no longer than Limits.Piece
 	dropped                    // no receive took the message, and none ever can
 	canceled                   // the sender has asked for that
+	revoked                    // its context has been
 )
 
 const controlSize = 32

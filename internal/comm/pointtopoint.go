@@ -12,6 +12,9 @@ import (
 // complete.
 func (c *Context) sendBehind(signature []byte, b datatype.Buffer, to, tag int, plane uint32, synchronous bool) *op {
 	e := c.engine
+	if c.refuses(plane) {
+		return e.finished(Status{}, ErrRevoked)
+	}
 	key := match.Key{Context: c.idAt(to) + plane, Source: int32(c.rank), Tag: int32(tag)}
 	o := e.send(e.endpoint(c.peers[to]), key, signature, b, synchronous)
 	if o != nil {
@@ -29,7 +32,7 @@ func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
 	e := c.engine
 	o := e.newOp(posted)
 	o.buf, o.context, o.kind, o.entry.Key = b, c, stall.Receive, c.pattern(from, tag)
-	if c.queued == 0 && e.err == nil {
+	if c.queued == 0 && e.err == nil && !c.revoked.Load() {
 		e.posted.Push(&o.entry)
 	} else {
 		e.post(o)

@@ -22,6 +22,8 @@ func (c *Context) find(ctx context.Context, from, tag int, unless *op) (*message
 		switch found := e.unexpected.Find(pattern); {
 		case e.err != nil:
 			return nil, e.err
+		case c.revoked.Load():
+			return nil, ErrRevoked
 		case found != nil:
 			return found.Value, nil
 		case c.closed && c.plane != sparse: // an exchange goes on to its end, like any collective
@@ -64,7 +66,15 @@ func (c *Context) Iprobe(from, tag int) (s Status, ok bool, err error) {
 		}
 		return found != nil
 	})
-	return s, ok, e.err
+	return s, ok, c.failure()
+}
+
+// failure returns why a probe can never find a message, or nil.
+func (c *Context) failure() error {
+	if c.engine.err == nil && c.revoked.Load() {
+		return ErrRevoked
+	}
+	return c.engine.err
 }
 
 // Matched is a message that only its Recv can still receive.
@@ -90,7 +100,7 @@ func (c *Context) Improbe(from, tag int) (m *Matched, err error) {
 		}
 		return m != nil
 	})
-	return m, e.err
+	return m, c.failure()
 }
 
 // MprobeUnless is Mprobe that returns nil if there is no message and a request is complete.

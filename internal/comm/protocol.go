@@ -97,6 +97,9 @@ func (e *Engine) post(o *op) {
 	if e.err != nil {
 		o.err = e.err
 		e.complete(o)
+	} else if o.context.refuses(planeOf(o.entry.Key)) {
+		o.err = ErrRevoked
+		e.complete(o)
 	} else if m := e.claim(o.entry.Key); m != nil {
 		e.active = true // or the background goroutine would queue a stream as fast as the program takes it
 		e.accept(o, &m.arrival)
@@ -156,12 +159,17 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		o := e.ops[h.Ref]
 		if flags := decodeControl(payload).flags; flags&canceled != 0 {
 			o.err = errCanceled
+		} else if flags&revoked != 0 {
+			o.err = ErrRevoked
+			e.revoke(o.context.id) // the word itself may still be on its way
 		} else if o.strict && flags&dropped != 0 {
 			o.err = errclass.CommFreed.Errorf("the receiver has closed the communicator")
 		}
 		e.settle(o, 1)
 	case kindCancel:
 		e.withdraw(p, h.Ref)
+	case kindRevoke:
+		e.revoke(h.Ref)
 	case kindNudge:
 		e.signalWatchers()
 	case kindGoodbye:
@@ -174,17 +182,21 @@ func (e *Engine) arrive(a *arrival) {
 	if found := e.posted.Find(a.header.Key); found != nil {
 		e.posted.Remove(found)
 		e.accept(found.Value, a)
-	} else if c := e.contexts[a.header.Key.Context&^(numPlanes-1)]; c != nil {
-		e.keep(a, c)
-	} else {
+	} else if c := e.contexts[a.header.Key.Context&^(numPlanes-1)]; c == nil {
 		e.drop(a) // a context is open before any peer hears of it, so this one has been closed
+	} else if c.refuses(planeOf(a.header.Key)) {
+		e.dropAs(a, revoked)
+	} else {
+		e.keep(a, c)
 	}
 }
 
 // drop discards a message, and frees what its sender holds for it.
-func (e *Engine) drop(a *arrival) {
+func (e *Engine) drop(a *arrival) { e.dropAs(a, dropped) }
+
+func (e *Engine) dropAs(a *arrival, why flags) {
 	if a.header.Kind == kindRTS {
-		e.sendControl(a.from, kindFIN, a.header.Ref, control{flags: dropped})
+		e.sendControl(a.from, kindFIN, a.header.Ref, control{flags: why})
 	} else {
 		e.repay(a.from, len(a.payload))
 	}

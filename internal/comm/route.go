@@ -2,6 +2,7 @@ package comm
 
 import (
 	"runtime"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -14,6 +15,7 @@ type Route struct {
 	Peers   []Process
 	IDs     []uint32 // empty if all have the same
 	Queued  *int
+	Revoked *atomic.Bool
 	context *Context
 	pinner  runtime.Pinner
 
@@ -69,7 +71,7 @@ type Script struct {
 func (c *Context) Route() *Route {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
-	r := &Route{ID: c.id, Rank: int32(c.rank), Peers: c.peers, IDs: c.ids, Queued: &c.queued, context: c}
+	r := &Route{ID: c.id, Rank: int32(c.rank), Peers: c.peers, IDs: c.ids, Queued: &c.queued, Revoked: &c.revoked, context: c}
 	r.pinner.Pin(r)
 	r.pinner.Pin(r.Queued)
 	r.pinner.Pin(unsafe.SliceData(r.Peers))

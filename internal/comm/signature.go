@@ -56,6 +56,8 @@ const (
 	SyncFile
 	CloseFile
 	Finalize
+	Agree
+	Shrink
 
 	// Nonblocking is added to any kind.
 	Nonblocking Collective = 1 << 7
@@ -67,8 +69,11 @@ var collectiveNames = [...]string{
 	"NeighborAllgather", "NeighborAlltoall", "NeighborAllgatherv", "NeighborAlltoallv",
 	"Exchange", "Dup", "Split", "SplitShared", "Create", "Cart", "Sub", "Graph",
 	"Intercomm", "Merge", "NewWin or WinOver", "Fence", "Close",
-	"OpenFile", "Read", "Write", "Seek or Set", "Sync", "Close", "Finalize",
+	"OpenFile", "Read", "Write", "Seek or Set", "Sync", "Close", "Finalize", "Agree", "Shrink",
 }
+
+// Recovers reports whether the collective works on a revoked context. Those have an order of their own.
+func (c Collective) Recovers() bool { return c&^Nonblocking == Agree || c&^Nonblocking == Shrink }
 
 func (c Collective) String() string {
 	name := collectiveNames[c&^Nonblocking]

@@ -27,6 +27,8 @@ func (v *envelope) seal(s *Signature) {
 	v.tag, v.plane = int32(s.Number&math.MaxInt32), uint8(collectives)
 	if s.Kind == Create {
 		v.plane = uint8(creations)
+	} else if s.Kind.Recovers() {
+		v.plane = uint8(recovery)
 	} else if s.Kind&Nonblocking != 0 && s.Kind != Exchange|Nonblocking { // which is part of a call that blocks
 		v.plane = uint8(nonblocking)
 	}
@@ -78,7 +80,7 @@ func (c *Context) receiveSigned(v *envelope, dst []byte, from int, s *Schedule) 
 	o.buf.Element, o.context, o.kind, o.schedule, o.strict = v.element, c, stall.Inside, s, true
 	copySignature(&o.signature, &v.signature)
 	o.entry.Key = match.Key{Context: c.id + uint32(v.plane), Source: int32(from), Tag: v.tag}
-	if c.queued == 0 && e.err == nil {
+	if c.queued == 0 && e.err == nil && !c.revoked.Load() {
 		e.posted.Push(&o.entry)
 	} else {
 		e.post(o)

@@ -33,7 +33,9 @@ type Comm struct {
 
 // newComm takes a context that has been bound to the group.
 func (i *Instance) newComm(context *comm.Context, g *Group) *Comm {
-	return &Comm{Instance: i, context: context, group: g, peers: g, runner: coll.NewRunner(context, &g.hierarchy, &i.areas)}
+	runner := coll.NewRunner(context, &g.hierarchy, &i.areas)
+	context.OnRevoke(runner.Revoked)
+	return &Comm{Instance: i, context: context, group: g, peers: g, runner: runner}
 }
 
 // Group returns the local group.

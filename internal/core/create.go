@@ -57,23 +57,25 @@ func (i *Instance) Self() *Comm {
 }
 
 // StartDup is Dup that waits for nobody. The duplicate cannot carry messages until the request is complete.
-func (c *Comm) StartDup() (made *Comm, r comm.Request, err error) {
+func (c *Comm) StartDup() (*Comm, comm.Request, error) { return c.startCopy(comm.Dup) }
+
+func (c *Comm) startCopy(kind comm.Collective) (made *Comm, r comm.Request, err error) {
 	own := c.Instance.newContexts(c.inter != nil)
 	defer own.closeUnless(&made)
 	all := side{c.everyone(), make([]contextIDs, c.everyone().Size())}
 	all.ids[all.rank] = own.ids()
 	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(all.ids))}
-	call.Kind, call.Src = comm.Dup, datatype.Raw(datatype.BytesOf(all.ids[all.rank:][:1]))
+	call.Kind, call.Src = kind, datatype.Raw(datatype.BytesOf(all.ids[all.rank:][:1]))
 	s, err := c.runner.Prepare(&call)
 	if err != nil {
 		return nil, r, err
 	}
 	var remote side
 	if c.inter == nil {
-		made = c.Instance.bind(own, all, comm.Dup)
+		made = c.Instance.bind(own, all, kind)
 	} else {
 		remote = side{c.peers, all.ids[c.inter.remote[0]:][:c.peers.Size()]}
-		made = c.Instance.bindInter(own, side{c.group, all.ids[c.inter.local[0]:][:c.Size()]}, remote, comm.Dup)
+		made = c.Instance.bindInter(own, side{c.group, all.ids[c.inter.local[0]:][:c.Size()]}, remote, kind)
 	}
 	made.cart, made.graph = c.cart, c.graph
 	s.Call(func() error {

@@ -90,8 +90,14 @@ func (i *Instance) finalize(stay bool) (stays bool, err error) {
 	call := coll.Call{Does: comm.Allreduce, Reduction: datatype.Reduction{Op: datatype.Sum}}
 	call.Kind, call.Element = comm.Finalize, datatype.Scalar(datatype.Int64).Element()
 	err = call.Reduction.Resolve(call.Element)
+	again := call
 	if err == nil {
 		err = i.World.runner.RunOn(&call, datatype.BytesOf(sums[:]))
+	}
+	if errors.Is(err, errclass.Revoked) { // and so on all ranks, since the one that has revoked the world gave nothing
+		sums[1], again.Dst = 1, datatype.Raw(datatype.BytesOf(sums[:]))
+		again.Src = again.Dst
+		err = i.World.agree(again)
 	}
 	var mismatch error
 	if err == nil && sums[0] != 0 && sums[1] == 0 {

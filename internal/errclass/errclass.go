@@ -71,6 +71,7 @@ const (
 	ValueTooLarge
 	Win
 	ABI
+	Revoked // a vendors' class
 
 	CommFreed
 	WinFreed
@@ -91,7 +92,7 @@ var standardNames = [...]string{
 	RMASync: "RMA_SYNC", Root: "ROOT", Service: "SERVICE", Session: "SESSION", Size: "SIZE", Spawn: "SPAWN", Tag: "TAG",
 	Topology: "TOPOLOGY", Truncate: "TRUNCATE", Type: "TYPE", UnsupportedDatarep: "UNSUPPORTED_DATAREP",
 	UnsupportedOperation: "UNSUPPORTED_OPERATION", ValueTooLarge: "VALUE_TOO_LARGE", Win: "WIN", ABI: "ABI",
-	CommFreed: "COMM", WinFreed: "WIN", Finalized: "OTHER", Launch: "OTHER", Canceled: "OTHER",
+	Revoked: "REVOKED", CommFreed: "COMM", WinFreed: "WIN", Finalized: "OTHER", Launch: "OTHER", Canceled: "OTHER",
 }
 
 // Standard returns what follows MPI_ERR_ in the name of the class, or of the one that it narrows.

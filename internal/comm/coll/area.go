@@ -59,6 +59,7 @@ type area struct {
 	ready     func() bool // arrived, bound once
 	spare     []byte
 	abandoned bool // this rank has seen another retire
+	halfway   bool // C has posted the next step, and the others may have gone on to the one after
 
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
@@ -101,13 +102,19 @@ var errRetired = errors.New("a rank has given up the area")
 func (b *area) retire() error {
 	b.recall(true)
 	if !b.abandoned && b.context.Engine().Err() == nil {
-		b.step++
-		mine := b.entry(b.ranks.rank)
-		mine.signature.Kind = retired
-		mine.stamp.Store(2*b.step + 1)
+		if b.postRetired(); b.halfway {
+			b.postRetired()
+		}
 		b.wake(0, len(b.slots))
 	}
 	return b.region.Close()
+}
+
+func (b *area) postRetired() {
+	b.step++
+	mine := b.entry(b.ranks.rank)
+	mine.signature.Kind = retired
+	mine.stamp.Store(2*b.step + 1)
 }
 
 func (b *area) entry(slot int) *entry { return &b.slots[slot].entries[b.step%2] }

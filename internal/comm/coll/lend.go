@@ -68,6 +68,7 @@ func (b *area) recall(force bool) bool {
 	if b != nil && b.lent != nil {
 		b.context.Engine().Exclusively(func() {
 			if force || !b.lent.Posted {
+				b.halfway = b.lent.Posted
 				*b.lent, b.lent = comm.Area{}, nil
 				b.pinner.Unpin()
 			}

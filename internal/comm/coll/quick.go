@@ -16,7 +16,7 @@ func (r *Runner) beginQuick(s *comm.Signature, needsArea bool) bool {
 	}
 	next := r.blocking + 1
 	if next <= checkedCalls || next&(next-1) == 0 || needsArea && r.area == nil || !r.hierarchy.oneHost() ||
-		r.closed.Load() || r.misused.Load() || r.context.Engine().Err() != nil {
+		r.closed.Load() || r.misused.Load() || r.context.Engine().Err() != nil || r.context.Revoked() {
 		r.mu.Unlock()
 		return false
 	}

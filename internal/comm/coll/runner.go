@@ -22,6 +22,7 @@ type Runner struct {
 	areas     *Areas
 	misused   atomic.Bool // two calls have overlapped
 	closed    atomic.Bool
+	recovered atomic.Uint32 // the number of the latest call that works when the context is revoked
 
 	mu       sync.Mutex    // held for a call, and guards the rest
 	number   uint32        // of the latest blocking call
@@ -73,6 +74,14 @@ func (r *Runner) Stop() error {
 	return r.dropArea()
 }
 
+// Revoked follows the revoking of the context. It retires the area once any call has returned, which
+// ends the waits of the host's other ranks at a point where none is copying to another's buffers.
+func (r *Runner) Revoked() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_ = r.dropArea() // no call is there to be told that the memory would not unmap
+}
+
 var (
 	errClosed     = errclass.CommFreed.Errorf("the communicator has been closed")
 	errConcurrent = errclass.NotSame.Errorf("two goroutines or threads have been in this communicator's " +
@@ -85,6 +94,8 @@ func (r *Runner) begin(s *comm.Signature) error {
 	if !r.mu.TryLock() && !r.areas.retry(r) {
 		if r.closed.Load() {
 			return errClosed
+		} else if r.context.Revoked() {
+			return comm.ErrRevoked
 		}
 		r.misused.Store(true)
 		return errConcurrent
@@ -92,6 +103,8 @@ func (r *Runner) begin(s *comm.Signature) error {
 	err := r.context.Engine().Err()
 	if r.closed.Load() && err == nil {
 		err = errClosed
+	} else if err == nil && r.context.Revoked() {
+		err = comm.ErrRevoked
 	}
 	if err != nil || r.misused.Load() {
 		return r.end(err)
@@ -202,7 +215,11 @@ func (r *Runner) execute(c *Call) error {
 // Prepare takes a nonblocking collective's place in the order, and returns its schedule for the
 // caller to start. It goes by messages, which carry its number, so it waits for no other.
 func (r *Runner) Prepare(c *Call) (*comm.Schedule, error) {
-	c.Kind |= comm.Nonblocking
+	if c.Kind |= comm.Nonblocking; c.Kind.Recovers() {
+		r.hierarchy.find(r.context)
+		c.Number = r.recovered.Add(1)
+		return r.prepare(c), nil
+	}
 	if err := r.begin(&c.Signature); err != nil {
 		return nil, err
 	}

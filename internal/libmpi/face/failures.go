@@ -1,40 +1,64 @@
 package face
 
 import (
+	"context"
+	"errors"
+
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/core"
 )
 
 // This file has the vendors' functions for tolerating failures. The loss of a rank ends the job, so a call that
 // returns has seen none.
 
+// CommRevoke is MPIX_Comm_revoke.
+func (l *Library) CommRevoke(c *Comm) error { return c.Revoke() }
+
+// CommIsRevoked is MPIX_Comm_is_revoked.
+func (l *Library) CommIsRevoked(c *Comm) (bool, error) { return c.Revoked(), nil }
+
 // CommAgree is MPIX_Comm_agree.
 func (l *Library) CommAgree(c *Comm, flag Address) error {
-	_, err := l.agree(Blocking, c, flag)
+	pending, err := l.startAgree(c, flag)
+	if err == nil {
+		_, err = c.Instance.Engine.Wait(context.Background(), pending)
+	}
 	return err
 }
 
 // CommIagree is MPIX_Comm_iagree.
 func (l *Library) CommIagree(c *Comm, flag Address) (*Request, error) {
-	return l.agree(Nonblocking, c, flag)
+	pending, err := l.startAgree(c, flag)
+	if err != nil {
+		return nil, err
+	}
+	return l.started(c, collective, 0, pending), nil
 }
 
-func (l *Library) agree(form Form, c *Comm, flag Address) (*Request, error) {
+func (l *Library) startAgree(c *Comm, flag Address) (comm.Request, error) {
 	var k collectiveCall
 	t := l.Types.named("INT")
 	l.operate(&k, l.Ops.named("BAND"), t)
-	if k.Dst = k.items(flag, 1, t); k.err == nil {
-		k.Src = k.Dst.Clone() // an intercommunicator cannot work in place
+	if k.Dst = k.items(flag, 1, t); k.err != nil {
+		return comm.Request{}, k.err
 	}
-	return l.run(form, c, comm.Allreduce, &k, core.Undefined)
+	k.Src = k.Dst.Clone() // an intercommunicator cannot work in place
+	return c.StartAgree(&k.Call)
 }
 
 // CommShrink is MPIX_Comm_shrink.
-func (l *Library) CommShrink(c *Comm) (*Comm, error) { return l.child(c)(c.Dup()) }
+func (l *Library) CommShrink(c *Comm) (*Comm, error) {
+	made, pending, err := c.StartShrink()
+	if err != nil {
+		return nil, err
+	} else if _, err := c.Instance.Engine.Wait(context.Background(), pending); err != nil {
+		return nil, errors.Join(err, made.Close())
+	}
+	return l.child(c)(made, nil)
+}
 
 // CommIshrink is MPIX_Comm_ishrink.
 func (l *Library) CommIshrink(c *Comm) (*Comm, *Request, error) {
-	made, pending, err := c.StartDup()
+	made, pending, err := c.StartShrink()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,6 +74,3 @@ func (l *Library) CommAckFailed(*Comm, int) (int, error) { return 0, nil }
 
 // CommFailureAck is MPIX_Comm_failure_ack.
 func (l *Library) CommFailureAck(*Comm) error { return nil }
-
-// CommIsRevoked is MPIX_Comm_is_revoked. Nothing can revoke a communicator.
-func (l *Library) CommIsRevoked(*Comm) (bool, error) { return false, nil }

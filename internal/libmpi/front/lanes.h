@@ -22,7 +22,8 @@ static inline bool unlock_lanes(struct muster_lanes *lanes, bool result) {
 
 static inline struct muster_route *route_of(MPI_Comm comm) {
     const struct muster_fact *fact = muster_fact(MUSTER_WORD(comm), MUSTER_COMM_FACT);
-    return fact ? (struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
+    struct muster_route *route = fact ? (struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
+    return route && !__atomic_load_n(route->revoked, __ATOMIC_RELAXED) ? route : NULL;
 }
 
 /* lane_of returns NULL for a rank that is none, or is another job's. */

@@ -38,7 +38,8 @@ int main(void) {
     CHECK(sum == ranks * ranks);
 #endif
 #ifdef MPICH
-    FAILS(MPI_ERR_UNSUPPORTED_OPERATION, MPIX_Comm_revoke(MPI_COMM_WORLD));
+    FAILS(MPI_ERR_UNSUPPORTED_OPERATION, MPIX_Grequest_start(NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+    CHECK(MPIX_Comm_revoke(MPI_COMM_WORLD) == MPI_SUCCESS); /* which MPI_Finalize must survive */
 #endif
     return end();
 }

@@ -29,6 +29,40 @@ static void sums(MPI_Datatype type, const char *name, uint16_t one, uint16_t thr
     CHECK(sum == (ranks == 1 ? one : three));
 }
 
+/* The calls before the revoking open the fast path. */
+static void revoking(int revoked) {
+    MPI_Comm comm, shrunk;
+    MPI_Request request;
+    int one = 1, sum, next = (rank + 1) % ranks;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    for (int i = 0; i < 100; i++) {
+        MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm);
+        MPI_Send(&one, 1, MPI_INT, next, 0, comm);
+        MPI_Recv(&sum, 1, MPI_INT, (rank + ranks - 1) % ranks, 0, comm, MPI_STATUS_IGNORE);
+    }
+    MPI_Irecv(&sum, 1, MPI_INT, next, 1, comm, &request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        CALL(revoke, comm);
+    FAILS(revoked, MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_MAX, comm));
+    FAILS(revoked, MPI_Wait(&request, MPI_STATUS_IGNORE));
+    FAILS(revoked, MPI_Send(&one, 1, MPI_INT, next, 0, comm));
+    FAILS(revoked, MPI_Barrier(comm));
+#ifdef OPEN_MPI
+    CALL(is_revoked, comm, &sum);
+    CHECK(sum == 1);
+#endif
+    sum = rank == 0 ? 6 : 3;
+    CALL(agree, comm, &sum);
+    CHECK(sum == (ranks == 1 ? 6 : 2));
+    CALL(shrink, comm, &shrunk);
+    MPI_Comm_free(&comm);
+    one = 1;
+    CHECK(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, shrunk) == MPI_SUCCESS && sum == ranks);
+    MPI_Comm_free(&shrunk);
+}
+
 static void no_failures(void) {
     MPI_Comm shrunk;
     MPI_Group failed;
@@ -67,6 +101,7 @@ int main(void) {
     CHECK(class_of(77) == 77); /* MPI_ERR_REVOKED */
     sums(find("ompi_mpi_short_float"), "MPIX_C_FLOAT16", 0x3c00, 0x4200);
     no_failures();
+    revoking(77);
 #else
     CHECK(version == 5 && subversion == 0);
 #endif
@@ -75,6 +110,7 @@ int main(void) {
     sums(MPIX_C_FLOAT16, "MPIX_C_FLOAT16", 0x3c00, 0x4200);
     sums(0x4c00024c, "MPIX_BFLOAT16", 0x3f80, 0x4040);
     no_failures();
+    revoking(MPIX_ERR_REVOKED);
 #endif
     return end();
 }
