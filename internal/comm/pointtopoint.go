@@ -59,6 +59,11 @@ func (c *Context) Send(b datatype.Buffer, to, tag int, synchronous bool) (err er
 func (c *Context) Recv(b datatype.Buffer, from, tag int) (Status, error) {
 	e := c.engine
 	e.mu.Lock()
+	if x := &e.expected; c.quickReceive(&b, from, tag) {
+		source, tag, size := int(x.key.Source), int(x.key.Tag), x.size
+		e.mu.Unlock()
+		return Status{Source: source, Tag: tag, Size: size, Element: b.Element}, nil
+	}
 	defer e.mu.Unlock()
 	return e.await(c.receive(b, from, tag))
 }

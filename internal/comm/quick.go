@@ -54,35 +54,66 @@ func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) b
 	return true
 }
 
-// expectation is a collective's receive that lasts for one poll, and so needs no op. In a stream that is enough.
+// expectation is a receive that lasts only while its caller polls under the lock, and so needs no op.
+// No other receive may be posted.
 type expectation struct {
-	envelope
-	context *Context // nil unless it is in force
-	source  int32
-	dst     []byte
+	envelope          // only its element, unless it is signed
+	context  *Context // nil unless it is in force
+	signed   bool     // it is a collective's
+	key      match.Key
+	dst      []byte
+	size     int // with key, of the message that has met it
+}
+
+// quickReceive reports whether a few polls have filled b. If so, e.expected describes the message.
+func (c *Context) quickReceive(b *datatype.Buffer, from, tag int) bool {
+	e, x := c.engine, &c.engine.expected
+	if b.Layout != nil || c.queued > 0 || e.posted.First() != nil || !e.mayPoll() || c.revoked.Load() {
+		return false
+	}
+	x.context, x.signed, x.key, x.element, x.dst = c, false, c.pattern(from, tag), b.Element, b.Bytes()
+	for i := 0; x.context != nil && c.queued == 0 && i < pollBatch && e.ready.first == nil; i++ {
+		e.poll()
+	}
+	return x.end()
 }
 
 // expect reports whether a poll has filled dst with the message that has the envelope of e.expected.
+// In a stream, one is enough.
 func (c *Context) expect(dst []byte, from int) bool {
 	e, x := c.engine, &c.engine.expected
-	x.context, x.source, x.dst, e.active = c, int32(from), dst, true
+	x.key = match.Key{Context: c.id + uint32(x.plane), Source: int32(from), Tag: x.tag}
+	x.context, x.signed, x.dst, e.active = c, true, dst, true
 	e.poll()
-	met := x.context == nil
-	if x.context, x.dst = nil, nil; met && e.InJob(c.peers[from]) {
+	met := x.end()
+	if met && e.InJob(c.peers[from]) {
 		e.unmatched--
 	}
 	return met
 }
 
+// end reports whether the expectation has been met.
+func (x *expectation) end() (met bool) {
+	met = x.context == nil
+	x.context, x.dst = nil, nil
+	return met
+}
+
 // meet gives an eager packet to the expectation, if it is the one.
 func (x *expectation) meet(h *transport.Header, payload []byte) bool {
-	c := x.context
-	if h.Key != (match.Key{Context: c.id + uint32(x.plane), Source: x.source, Tag: x.tag}) || h.Element != x.element ||
-		c.queued > 0 || len(payload) != signatureSize+len(x.dst) || [signatureSize]byte(payload) != x.signature {
+	if !x.key.Accepts(h.Key) || h.Element != x.element || x.context.queued > 0 {
 		return false
 	}
-	copyShort(x.dst, payload[signatureSize:])
-	x.context = nil
+	if x.signed {
+		if len(payload) != signatureSize+len(x.dst) || [signatureSize]byte(payload) != x.signature {
+			return false
+		}
+		payload = payload[signatureSize:]
+	} else if len(payload) > len(x.dst) {
+		return false
+	}
+	copyShort(x.dst, payload)
+	x.context, x.key.Source, x.key.Tag, x.size = nil, h.Key.Source, h.Key.Tag, len(payload)
 	return true
 }
 
