@@ -48,7 +48,19 @@ func (c *crowd) yield() {
 	if yieldCPU(); time.Since(start) < c.slow {
 		c.score.Store(max(score-1, 0))
 	} else {
-		c.score.Store(min(score+slowScore, mostScore))
-		c.sleeps.Store(1 << (2 * min(score/slowScore, 4)))
+		c.wasSlow(score)
 	}
+}
+
+func (c *crowd) wasSlow(score int32) {
+	c.score.Store(min(score+slowScore, mostScore))
+	c.sleeps.Store(1 << (2 * min(score/slowScore, 4)))
+}
+
+// limitForC returns 0 while a slow yield stands, since only Go's yields can outweigh that.
+func (c *crowd) limitForC() time.Duration {
+	if c.score.Load() > 0 {
+		return 0
+	}
+	return c.slow
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
@@ -23,10 +24,12 @@ type Lanes struct {
 	// Go sets these when it lets go of the lock.
 	MaySend, MayReceive bool
 	Oversubscribed      bool
-	Peers               []Lane // by Process, for the job
+	SlowYield           time.Duration // see crowd; 0 unless C may wait by yielding
+	Peers               []Lane        // by Process, for the job
 
 	// C sets these, and Go takes them over when it gets the lock.
 	Active         bool
+	YieldedSlowly  bool
 	Sent, Received uint64
 	Unmatched      int
 
@@ -163,6 +166,9 @@ func (l *lender) lend() {
 	// C makes no progress for others, so it waits until nothing needs any.
 	lanes.MaySend = e.err == nil && len(e.backlogged) == 0 && e.ready.first == nil && e.forCaller.first == nil
 	lanes.MayReceive = lanes.MaySend && e.posted.First() == nil && e.asleep+e.pollers <= 0
+	if e.oversubscribed {
+		lanes.SlowYield = e.crowd.limitForC()
+	}
 	if t := e.routes.shared; t != nil && t.Senders() != l.senders && e.err == nil {
 		l.senders = t.Senders()
 		for i := range l.senders {
@@ -186,6 +192,10 @@ func (l *lender) reclaim() {
 	e.active, e.unmatched = true, e.unmatched+lanes.Unmatched
 	e.sent, e.received = e.sent+lanes.Sent, e.received+lanes.Received
 	lanes.Active, lanes.Sent, lanes.Received, lanes.Unmatched = false, 0, 0, 0
+	if lanes.YieldedSlowly {
+		lanes.YieldedSlowly = false
+		e.crowd.wasSlow(e.crowd.score.Load())
+	}
 	for i := lanes.First; i != NoSlot; i = lanes.Slots[i].Next {
 		s := &lanes.Slots[i]
 		b := datatype.Buffer{Base: unsafe.Add(nil, s.Buffer), Size: s.Room, Element: s.Element}

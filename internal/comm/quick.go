@@ -1,6 +1,8 @@
 package comm
 
 import (
+	"math"
+
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -57,12 +59,13 @@ func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) b
 // expectation is a receive that lasts only while its caller polls under the lock, and so needs no op.
 // No other receive may be posted.
 type expectation struct {
-	envelope          // only its element, unless it is signed
-	context  *Context // nil unless it is in force
-	signed   bool     // it is a collective's
-	key      match.Key
-	dst      []byte
-	size     int // with key, of the message that has met it
+	context   *Context // nil unless it is in force
+	signed    bool     // it is a collective's
+	signature [signatureSize]byte
+	element   datatype.Element
+	key       match.Key
+	dst       []byte
+	size      int // with key, of the message that has met it
 }
 
 // quickReceive reports whether a few polls have filled b. If so, e.expected describes the message.
@@ -78,12 +81,12 @@ func (c *Context) quickReceive(b *datatype.Buffer, from, tag int) bool {
 	return x.end()
 }
 
-// expect reports whether a poll has filled dst with the message that has the envelope of e.expected.
-// In a stream, one is enough.
-func (c *Context) expect(dst []byte, from int) bool {
+// expect reports whether a poll has filled dst with a blocking collective's message. In a stream, one is enough.
+func (c *Context) expect(s *Signature, dst []byte, from int) bool {
 	e, x := c.engine, &c.engine.expected
-	x.key = match.Key{Context: c.id + uint32(x.plane), Source: int32(from), Tag: x.tag}
-	x.context, x.signed, x.dst, e.active = c, true, dst, true
+	s.encode(&x.signature)
+	x.key.Context, x.key.Source, x.key.Tag = c.id+collectives, int32(from), int32(s.Number&math.MaxInt32)
+	x.context, x.signed, x.element, x.dst, e.active = c, true, s.Element, dst, true
 	e.poll()
 	met := x.end()
 	if met && e.InJob(c.peers[from]) {

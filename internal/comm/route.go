@@ -47,7 +47,7 @@ type Broadcast struct {
 type Area struct {
 	Slots  uintptr // one for each rank; 0 if there is none
 	Step   *uint64
-	Posted bool // C has posted the next step, and has left it to Go to post that again and wait
+	Posted uint64 // the latest step that C has posted; if that is beyond Step, Go is to post it again and wait
 }
 
 // Script is the schedule of a short nonblocking Allreduce in place. C carries out its steps again and again, one

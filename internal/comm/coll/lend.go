@@ -15,7 +15,7 @@ type AreaSlot = areaSlot
 // Lend follows a blocking call. It lets C do the next of QuickBarrier's and QuickAllreduce's, and of
 // QuickBcast's from a root unless that is negative, for as long as they would be quick.
 func (r *Runner) Lend(route *comm.Route, root int) {
-	if root < 0 && r.context.Engine().Oversubscribed() || !r.mu.TryLock() {
+	if !r.mu.TryLock() {
 		return
 	}
 	defer r.mu.Unlock()
@@ -23,7 +23,6 @@ func (r *Runner) Lend(route *comm.Route, root int) {
 		return
 	}
 	route.Allow(&r.number, &r.blocking, 1<<bits.Len64(r.blocking))
-	route.Area.Posted = false
 	if root >= 0 {
 		r.planBcast(route.PlanBroadcast(root))
 	} else if b := r.area; b != nil && b.lent == nil && b.traits&flat != 0 {
@@ -67,8 +66,8 @@ func (r *Runner) planBcast(b *comm.Broadcast) {
 func (b *area) recall(force bool) bool {
 	if b != nil && b.lent != nil {
 		b.context.Engine().Exclusively(func() {
-			if force || !b.lent.Posted {
-				b.halfway = b.lent.Posted
+			if halfway := b.lent.Posted > b.step; force || !halfway {
+				b.halfway = halfway
 				*b.lent, b.lent = comm.Area{}, nil
 				b.pinner.Unpin()
 			}

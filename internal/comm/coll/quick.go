@@ -77,15 +77,35 @@ func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (don
 	if len(buf) > streamLimit || !r.beginQuick(&s, false) {
 		return false, nil
 	}
-	defer r.mu.Unlock()
 	n := place(r.context.Rank(), root, r.context.Size())
 	if n.parent >= 0 {
-		err = r.context.RecvSigned(&s, buf, n.parent)
+		if !r.context.QuickRecvSigned(&s, buf, n.parent) {
+			return true, r.finishBcast(&s, buf, n)
+		}
+		n.parent = -1
 	}
-	for rest := n.branch; err == nil && rest.hi-rest.lo > 1; {
-		var child branch
-		rest, child = rest.split()
-		err = r.context.SendSigned(&s, buf, child.head)
+	for n.hi-n.lo > 1 {
+		rest, child := n.split()
+		if !r.context.QuickSendSigned(&s, buf, child.head) {
+			return true, r.finishBcast(&s, buf, n)
+		}
+		n.branch = rest
 	}
-	return true, r.conclude(s.Number, err)
+	err = r.conclude(s.Number, nil)
+	r.mu.Unlock()
+	return true, err
+}
+
+// finishBcast does the part of a QuickBcast that has to wait, and lets go of r.mu.
+func (r *Runner) finishBcast(s *comm.Signature, buf []byte, rest node) (err error) {
+	defer r.mu.Unlock()
+	if rest.parent >= 0 {
+		err = r.context.RecvSigned(s, buf, rest.parent)
+	}
+	for child := range rest.children {
+		if err == nil {
+			err = r.context.SendSigned(s, buf, child.head)
+		}
+	}
+	return r.conclude(s.Number, err)
 }

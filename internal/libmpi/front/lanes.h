@@ -20,6 +20,9 @@ static inline bool unlock_lanes(struct muster_lanes *lanes, bool result) {
     return result;
 }
 
+/* muster_yield is crowd.yield. It returns false once the core should wait instead. */
+bool muster_yield(struct muster_lanes *lanes, int *turns);
+
 static inline struct muster_route *route_of(MPI_Comm comm) {
     const struct muster_fact *fact = muster_fact(MUSTER_WORD(comm), MUSTER_COMM_FACT);
     struct muster_route *route = fact ? (struct muster_route *)__atomic_load_n(&fact->route, __ATOMIC_ACQUIRE) : NULL;
@@ -160,6 +163,16 @@ static inline enum arrival peek(const struct muster_lane *lane, int looks, struc
     p->size = flag & 0xffff;
     p->payload = place(r, c, p->size, &p->next);
     return c->header.kind == MUSTER_LANE_KIND && *lane->owed + eager_cost(p->size) < lane->owed_limit ? EAGER : FOR_GO;
+}
+
+/* await is peek for a call that may wait, unless looks is 1. */
+static inline enum arrival await(struct muster_lanes *lanes, const struct muster_lane *lane, int looks,
+                                 struct packet *p) {
+    for (int turns = 0;;) {
+        enum arrival found = peek(lane, lanes->oversubscribed ? 1 : looks, p);
+        if (found != NOTHING || looks == 1 || !muster_yield(lanes, &turns))
+            return found;
+    }
 }
 
 /* The rest of ring.take, and repay. */

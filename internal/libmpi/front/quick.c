@@ -95,7 +95,7 @@ static inline enum arrival complete(struct muster_lanes *lanes, const struct mus
     while (s->state == MUSTER_SLOT_POSTED) {
         const struct muster_lane *lane = lane_of(lanes, (const struct muster_route *)s->route, s->source);
         struct packet p;
-        enum arrival found = peek(lane, lanes->oversubscribed ? 1 : looks, &p);
+        enum arrival found = await(lanes, lane, looks, &p);
         if (found != EAGER || !deliver(lanes, &p))
             return found == NOTHING ? NOTHING : FOR_GO;
         take(lanes, lane, &p);

@@ -18,7 +18,7 @@ static inline enum arrival receive_signed(struct muster_lanes *lanes, const stru
     const struct muster_lane *lane = lane_of(lanes, route, from);
     const struct muster_key key = {route->id + m->plane, from, m->tag};
     struct packet p;
-    enum arrival found = peek(lane, looks, &p);
+    enum arrival found = await(lanes, lane, looks, &p);
     if (found != EAGER)
         return found;
     if (p.size != packet_size(m) || memcmp(&p.header->key, &key, sizeof key) != 0 ||
@@ -41,7 +41,7 @@ static inline bool broadcast(struct muster_lanes *lanes, const struct muster_rou
         if (!may_send(lane_of(lanes, route, b->children[i]), packet_size(m)))
             return false;
     if (b->parent >= 0) {
-        if (receive_signed(lanes, route, b->parent, m, lanes->oversubscribed ? 1 : LOOKS) != EAGER)
+        if (receive_signed(lanes, route, b->parent, m, LOOKS) != EAGER)
             return false;
         lanes->unmatched--;
     }
@@ -73,9 +73,19 @@ static inline bool agree(const struct muster_signature *s, const struct muster_s
            s->number == t->number && s->root == t->root && s->kind == t->kind && s->op == t->op;
 }
 
+/* area.wait. */
+static inline bool posts(struct muster_lanes *lanes, const struct muster_entry *theirs, uint64_t stamp, int *turns) {
+    if (!lanes->oversubscribed)
+        return reaches(&theirs->stamp, stamp);
+    while (__atomic_load_n(&theirs->stamp, __ATOMIC_SEQ_CST) < stamp)
+        if (!muster_yield(lanes, turns))
+            return false;
+    return true;
+}
+
 /* area.meet. Until end_step the core can take the same step again, which changes nothing that a peer may be reading.
  * So it is left to wait for long, to wake others, and to deal with a rank that disagrees. */
-static inline bool meet(const struct muster_lanes *lanes, struct muster_route *route, struct muster_signature s,
+static inline bool meet(struct muster_lanes *lanes, struct muster_route *route, struct muster_signature s,
                         const void *payload) {
     struct muster_area *area = &route->area;
     if (!lanes->may_send || !area->slots || !is_ours(route))
@@ -83,14 +93,15 @@ static inline bool meet(const struct muster_lanes *lanes, struct muster_route *r
     const uint64_t stamp = 2 * (*area->step + 1);
     struct muster_entry *mine = entry_of(area, (uintptr_t)route->rank);
     s.number = *route->order.number + 1;
-    area->posted = true;
+    area->posted = *area->step + 1;
     copy_short(mine->brief, payload, (size_t)s.length);
     mine->signature = s;
     __atomic_store_n(&mine->stamp, stamp, __ATOMIC_SEQ_CST);
+    int turns = 0;
     for (uintptr_t i = 0; i < route->peers_len; i++) {
         const struct muster_entry *theirs = entry_of(area, i);
         if (theirs != mine &&
-            (!reaches(&theirs->stamp, stamp) || !agree(&s, &theirs->signature) ||
+            (!posts(lanes, theirs, stamp, &turns) || !agree(&s, &theirs->signature) ||
              __atomic_load_n(&((struct muster_area_slot *)area->slots)[i].sleepers, __ATOMIC_SEQ_CST)))
             return false;
     }
@@ -99,7 +110,6 @@ static inline bool meet(const struct muster_lanes *lanes, struct muster_route *r
 
 static inline bool end_step(struct muster_route *route) {
     ++*route->area.step;
-    route->area.posted = false;
     return count_call(route);
 }
 
