@@ -122,6 +122,8 @@ func (c *Comm) plain(peer, tag int) bool {
 func (c *Comm) CheckDestination(to, tag int) error {
 	if err := c.usable(); err != nil {
 		return err
+	} else if c.context.Revoked() {
+		return comm.ErrRevoked // also for ProcNull, of which the engine never hears
 	}
 	if uint(tag) > MaxTag {
 		return errclass.Tag.Errorf("tag %d is not between 0 and %d", tag, MaxTag)

@@ -48,6 +48,8 @@ static void revoking(int revoked) {
     FAILS(revoked, MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_MAX, comm));
     FAILS(revoked, MPI_Wait(&request, MPI_STATUS_IGNORE));
     FAILS(revoked, MPI_Send(&one, 1, MPI_INT, next, 0, comm));
+    FAILS(revoked, MPI_Send(&one, 1, MPI_INT, MPI_PROC_NULL, 0, comm));
+    FAILS(revoked, MPI_Recv(&one, 1, MPI_INT, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE));
     FAILS(revoked, MPI_Barrier(comm));
 #ifdef OPEN_MPI
     CALL(is_revoked, comm, &sum);
