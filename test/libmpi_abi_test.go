@@ -38,6 +38,8 @@ var departures = regexp.MustCompile("^(" + strings.Join([]string{
 	`standard: MPI_ABI(_VERSION|_SUBVERSION)?`,
 	`mpich4: MPI_INTEGER16`, // it was built without that type
 	`mpich4: MPIR_F08_\w+`,  // for its own Fortran library, which ours replaces
+	// Later releases have given its number to another kind of split. The info tells which is meant.
+	`mpich4: MPIX_COMM_TYPE_NEIGHBORHOOD`,
 	// Extensions that we lack.
 	`mpich.: QMPI_\w+`, `openmpi.: (OMPI_Affinity_str|MPI_FT)`,
 }, "|") + ") ")

@@ -2,6 +2,9 @@ package core
 
 import (
 	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -32,6 +35,30 @@ func (c *Comm) SplitHost(color, key int) (*Comm, error) {
 		color = color*all.Size() + slices.IndexFunc(all.processes, c.Instance.Engine.SharesMemory)
 	}
 	return c.split(comm.SplitShared, 0, color, key)
+}
+
+// SplitFolder returns a communicator of the ranks that see each other's files in a folder.
+// It is nil unless all name the same one, and can write to it.
+func (c *Comm) SplitFolder(dir string, key int) (made *Comm, err error) {
+	var probe string
+	if dir != "" {
+		if f, failure := os.CreateTemp(dir, ".muster-probe-"); failure == nil {
+			probe = f.Name()
+			defer func() { err = errors.Join(err, f.Close(), os.Remove(probe)) }() // after Split, when all have looked
+		}
+	}
+	probes, err := c.AllgatherBlobs(Blob{Bytes: []byte(probe)})
+	if err != nil {
+		return nil, err
+	}
+	differs := func(p []byte) bool { return len(p) == 0 || filepath.Dir(string(p)) != filepath.Dir(probe) }
+	if probe == "" || slices.ContainsFunc(probes, differs) {
+		return c.Split(Undefined, key)
+	}
+	return c.Split(slices.IndexFunc(probes, func(p []byte) bool {
+		_, missing := os.Lstat(string(p))
+		return missing == nil
+	}), key)
 }
 
 // Subset returns a communicator of some of c's group, or nil if the caller is not among them. All of c's ranks take

@@ -160,12 +160,20 @@ func (f *Frame) IntList(i, width, n int) []int {
 	return values
 }
 
-// Status reads a status, or an array of them, that is to be filled in.
+// Status reads a status that is to be filled in.
 func (f *Frame) Status(i int) Status {
 	if f.Address(i) == f.l.statusIgnore || !f.Out(i) {
 		return Status{}
 	}
 	return Status{f.Address(i)}
+}
+
+// Statuses is Status for an array, which needs no address if it is empty.
+func (f *Frame) Statuses(i, n int) Status {
+	if n == 0 {
+		return Status{}
+	}
+	return f.Status(i)
 }
 
 // Filled reads a status that cannot be ignored.

@@ -27,6 +27,7 @@ func (l *Library) GetHwResourceInfo() (*Info, error) {
 func (l *Library) CommSplitType(c *Comm, kind, key int, info *Info) (*Comm, error) {
 	resource, _ := info.get("mpi_hw_resource_type")
 	pset, _ := info.get("mpi_pset_name")
+	dir, byFolder := info.get("nbhd_common_dirname")
 	switch kind {
 	case l.undefined:
 		return l.child(c)(c.SplitHost(core.Undefined, key))
@@ -35,7 +36,9 @@ func (l *Library) CommSplitType(c *Comm, kind, key int, info *Info) (*Comm, erro
 	case l.constant("COMM_TYPE_HW_UNGUIDED"):
 		return l.splitUnguided(c, key, info)
 	case l.constant("COMM_TYPE_RESOURCE_GUIDED"):
-		if strings.EqualFold(pset, "mpi://WORLD") {
+		if byFolder && pset == "" && resource == "" { // MPICH 4.0 has this number for its neighborhoods
+			return l.child(c)(c.SplitFolder(dir, key))
+		} else if strings.EqualFold(pset, "mpi://WORLD") {
 			return l.child(c)(c.Split(int(c.Instance.Engine.Name(0).Job>>1), key))
 		} else if strings.EqualFold(pset, "mpi://SELF") {
 			return l.child(c)(c.Split(c.Rank(), key))
@@ -43,6 +46,8 @@ func (l *Library) CommSplitType(c *Comm, kind, key int, info *Info) (*Comm, erro
 		fallthrough
 	case l.constant("COMM_TYPE_HW_GUIDED"):
 		return l.child(c)(c.SplitHost(instanceOf(resource), key))
+	case l.constant("COMM_TYPE_NEIGHBORHOOD"): // MPICH's, which knows networks too
+		return l.child(c)(c.SplitFolder(dir, key))
 	}
 	return nil, errclass.Arg.Errorf("the split type %d is unknown", kind)
 }

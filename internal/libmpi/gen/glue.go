@@ -118,6 +118,8 @@ func (a argument) read() string {
 		return fmt.Sprintf("%s.View(f, %d)", table, a.index)
 	case k.Handle:
 		return fmt.Sprintf("%s.Arg(f, %d, %s)", table, a.index, need)
+	case a.Name == "array_of_statuses": // whose length is always the first argument
+		return fmt.Sprintf("f.Statuses(%d, f.Int(0))", a.index)
 	case a.Mode == api.InOut:
 		return fmt.Sprintf("f.IntAt(%d, %d)", a.index, a.width())
 	case a.Length != "":

@@ -97,6 +97,9 @@ static void truncation(void) {
     MPI_Waitany(2, r, &index, statuses);
     MPI_Testsome(2, r, &count, in, statuses);
     CHECK(index == MPI_UNDEFINED && count == MPI_UNDEFINED);
+    MPI_Status *volatile none = NULL; /* as from an empty vector; in MPICH that is not MPI_STATUSES_IGNORE */
+    CHECK(MPI_Waitall(0, NULL, none) == MPI_SUCCESS && MPI_Testall(0, NULL, &index, none) == MPI_SUCCESS && index);
+    CHECK(MPI_Waitsome(0, NULL, &count, NULL, none) == MPI_SUCCESS && count == MPI_UNDEFINED);
 }
 
 static int query(void *state, MPI_Status *status) {

@@ -5,6 +5,8 @@
 
 #include <dlfcn.h>
 #include <stdint.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static void has_name(MPI_Datatype type, const char *want) {
     char name[MPI_MAX_OBJECT_NAME];
@@ -93,6 +95,33 @@ static void no_failures(void) {
 }
 #endif
 
+#ifdef MPICH
+/* neighbors returns how many ranks share a folder with this one. */
+static int neighbors(const char *folder) {
+    MPI_Info info;
+    MPI_Comm comm;
+    int size = 0;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "nbhd_common_dirname", folder);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPIX_COMM_TYPE_NEIGHBORHOOD, 0, info, &comm);
+    MPI_Info_free(&info);
+    if (comm != MPI_COMM_NULL) {
+        MPI_Comm_size(comm, &size);
+        MPI_Comm_free(&comm);
+    }
+    return size;
+}
+
+static void folders(void) {
+    const char *own = rank % 2 ? "odd" : "even";
+    CHECK(neighbors(".") == ranks && neighbors(rank ? "." : "missing") == 0);
+    mkdir(own, 0700);
+    CHECK(chdir(own) == 0 && neighbors(".") == (ranks + 1 - rank % 2) / 2 && chdir("..") == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK(rank > 1 || rmdir(own) == 0); /* so nothing has been left in it */
+}
+#endif
+
 int main(void) {
     begin(MPI_THREAD_SINGLE);
     int version, subversion;
@@ -113,6 +142,7 @@ int main(void) {
     sums(0x4c00024c, "MPIX_BFLOAT16", 0x3f80, 0x4040);
     no_failures();
     revoking(MPIX_ERR_REVOKED);
+    folders();
 #endif
     return end();
 }
