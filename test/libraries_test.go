@@ -65,7 +65,7 @@ func TestPnetCDF(t *testing.T) {
 
 func TestFFTW(t *testing.T) {
 	_, err := os.Stat("/usr/include/fftw3-mpi.h")
-	need(t, err == nil, "fftw3-mpi.h, from Debian's libfftw3-mpi-dev")
+	need(t, err == nil, "fftw3-mpi.h, from Debian's libfftw3-mpi-dev and libfftw3-dev")
 	s := appSandbox(t, nil)
 	job := debianMPI.compile(s, "fftw", "-lfftw3_mpi", "-lfftw3", "-lm")
 	sameOnOurs(t, s.run(debianMPI.launcher+" -n 4 "+job).shows(`^checksum \w{16}$`), job)
