@@ -2,6 +2,7 @@ package mpi_test
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -114,4 +115,34 @@ func TestPendingCollectivesAroundTheEagerLimits(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Two ranks try both ways for long parts in their first calls of a length.
+func TestTwoRanksExchangeLongPartsEitherWay(t *testing.T) {
+	part := func(round, from, to, n int) []byte {
+		p := make([]byte, n)
+		_, _ = rand.NewChaCha8([32]byte{byte(round), byte(from), byte(to)}).Read(p) // it never fails
+		return p
+	}
+	run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		me := c.Rank()
+		for _, n := range []int{1023, 1024, 16<<10 - 1, 16 << 10, 32<<10 + 1, 64 << 10, 100_003, 1 << 20, 1<<20 + 1} {
+			for round := range 6 {
+				inPlace := round%2 == 1
+				src, dst := slices.Concat(part(round, me, 0, n), part(round, me, 1, n)), make([]byte, 2*n)
+				if inPlace {
+					dst = src
+				}
+				if check(t, mpi.Alltoall(c, dst, src)); !bytes.Equal(dst, slices.Concat(part(round, 0, me, n), part(round, 1, me, n))) {
+					t.Fatalf("Alltoall of %d bytes is wrong in round %d", n, round)
+				}
+				if src = part(round, me, 2, n); inPlace {
+					src = append(dst[me*n:me*n], src...)
+				}
+				if check(t, mpi.Allgather(c, dst, src)); !bytes.Equal(dst, slices.Concat(part(round, 0, 2, n), part(round, 1, 2, n))) {
+					t.Fatalf("Allgather of %d bytes is wrong in round %d", n, round)
+				}
+			}
+		}
+	})
 }

@@ -19,7 +19,7 @@ func (b *area) findCopiers() error {
 		return nil
 	}
 	probe, got := make([]byte, len(b.slots)), make([]byte, 1)
-	if err := b.expose(probe, probe); err != nil {
+	if err := b.expose(probe, probe, byPull); err != nil {
 		return err
 	}
 	found, failed := make([]transport.Copier, len(b.slots)), []byte{0}
@@ -46,10 +46,17 @@ const (
 	exposedSrc
 )
 
-// expose is a step that tells all ranks where this one's buffers are.
-func (b *area) expose(dst, src []byte) error {
+// Their addresses are followed by one byte.
+const (
+	exposedWish = 2 * 8
+	exposure    = exposedWish + 1
+)
+
+// expose is a step that tells all ranks where this one's buffers are, and how it wishes to go on.
+func (b *area) expose(dst, src []byte, wish pairWay) error {
 	b.exposed = [...][]byte{exposedDst: dst, exposedSrc: src}
-	mine := b.begin(8 * len(b.exposed))
+	mine := b.begin(exposure)
+	mine[exposedWish] = byte(wish)
 	for i, buf := range b.exposed {
 		binary.NativeEndian.PutUint64(mine[8*i:], uint64(uintptr(unsafe.Pointer(unsafe.SliceData(buf)))))
 	}
@@ -57,8 +64,10 @@ func (b *area) expose(dst, src []byte) error {
 }
 
 func (b *area) address(slot, buffer, offset int) uint64 {
-	return binary.NativeEndian.Uint64(b.payload(slot, 8*len(b.exposed))[8*buffer:]) + uint64(offset)
+	return binary.NativeEndian.Uint64(b.payload(slot, exposure)[8*buffer:]) + uint64(offset)
 }
+
+func (b *area) wish(slot int) pairWay { return pairWay(b.payload(slot, exposure)[exposedWish]) }
 
 // withdraw is the step after which no rank touches another's buffers. It reports whether
 // all copies worked. If not, as after a process has shut others out, none is tried again.
@@ -86,9 +95,13 @@ func (b *area) withdraw(failure error, dst, src []byte) (copied bool, err error)
 // pull is collect for long parts, which it reads where they are. Only this rank's own may
 // overlap dst, so if it reports false, src is intact for another way.
 func (b *area) pull(dst, src []byte, offset int) (copied bool, err error) {
-	if err := b.expose(dst, src); err != nil {
+	if err := b.expose(dst, src, byPull); err != nil {
 		return false, err
 	}
+	return b.pullExposed(dst, src, offset)
+}
+
+func (b *area) pullExposed(dst, src []byte, offset int) (copied bool, err error) {
 	slots := len(b.slots)
 	n := len(dst) / slots
 	for step := 1; step < slots && n > 0 && err == nil; step++ {
@@ -101,7 +114,7 @@ func (b *area) pull(dst, src []byte, offset int) (copied bool, err error) {
 // reduceDirect has each rank read its share of every src, and write the result to the
 // dst of root, or of all if that is everyone. The op must be commutative.
 func (b *area) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
-	err := b.expose(dst, src)
+	err := b.expose(dst, src, byPull)
 	if err != nil {
 		return err
 	}

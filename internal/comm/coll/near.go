@@ -118,13 +118,25 @@ func (x *execution) wholeInArea(dst, src []byte) bool {
 
 // gatherInArea fills each part of n bytes of dst from an offset on in that rank's src, if the area has a way to.
 func (x *execution) gatherInArea(dst, src []byte, n, offset int) bool {
-	if x.choose(areaGatherRules, n*x.size, len(src), 0) == directCopies {
+	switch use := x.choose(areaGatherRules, n*x.size, len(src), when(x.Does != comm.Gather, mutual)); use {
+	case inArea:
+		return x.did(x.area.collect(dst, src, offset))
+	case swapped:
+		own, outgoing := pairParts(src, n, offset)
+		return x.did(x.area.swap(dst, own, outgoing))
+	case directCopies, timed:
 		if x.Does == comm.Alltoall && same(dst, src) {
 			src = append(x.schedule().Scratch(len(src))[:0], src...)
 		}
-		if copied, err := x.area.pull(dst, src, offset); copied || err != nil {
+		pull := (*area).pull
+		if use == timed {
+			pull = (*area).swapOrPull
+		}
+		if copied, err := pull(x.area, dst, src, offset); copied || err != nil {
 			return x.did(err)
 		}
+		return x.gatherInArea(dst, src, n, offset) // the area has no copiers now
+	default:
+		return false
 	}
-	return x.choose(areaGatherRules, n*x.size, len(src), 0) == inArea && x.did(x.area.collect(dst, src, offset))
 }

@@ -17,11 +17,13 @@ const (
 	byMessages   // after a step in the area, in which all hear of a mismatch
 	streamed     // by messages, and the root waits for nobody
 	inArea       // the data goes through the area
+	swapped      // two ranks pass it through the area in pieces
 	directCopies // the ranks copy to and from each other's buffers
+	timed        // swapped or directCopies, whichever has been quicker
 )
 
 // trait is something that holds of a call, or of the area that it could use.
-type trait uint8
+type trait uint16
 
 const (
 	commutative trait = 1 << iota
@@ -31,6 +33,7 @@ const (
 	copiers           // its ranks can reach each other's memory
 	fits              // what a rank posts, or in a reduction one element, fits a slot
 	foldable          // one rank can read what all the others post, in little time
+	mutual            // every rank both gives and takes
 	settled           // the communicator is past its first collectives
 )
 
@@ -75,6 +78,8 @@ const (
 	halvingLimit = 16 << 10
 	// directLimit is the length from which a system call costs less than a second copy.
 	directLimit = 16 << 10
+	// timedLengths is for how many powers of two, from directLimit on, two ranks time both ways.
+	timedLengths = 7
 	// streamLimit is the longest broadcast that goes down a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
@@ -117,7 +122,9 @@ var (
 	areaScatterRules = rules{{use: inArea, with: flat | fits}, {use: byMessages}} // and ReduceScatter
 
 	areaGatherRules = rules{ // and Allgather and Alltoall
+		{use: timed, minRanks: 2, maxRanks: 2, minPart: directLimit, maxPart: directLimit << (timedLengths - 1), with: mutual | copiers},
 		{use: directCopies, minPart: directLimit, with: copiers},
+		{use: swapped, minRanks: 2, maxRanks: 2, minPart: 1 << 10, with: mutual},
 		{use: inArea, with: flat | fits},
 		{use: directCopies, with: copiers},
 		{use: byMessages},
