@@ -82,6 +82,7 @@ func TestFortranSourcesAndWrappers(t *testing.T) {
 	s.run("muster link --compilers bin >/dev/null && bin/mpif77 fixed.f && ./a.out").succeeds().prints("5")
 	s.write("wrong.f90", "use mpi\ncall MPI_Barrier(MPI_COMM_WORLD)\nend\n")
 	s.run("bin/mpif90 wrong.f90").exits(1).says("ierror")
+	s.run("muster fort -w -fdefault-integer-8 -c fixed.f").exits(0).saysOnly("warning: -fdefault-integer-8: .*kind=4")
 	s.run("PATH=" + binDir + " muster fort fixed.f").exits(127).saysOnly("found no Fortran compiler")
 	s.run("MUSTER_FC=bin/mpifort muster fort fixed.f").exits(2).saysOnly("is a wrapper itself")
 }

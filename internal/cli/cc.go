@@ -48,6 +48,9 @@ func compile(l *clib.Language, args []string) error {
 	} else if call.Query != clib.NoQuery {
 		return printLine(clib.Quote(command))
 	}
+	if warning := call.Warning(); warning != "" {
+		fmt.Fprintln(os.Stderr, "muster: warning:", warning)
+	}
 	path, err := exec.LookPath(command[0])
 	if err == nil {
 		err = syscall.Exec(path, command, os.Environ())

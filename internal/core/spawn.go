@@ -32,8 +32,8 @@ func (c *Comm) Spawn(commands []Command, failure error, root int) (*Comm, error)
 		}
 		defer func() { _ = i.ClosePort(port) }() // nobody else knows of it
 		if err := i.launcher.Spawn(commands, port); errors.Is(err, wireup.ErrRefused) {
-			return errclass.Spawn.Errorf("cannot start %q; see that it exists and that the launch has free slots or "+
-				"--oversubscribe, and use `muster run` if this launcher cannot spawn (%w)", commands[0].Args[0], err)
+			return errclass.Spawn.Errorf("cannot start %q: no slot is free (--oversubscribe allows that), there is no such "+
+				"program, or the launcher cannot spawn (%w)", commands[0].Args[0], err)
 		} else if err != nil {
 			return errclass.Spawn.Errorf("cannot start %q: %w", commands[0].Args[0], err)
 		}

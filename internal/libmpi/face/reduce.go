@@ -12,7 +12,7 @@ func (l *Library) operate(k *collectiveCall, o *Op, t *Type) {
 	case t == nil:
 		k.check(errNoType)
 	case o == nil:
-		k.check(errclass.Op.Errorf("the op is null, has been freed, or is none at all"))
+		k.check(errclass.Op.Errorf("the op is null, has been freed, or is from code that was built for another MPI"))
 	case o.function != 0:
 		k.held = t
 		fallthrough

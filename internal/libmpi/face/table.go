@@ -114,7 +114,7 @@ func (t *handles) wrong(h Handle) error {
 	case h>>indexBits == t.mark>>indexBits:
 		return t.class.Errorf("the %s has been freed", what)
 	default:
-		return t.class.Errorf("it is no %s that this library has given out", what)
+		return t.class.Errorf("it is no %s that this library has given out; was a part of the program built for another MPI?", what)
 	}
 }
 

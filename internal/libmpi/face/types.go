@@ -122,7 +122,7 @@ func (l *Library) defineTypes() {
 }
 
 var (
-	errNoType      = errclass.Type.Errorf("the datatype is null, has been freed, or is none at all")
+	errNoType      = errclass.Type.Errorf("the datatype is null, has been freed, or is from code that was built for another MPI")
 	errUncommitted = errclass.Type.Errorf("the datatype needs MPI_Type_commit first")
 	errNoBuffer    = errclass.Buffer.Errorf("the buffer is a null pointer, or an MPI_IN_PLACE that the call does not take")
 )

@@ -3,6 +3,7 @@ package place
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
@@ -146,7 +147,13 @@ func (j *job) checkSlots(b *batch) error {
 	if b.left <= room || j.Oversubscribe || j.Mapping.namesHosts() {
 		return nil
 	}
-	need := fmt.Sprintf("%d ranks need %[1]d slots", j.size())
+	need, free := fmt.Sprintf("%d ranks need %[1]d slots", j.size()), strconv.Itoa(room)
+	if j.size() == 1 {
+		need = "1 rank needs a slot"
+	}
+	if room == 0 {
+		free = "none free"
+	}
 	if h := b.hosts[0]; len(b.hosts) == 1 && !h.envelope.Empty() && h.Slots == h.shape.numCPUs() {
 		return fmt.Errorf("%d ranks need %s; %s leaves %d on %s",
 			j.size(), words.Count(j.size(), j.cpu.Noun()), j.envelopeFlags(), h.Slots, h.Name)
@@ -154,9 +161,9 @@ func (j *job) checkSlots(b *batch) error {
 		return fmt.Errorf("program %d needs %s, but its hosts have %d left",
 			j.stage.firstProgram()+int(b.index)+1, words.Count(b.left, "slot"), room)
 	} else if len(b.hosts) == 1 {
-		return fmt.Errorf("%s, but %s has %d", need, h.Name, room)
+		return fmt.Errorf("%s, but %s has %s", need, h.Name, free)
 	}
-	return fmt.Errorf("%s, but the %d hosts have %d", need, len(b.hosts), room)
+	return fmt.Errorf("%s, but the %d hosts have %s", need, len(b.hosts), free)
 }
 
 func (j *job) outOfRoom(b *batch) error {

@@ -97,6 +97,18 @@ func (l *Language) Parse(args []string) (*Call, error) {
 	return c, nil
 }
 
+// Warning says what about the call will give wrong results, if anything. Programs that declare
+// MPI's arguments with a kind do work with wide integers, so that is no error.
+func (c *Call) Warning() string {
+	for _, flag := range []string{"-fdefault-integer-8", "-finteger-4-integer-8", "-i8"} {
+		if slices.Contains(c.args, flag) {
+			return flag + ": MPI's integers and logicals have 4 bytes; declare all that the program passes to MPI with kind=4, " +
+				"or their values will be wrong"
+		}
+	}
+	return ""
+}
+
 // compiles reports whether the call names any file. Given a library and no file, as with -v, a compiler would link.
 func (c *Call) compiles() bool {
 	return c.Query != NoQuery || slices.ContainsFunc(c.args, func(arg string) bool {
