@@ -19,11 +19,10 @@ var (
 func (c *Context) find(ctx context.Context, from, tag int, unless *op) (*message, error) {
 	e, pattern := c.engine, c.pattern(from, tag)
 	for {
+		if err := c.failure(); err != nil {
+			return nil, err
+		}
 		switch found := e.unexpected.Find(pattern); {
-		case e.err != nil:
-			return nil, e.err
-		case c.revoked.Load():
-			return nil, ErrRevoked
 		case found != nil:
 			return found.Value, nil
 		case c.closed && c.plane != sparse: // an exchange goes on to its end, like any collective

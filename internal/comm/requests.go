@@ -21,9 +21,7 @@ func (e *Engine) WaitAll(list Requests, each func(int, Status, error)) (failed i
 		}
 		var s Status
 		err := r.check()
-		if err == nil && r.op.state == done {
-			s, err = e.collect(r.op)
-		} else if err == nil {
+		if err == nil {
 			s, err = e.await(r.op)
 		}
 		if each != nil {

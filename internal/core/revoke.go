@@ -33,8 +33,12 @@ func (c *Comm) StartAgree(call *Call) (comm.Request, error) {
 	if err := c.check(call, Undefined); err != nil {
 		return comm.Request{}, err
 	}
+	return c.startAgree(&call.Call)
+}
+
+func (c *Comm) startAgree(call *coll.Call) (comm.Request, error) {
 	call.Kind = comm.Agree
-	s, err := c.runner.Prepare(&call.Call)
+	s, err := c.runner.Prepare(call)
 	if err != nil {
 		return comm.Request{}, err
 	}
@@ -47,10 +51,9 @@ func (c *Comm) StartShrink() (*Comm, comm.Request, error) { return c.startCopy(c
 
 // agree runs a reduction in place on a revoked communicator.
 func (c *Comm) agree(call coll.Call) error {
-	call.Kind = comm.Agree
-	s, err := c.runner.Prepare(&call)
+	r, err := c.startAgree(&call)
 	if err == nil {
-		_, err = c.Instance.Engine.Wait(context.Background(), s.Start())
+		_, err = c.Instance.Engine.Wait(context.Background(), r)
 	}
 	return err
 }

@@ -59,7 +59,6 @@ type area struct {
 	ready     func() bool // arrived, bound once
 	spare     []byte
 	abandoned bool // this rank has seen another retire
-	halfway   bool // C has posted the next step, and the others may have gone on to the one after
 
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
@@ -102,9 +101,9 @@ var errRetired = errors.New("a rank has given up the area")
 // A rank may post only if it has seen all post the step before. It has not if it has failed, or has found a
 // retirement: in a tree, those below the retired rank may still be reading the entry that it would overwrite.
 func (b *area) retire() error {
-	b.recall(true)
+	halfway := b.recall(true) // then the others may have gone on to the step after C's
 	if !b.abandoned && b.context.Engine().Err() == nil {
-		if b.postRetired(); b.halfway {
+		if b.postRetired(); halfway {
 			b.postRetired()
 		}
 		b.wake(0, len(b.slots))

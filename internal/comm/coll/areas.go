@@ -49,7 +49,7 @@ func (b *Areas) reserve(r *Runner) (ok bool, err error) {
 		if !other.mu.TryLock() {
 			continue
 		}
-		if other.blocking == h.calls && other.area.recall(false) {
+		if other.blocking == h.calls && !other.area.recall(false) {
 			err = other.retireArea()
 			b.holders = slices.Delete(b.holders, i, i+1)
 		} else {

@@ -62,16 +62,16 @@ func (r *Runner) planBcast(b *comm.Broadcast) {
 	b.Limit, b.Parent = streamLimit, int32(n.parent)
 }
 
-// recall takes the area back from C. Unless forced, it leaves one in which another thread is in the middle of a step.
-func (b *area) recall(force bool) bool {
+// recall takes the area back from C. It reports whether C has posted a step and not finished it, and
+// then leaves the area lent unless forced.
+func (b *area) recall(force bool) (halfway bool) {
 	if b != nil && b.lent != nil {
 		b.context.Engine().Exclusively(func() {
-			if halfway := b.lent.Posted > b.step; force || !halfway {
-				b.halfway = halfway
+			if halfway = b.lent.Posted > b.step; force || !halfway {
 				*b.lent, b.lent = comm.Area{}, nil
 				b.pinner.Unpin()
 			}
 		})
 	}
-	return b == nil || b.lent == nil
+	return halfway
 }
