@@ -37,6 +37,7 @@ linters:
             - github.com/muster-mpi/muster/internal$ # the C library's sources, as text
             - github.com/muster-mpi/muster/internal/run
             - github.com/muster-mpi/muster/internal/plan
+            - github.com/muster-mpi/muster/internal/site
             - github.com/muster-mpi/muster/internal/wireup
           deny:
             - pkg: github.com/muster-mpi/muster
@@ -44,7 +45,7 @@ linters:
         wireup:
           files: ["**/internal/wireup/**"]
           list-mode: lax
-          allow: [github.com/muster-mpi/muster/internal/wireup]
+          allow: [github.com/muster-mpi/muster/internal/site, github.com/muster-mpi/muster/internal/wireup]
           deny:
             - pkg: github.com/muster-mpi/muster
               desc: the launcher and the library both stand on wire-up
@@ -81,6 +82,7 @@ linters:
             - github.com/muster-mpi/muster/internal/datatype
             - github.com/muster-mpi/muster/internal/errclass
             - github.com/muster-mpi/muster/internal/libmpi
+            - github.com/muster-mpi/muster/internal/site
             - github.com/muster-mpi/muster/internal/wireup
   exclusions:
     rules:

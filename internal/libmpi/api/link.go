@@ -35,6 +35,9 @@ type Setup struct {
 	Exit    uintptr // flushes C's streams, and ends the process with a status
 	Flush   uintptr // only flushes them
 	Wait    uintptr // a futex wait while a word is 0, for some nanoseconds unless 0; false on Go's threads, which do not
+	Caller  uintptr // turns a Call's Caller into the program's own place, past any bindings
+	Base    uintptr // returns what the loader has added to the addresses of the binary at an address
+	Current uintptr // returns the Call that this thread is in
 }
 
 // Shared is the front's memory that the core keeps up to date, so that the front can answer local calls.
@@ -42,6 +45,7 @@ type Shared struct {
 	Initialized, Finalized int32
 	Staying                int32 // the id of the process, if that is to leave its job as it ends
 	Facts                  [NumFacts]Fact
+	Scripts                [NumScripts]uintptr // of the name of each Python file that has called
 
 	// For the fast path.
 	Lanes        uintptr // of a comm.Lanes; 0 while the path is off
@@ -50,6 +54,12 @@ type Shared struct {
 
 // LeastAddress is above the page that nothing is ever mapped at.
 const LeastAddress = 4096
+
+// NumScripts bounds the Python files whose lines are named.
+const NumScripts = 256
+
+// ScriptMark tells a script's line from a return address. The script's number is from bit 32 on, and the line below.
+const ScriptMark = 1 << 63
 
 // NumFacts is a power of two.
 const NumFacts = 1024

@@ -155,7 +155,7 @@ func (b *builder) front(ctx context.Context, abi api.ABI) error {
 		return err
 	}
 	// Exceptions pass through the front, from an error handler to the program.
-	compile := []string{"-c", "-fexceptions", "-I.", "-I", sources, "exports.c"}
+	compile := []string{"-c", "-fexceptions", "-iquote", ".", "-iquote", sources, "exports.c"}
 	objects := []string{"exports.o"}
 	for _, name := range files {
 		compile = append(compile, filepath.Join(sources, name))

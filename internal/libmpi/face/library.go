@@ -51,6 +51,7 @@ type Library struct {
 	factsMu     sync.Mutex
 	spare       sync.Pool // of *Request
 	allocations sync.Map  // the Addresses from MPI_Alloc_mem
+	sites       sync.Map  // a site.Site for each CallSite that has been asked for
 	initial     atomic.Pointer[Errhandler]
 }
 

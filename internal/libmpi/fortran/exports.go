@@ -136,7 +136,7 @@ func (t *text) entries(abi api.ABI, r routine) {
 	for _, style := range []string{"OLD", "F08", "DESCRIBED"} {
 		if names[style] != nil {
 			stub := style + "_" + r.Name
-			t.line("static void %s(void *%s) { muster_run(&plan_%s, MUSTER_%s, (void *[]){%s}); }",
+			t.line("static void %s(void *%s) { MUSTER_RUN(&plan_%s, MUSTER_%s, (void *[]){%s}); }",
 				stub, strings.Join(parameters, ", void *"), r.Name, style, strings.Join(given, ", "))
 			t.export(stub, names[style]...)
 		}

@@ -14,6 +14,7 @@ static bool forked; /* this process is a child of fork, whose parent had loaded 
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     bool attached;
     const struct muster_origin *volatile origin; /* of the call that is now running Go code; a signal may look */
+    const struct muster_call *call;              /* the latest that has entered Go */
 } thread;
 
 typedef uintptr_t callback(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -25,6 +26,7 @@ static uintptr_t invoke(uintptr_t function, const uintptr_t *a) {
 static inline void run(struct muster_call *call, const struct muster_origin *origin) {
     for (;;) {
         call->callback = 0;
+        thread.call = call;
         thread.origin = origin;
         muster_enter(call);
         thread.origin = NULL;
@@ -95,12 +97,16 @@ intptr_t muster_call(int function, const uintptr_t *words, const void *caller) {
 
 uintptr_t muster_call_out(uintptr_t function, const uintptr_t *args) {
     const struct muster_origin *origin = thread.origin;
+    const struct muster_call *call = thread.call;
     int saved = errno; /* Go itself never touches it */
     thread.origin = NULL;
     uintptr_t result = origin ? muster_as_if_from(function, args, invoke, origin) : invoke(function, args);
+    thread.call = call;
     thread.origin = origin;
     errno = saved;
     return result;
 }
+
+const struct muster_call *muster_current_call(void) { return thread.call; }
 
 bool muster_programs_thread(void) { return thread.attached; }

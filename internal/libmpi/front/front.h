@@ -4,6 +4,9 @@
 
 #include "link.h"
 
+/* The Fortran bindings keep their caller's return address here, for as long as they are in a call. */
+extern _Thread_local __attribute__((tls_model("initial-exec"))) const void *muster_fortran_caller;
+
 #pragma GCC visibility push(hidden)
 
 /* A handle as the core sees it. */
@@ -32,6 +35,9 @@ extern struct muster_shared muster_shared;
 
 /* muster_call runs a function in the core, and any callbacks that it asks for. */
 intptr_t muster_call(int function, const uintptr_t *words, const void *caller);
+
+/* muster_caller turns the return address of a function of the front into a word for the program's own call. */
+uintptr_t muster_caller(const void *return_address);
 
 /* muster_fact returns what the core has published about a handle, or NULL. */
 static inline const struct muster_fact *muster_fact(uintptr_t handle, int kind) {

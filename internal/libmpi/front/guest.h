@@ -14,6 +14,18 @@ uintptr_t muster_call_out(uintptr_t function, const uintptr_t *args);
 void muster_note_fork(void);
 /* muster_programs_thread reports whether this thread has called MPI, and so is none of Go's. */
 bool muster_programs_thread(void);
+/* muster_current_call returns the call whose Go code has called out, or NULL. */
+const struct muster_call *muster_current_call(void);
+
+/* caller.c */
+
+/* muster_base returns what the loader has added to the addresses of the binary at an address. */
+uintptr_t muster_base(uintptr_t address);
+
+/* python.c */
+
+/* muster_python_line returns the word for the line that this thread is at, or 0. */
+uintptr_t muster_python_line(void);
 
 /* load.c */
 

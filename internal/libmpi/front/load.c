@@ -112,6 +112,9 @@ static void load(void) {
         .exit = (uintptr_t)leave,
         .flush = (uintptr_t)flush_streams,
         .wait = (uintptr_t)wait_for_word,
+        .caller = (uintptr_t)muster_caller,
+        .base = (uintptr_t)muster_base,
+        .current = (uintptr_t)muster_current_call,
     });
     muster_enter = (void (*)(struct muster_call *))dlsym(core, "muster_enter");
     attach = (void (*)(int))dlsym(core, "muster_attach_thread");

@@ -26,6 +26,7 @@ func Link(abi api.ABI) string {
 	t.line("#define MUSTER_ABI_%s 1", strings.ToUpper(abi.String()))
 	t.line("#define MUSTER_LIBRARY_VERSION %q", api.LibraryVersion)
 	t.line("#define MUSTER_FACT_HASH %#xU", uint64(api.FactHash))
+	t.line("#define MUSTER_SCRIPT_MARK %#xU\nenum { MUSTER_NUM_SCRIPTS = %d };", uint64(api.ScriptMark), api.NumScripts)
 	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
 	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
 	t.line("#define MUSTER_FILE_MARK %#xU\n#define MUSTER_WIN_MARK %#xU", api.HandleMark("file"), api.HandleMark("win"))

@@ -188,7 +188,9 @@ typedef int widest(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintpt
                    uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 _Static_assert(MUSTER_MAX_ARGUMENTS == 13, "as many as widest takes");
 
-void muster_run(const struct muster_plan *plan, enum muster_style style, void *const *given) {
+void muster_run(const void *caller, const struct muster_plan *plan, enum muster_style style, void *const *given) {
+    const void *outer = muster_fortran_caller;
+    muster_fortran_caller = caller;
     struct muster_call call;
     call.plan = plan;
     call.style = style;
@@ -221,4 +223,5 @@ void muster_run(const struct muster_plan *plan, enum muster_style style, void *c
 #endif
     if (given[count])
         *(MPI_Fint *)given[count] = code;
+    muster_fortran_caller = outer;
 }

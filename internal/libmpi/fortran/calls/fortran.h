@@ -16,6 +16,9 @@ int PMPIX_Fortran_unbox(int keyval, void *attribute, MPI_Aint *value);
 int PMPIX_Fortran_watch(MPI_Request request, void *function, void *state);
 int PMPIX_Fortran_section(const char *routine, MPI_Comm comm, MPI_Win win, MPI_File file);
 
+/* The front takes this for the place of a call, unless it is NULL. */
+extern _Thread_local __attribute__((tls_model("initial-exec"))) const void *muster_fortran_caller;
+
 typedef void muster_function(void);
 
 #pragma GCC visibility push(hidden)
@@ -67,7 +70,8 @@ struct muster_call {
 };
 
 /* muster_run calls a routine's C function. */
-void muster_run(const struct muster_plan *plan, enum muster_style style, void *const *given);
+void muster_run(const void *caller, const struct muster_plan *plan, enum muster_style style, void *const *given);
+#define MUSTER_RUN(...) muster_run(__builtin_return_address(0), __VA_ARGS__)
 
 /* muster_allocate ends the job if there is no memory. The bytes are zero. */
 void *muster_allocate(size_t size);

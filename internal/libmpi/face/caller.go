@@ -1,0 +1,60 @@
+package face
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/site"
+)
+
+// CallSite is a word that stands for a place in the program: a return address, or a script's line with api.ScriptMark.
+type CallSite uintptr
+
+// Caller returns where the program has made the call. It may take Python's lock, so the engine's must not be held.
+func (f *Frame) Caller() CallSite { return f.l.callerOf(f.call) }
+
+// callerOf must run on the call's own thread.
+func (l *Library) callerOf(c *api.Call) CallSite {
+	return CallSite(l.callC(Address(l.setup.Caller), [6]uintptr{c.Caller}))
+}
+
+// Site says what a CallSite stands for. Any goroutine may ask.
+func (l *Library) Site(at CallSite) site.Site {
+	if at&api.ScriptMark != 0 {
+		return site.Site{File: Address(l.shared.Scripts[at&^api.ScriptMark>>32]).text(), Line: int(uint32(at))}
+	} else if known, ok := l.sites.Load(at); ok {
+		return known.(site.Site)
+	}
+	address := uintptr(at) - 1 // what follows a call may belong to the next line
+	s := site.Site{Binary: mappedFile(address)}
+	if s.Binary != "" {
+		s.Offset = uint64(address - l.callC(Address(l.setup.Base), [6]uintptr{address}))
+		if info, err := os.Stat(s.Binary); err == nil {
+			s.Modified = info.ModTime().UnixNano()
+		}
+	}
+	l.sites.Store(at, s)
+	return s
+}
+
+// mappedFile returns the file at an address, or "". Unlike the loader, the kernel has its whole path, and marks one
+// that has been replaced since.
+func mappedFile(address uintptr) string {
+	maps, _ := os.ReadFile("/proc/self/maps") // without it, no file is known
+	for line := range strings.Lines(string(maps)) {
+		var start, end uintptr
+		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil && start <= address && address < end {
+			if i := strings.IndexByte(line, '/'); i >= 0 {
+				return strings.TrimSuffix(line[i:], "\n")
+			}
+		}
+	}
+	return ""
+}
+
+// currentCall returns the call that this thread is in, or nil on a thread of Go's.
+func (l *Library) currentCall() *api.Call {
+	return (*api.Call)(Address(l.callC(Address(l.setup.Current), [6]uintptr{})).pointer())
+}
