@@ -24,7 +24,12 @@ func (j *job) advance(rank int, p progress) {
 
 func (j *job) Joined(rank int) { j.advance(rank, progress{joined: true}) }
 
-func (j *job) Finalized(rank int) { j.advance(rank, progress{joined: true, finalized: true}) }
+func (j *job) Finalized(rank int) {
+	j.advance(rank, progress{joined: true, finalized: true})
+	if c, ok := j.run.ranks.find(j.number, rank); ok {
+		c.meter.Look()
+	}
+}
 
 func (j *job) Waiting(int) {
 	if !j.waiting.Swap(true) {

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/ps"
+	"github.com/muster-mpi/muster/internal/run/usage"
 )
 
 // reaper waits for all children: the ranks, and the orphans that it adopts.
@@ -33,7 +33,16 @@ type brood struct {
 type child struct {
 	pid, job, rank int
 	readsInput     bool
-	ended          func(pid int, status syscall.WaitStatus, asked bool)
+	meter          *usage.Meter
+	ended          func(end)
+}
+
+// end is how a child has ended.
+type end struct {
+	pid    int
+	status syscall.WaitStatus
+	asked  bool
+	usage  usage.Usage
 }
 
 func newReaper() *reaper {
@@ -53,39 +62,47 @@ func (r *reaper) newBrood() *brood {
 // reap returns when no child is left.
 func (r *reaper) reap() {
 	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
-		if errors.Is(err, syscall.EINTR) {
-			continue
-		} else if err != nil {
+		pid, err := proc.AwaitEnd()
+		if err != nil {
 			return
 		}
-		r.mu.Lock()
-		b := r.broods[pid]
-		if b == nil {
-			r.mu.Unlock()
-			continue
-		}
-		c, asked := b.ranks[pid], b.asked
-		b.failed = b.failed || status != 0
-		if syscall.Kill(-pid, 0) == nil {
-			b.groups[pid] = true
-		}
-		delete(b.ranks, pid)
-		delete(r.broods, pid)
-		r.mu.Unlock()
-		c.ended(pid, status, asked)
+		r.collect(pid)
 	}
 }
 
-// start runs fork, which returns the child's process id.
-func (b *brood) start(c child, fork func() (int, error)) (pid int, err error) {
+// collect reaps a child that has ended, unless another has since: a fork that fails reaps its own.
+func (r *reaper) collect(pid int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.broods[pid]
+	if b != nil {
+		b.ranks[pid].meter.Stop()
+	}
+	var status syscall.WaitStatus
+	var used syscall.Rusage
+	if reaped, _ := syscall.Wait4(pid, &status, syscall.WNOHANG, &used); reaped != pid || b == nil {
+		return
+	}
+	c := b.ranks[pid]
+	b.failed = b.failed || status != 0
+	if syscall.Kill(-pid, 0) == nil {
+		b.groups[pid] = true
+	}
+	delete(b.ranks, pid)
+	delete(r.broods, pid)
+	go c.ended(end{pid, status, b.asked, c.meter.Usage(&used)})
+}
+
+// start runs fork, which returns the child's process id. It is one of crowd ranks of its job on this host.
+func (b *brood) start(c child, crowd int, fork func() (int, error)) (pid int, err error) {
 	r := b.reaper
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	forked := time.Now()
 	if c.pid, err = fork(); err != nil {
 		return 0, err
 	}
+	c.meter = usage.Start(c.pid, forked, crowd)
 	b.ranks[c.pid], r.broods[c.pid] = c, b
 	select {
 	case r.born <- struct{}{}:
@@ -98,6 +115,18 @@ func (b *brood) living() []child {
 	b.reaper.mu.Lock()
 	defer b.reaper.mu.Unlock()
 	return slices.Collect(maps.Values(b.ranks))
+}
+
+// find returns a living rank.
+func (b *brood) find(job, rank int) (child, bool) {
+	b.reaper.mu.Lock()
+	defer b.reaper.mu.Unlock()
+	for _, c := range b.ranks {
+		if c.job == job && c.rank == rank {
+			return c, true
+		}
+	}
+	return child{}, false
 }
 
 // allSucceeded reports whether every rank has ended by itself, with status 0.

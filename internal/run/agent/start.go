@@ -147,16 +147,14 @@ func (j *job) startRank(r link.Rank, mask cpuset.Set, input int) (pid int, stdin
 	writing.Add(1) // until its streams are followed
 	defer writing.Done()
 	c := child{job: j.number, rank: r.Rank, readsInput: r.Stdin}
-	c.ended = func(pid int, status syscall.WaitStatus, asked bool) {
-		go func() {
-			if j.Tasks && !asked {
-				endGroup(pid, &writing)
-			}
-			j.exited(r.Rank, pid, status, asked, served)
-		}()
+	c.ended = func(e end) {
+		if j.Tasks && !e.asked {
+			endGroup(e.pid, &writing)
+		}
+		j.exited(r.Rank, e, served)
 	}
 	fork := func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) }
-	if pid, err = j.run.ranks.start(c, fork); err != nil {
+	if pid, err = j.run.ranks.start(c, len(j.Ranks), fork); err != nil {
 		return 0, nil, cannotRun(p, err)
 	}
 	go func() {
@@ -203,18 +201,18 @@ func cannotRun(p *program, err error) error {
 // abortDelay is how long a failed rank's last words are waited for.
 const abortDelay = 20 * time.Millisecond
 
-func (j *job) exited(rank, pid int, status syscall.WaitStatus, asked bool, served <-chan struct{}) {
+func (j *job) exited(rank int, e end, served <-chan struct{}) {
 	// PMI's abort has no reply, so it may still be unread. A child of the rank can keep the socket open, though.
-	if status != 0 || j.progressOf(rank) == (progress{joined: true}) {
+	if e.status != 0 || j.progressOf(rank) == (progress{joined: true}) {
 		waitAtMost(served, abortDelay)
 	}
 	j.store.Exited(rank)
 	p := j.progressOf(rank)
-	exit := link.Exit{Rank: rank, PID: pid, Joined: p.joined, Finalized: p.finalized, Asked: asked}
-	if status.Signaled() {
-		exit.Signal = status.Signal()
+	exit := link.Exit{Rank: rank, PID: e.pid, Joined: p.joined, Finalized: p.finalized, Asked: e.asked, Usage: e.usage}
+	if e.status.Signaled() {
+		exit.Signal = e.status.Signal()
 	} else {
-		exit.Code = status.ExitStatus()
+		exit.Code = e.status.ExitStatus()
 	}
 	j.report(link.Report{Exit: &exit})
 	// A launch may spawn thousands of jobs in turn. The store stays, as other jobs may still ask it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/run/usage"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -232,6 +233,7 @@ type Exit struct {
 	Finalized bool
 	Asked     bool   // it had been told to end
 	Unstarted string // why a task could not be run at all
+	Usage     usage.Usage
 }
 
 // Inspect asks what the Go ranks wait for, until one is not stuck. With All it

@@ -43,12 +43,23 @@ func ReadStat(path string) (Stat, error) {
 	}, nil
 }
 
-// QueuedTime returns how long the thread "PID/task/TID" has waited for a CPU, or 0 if the kernel does not tell.
-func QueuedTime(thread string) (queued time.Duration) {
-	var ran time.Duration
-	text, _ := ReadFile("/proc/" + thread + "/schedstat")
-	_, _ = fmt.Sscan(string(text), &ran, &queued)
-	return queued
+// Schedule is how long a thread has run, and how long it has been ready to and had no CPU.
+type Schedule struct{ Ran, Queued time.Duration }
+
+// ReadSchedule reads a thread. It returns zeros if the thread has gone, or the kernel does not tell.
+func ReadSchedule(pid, tid int) (s Schedule) {
+	text, _ := ReadFile(fmt.Sprintf("/proc/%d/task/%d/schedstat", pid, tid))
+	_, _ = fmt.Sscan(string(text), &s.Ran, &s.Queued)
+	return s
+}
+
+// PeakRSS returns the most bytes that a process has had resident since its last exec, or 0 if it has ended.
+func PeakRSS(pid int) int64 {
+	var kib int64
+	text, _ := ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	_, rest, _ := bytes.Cut(text, []byte("\nVmHWM:"))
+	_, _ = fmt.Sscan(string(rest), &kib)
+	return kib << 10
 }
 
 func numbered(dir string) (ids []int) {

@@ -2,15 +2,34 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Adopted lists the children of this process's first thread, to which the kernel hands a subreaper's orphans.
 func Adopted() []int {
 	self := strconv.Itoa(os.Getpid())
 	return childrenOf(self + "/task/" + self)
+}
+
+// AwaitEnd waits until some child has ended, and leaves it to be reaped. It fails when there is no child.
+func AwaitEnd() (pid int, err error) {
+	var info unix.Siginfo
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT, nil)
+	}
+	// siginfo_t's union, which starts with the process id, is aligned as a pointer is.
+	type ofChild struct {
+		_   [3]int32
+		_   [0]uintptr
+		pid int32
+	}
+	return int((*ofChild)(unsafe.Pointer(&info)).pid), err
 }
 
 // Family returns a process and its descendants.

@@ -109,7 +109,7 @@ func (s *sighting) measure(elapsed time.Duration) {
 	s.eachThread(func(pid, tid int, path string, stat proc.Stat) {
 		mask, _ := proc.Affinity(tid) // it may have ended
 		delta := stat.CPUTime - s.before[path].ran
-		s.queued += proc.QueuedTime(path) - s.before[path].queued
+		s.queued += proc.ReadSchedule(pid, tid).Queued - s.before[path].queued
 		s.stopped = s.stopped || stat.Stopped()
 		s.Threads, masks[pid], used = s.Threads+1, masks[pid].Union(mask), used+delta
 		if stat.State == 'R' || delta > elapsed/2 {
@@ -161,8 +161,8 @@ func Host() Report {
 	}
 	start := time.Now()
 	for _, s := range all {
-		s.eachThread(func(_, _ int, path string, stat proc.Stat) {
-			s.before[path] = times{stat.CPUTime, proc.QueuedTime(path)}
+		s.eachThread(func(pid, tid int, path string, stat proc.Stat) {
+			s.before[path] = times{stat.CPUTime, proc.ReadSchedule(pid, tid).Queued}
 		})
 	}
 	time.Sleep(sampleTime)

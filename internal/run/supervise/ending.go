@@ -80,6 +80,7 @@ func (r *Run) onExit(j *job, host int, e link.Exit) {
 	r.count(host, -1)
 	j.noteExit(e, host)
 	r.noteStatus(j, host, e)
+	r.noteUsage(j, host, e)
 	defer r.retrySpawns()
 	if r.Job.Launch.MayLeave {
 		e.Finalized = true

@@ -20,6 +20,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/run/usage"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
 
@@ -71,6 +72,7 @@ type Run struct {
 	hub    *wireup.Hub
 	spawns []*heldSpawn
 	hang   hangWatch
+	usages []usage.Rank
 	signals
 
 	ending

@@ -1,0 +1,108 @@
+package usage
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
+	"github.com/muster-mpi/muster/internal/run/proc"
+)
+
+const (
+	workerVariable = "USAGE_TEST_THREADS"
+	workEach       = 150 * time.Millisecond
+	workerMemory   = 96 << 20
+)
+
+// TestMain also serves as a rank, whose threads each compute for a fixed CPU time, all on one CPU.
+func TestMain(m *testing.M) {
+	threads, err := strconv.Atoi(os.Getenv(workerVariable))
+	if err != nil {
+		os.Exit(m.Run())
+	}
+	memory := make([]byte, workerMemory)
+	for i := 0; i < len(memory); i += 4096 {
+		memory[i] = 1
+	}
+	runtime.GOMAXPROCS(threads + 1)
+	usable, _ := proc.Affinity(0)
+	var working sync.WaitGroup
+	for range threads {
+		working.Go(func() {
+			runtime.LockOSThread() // and so the thread ends with its work
+			if err := proc.SetAffinity(cpuset.Of(usable.First())); err != nil {
+				panic(err)
+			}
+			ran := func() time.Duration { return proc.ReadSchedule(os.Getpid(), syscall.Gettid()).Ran }
+			for start := ran(); ran()-start < workEach; {
+			}
+		})
+	}
+	working.Wait()
+	runtime.KeepAlive(memory)
+}
+
+func measure(t *testing.T, script string) Usage {
+	t.Helper()
+	if proc.ReadSchedule(os.Getpid(), os.Getpid()).Ran == 0 {
+		t.Skip("the kernel keeps no schedstat")
+	}
+	cmd := exec.Command("sh", "-c", script, os.Args[0])
+	cmd.Env = append(os.Environ(), workerVariable+"=6")
+	forked := time.Now()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	m := Start(cmd.Process.Pid, forked, 1)
+	if pid, err := proc.AwaitEnd(); pid != cmd.Process.Pid || err != nil {
+		t.Fatalf("process %d has ended, not %d: %v", pid, cmd.Process.Pid, err)
+	}
+	m.Stop()
+	if err := cmd.Wait(); err != nil {
+		t.Fatal(err)
+	}
+	return m.Usage(cmd.ProcessState.SysUsage().(*syscall.Rusage))
+}
+
+func TestThreadsBehindAWrapperAreCounted(t *testing.T) {
+	u := measure(t, `"$0"; true`)
+	// While one of six threads runs, five wait. Other load only adds to that.
+	if work := 6 * workEach; u.CPU < work || u.Wall < work || u.Queued < 2*work || u.Queued > 12*u.Wall {
+		t.Errorf("six threads of %v on one CPU: %+v", workEach, u)
+	}
+	if u.MaxRSS < workerMemory {
+		t.Errorf("%d bytes at the peak, of a rank that has touched %d", u.MaxRSS, workerMemory)
+	}
+}
+
+func TestASleeperHasNotItsParentsMemory(t *testing.T) {
+	ballast := make([]byte, 64<<20)
+	for i := range ballast {
+		ballast[i] = 1
+	}
+	u := measure(t, "exec sleep 1")
+	if u.Wall < time.Second || u.CPU > u.Wall/4 || u.MaxRSS == 0 || u.MaxRSS > 32<<20 {
+		t.Errorf("sleep 1: %+v", u)
+	}
+	runtime.KeepAlive(ballast)
+}
+
+func TestUnseenWorkWaitedLikeTheRest(t *testing.T) {
+	const ms = time.Millisecond
+	for _, c := range []struct{ ran, queued, cpu, want time.Duration }{
+		{1000 * ms, 500 * ms, 1000 * ms, 500 * ms},
+		{800 * ms, 2400 * ms, 1000 * ms, 3000 * ms},
+		{1 * ms, 5 * ms, 101 * ms, 15 * ms}, // only the wrapper was seen
+		{0, 0, 20 * ms, 0},
+	} {
+		if got := estimateQueued(proc.Schedule{Ran: c.ran, Queued: c.queued}, c.cpu); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
