@@ -129,7 +129,7 @@ func TestDocsLinksLeadSomewhere(t *testing.T) {
 func TestDocsListEveryOption(t *testing.T) {
 	var page strings.Builder
 	page.WriteString("# Options\n\n<!-- Generated from the option table in internal/plan/cmdline. -->\n\n" +
-		"These are the options of `mpirun`, `mpiexec`, `muster run` and `muster plan`. Each takes one dash or two, and `--name=value`\n" +
+		"These are the options of `mpirun`, `mpiexec`, `muster run`, `muster plan` and `muster tune`. Each takes one dash or two, and `--name=value`\n" +
 		"works too. A setting can be given with `--mca`, as an `OMPI_MCA_` or `PRTE_MCA_` variable, or in a parameter file.\n" +
 		"`MUSTER_LEDGER` has no flag; see [sharing a node](placement.md#sharing-a-node).\n")
 	for _, group := range cmdline.Table() {

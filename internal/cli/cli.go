@@ -73,8 +73,8 @@ func execute(args []string) error {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), planCommand(), topoCommand(), psCommand(), infoCommand(), benchCommand(),
-		linkCommand(), manualCommand(), errandCommand())
+	root.AddCommand(runCommand(), planCommand(), tuneCommand(), topoCommand(), psCommand(), infoCommand(),
+		benchCommand(), linkCommand(), manualCommand(), errandCommand())
 	root.AddCommand(compilerCommands()...)
 	root.SetArgs(args)
 	return root.Execute()

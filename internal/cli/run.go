@@ -50,7 +50,12 @@ func launch(name, args []string, ctx cmdline.Context) error {
 	if err := log.Close(); err != nil && end.Status == 0 {
 		end = supervise.Failed(err)
 	}
-	if end = l.Close(end); end.CtrlC {
+	return exitWith(l.Close(end))
+}
+
+// exitWith ends a command whose launcher has been closed, and has said why.
+func exitWith(end supervise.Outcome) error {
+	if end.CtrlC {
 		dieOfCtrlC()
 	}
 	if end.Status != 0 {
@@ -116,6 +121,8 @@ func readJob(name, args []string, ctx cmdline.Context) (*plan.Job, error) {
 	case c.Show.Version:
 		_, err = fmt.Println(versionLine(name[0], c.Placement.Compat))
 		return nil, internal(err)
+	case c.Show.Help && ctx.Tuning:
+		return nil, internal(cmdline.WriteTuneHelp(os.Stdout, streams().Terminal.Width))
 	case c.Show.Help:
 		return nil, internal(cmdline.WriteHelp(os.Stdout, strings.Join(name, " "), streams().Terminal.Width))
 	}

@@ -86,6 +86,9 @@ func (j *Job) Place(machines []Machine) (*place.Plan, error) {
 	return p, nil
 }
 
+// TryPlace is Place without its explanations, for a caller that tries many commands and expects most to be refused.
+func (j *Job) TryPlace(machines []Machine) (*place.Plan, error) { return j.place(j.Command, machines) }
+
 // idleHosts words a warning about the listed hosts that get no rank, unless they have another use.
 func (j *Job) idleHosts(p *place.Plan) string {
 	if !j.Allocation.Listed || j.IsMember || j.Allocation.FaultGroups != nil {

@@ -23,6 +23,7 @@ type Command struct {
 	Applied   Settings // those that muster itself acted on
 	Launch    Launch
 	Many      Many
+	Tune      Tune
 	Output    Output
 	Show      Show
 	Warnings  []string

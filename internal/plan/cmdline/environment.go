@@ -12,6 +12,7 @@ type Context struct {
 	Environ        []string
 	ParameterFiles []string // the strongest first; missing ones are skipped
 	Planning       bool     // the command is `muster plan`
+	Tuning         bool     // it is `muster tune`
 	OnlyReach      bool     // of the settings, only those that say how to reach hosts apply
 }
 

@@ -26,31 +26,46 @@ func (o *Option) Description() string {
 
 // WriteHelp prints the options that do something, for a terminal of some width.
 func WriteHelp(w io.Writer, command string, width int) error {
-	const indent = "      "
 	var out strings.Builder
-	fmt.Fprintf(&out, "Usage: %s [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n\n", command)
+	fmt.Fprintf(&out, usage, command)
 	out.WriteString("Each option takes one dash or two. `muster plan` with the same arguments shows where\n" +
 		"the ranks would run. The levels are " +
 		strings.Join(strings.Fields(levelNames), ", ") + ".\n")
 	for _, group := range Table() {
-		title := "\n" + group.Title + ":\n"
-		for _, o := range group.Options {
-			if o.Support != Works || o.Spellings == "" {
-				continue
-			}
-			fmt.Fprintf(&out, "%s  %s\n", title, o.Usage())
-			title = ""
-			line := indent
-			for word := range strings.FieldsSeq(strings.ReplaceAll(o.Help, "`", "")) {
-				if len(line)+len(word) > min(width, 100) {
-					out.WriteString(strings.TrimRight(line, " ") + "\n")
-					line = indent
-				}
-				line += word + " "
-			}
-			out.WriteString(strings.TrimRight(line, " ") + "\n")
-		}
+		group.writeHelp(&out, width)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// WriteTuneHelp is WriteHelp for `muster tune`, and lists only what is its own.
+func WriteTuneHelp(w io.Writer, width int) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, usage+"%s\n", "muster tune", AboutTune)
+	Group{tuneTitle, tuneOptions()}.writeHelp(&out, width)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+const usage = "Usage: %s [OPTIONS] PROGRAM [ARGS] [: [OPTIONS] PROGRAM [ARGS]]...\n\n"
+
+func (g Group) writeHelp(out *strings.Builder, width int) {
+	const indent = "      "
+	title := "\n" + g.Title + ":\n"
+	for _, o := range g.Options {
+		if o.Support != Works || o.Spellings == "" {
+			continue
+		}
+		fmt.Fprintf(out, "%s  %s\n", title, o.Usage())
+		title = ""
+		line := indent
+		for word := range strings.FieldsSeq(strings.ReplaceAll(o.Help, "`", "")) {
+			if len(line)+len(word) > min(width, 100) {
+				out.WriteString(strings.TrimRight(line, " ") + "\n")
+				line = indent
+			}
+			line += word + " "
+		}
+		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
 }

@@ -90,6 +90,8 @@ const (
 	laterProgram // before the first program it holds for all; after a colon, for that program alone
 	readEarly    // a variable that is read before the flags
 	planOnly
+	tuneOnly
+	planOrTune
 )
 
 // Group is a heading of the reference and its options.
@@ -110,6 +112,7 @@ func Table() []Group {
 		{"Starting and ending", launchOptions()},
 		{"Input and output", outputOptions()},
 		{"Independent tasks", taskOptions()},
+		{tuneTitle, tuneOptions()},
 		{"Other flags of Open MPI", otherOptions()},
 		{"Flags of Hydra", hydraOptions()},
 		{"Flags of Intel MPI and Cray PALS", vendorOptions()},

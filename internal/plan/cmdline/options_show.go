@@ -34,15 +34,15 @@ func showOptions() []Option {
 			Help: "Any of `map`, `bind`, `allocation`, `map-devel` and `topo`, separated by commas."},
 		{Spellings: "--do-not-launch", Settings: "orte_do_not_launch", Help: "Show the map and start no rank.",
 			set: toggle(func(p *parser) *bool { return &p.Show.DryRun })},
-		{Spellings: "--json", scope: planOnly, Help: "`muster plan` only: print the plan as JSON.",
+		{Spellings: "--json", scope: planOrTune, Help: "`muster plan` and `muster tune` only: print the result as JSON.",
 			set: toggle(func(p *parser) *bool { return &p.Show.JSON })},
 		{Spellings: "--svg", Value: "FILE",
 			scope: planOnly, Help: "`muster plan` only: also draw the plan into a file.",
 			set: text(func(p *parser) *string { return &p.Show.SVG })},
 		{Spellings: "--diff", Value: "A,B", scope: planOnly, set: setDiff,
 			Help: "`muster plan` only: show what moves from release A to B, and flags that would keep A's placement."},
-		{Spellings: "--topology", Value: "T", scope: planOnly,
-			Help: "`muster plan` only: a file from `muster topo --json` or hwloc's XML, " +
+		{Spellings: "--topology", Value: "T", scope: planOrTune,
+			Help: "`muster plan` and `muster tune` only: a file from `muster topo --json` or hwloc's XML, " +
 				"or a description such as `pack:2 core:8 pu:2`, that stands for every host.",
 			set: text(func(p *parser) *string { return &p.Show.Topology })},
 		{Spellings: "--help -h", Help: "List the options.", set: toggle(func(p *parser) *bool { return &p.Show.Help })},

@@ -105,7 +105,9 @@ func (p *parser) apply(o *Option, args []string) error {
 	switch {
 	case o.Support == Refused:
 		return errors.New(strings.TrimSuffix(o.reason(args), "."))
-	case o.scope == planOnly && !p.Planning:
+	case o.scope == tuneOnly && !p.Tuning:
+		return errors.New("this is for comparing placements; use `muster tune` with the same arguments")
+	case o.scope == planOnly && !p.Planning, o.scope == planOrTune && !p.Planning && !p.Tuning:
 		return errors.New("this starts no job; use `muster plan` with the same arguments")
 	case o.set == nil:
 		return nil

@@ -212,20 +212,25 @@ func (c *Command) Rewrite(flags ...string) []string {
 		return slices.ContainsFunc(flags,
 			func(flag string) bool { return flag == general || slices.Contains(o.Names(), flag) })
 	}
-	var args []string
+	return spell(slices.DeleteFunc(slices.Clone(c.words),
+		func(w word) bool { return w.option != nil && replaced(w.option) }), flags)
+}
+
+// spell turns words back into arguments, with more flags before the first program.
+func spell(all []word, flags []string) (args []string) {
 	pending := flags
-	for _, w := range c.words {
+	for _, w := range all {
 		if w.option == nil {
 			args, pending = append(args, pending...), nil
 			if len(w.args) > 0 && strings.TrimLeft(w.args[0], dashes) != w.args[0] || slices.Contains(w.args, ":") {
 				args = append(args, "--")
 			}
 			args = append(append(args, w.args...), ":")
-		} else if !replaced(w.option) {
+		} else {
 			args = append(append(args, w.spelling), w.args...)
 		}
 	}
-	if len(c.words) > 0 && c.words[len(c.words)-1].option == nil {
+	if len(all) > 0 && all[len(all)-1].option == nil {
 		args = args[:len(args)-1]
 	}
 	return append(args, pending...)

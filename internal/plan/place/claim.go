@@ -41,7 +41,7 @@ func (p *Plan) held(host int, holdsAll func(Settled) bool) (held cpuset.Set) {
 		if shapes[level] == nil {
 			shapes[level] = newShape(h.Topology, level)
 		}
-		s, cpus, need := shapes[level], cmp.Or(p.Ranks[rank].CPUs, h.Usable), p.width(rank)
+		s, cpus, need := shapes[level], cmp.Or(p.Ranks[rank].CPUs, h.Usable), p.Width(rank)
 		for _, open := range []cpuset.Set{cpus.Minus(busy), cpus} {
 			for _, i := range s.cpusIn(open) {
 				if o := s.objects[level][i]; need > 0 && !held.Has(s.firstCPU(i)) {
@@ -53,8 +53,8 @@ func (p *Plan) held(host int, holdsAll func(Settled) bool) (held cpuset.Set) {
 	return held
 }
 
-// width returns how many CPUs a rank is expected to keep busy.
-func (p *Plan) width(rank int) int {
+// Width returns how many CPUs a rank is expected to keep busy.
+func (p *Plan) Width(rank int) int {
 	program := p.Ranks[rank].Program
 	s := &p.Programs[program]
 	return cmp.Or(s.Mapping.PE, s.Pinning.cores(), p.programs[program].Width.Threads, 1)
@@ -72,7 +72,7 @@ func avoidBusy(req Request, hosts []Host, plan *Plan) *Plan {
 			continue
 		}
 		busy := h.Topology.Widen(topo.Core, h.Busy).Intersect(h.Usable)
-		if h.Topology.Overlapping(plan.Programs[0].cpu, h.Usable.Minus(busy)).Len() >= sum(h.Ranks, plan.width) {
+		if h.Topology.Overlapping(plan.Programs[0].cpu, h.Usable.Minus(busy)).Len() >= sum(h.Ranks, plan.Width) {
 			avoid[i] = busy
 		}
 	}

@@ -81,6 +81,9 @@ func (r *run) prepare(number int, spec *link.Job) (err error) {
 func (j *job) feedStdin(readers []*os.File) {
 	a := j.run.agent
 	stream, err := a.streams.take(link.Header{Kind: link.Stdin, Run: uint32(j.run.number)}, a.link.Closed())
+	if err == nil {
+		defer stream.Close() // or the link would keep it, with its unread input, through later runs
+	}
 	for buffer, ok := make([]byte, 64<<10), err == nil; ok; {
 		n, err := stream.Read(buffer)
 		readers = slices.DeleteFunc(readers, func(f *os.File) bool {

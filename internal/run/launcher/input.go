@@ -47,6 +47,10 @@ func (r *run) forwardInput(hosts []int) {
 	if streams == nil {
 		return
 	}
+	var input io.Reader = foreground{r.launcher.streams.Stdin}
+	if r.trial != nil {
+		input, r.trial.fed = r.trial.input, append(r.trial.fed, streams...)
+	}
 	go func() {
 		var writers []io.Writer
 		for _, stream := range streams {
@@ -54,7 +58,7 @@ func (r *run) forwardInput(hosts []int) {
 			defer stream.Close()
 		}
 		// Input that cannot be read has ended.
-		_, _ = io.Copy(io.MultiWriter(writers...), foreground{r.launcher.streams.Stdin})
+		_, _ = io.Copy(io.MultiWriter(writers...), input)
 	}()
 }
 

@@ -118,6 +118,16 @@ func (l *Launcher) startingContext() (context.Context, context.CancelFunc) {
 func (l *Launcher) Launch() supervise.Outcome {
 	ctx, cancel := l.startingContext()
 	defer cancel()
+	if err := l.connect(ctx); err != nil {
+		return supervise.Failed(err)
+	} else if l.ensemble != nil {
+		return l.runEnsemble(ctx)
+	}
+	return l.runAlone(ctx)
+}
+
+// connect builds what the command line's job needs, and starts the agents.
+func (l *Launcher) connect(ctx context.Context) error {
 	l.notes.warn(l.job, l.job.Warnings...)
 	if l.log != nil && l.log.Unreadable != nil {
 		lines := render.Numbers(l.log.Unreadable)
@@ -134,15 +144,11 @@ func (l *Launcher) Launch() supervise.Outcome {
 	if err == nil {
 		err = l.hosts.Connect(ctx)
 	}
-	if err != nil {
-		return supervise.Failed(err)
+	if err == nil {
+		go l.hosts.ServePs()
+		go l.hosts.HearSlurm()
 	}
-	go l.hosts.ServePs()
-	go l.hosts.HearSlurm()
-	if l.ensemble != nil {
-		return l.runEnsemble(ctx)
-	}
-	return l.runAlone(ctx)
+	return err
 }
 
 // Signal passes a signal on to all ranks. One that ends a job also keeps further ones from starting.

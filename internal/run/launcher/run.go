@@ -37,6 +37,7 @@ type run struct {
 	number   func(job int) int // of a job, in tags and file names; may be nil
 	backlog  []supervise.Event // those that have not come from the session, or came before the run began
 	signals  chan supervise.Signalled
+	trial    *Trial // nil unless it is one
 
 	images  []*image
 	out     *output.Writer
@@ -47,22 +48,31 @@ type run struct {
 
 // runAlone runs the command line's own job.
 func (l *Launcher) runAlone(ctx context.Context) supervise.Outcome {
-	r := &run{launcher: l, job: l.job, machines: l.hosts.Machines()}
+	r := &run{launcher: l, job: l.job}
 	r.record = joblog.Record{Job: 1, Work: workOf(l.job)}
 	if l.log.Succeeded(r.record.Work) {
 		l.notes.inform(l.job, "the job has succeeded before, so --resume skips it")
 		return supervise.Outcome{}
 	}
+	if err := r.claimAllHosts(ctx); err != nil {
+		return supervise.Failed(err)
+	}
+	return r.execute(ctx)
+}
+
+// claimAllHosts opens a session on all hosts, and places the job there. After an error the session is closed.
+func (r *run) claimAllHosts(ctx context.Context) error {
+	r.machines = r.launcher.hosts.Machines()
 	all := make([]int, len(r.machines))
 	for i := range all {
 		all[i] = i
 	}
-	r.session = l.hosts.Open(all)
-	if err := r.placeAndClaim(ctx); err != nil {
+	r.session = r.launcher.hosts.Open(all)
+	err := r.placeAndClaim(ctx)
+	if err != nil {
 		r.session.Close()
-		return supervise.Failed(err)
 	}
-	return r.execute(ctx)
+	return err
 }
 
 // workOf describes a command line by what it computes. Where it runs may change between two tries, and so may a
@@ -138,7 +148,7 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 		Succeeded: func(task int, command []string) bool { return l.log.Succeeded(r.taskWork(task, command)) },
 	}
 	own := limitFromNow(r.job.Launch.Timeout)
-	if l.ensemble == nil {
+	if l.ensemble == nil && r.trial == nil {
 		c.Last, c.SharedInput = true, l.hosts.InputHost()
 	} else if own.Length > 0 && (l.limit.Length == 0 || own.End.Before(l.limit.End)) {
 		c.Limit = own
@@ -240,6 +250,9 @@ func translate(e hosts.Event) supervise.Event {
 }
 
 func (r *run) do(action supervise.Action) {
+	if r.trial.takes(action) {
+		return
+	}
 	var err error
 	switch a := action.(type) {
 	case supervise.Send:
@@ -295,9 +308,12 @@ func (r *run) copyOutput(a supervise.CopyOutput) {
 		}
 		defer stream.Close()
 		var frame link.Frame
-		out := r.out.From(a.Host, r.plan.Hosts[a.Host].Name)
+		write := r.out.From(a.Host, r.plan.Hosts[a.Host].Name).Write
+		if r.trial != nil {
+			write = r.trial.hear
+		}
 		for in := bufio.NewReader(stream); frame.Read(in) == nil; {
-			out.Write(frame)
+			write(frame)
 		}
 	})
 }
