@@ -23,6 +23,7 @@ type Cart struct {
 // Cart lays c's ranks out as a grid, keeping their order. A periodic dimension
 // wraps round; nil means that none does. Ranks beyond the grid get nil. It is collective.
 func (c *Comm) Cart(dims []int, periodic []bool) (*Cart, error) {
+	defer c.tally.Begin("MPI_Cart_create").End(0)
 	if periodic == nil {
 		periodic = make([]bool, len(dims))
 	}
@@ -63,6 +64,7 @@ func (g *Cart) Shift(dim, steps int) (from, to int, err error) {
 // Sub divides the grid into smaller ones that have only the dimensions to keep,
 // such as its rows, and returns the caller's. It is collective.
 func (g *Cart) Sub(keep ...bool) (*Cart, error) {
+	defer g.tally.Begin("MPI_Cart_sub").End(0)
 	made, err := g.core.Sub(keep)
 	return g.derivedGrid("Sub", made, err)
 }

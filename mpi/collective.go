@@ -37,7 +37,9 @@ func (k *collective) by(r datatype.Reduction) *collective {
 
 func (k *collective) run() error {
 	if k.err == nil {
+		t := k.c.tally.Begin(collectiveNames[k.Kind][0])
 		k.err = k.c.core.Collective(&k.Call, k.root)
+		t.End(moved(k.given(), k.root, k.err))
 	}
 	if k.err == nil {
 		return nil
@@ -50,11 +52,19 @@ func (k *collective) start() Request {
 	if k.err != nil {
 		return k.c.refused(name, k.root, k.err)
 	}
-	return k.c.request(k.c.core.StartCollective(&k.Call, k.root), name, k.root)
+	t := k.c.tally.Begin(collectiveNames[k.Kind][1])
+	r := k.c.core.StartCollective(&k.Call, k.root)
+	t.End(k.given())
+	return k.c.request(r, name, k.root)
 }
 
 // Barrier returns when all ranks have called it.
-func (c *Comm) Barrier() error { return c.wrap("Barrier", Undefined, c.core.Barrier()) }
+func (c *Comm) Barrier() error {
+	t := c.tally.Begin("MPI_Barrier")
+	err := c.core.Barrier()
+	t.End(0)
+	return c.wrap("Barrier", Undefined, err)
+}
 
 // Ibarrier starts a barrier, which is complete when all ranks have started it.
 func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).start() }
@@ -72,10 +82,12 @@ func (c *Comm) Ibarrier() Request { return (&collective{c: c, root: Undefined}).
 //
 // If two goroutines are in collectives of one communicator at once, its collectives fail from then on.
 func Bcast[T any](c *Comm, buf []T, root int) error {
+	t := c.tally.Begin("MPI_Bcast")
 	b, err := view(buf)
 	if err == nil {
 		err = c.core.Bcast(b, root)
 	}
+	t.End(moved(b.Size, root, err))
 	return c.wrap("Bcast", root, err)
 }
 

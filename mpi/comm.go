@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Values that stand in for a rank or a tag.
@@ -23,6 +24,7 @@ var _ = [1]int{}[(AnySource^core.Any)|(AnyTag^core.Any)|(ProcNull^core.ProcNull)
 type Comm struct {
 	core    *core.Comm
 	engine  *comm.Engine
+	tally   *tally.Recorder // nil unless the rank is profiled
 	cleanup runtime.Cleanup
 }
 
@@ -31,7 +33,7 @@ func (c *Comm) derived(call string, made *core.Comm, err error) (*Comm, error) {
 	if made == nil {
 		return nil, c.wrap(call, Undefined, err)
 	}
-	d := &Comm{core: made, engine: c.engine}
+	d := &Comm{core: made, engine: c.engine, tally: c.tally}
 	// The engine knows every communicator that is open, so one that the program has dropped must be closed for it.
 	// There is then nobody left to tell of an error.
 	d.cleanup = runtime.AddCleanup(d, func(dropped *core.Comm) { _ = dropped.Close() }, made)
@@ -64,6 +66,7 @@ func (c *Comm) Name() string { return c.core.Name() }
 // collective is left. One that [Comm.Mprobe] has set aside still needs its [Mrecv].
 // The world is ended by [Finalize] instead.
 func (c *Comm) Close() error {
+	defer c.tally.Begin("MPI_Comm_free").End(0)
 	c.cleanup.Stop()
 	return c.wrap("Close", Undefined, c.core.Close())
 }

@@ -13,7 +13,9 @@ import (
 func Exchange[T any](c *Comm, out map[int][]T) (map[int][]T, error) {
 	empty, err := view[T](nil)
 	parts := make([]coll.Part, 0, len(out))
+	bytes := 0
 	for rank, s := range out {
+		bytes += moved(len(s)*int(empty.Element.Size), rank, nil)
 		if err == nil {
 			parts = append(parts, coll.Part{Rank: rank})
 			parts[len(parts)-1].Data, err = view(s)
@@ -21,6 +23,7 @@ func Exchange[T any](c *Comm, out map[int][]T) (map[int][]T, error) {
 	}
 	in := map[int][]T{}
 	if err == nil {
+		defer c.tally.Begin("Exchange").End(bytes) // which the standard lacks
 		err = c.core.Exchange(empty.Element, parts, func(s comm.Status) (b datatype.Buffer) {
 			in[s.Source], b = room[T](s.Size, s.Element, empty.Element)
 			return b

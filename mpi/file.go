@@ -25,6 +25,7 @@ func (f *File) wrap(call string, err error) error { return f.comm.wrap(call, Und
 // [os.O_RDONLY], [os.O_WRONLY] and [os.O_RDWR], with any of [os.O_CREATE], [os.O_EXCL] and [os.O_TRUNC].
 // A new file has the mode 0o666, less the umask.
 func OpenFile(c *Comm, name string, flag int) (*File, error) {
+	defer c.tally.Begin("MPI_File_open").End(0)
 	o, unknown := fileio.Opening{Name: name}, flag
 	if flag&(os.O_WRONLY|os.O_RDWR) == 0 {
 		o.Mode = fileio.ReadOnly
@@ -48,10 +49,16 @@ func OpenFile(c *Comm, name string, flag int) (*File, error) {
 }
 
 // Sync sends all that has been written to stable storage.
-func (f *File) Sync() error { return f.wrap("Sync", f.core.Sync()) }
+func (f *File) Sync() error {
+	defer f.comm.tally.Begin("MPI_File_sync").End(0)
+	return f.wrap("Sync", f.core.Sync())
+}
 
 // Close closes the file, even if it fails. Some file systems only now report that a write has failed.
-func (f *File) Close() error { return f.wrap("Close", f.core.Close()) }
+func (f *File) Close() error {
+	defer f.comm.tally.Begin("MPI_File_close").End(0)
+	return f.wrap("Close", f.core.Close())
+}
 
 // WriteAt writes each rank's src at its own offset, in bytes.
 func WriteAt[T any](f *File, src []T, offset int64) error {
@@ -89,6 +96,11 @@ func (s Subarray[T]) within(c *Comm, dims, start []int) (b datatype.Buffer, box 
 
 // access also takes what is wrong with the arguments, since the other ranks must learn of that.
 func (f *File) access(call string, write bool, b datatype.Buffer, offset int64, t *datatype.Type, bad error) error {
+	name := "MPI_File_read_at_all"
+	if write {
+		name = "MPI_File_write_at_all"
+	}
+	defer f.comm.tally.Begin(name).End(moved(b.Size, Undefined, bad))
 	_, err := f.core.Do(fileio.Access{
 		Way: fileio.Way{Write: write, Collective: true}, Buffer: b, Whole: true, Err: bad,
 		View: &fileio.View{Displacement: int(offset), Etype: datatype.Scalar(datatype.Byte), Filetype: t},

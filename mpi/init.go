@@ -10,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Option changes how a rank starts. Only this package makes them; see [WithSetting].
@@ -61,16 +62,23 @@ func Init(options ...Option) (*Comm, error) {
 	for _, o := range options {
 		config.Apply(o)
 	}
+	var recorder *tally.Recorder
+	if config.Client == nil { // or it is one of a test's ranks, which share a process
+		recorder = tally.Open(config.Getenv, config.Warn)
+	}
+	defer recorder.Begin("MPI_Init").End(0)
 	instance, err := core.Init(config)
 	if err != nil {
 		return nil, newError("Init", Undefined, Undefined, err)
 	}
-	return &Comm{core: instance.World, engine: instance.Engine}, nil
+	instance.CountTraffic(recorder)
+	return &Comm{core: instance.World, engine: instance.Engine, tally: recorder}, nil
 }
 
 // Finalize waits for all ranks to call it, and leaves the job. It is a collective of
 // the world. Requests that are still pending fail with [ErrClosed], and their messages may be lost.
 func Finalize(world *Comm) error {
+	defer world.tally.Begin("MPI_Finalize").End(0)
 	instance := world.core.Instance
 	if world.core != instance.World {
 		return world.wrap("Finalize", Undefined, errclass.Comm.Errorf("it takes the communicator that Init returned"))

@@ -9,19 +9,25 @@ import (
 
 // Probe waits for a message that [Recv] would accept, and describes it without receiving it.
 func (c *Comm) Probe(from, tag int) (Status, error) {
+	t := c.tally.Begin("MPI_Probe")
 	s, err := c.core.Probe(context.Background(), from, tag)
+	t.End(0)
 	return status(s), c.wrap("Probe", from, err)
 }
 
 // ProbeContext is like Probe, but gives up when ctx ends.
 func (c *Comm) ProbeContext(ctx context.Context, from, tag int) (Status, error) {
+	t := c.tally.Begin("MPI_Probe")
 	s, err := c.core.Probe(ctx, from, tag)
+	t.End(0)
 	return status(s), c.wrap("ProbeContext", from, err)
 }
 
 // Iprobe is like Probe, but reports false instead of waiting.
 func (c *Comm) Iprobe(from, tag int) (Status, bool, error) {
+	t := c.tally.Begin("MPI_Iprobe")
 	s, ok, err := c.core.Iprobe(from, tag)
+	t.End(0)
 	return status(s), ok, c.wrap("Iprobe", from, err)
 }
 
@@ -36,13 +42,17 @@ type Message struct {
 // the communicator: until then the sender may wait. Mrecv takes only slices, so for a message from
 // [SendValue] it gives [ErrType], and the value is lost.
 func (c *Comm) Mprobe(from, tag int) (Message, Status, error) {
+	t := c.tally.Begin("MPI_Mprobe")
 	m, s, err := c.core.Mprobe(context.Background(), from, tag)
+	t.End(0)
 	return Message{c, m}, status(s), c.wrap("Mprobe", from, err)
 }
 
 // MprobeContext is like Mprobe, but gives up when ctx ends.
 func (c *Comm) MprobeContext(ctx context.Context, from, tag int) (Message, Status, error) {
+	t := c.tally.Begin("MPI_Mprobe")
 	m, s, err := c.core.Mprobe(ctx, from, tag)
+	t.End(0)
 	return Message{c, m}, status(s), c.wrap("MprobeContext", from, err)
 }
 
@@ -54,7 +64,9 @@ func Mrecv[T any](buf []T, m Message) (Status, error) {
 	}
 	b, err := view(buf)
 	if err == nil {
+		t := m.comm.tally.Begin("MPI_Mrecv")
 		s, err = m.matched.Recv(b)
+		t.End(s.Size)
 	}
 	return status(s), m.comm.wrap("Mrecv", m.matched.Status.Source, err)
 }

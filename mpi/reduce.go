@@ -11,6 +11,7 @@ import (
 // All ranks get the same bits, and so does every run with the same ranks on the same
 // hosts, whichever transports they use and in the nonblocking form too. [Bcast] gives the rules for all collectives.
 func Allreduce[T any](c *Comm, dst, src []T, op Op[T]) error {
+	t := c.tally.Begin("MPI_Allreduce")
 	var in datatype.Buffer
 	out, err := view(dst)
 	if err == nil {
@@ -19,6 +20,7 @@ func Allreduce[T any](c *Comm, dst, src []T, op Op[T]) error {
 	if r := op.reduction(); err == nil {
 		err = c.core.Allreduce(out, in, &r)
 	}
+	t.End(moved(in.Size, Undefined, err))
 	return c.wrap("Allreduce", Undefined, err)
 }
 
@@ -35,7 +37,9 @@ func AllreduceValue[T any](c *Comm, v T, op Op[T]) (T, error) {
 		_, err = view(make([]T, 1))
 	}
 	if err == nil {
+		t := c.tally.Begin("MPI_Allreduce")
 		err = c.core.AllreduceValue(datatype.BytesOf(value[:]), empty.Element, op.reduction())
+		t.End(int(empty.Element.Size))
 	}
 	if err != nil {
 		var zero T

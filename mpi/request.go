@@ -70,7 +70,9 @@ func (r Request) WaitContext(ctx context.Context) (Status, error) {
 	if r.comm == nil {
 		return Status{}, nil
 	}
+	t := r.comm.tally.Begin("MPI_Wait")
 	s, err := r.comm.engine.Wait(ctx, r.op)
+	t.End(0)
 	return status(s), r.wrap(err)
 }
 
@@ -80,7 +82,9 @@ func (r Request) Test() (Status, bool, error) {
 	if r.comm == nil {
 		return Status{}, true, nil
 	}
+	t := r.comm.tally.Begin("MPI_Test")
 	s, done, err := r.comm.engine.Test(r.op)
+	t.End(0)
 	return status(s), done, r.wrap(err)
 }
 
@@ -105,7 +109,9 @@ func WaitAll(requests []Request) error {
 	if c == nil {
 		return err
 	}
+	t := c.tally.Begin("MPI_Waitall")
 	i, err := c.engine.WaitAll(list(requests), nil)
+	t.End(0)
 	return requests[i].wrap(err)
 }
 
@@ -134,8 +140,11 @@ func WaitAny(requests []Request) (int, Status, error) {
 	if c == nil {
 		return Undefined, Status{}, err
 	}
-	var index int
-	var result Status
+	defer c.tally.Begin("MPI_Waitany").End(0)
+	return c.waitAny(requests)
+}
+
+func (c *Comm) waitAny(requests []Request) (index int, result Status, err error) {
 	c.engine.WaitSome(list(requests), 1, func(i int, s comm.Status, failure error) {
 		index, result, err = i, status(s), requests[i].wrap(failure)
 		requests[i] = Request{}
@@ -150,6 +159,7 @@ func WaitSome(requests []Request) (indexes []int, statuses []Status, err error) 
 	if c == nil {
 		return nil, nil, err
 	}
+	defer c.tally.Begin("MPI_Waitsome").End(0)
 	c.engine.WaitSome(list(requests), len(requests), func(i int, s comm.Status, failure error) {
 		indexes, statuses, err = append(indexes, i), append(statuses, status(s)), cmp.Or(err, requests[i].wrap(failure))
 		requests[i] = Request{}
@@ -160,17 +170,26 @@ func WaitSome(requests []Request) (indexes []int, statuses []Status, err error) 
 // TestAll is [WaitAll] if that would not have to wait. Otherwise it reports false, and finishes no request.
 func TestAll(requests []Request) (bool, error) {
 	c, err := owner("TestAll", requests)
-	if err != nil || c != nil && !c.engine.Complete(list(requests), true) {
-		return false, err
+	if c == nil {
+		return err == nil, err
 	}
-	return true, WaitAll(requests)
+	defer c.tally.Begin("MPI_Testall").End(0)
+	if !c.engine.Complete(list(requests), true) {
+		return false, nil
+	}
+	i, err := c.engine.WaitAll(list(requests), nil)
+	return true, requests[i].wrap(err)
 }
 
 // TestAny is [WaitAny] if that would not have to wait. Otherwise the index is [Undefined].
 func TestAny(requests []Request) (int, Status, error) {
 	c, err := owner("TestAny", requests)
-	if c == nil || !c.engine.Complete(list(requests), false) {
+	if c == nil {
 		return Undefined, Status{}, err
 	}
-	return WaitAny(requests)
+	defer c.tally.Begin("MPI_Testany").End(0)
+	if !c.engine.Complete(list(requests), false) {
+		return Undefined, Status{}, nil
+	}
+	return c.waitAny(requests)
 }

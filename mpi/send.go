@@ -21,46 +21,55 @@ func status(s comm.Status) Status { return Status{s.Source, s.Tag, s.Element.Cou
 // be before the rank receives it, so two ranks must not both Send first; see [Sendrecv].
 // Tags run from 0 to 2³¹-1.
 func Send[T any](c *Comm, buf []T, to, tag int) error {
+	t := c.tally.Begin("MPI_Send")
 	b, err := view(buf)
 	if err == nil {
 		err = c.core.Send(b, to, tag, false)
 	}
+	t.End(moved(b.Size, to, err))
 	return c.wrap("Send", to, err)
 }
 
 // Ssend is like [Send], but returns only when a receive has matched the message.
 func Ssend[T any](c *Comm, buf []T, to, tag int) error {
+	t := c.tally.Begin("MPI_Ssend")
 	b, err := view(buf)
 	if err == nil {
 		err = c.core.Send(b, to, tag, true)
 	}
+	t.End(moved(b.Size, to, err))
 	return c.wrap("Ssend", to, err)
 }
 
 // Recv waits for a message with this source and tag, either of which may be a
 // wildcard, and puts it at the start of buf.
 func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
+	t := c.tally.Begin("MPI_Recv")
 	s := core.FromNobody()
 	b, err := view(buf)
 	if err == nil {
 		s, err = c.core.Recv(b, from, tag)
 	}
+	t.End(moved(s.Size, from, err))
 	return status(s), c.wrap("Recv", from, err)
 }
 
 // RecvContext is like [Recv], but gives up when ctx ends, and then leaves nothing pending. A message
 // that has matched by then is still received whole, so none is lost.
 func RecvContext[T any](ctx context.Context, c *Comm, buf []T, from, tag int) (Status, error) {
+	t := c.tally.Begin("MPI_Recv")
 	s := core.FromNobody()
 	b, err := view(buf)
 	if err == nil {
 		s, err = c.core.RecvContext(ctx, b, from, tag)
 	}
+	t.End(moved(s.Size, from, err))
 	return status(s), c.wrap("RecvContext", from, err)
 }
 
 // RecvNew is like [Recv] for a message of any length, which it returns in a new slice.
 func RecvNew[T any](c *Comm, from, tag int) (buf []T, _ Status, _ error) {
+	t := c.tally.Begin("MPI_Recv")
 	s := core.FromNobody()
 	empty, err := view(buf)
 	if err == nil {
@@ -72,28 +81,33 @@ func RecvNew[T any](c *Comm, from, tag int) (buf []T, _ Status, _ error) {
 	if err != nil {
 		buf = nil
 	}
+	t.End(moved(s.Size, from, err))
 	return buf, status(s), c.wrap("RecvNew", from, err)
 }
 
 // Sendrecv sends src and receives into dst at once, so that ranks in a ring or a
 // pair cannot block each other. The buffers must not overlap.
 func Sendrecv[T any](c *Comm, dst []T, from, recvTag int, src []T, to, sendTag int) (Status, error) {
+	t := c.tally.Begin("MPI_Sendrecv")
 	s := core.FromNobody()
 	in, inErr := view(dst)
 	out, err := view(src)
 	if err = cmp.Or(err, inErr); err == nil {
 		s, err = c.core.Sendrecv(in, from, recvTag, out, to, sendTag)
 	}
+	t.End(moved(out.Size, to, err))
 	return status(s), c.wrapBoth("Sendrecv", from, to, sendTag, err)
 }
 
 // SendrecvReplace is like [Sendrecv] with one buffer: it sends what buf holds, and receives into it.
 func SendrecvReplace[T any](c *Comm, buf []T, from, recvTag, to, sendTag int) (Status, error) {
+	t := c.tally.Begin("MPI_Sendrecv_replace")
 	s := core.FromNobody()
 	b, err := view(buf)
 	if err == nil {
 		s, err = c.core.SendrecvReplace(b, from, recvTag, to, sendTag)
 	}
+	t.End(moved(b.Size, to, err))
 	return status(s), c.wrapBoth("SendrecvReplace", from, to, sendTag, err)
 }
 
@@ -107,27 +121,39 @@ func (c *Comm) wrapBoth(call string, from, to, sendTag int, err error) error {
 
 // Isend starts a [Send]. The caller must not change buf until the request has finished.
 func Isend[T any](c *Comm, buf []T, to, tag int) Request {
+	t := c.tally.Begin("MPI_Isend")
 	b, err := view(buf)
 	if err != nil {
+		t.End(0)
 		return c.refused(isend, to, err)
 	}
-	return c.request(c.core.Isend(b, to, tag, false), isend, to)
+	r := c.core.Isend(b, to, tag, false)
+	t.End(moved(b.Size, to, nil))
+	return c.request(r, isend, to)
 }
 
 // Issend starts an [Ssend].
 func Issend[T any](c *Comm, buf []T, to, tag int) Request {
+	t := c.tally.Begin("MPI_Issend")
 	b, err := view(buf)
 	if err != nil {
+		t.End(0)
 		return c.refused(issend, to, err)
 	}
-	return c.request(c.core.Isend(b, to, tag, true), issend, to)
+	r := c.core.Isend(b, to, tag, true)
+	t.End(moved(b.Size, to, nil))
+	return c.request(r, issend, to)
 }
 
 // Irecv starts a [Recv]. The caller must not touch buf until the request has finished.
 func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
+	t := c.tally.Begin("MPI_Irecv")
 	b, err := view(buf)
 	if err != nil {
+		t.End(0)
 		return c.request(c.engine.Finished(core.FromNobody(), err), irecv, from)
 	}
-	return c.request(c.core.Irecv(b, from, tag), irecv, from)
+	r := c.core.Irecv(b, from, tag)
+	t.End(moved(b.Size, from, nil))
+	return c.request(r, irecv, from)
 }

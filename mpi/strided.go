@@ -57,33 +57,45 @@ func RecvStrided[T any](c *Comm, buf Strided[T], from, tag int) (Status, error) 
 
 // IsendStrided is [Isend] for blocks of a slice.
 func IsendStrided[T any](c *Comm, buf Strided[T], to, tag int) Request {
+	t := c.tally.Begin("MPI_Isend")
 	b, err := buf.view(c)
 	if err != nil {
+		t.End(0)
 		return c.refused(isendStrided, to, err)
 	}
-	return c.request(c.core.Isend(b, to, tag, false), isendStrided, to)
+	r := c.core.Isend(b, to, tag, false)
+	t.End(moved(b.Size, to, nil))
+	return c.request(r, isendStrided, to)
 }
 
 // IrecvStrided is [Irecv] for blocks of a slice. They are filled by the time that the request finishes.
 func IrecvStrided[T any](c *Comm, buf Strided[T], from, tag int) Request {
+	t := c.tally.Begin("MPI_Irecv")
 	b, err := buf.view(c)
 	if err != nil {
+		t.End(0)
 		return c.refused(irecvStrided, from, err)
 	}
-	return c.request(c.core.Irecv(b, from, tag), irecvStrided, from)
+	r := c.core.Irecv(b, from, tag)
+	t.End(moved(b.Size, from, nil))
+	return c.request(r, irecvStrided, from)
 }
 
 func (c *Comm) sendView(call string, b datatype.Buffer, err error, to, tag int) error {
+	t := c.tally.Begin("MPI_Send")
 	if err == nil {
 		err = c.core.Send(b, to, tag, false)
 	}
+	t.End(moved(b.Size, to, err))
 	return c.wrap(call, to, err)
 }
 
 func (c *Comm) recvView(call string, b datatype.Buffer, err error, from, tag int) (Status, error) {
+	t := c.tally.Begin("MPI_Recv")
 	var s comm.Status
 	if err == nil {
 		s, err = c.core.Recv(b, from, tag)
 	}
+	t.End(moved(s.Size, from, err))
 	return status(s), c.wrap(call, from, err)
 }

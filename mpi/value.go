@@ -97,10 +97,12 @@ func SendValue[T any](c *Comm, v T, to, tag int) error {
 // RecvValue receives a value from [SendValue]. Its Status counts the bytes that gob made of it.
 func RecvValue[T any](c *Comm, from, tag int) (v T, _ Status, _ error) {
 	var encoded []byte
+	t := c.tally.Begin("MPI_Recv")
 	s, err := c.core.RecvInto(from, tag, func(s comm.Status) (b datatype.Buffer) {
 		encoded, b = room[byte](s.Size, s.Element, datatype.Encoded())
 		return b
 	})
+	t.End(len(encoded))
 	if from != ProcNull {
 		v, err = decode[T](encoded, err)
 	}
@@ -114,7 +116,9 @@ func BcastValue[T any](c *Comm, v T, root int) (T, error) {
 	if c.Rank() == root {
 		own = encode(v)
 	}
+	t := c.tally.Begin("MPI_Bcast")
 	b, err := c.core.BcastBlob(own, root)
+	t.End(len(b))
 	if c.Rank() != root || err != nil {
 		v, err = decode[T](b, err)
 	}
@@ -123,13 +127,19 @@ func BcastValue[T any](c *Comm, v T, root int) (T, error) {
 
 // GatherValues returns every rank's v at root, in rank order, and nil elsewhere.
 func GatherValues[T any](c *Comm, v T, root int) ([]T, error) {
-	values, err := decodeAll[T](c.core.GatherBlobs(encode(v), root))
+	own, t := encode(v), c.tally.Begin("MPI_Gatherv")
+	all, err := c.core.GatherBlobs(own, root)
+	t.End(len(own.Bytes))
+	values, err := decodeAll[T](all, err)
 	return values, c.wrap("GatherValues", root, err)
 }
 
 // AllgatherValues returns every rank's v, in rank order.
 func AllgatherValues[T any](c *Comm, v T) ([]T, error) {
-	values, err := decodeAll[T](c.core.AllgatherBlobs(encode(v)))
+	own, t := encode(v), c.tally.Begin("MPI_Allgatherv")
+	all, err := c.core.AllgatherBlobs(own)
+	t.End(len(own.Bytes))
+	values, err := decodeAll[T](all, err)
 	return values, c.wrap("AllgatherValues", Undefined, err)
 }
 
@@ -137,10 +147,15 @@ func AllgatherValues[T any](c *Comm, v T) ([]T, error) {
 func ScatterValues[T any](c *Comm, values []T, root int) (T, error) {
 	var parts [][]byte
 	var failure error
+	var bytes int
 	for i := 0; i < len(values) && c.Rank() == root; i++ {
 		blob := encode(values[i])
 		parts, failure = append(parts, blob.Bytes), cmp.Or(failure, blob.Err)
+		bytes += len(blob.Bytes)
 	}
-	v, err := decode[T](c.core.ScatterBlobs(parts, failure, root))
+	t := c.tally.Begin("MPI_Scatterv")
+	own, err := c.core.ScatterBlobs(parts, failure, root)
+	t.End(bytes)
+	v, err := decode[T](own, err)
 	return v, c.wrap("ScatterValues", root, err)
 }

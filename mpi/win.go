@@ -9,6 +9,7 @@ import (
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Win is a window: memory, of which each rank has a part, that ranks read and write
@@ -33,6 +34,7 @@ import (
 // and must not end while one of its accesses is being made.
 type Win[T any] struct {
 	core    core.Win
+	tally   *tally.Recorder
 	element datatype.Element
 	padded  bool      // T has bytes that belong to no value
 	cells   sync.Pool // of *[3]T, for single elements that have to be on the heap
@@ -50,12 +52,14 @@ func (w *Win[T]) wrap(call string, peer int, err error) error {
 //
 // The memory is shared between the ranks of a host, which makes this the faster kind of window.
 func NewWin[T any](c *Comm, n int) (*Win[T], error) {
+	defer c.tally.Begin("MPI_Win_allocate").End(0)
 	w, err := openWin[T](c, nil, n, rma.Allocated)
 	return w, c.wrap("NewWin", Undefined, err)
 }
 
 // WinOver is like [NewWin], but the caller's part is buf, which may be nil.
 func WinOver[T any](c *Comm, buf []T) (*Win[T], error) {
+	defer c.tally.Begin("MPI_Win_create").End(0)
 	w, err := openWin(c, buf, len(buf), rma.Borrowed)
 	return w, c.wrap("WinOver", Undefined, err)
 }
@@ -77,7 +81,7 @@ func openWin[T any](c *Comm, buf []T, n int, flavor rma.Flavor) (*Win[T], error)
 	if err != nil {
 		return nil, err
 	}
-	return &Win[T]{core: *win, element: memory.Element, padded: filled(t) != t.Size()}, nil
+	return &Win[T]{core: *win, tally: c.tally, element: memory.Element, padded: filled(t) != t.Size()}, nil
 }
 
 // Local returns the caller's part, or nil after Close.
@@ -97,4 +101,7 @@ func (w *Win[T]) Shared(rank int) ([]T, error) {
 
 // Close frees the window. All ranks call it, with no epoch open but a fence's. The memory
 // of [NewWin] is then gone, and a program that uses a slice of it may crash.
-func (w *Win[T]) Close() error { return w.wrap("Close", Undefined, w.core.Close()) }
+func (w *Win[T]) Close() error {
+	defer w.tally.Begin("MPI_Win_free").End(0)
+	return w.wrap("Close", Undefined, w.core.Close())
+}

@@ -31,55 +31,81 @@ func (w *Win[T]) Fence(asserts ...Assert) error {
 	if all&^(NoPrecede|NoSucceed|NoPut|NoStore) != 0 {
 		return w.wrap("Fence", Undefined, errclass.Arg.Errorf("%#x is not an Assert", uint(all)))
 	}
-	return w.wrap("Fence", Undefined, w.core.Fence(all&NoSucceed == 0))
+	t := w.tally.Begin("MPI_Win_fence")
+	err := w.core.Fence(all&NoSucceed == 0)
+	t.End(0)
+	return w.wrap("Fence", Undefined, err)
 }
 
 // Post opens the caller's part to some origins, until [Win.Wait]. Each of them must
 // name the caller in a [Win.Start]. Post does not wait for them.
 func (w *Win[T]) Post(origins ...int) error {
+	defer w.tally.Begin("MPI_Win_post").End(0)
 	return w.wrap("Post", Undefined, w.core.Post(origins))
 }
 
 // Start begins an epoch on some targets, which lasts until [Win.Complete]. It waits for
 // each of them to name the caller in a [Win.Post], so a rank that calls both posts first.
 func (w *Win[T]) Start(targets ...int) error {
+	defer w.tally.Begin("MPI_Win_start").End(0)
 	return w.wrap("Start", Undefined, w.core.Start(targets))
 }
 
 // Complete completes the accesses since [Win.Start], and ends its epoch.
-func (w *Win[T]) Complete() error { return w.wrap("Complete", Undefined, w.core.Complete()) }
+func (w *Win[T]) Complete() error {
+	defer w.tally.Begin("MPI_Win_complete").End(0)
+	return w.wrap("Complete", Undefined, w.core.Complete())
+}
 
 // Wait returns when all the origins of [Win.Post] have called [Win.Complete].
-func (w *Win[T]) Wait() error { return w.wrap("Wait", Undefined, w.core.Wait()) }
+func (w *Win[T]) Wait() error {
+	defer w.tally.Begin("MPI_Win_wait").End(0)
+	return w.wrap("Wait", Undefined, w.core.Wait())
+}
 
 // Lock waits until no other rank holds a lock on a rank's part, and begins an epoch on
 // it that lasts until [Win.Unlock]. Ranks get a lock in the order that they asked for it.
 // A rank may lock its own part, to use [Win.Local], and may hold locks on several parts.
 func (w *Win[T]) Lock(rank int) error {
+	defer w.tally.Begin("MPI_Win_lock").End(0)
 	return w.wrap("Lock", rank, w.core.Lock(rank, rma.LockMode{Exclusive: true}))
 }
 
 // RLock is like [Win.Lock], but shares the part with other callers of RLock and
 // [Win.LockAll]. Any access is allowed, writes too. It waits behind an earlier call of Lock.
 func (w *Win[T]) RLock(rank int) error {
+	defer w.tally.Begin("MPI_Win_lock").End(0)
 	return w.wrap("RLock", rank, w.core.Lock(rank, rma.LockMode{}))
 }
 
 // Unlock completes the caller's accesses to a rank, and ends the epoch of [Win.Lock] or [Win.RLock].
 func (w *Win[T]) Unlock(rank int) error {
+	defer w.tally.Begin("MPI_Win_unlock").End(0)
 	return w.wrap("Unlock", rank, w.core.Unlock(rank))
 }
 
 // LockAll is [Win.RLock] of every rank, until [Win.UnlockAll]. It is not collective.
-func (w *Win[T]) LockAll() error { return w.wrap("LockAll", Undefined, w.core.LockAll(false)) }
+func (w *Win[T]) LockAll() error {
+	defer w.tally.Begin("MPI_Win_lock_all").End(0)
+	return w.wrap("LockAll", Undefined, w.core.LockAll(false))
+}
 
 // UnlockAll completes the caller's accesses, and ends the epoch of [Win.LockAll].
-func (w *Win[T]) UnlockAll() error { return w.wrap("UnlockAll", Undefined, w.core.UnlockAll()) }
+func (w *Win[T]) UnlockAll() error {
+	defer w.tally.Begin("MPI_Win_unlock_all").End(0)
+	return w.wrap("UnlockAll", Undefined, w.core.UnlockAll())
+}
 
 // Flush completes the caller's accesses to a rank, and leaves the epoch open.
 func (w *Win[T]) Flush(rank int) error {
-	return w.wrap("Flush", rank, w.core.Flush(rank))
+	t := w.tally.Begin("MPI_Win_flush")
+	err := w.core.Flush(rank)
+	t.End(0)
+	return w.wrap("Flush", rank, err)
 }
 
 // FlushAll is [Win.Flush] for every rank, in the time of one round trip.
-func (w *Win[T]) FlushAll() error { return w.wrap("FlushAll", Undefined, w.core.FlushAll()) }
+func (w *Win[T]) FlushAll() error {
+	defer w.tally.Begin("MPI_Win_flush_all").End(0)
+	return w.wrap("FlushAll", Undefined, w.core.FlushAll())
+}

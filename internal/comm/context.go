@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Values that stand in for a rank or a tag.
@@ -57,7 +58,8 @@ type contextState struct {
 	excused   uint32       // the number of the latest collective that has failed
 	revoked   atomic.Bool
 	onRevoke  func()
-	twin      *Context // see Pair
+	twin      *Context     // see Pair
+	traffic   *tally.Books // nil unless messages are counted
 }
 
 // NewContext opens a context with an id of its own. Messages may arrive from now on,
@@ -74,7 +76,9 @@ func (e *Engine) NewContext() *Context {
 
 func (e *Engine) open(id uint32) *Context {
 	c := &Context{engine: e, id: id, contextState: &contextState{holds: 1}}
-	e.contexts[id] = c
+	if e.contexts[id] = c; e.world != nil {
+		c.traffic = e.world.traffic
+	}
 	return c
 }
 

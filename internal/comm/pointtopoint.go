@@ -44,6 +44,7 @@ func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
 func (c *Context) Send(b datatype.Buffer, to, tag int, synchronous bool) (err error) {
 	e := c.engine
 	e.mu.Lock()
+	c.noteSend(to, tag, b.Size)
 	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
 		e.mu.Unlock()
 		return nil
@@ -87,6 +88,7 @@ func (c *Context) Sendrecv(
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	c.noteSend(to, sendTag, src.Size)
 	var send *op
 	if src.Layout != nil || !c.quickSend(src.Bytes(), src.Element, to, sendTag, c.plane) {
 		send = c.sendBehind(nil, src, to, sendTag, c.plane, false)
@@ -104,6 +106,7 @@ func (c *Context) Sendrecv(
 func (c *Context) Isend(b datatype.Buffer, to, tag int, synchronous bool) Request {
 	e := c.engine
 	e.mu.Lock()
+	c.noteSend(to, tag, b.Size)
 	var o *op
 	if synchronous || b.Layout != nil || !c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
 		o = c.sendBehind(nil, b, to, tag, c.plane, synchronous)

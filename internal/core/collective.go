@@ -22,6 +22,7 @@ func (c *Comm) Collective(call *Call, root int) error {
 	if err := c.check(call, root); err != nil {
 		return err
 	}
+	c.noteCollective(call)
 	return c.runner.Run(&call.Call)
 }
 
@@ -87,6 +88,7 @@ func (c *Comm) TryStart(call *Call, root int) (comm.Request, error) {
 	if err != nil {
 		return comm.Request{}, err
 	}
+	c.noteCollective(call)
 	return s.Start(), nil
 }
 

@@ -25,6 +25,7 @@ type Comm struct {
 	name     atomic.Pointer[string]
 
 	partitioned atomic.Uint32 // how many such receives have been made
+	given       atomic.Int64  // see Given
 
 	inter *inter // nil unless it is an intercommunicator
 	cart  *Cart  // nil unless it has that topology

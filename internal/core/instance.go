@@ -17,6 +17,7 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/bootstrap"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Values that stand in for a rank or a tag. A face translates its own.
@@ -35,9 +36,10 @@ type Instance struct {
 	Types  datatype.Cache
 
 	launcher wireup.Manager
-	firstDir string   // the working directory at Init
-	ports    sync.Map // those that are open: name to *comm.Context
-	services sync.Map // those that this process has published: service to port
+	traffic  *tally.Books // nil unless that is counted
+	firstDir string       // the working directory at Init
+	ports    sync.Map     // those that are open: name to *comm.Context
+	services sync.Map     // those that this process has published: service to port
 
 	areas  coll.Areas
 	copies sync.Pool // of *[]byte

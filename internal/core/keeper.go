@@ -9,12 +9,15 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup/bootstrap"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Keeper shares a process's one Instance between MPI_Init and any number of sessions. A session may follow
 // the last one, and not every launcher lets a rank back in. So once any rank has opened a session, all
 // leave the job only when they exit. The zero value is ready to use.
 type Keeper struct {
+	Recorder *tally.Recorder // for --profile, or nil; it is set before the first Open
+
 	mu       sync.Mutex
 	instance *Instance // nil while the process is outside its job
 	users    int
@@ -40,6 +43,7 @@ func (k *Keeper) Open(config comm.Config, session bool) (i *Instance, err error)
 		if k.instance, err = Init(config); err != nil {
 			return nil, err
 		}
+		k.instance.CountTraffic(k.Recorder)
 		past := k.Counts()
 		k.engine.Store(k.instance.Engine)
 		k.past.Store(&past)

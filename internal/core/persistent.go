@@ -55,7 +55,7 @@ func (c *Comm) CollectiveInit(call *Call, root int) (*Persistent, error) {
 		return nil, err
 	}
 	s.MakePersistent()
-	return &Persistent{engine: c.Instance.Engine, start: s.Start, free: s.Free, collective: true}, nil
+	return &Persistent{engine: c.Instance.Engine, start: c.counting(call, s.Start), free: s.Free, collective: true}, nil
 }
 
 var (

@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/muster-mpi/muster/internal/comm"
 )
 
 // Access is what the C library's fast path gets of a window whose parts are all mapped. With it C does as Write,
@@ -22,6 +24,7 @@ type Mapping struct {
 	Control     *controlBlock
 	Epoch       *atomic.Uint32
 	From, To    *atomic.Int64
+	Process     comm.Process
 }
 
 // These are the least values of Mapping.Epoch that allow an access, and a flush.
@@ -39,7 +42,7 @@ func (w *Window) Lend(pinner *runtime.Pinner) *Access {
 	for i := range w.targets {
 		t := &w.targets[i]
 		memory := uintptr(unsafe.Pointer(unsafe.SliceData(t.plainMemory())))
-		w.lent.Targets[i] = Mapping{memory, t.size, t.unit, t.count, t.control, &t.epoch, &t.from, &t.to}
+		w.lent.Targets[i] = Mapping{memory, t.size, t.unit, t.count, t.control, &t.epoch, &t.from, &t.to, w.context.Peers()[i]}
 	}
 	pinner.Pin(w)
 	pinner.Pin(&w.targets[0])

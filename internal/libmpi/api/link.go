@@ -8,6 +8,8 @@ type Call struct {
 	Code     int64   // the result; with Resume, the callback's on the way in
 	Args     uintptr // of an array with a word for each argument
 	Caller   uintptr // the return address in the program
+	Tallied  bool    // the front is timing the call, and wants its Bytes
+	Bytes    int64
 
 	// The program's callbacks may throw or jump, which Go's frames would not survive. So the core returns, and
 	// leaves one for the front to call. Unless Ticket is 0, the front then goes on with Resume.
@@ -22,6 +24,10 @@ const Resume = -1
 
 // Exit is the Function that a front calls as the process ends, if Shared.Staying asks for that.
 const Exit = -2
+
+// Learn is the Function that gives a call its line in the profile. It takes the word for the caller, the function's
+// index, and its name.
+const Learn = -3
 
 // Setup is what a front tells the core when it has loaded it.
 type Setup struct {
@@ -46,6 +52,8 @@ type Shared struct {
 	Staying                int32 // the id of the process, if that is to leave its job as it ends
 	Facts                  [NumFacts]Fact
 	Scripts                [NumScripts]uintptr // of the name of each Python file that has called
+
+	Books uintptr // of a tally.Books; 0 unless the rank is profiled
 
 	// For the fast path.
 	Lanes        uintptr // of a comm.Lanes; 0 while the path is off

@@ -48,8 +48,12 @@ func muster_attach_thread(threads C.int) { library.Attach(int(threads)) } //noli
 //export muster_enter
 func muster_enter(call unsafe.Pointer) { //nolint:staticcheck // it is C's name
 	c := (*api.Call)(call)
-	if c.Function == api.Exit {
+	switch c.Function {
+	case api.Exit:
 		library.Exit()
+		return
+	case api.Learn:
+		library.Learn(c)
 		return
 	}
 	f := library.Frame(c)

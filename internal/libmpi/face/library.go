@@ -106,6 +106,7 @@ func New(setup *api.Setup, callC Caller) *Library {
 	l.Groups.define("GROUP_EMPTY", &Group{Group: core.EmptyGroup()})
 	l.Messages.define("MESSAGE_NO_PROC", new(Message))
 	l.Infos.define("INFO_ENV", new(Info))
+	l.openTally()
 	return l
 }
 

@@ -1,6 +1,7 @@
 /* The way from a function of the front into the core, and back. */
 #define _GNU_SOURCE
 #include "guest.h"
+#include "tally.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -33,7 +34,8 @@ static inline void run(struct muster_call *call, const struct muster_origin *ori
         if (!call->callback)
             return;
         const intptr_t given = (intptr_t)call->results[1];
-        int result = (int)invoke(call->callback, call->callback_args);
+        int result =
+            (int)(call->tallied ? muster_invoke_untimed(invoke, call) : invoke(call->callback, call->callback_args));
         if (!call->ticket) { /* an error handler, which may have changed the code that the call returns */
             if (given == call->code)
                 call->code = (int)call->results[1];
@@ -63,6 +65,7 @@ void muster_note_fork(void) {
     forked = true;
     thread.attached = false;
     muster_shared.lanes = 0; /* the rings are still the parent's */
+    muster_shared.books = 0;
 }
 
 /* refuse ends a child of fork. It has none of Go's threads, so it could hang in any call. It does not flush, since
@@ -88,10 +91,15 @@ intptr_t muster_call(int function, const uintptr_t *words, const void *caller) {
         muster_attach();
         thread.attached = true;
     }
+    call.bytes = 0;
+    call.tallied =
+        __builtin_expect(muster_shared.books != 0, false) && !thread.origin && muster_begin(function, caller);
     if (__builtin_expect(thread.origin != NULL, false))
         run_elsewhere(&call);
     else
         run(&call, &origin);
+    if (call.tallied)
+        muster_end(call.bytes);
     return call.code;
 }
 

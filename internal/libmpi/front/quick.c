@@ -1,5 +1,6 @@
 /* The fast path: short sends, and the receives, tests and waits that meet them, between ranks of one host. */
 #include "lanes.h"
+#include "tally.h"
 
 #include <stddef.h>
 
@@ -12,6 +13,8 @@ static inline bool send_now(struct muster_lanes *lanes, const void *buf, int cou
         !may_send(lane_of(lanes, route, dest), m.size))
         return false;
     put(lanes, route, dest, &m);
+    if (__builtin_expect(muster_shared.books != 0, false))
+        muster_sent(route->peers[dest], m.size);
     return true;
 }
 

@@ -9,8 +9,9 @@ import (
 // Front returns the C source of all that an interface exports. A function only hands its arguments to the core.
 func Front(abi api.ABI) string {
 	var t text
-	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"front.h\"\n")
+	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"tally.h\"\n")
 	t.objects(abi)
+	t.timedNames(abi)
 	for number, f := range functionsOf(abi) {
 		t.function(number, f)
 		if abi == api.OpenMPI && f.Form == api.Persistent && !f.Large && f.Params[len(f.Params)-2].Name == "info" {
@@ -60,13 +61,14 @@ func (t *text) function(number int, f api.Function) {
 		}
 		names, words = append(names, p.Name), append(words, word)
 	}
+	if f.Quick && timed(f) {
+		t.talliedQuick(number, f, names)
+	}
 	t.line("\n%s {", prototype(f, f.Result, "P"+f.Name))
 	if f.Local {
 		t.line("    return local_%s(%s);", short(f), strings.Join(names, ", "))
 	} else {
-		if f.Quick {
-			t.line("    if (quick_%s(%s))\n        return MPI_SUCCESS;", short(f), strings.Join(names, ", "))
-		}
+		t.tryQuick(f, names)
 		t.line("    const uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
 		t.line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
 	}

@@ -74,6 +74,7 @@ func (t *text) glue(f api.Function) {
 	for _, store := range stores {
 		t.line("\t%s", store)
 	}
+	t.measure(f)
 	t.line("\tf.Finish(err)")
 }
 

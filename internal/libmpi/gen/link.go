@@ -15,6 +15,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/wireup/tally"
 )
 
 // Link returns link.h, which declares for a front what it shares with the core, and the functions that are written
@@ -30,8 +31,10 @@ func Link(abi api.ABI) string {
 	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
 	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
 	t.line("#define MUSTER_FILE_MARK %#xU\n#define MUSTER_WIN_MARK %#xU", api.HandleMark("file"), api.HandleMark("win"))
+	t.line("#define MUSTER_INDEX_HASH %#xU", uint64(tally.IndexHash))
 	declared := map[reflect.Type]bool{}
 	t.constant(map[string]int{
+		"Learn": api.Learn, "IndexBits": tally.IndexBits, "NumTracks": tally.NumTracks,
 		"Any": comm.Any, "LeastAddress": api.LeastAddress, "PrefetchAhead": shm.PrefetchAhead,
 		"NumSlots": comm.NumSlots, "NoSlot": comm.NoSlot, "SlotFree": int(comm.SlotFree), "SlotPosted": int(comm.SlotPosted),
 		"SlotSent": int(comm.SlotSent), "SlotReceived": int(comm.SlotReceived), "SlotTaken": int(comm.SlotTaken),
@@ -45,7 +48,7 @@ func Link(abi api.ABI) string {
 	})
 	for _, s := range []reflect.Type{
 		reflect.TypeFor[comm.Lanes](), reflect.TypeFor[comm.Route](), reflect.TypeFor[shm.Ring](),
-		reflect.TypeFor[coll.AreaSlot](), reflect.TypeFor[rma.Access](),
+		reflect.TypeFor[coll.AreaSlot](), reflect.TypeFor[rma.Access](), reflect.TypeFor[tally.Books](),
 		reflect.TypeFor[api.Call](), reflect.TypeFor[api.Setup](), reflect.TypeFor[api.Shared](),
 	} {
 		t.structure(s, declared)
