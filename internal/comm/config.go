@@ -22,7 +22,8 @@ type Config struct {
 	// LooseOrder lets ranks differ in where their nonblocking collectives come among the blocking ones. The
 	// standard does not, but Open MPI and MPICH do, and mpi4py depends on it.
 	LooseOrder bool
-	Parker     Parker // if not nil, the program's calls sleep in it
+	Parker     Parker        // if not nil, the program's calls sleep in it
+	Program    stall.Program // nil for Go
 
 	// The rest is for ranks that share a process.
 

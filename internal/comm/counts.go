@@ -21,7 +21,11 @@ func (e *Engine) Counts() Counts {
 		}
 	}
 	for _, p := range e.endpoints {
-		if p != nil && p.link != nil {
+		if p == nil {
+			continue
+		}
+		c.Sent, c.Received = c.Sent+p.sent, c.Received+p.received
+		if p.link != nil {
 			c.Peers++
 		}
 	}

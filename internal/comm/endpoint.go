@@ -23,6 +23,8 @@ type endpoint struct {
 	owed        int // credit to give back
 	creditLimit int // what each side starts with
 
+	sent, received uint64 // packets, to tell whether any is on its way
+
 	backlog []outgoing // waiting for room, from head on
 	head    int
 

@@ -57,7 +57,7 @@ type Engine struct {
 	unmatched  int           // messages of blocking collectives: those sent, less those received
 	mismatched bool          // a collective has failed
 
-	sent, received uint64 // packets, to tell whether any is on its way
+	sent, received uint64 // the packets of C's fast path; endpoints count the others
 
 	waiters     []*waiter // all, in use or not
 	answered    sync.Cond // a sleeper has noted where it was called
@@ -106,7 +106,7 @@ func Start(c Config) (*Engine, error) {
 	if c.Watch != nil {
 		c.Watch(e.State)
 	} else if socket := c.Getenv(stall.Variable); socket != "" {
-		e.stopAnswering = stall.Answer(socket, rank, e)
+		e.stopAnswering = stall.Answer(socket, rank, e, e.program())
 	}
 	return e, nil
 }

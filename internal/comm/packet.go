@@ -89,7 +89,7 @@ func (e *Engine) emit(p *endpoint, payload []byte) bool {
 	if len(p.backlog) > 0 || !p.link.Send(&e.header, payload) {
 		return false
 	}
-	e.sent++
+	p.sent++
 	return true
 }
 
@@ -119,7 +119,7 @@ func (e *Engine) push(p *endpoint, out *outgoing) (done, moved bool) {
 		if !p.link.Send(&e.header, payload) {
 			return false, moved
 		}
-		e.sent++
+		p.sent++
 		out.loaded, moved = false, true
 	}
 	if out.held != nil {

@@ -128,7 +128,7 @@ func (p *endpoint) Deliver(h *transport.Header, payload []byte) (more bool) {
 	if e.err != nil {
 		return false
 	}
-	e.received++
+	p.received++
 	if h.Kind == kindEager && e.expected.context != nil && e.expected.meet(h, payload) {
 		e.repay(p, len(payload))
 		return false

@@ -28,7 +28,7 @@ func (c *Context) quickSend(payload []byte, element datatype.Element, to, tag in
 		return false
 	}
 	p.credit -= cost
-	e.sent++
+	p.sent++
 	return true
 }
 

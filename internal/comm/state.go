@@ -14,8 +14,9 @@ func (e *Engine) State() stall.State {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.askSleepers()
-	s := stall.State{Sent: e.sent, Received: e.received, Unreceived: e.unreceived()}
-	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 && e.routes.abroad == nil &&
+	s := stall.State{Job: e.routes.name.Job, Unreceived: e.unreceived()}
+	e.countPackets(&s)
+	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 &&
 		e.computing == 0 && e.ready.first == nil && e.forCaller.first == nil
 	waits, steps := map[*waiter][]*op{}, map[*Schedule]*op{}
 	for _, o := range e.ops {
@@ -29,8 +30,11 @@ func (e *Engine) State() stall.State {
 		if !w.asleep || w.idle {
 			continue
 		}
-		s.Stuck = s.Stuck && !w.mayGiveUp && w.callers != nil
-		site := stall.Locate(w.callers)
+		s.Stuck = s.Stuck && !w.mayGiveUp && w.call != nil
+		var site stall.Wait
+		if w.call != nil {
+			site = *w.call
+		}
 		if w.context != nil {
 			s.Waits = append(s.Waits, w.context.describe(site, w.kind, w.key))
 			continue
@@ -43,11 +47,50 @@ func (e *Engine) State() stall.State {
 	return s
 }
 
-// askSleepers has each sleeper note its callers.
+// countPackets tells those within the job from those of each other job, which may have ended or be another launcher's.
+func (e *Engine) countPackets(s *stall.State) {
+	s.Sent, s.Received = e.sent, e.received
+	for _, p := range e.endpoints {
+		if p == nil {
+			continue
+		} else if e.InJob(p.process) {
+			s.Sent, s.Received = s.Sent+p.sent, s.Received+p.received
+			continue
+		}
+		i := slices.IndexFunc(s.Abroad, func(t stall.Traffic) bool { return t.Job == p.name.Job })
+		if i < 0 {
+			i, s.Abroad = len(s.Abroad), append(s.Abroad, stall.Traffic{Job: p.name.Job})
+		}
+		t := &s.Abroad[i]
+		t.Sent, t.Received = t.Sent+p.sent, t.Received+p.received
+		t.Connected = t.Connected || !p.left && (p.ties > 0 || !p.hungUp)
+	}
+}
+
+func (e *Engine) program() stall.Program {
+	if e.config.Program == nil {
+		return stall.Go{}
+	}
+	return e.config.Program
+}
+
+// noteCall is a sleeper's answer to askSleepers. It lets go of the lock, since it may need an interpreter's.
+func (e *Engine) noteCall(w *waiter) {
+	if w.asleep {
+		e.mu.Unlock()
+		call := e.program().Locate()
+		e.mu.Lock()
+		w.call = &call
+	}
+	w.asked = false
+	e.answered.Broadcast()
+}
+
+// askSleepers has each sleeper note its call.
 func (e *Engine) askSleepers() {
 	var asked []*waiter
 	for _, w := range e.waiters {
-		if w.asleep && !w.idle && !w.asked && w.callers == nil {
+		if w.asleep && !w.idle && !w.asked && w.call == nil {
 			asked = append(asked, w)
 			e.rouse(w)
 			w.asked = true
@@ -78,7 +121,7 @@ func (o *op) describe(site stall.Wait, step *op) stall.Wait {
 func (c *Context) describe(w stall.Wait, kind stall.Kind, key match.Key) stall.Wait {
 	w.Kind, w.Peer, w.Tag, w.Comm = kind, Any, int(key.Tag), c.name
 	if key.Source != Any {
-		w.Peer = int(c.peers[key.Source])
+		w.PeerJob, w.Peer = c.engine.reportName(c.peers[key.Source])
 	}
 	if c.private || c.plane != pointToPoint {
 		w.Kind = stall.Inside // the tag is the library's own
@@ -86,11 +129,21 @@ func (c *Context) describe(w stall.Wait, kind stall.Kind, key match.Key) stall.W
 	return w
 }
 
+// reportName returns a process's rank in its own world, and its job unless that is this one.
+func (e *Engine) reportName(p Process) (job uint64, rank int) {
+	if e.InJob(p) {
+		return 0, int(p)
+	}
+	name := e.endpoints[p].name
+	return name.Job, int(name.Rank)
+}
+
 // unreceived lists the first of the program's messages that wait for a receive.
 func (e *Engine) unreceived() (messages []stall.Message) {
 	for entry := e.unexpected.First(); entry != nil && len(messages) < stall.MaxMessages; entry = entry.Next() {
 		if m := entry.Value; planeOf(entry.Key) == pointToPoint && !m.context.private {
-			messages = append(messages, stall.Message{From: int(m.from.process), Tag: int(entry.Key.Tag), Comm: m.context.name})
+			job, rank := e.reportName(m.from.process)
+			messages = append(messages, stall.Message{From: rank, FromJob: job, Tag: int(entry.Key.Tag), Comm: m.context.name})
 		}
 	}
 	return messages

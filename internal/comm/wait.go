@@ -34,8 +34,8 @@ type waiter struct {
 	kind      stall.Kind
 	key       match.Key
 	mayGiveUp bool
-	asked     bool // wake has been sent to, to have it note its callers
-	callers   []uintptr
+	asked     bool // wake has been sent to, to have it note its call
+	call      *stall.Wait
 }
 
 func (e *Engine) newWaiter(c *Context) (w *waiter) {
@@ -189,7 +189,7 @@ func (e *Engine) pollFor(ready func() bool) bool {
 
 // sleep is the one place where a call blocks.
 func (e *Engine) sleep(ctx context.Context, w *waiter) {
-	w.asleep, w.mayGiveUp, w.callers = true, ctx.Done() != nil, nil
+	w.asleep, w.mayGiveUp, w.call = true, ctx.Done() != nil, nil
 	if !w.idle {
 		e.asleep++
 	}
@@ -209,9 +209,7 @@ func (e *Engine) sleep(ctx context.Context, w *waiter) {
 			<-w.wake
 		}
 		if w.asked {
-			callers := make([]uintptr, 64)
-			w.asked, w.callers = false, callers[:runtime.Callers(1, callers)]
-			e.answered.Broadcast()
+			e.noteCall(w)
 		}
 	}
 }

@@ -121,7 +121,8 @@ func (i *Instance) answer(name string, own *comm.Context, d door) error {
 	}
 	port := found.(*comm.Context)
 	for {
-		request := channel{context: port}.receive()
+		var request Blob
+		i.Engine.Busy(func() { request = channel{context: port}.receive() }) // the caller may be of any launch
 		if request.Err != nil {
 			return cmp.Or(i.Engine.Err(), errclass.Port.Errorf("the port was closed before anybody connected"))
 		}

@@ -28,7 +28,7 @@ func (l *Library) Site(at CallSite) site.Site {
 		return known.(site.Site)
 	}
 	address := uintptr(at) - 1 // what follows a call may belong to the next line
-	s := site.Site{Binary: mappedFile(address)}
+	s := site.Site{Binary: mappingAt(address).file}
 	if s.Binary != "" {
 		s.Offset = uint64(address - l.callC(Address(l.setup.Base), [6]uintptr{address}))
 		if info, err := os.Stat(s.Binary); err == nil {
@@ -39,19 +39,23 @@ func (l *Library) Site(at CallSite) site.Site {
 	return s
 }
 
-// mappedFile returns the file at an address, or "". Unlike the loader, the kernel has its whole path, and marks one
-// that has been replaced since.
-func mappedFile(address uintptr) string {
-	maps, _ := os.ReadFile("/proc/self/maps") // without it, no file is known
-	for line := range strings.Lines(string(maps)) {
+// mapping is a row of /proc/self/maps. Unlike the loader, that has a file's whole path, and marks one that has been
+// replaced since.
+type mapping struct{ permissions, file string }
+
+// mappingAt returns the zero mapping if none is known.
+func mappingAt(address uintptr) (m mapping) {
+	rows, _ := os.ReadFile("/proc/self/maps")
+	for row := range strings.Lines(string(rows)) {
 		var start, end uintptr
-		if _, err := fmt.Sscanf(line, "%x-%x", &start, &end); err == nil && start <= address && address < end {
-			if i := strings.IndexByte(line, '/'); i >= 0 {
-				return strings.TrimSuffix(line[i:], "\n")
+		if _, err := fmt.Sscanf(row, "%x-%x %s", &start, &end, &m.permissions); err == nil && start <= address && address < end {
+			if i := strings.IndexByte(row, '/'); i >= 0 {
+				m.file = strings.TrimSuffix(row[i:], "\n")
 			}
+			return m
 		}
 	}
-	return ""
+	return mapping{}
 }
 
 // currentCall returns the call that this thread is in, or nil on a thread of Go's.

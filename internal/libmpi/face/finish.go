@@ -84,7 +84,7 @@ func (f *Frame) Resume() {
 	delete(s.calls, f.call.Ticket)
 	s.mu.Unlock()
 	*f = waiting.frame
-	f.call.Code = 0
+	f.call.Function, f.call.Code = f.function, 0
 	f.Finish(waiting.then(code, f.call.Results))
 }
 

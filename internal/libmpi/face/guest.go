@@ -20,6 +20,7 @@ import (
 type guest struct {
 	attaching sync.Mutex
 	attached  bool
+	anyThread atomic.Bool // another thread may call while one waits: the program has been told so, or has had two call
 }
 
 // Attach readies the calling thread, which is one of so many of the program's that use the library.
@@ -32,6 +33,9 @@ func (l *Library) Attach(threads int) {
 	want := min(1<<bits.Len(uint(threads+spare-1)), most)
 	if !l.attached || want > runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(want)
+	}
+	if l.attached {
+		l.anyThread.Store(true)
 	}
 	l.attached = true
 }
@@ -65,11 +69,13 @@ func (l *Library) asGuest(config comm.Config) comm.Config {
 // parker has the program's threads sleep in C, from where a debugger finds the program's frames.
 type parker Library
 
+const briefPark = time.Millisecond
+
 func (p *parker) Park(word *atomic.Uint32) {
 	wait := func(limit time.Duration) bool {
 		return byte((*Library)(p).call(Address(p.setup.Wait), uintptr(unsafe.Pointer(word)), uintptr(limit))) != 0
 	}
-	if !wait(time.Millisecond) || word.Load() != 0 {
+	if !wait(briefPark) || word.Load() != 0 {
 		return
 	}
 	// If Go's poller has last woken this thread, none is polling now. A new goroutine starts one.

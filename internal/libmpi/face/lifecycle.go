@@ -14,7 +14,6 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
-	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // lifecycle is the process's place in its job, which MPI_Init and the sessions share.
@@ -90,6 +89,9 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 		return 0, err
 	}
 	l.threadLevel, l.mainThread = required, unix.Gettid()
+	if threadLevels[level] == "THREAD_MULTIPLE" {
+		l.anyThread.Store(true)
+	}
 	l.defineComm("COMM_WORLD", i.World)
 	l.defineComm("COMM_SELF", i.Self())
 	env := l.Infos.named("INFO_ENV")
@@ -106,12 +108,7 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 func (l *Library) config() comm.Config {
 	config := comm.ProcessConfig()
 	config.Exit = func(status int) { l.call(Address(l.setup.Exit), uintptr(status)) }
-	config.Getenv = func(name string) string {
-		if name == stall.Variable { // a report goes by Go's stacks, and would not see C's threads
-			return ""
-		}
-		return l.getenv(name)
-	}
+	config.Getenv, config.Program = l.getenv, stalled{l}
 	return l.asGuest(l.settings.Over(config))
 }
 
@@ -133,6 +130,7 @@ func (l *Library) join(session bool) (*core.Instance, error) {
 		return nil, err
 	}
 	if session {
+		l.anyThread.Store(true)
 		l.stay()
 	}
 	if i != l.instance.Load() {

@@ -121,13 +121,11 @@ func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 		ps.PlannedVariable + "=" + mask.String(),
 		j.run.agent.ledger.Bequeath(j.Owned),
 		parentDirVariable + "=" + j.run.dir,
+		stall.Variable + "=" + j.run.asker.Value(j.number),
 	}
 	for _, prefix := range []string{"OMPI_COMM_WORLD_", "MUSTER_"} {
 		env = append(env, prefix+"RANK="+rank, prefix+"SIZE="+size,
 			prefix+"LOCAL_RANK="+strconv.Itoa(r.Local), prefix+"LOCAL_SIZE="+localSize)
-	}
-	if j.number == 1 {
-		env = append(env, stall.Variable+"="+j.run.asker.Socket)
 	}
 	if j.Oversubscribed {
 		env = append(env, "MUSTER_OVERSUBSCRIBED=1")

@@ -3,13 +3,16 @@ package agent
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/site"
+	"github.com/muster-mpi/muster/internal/site/symbols"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// inspect says what the Go ranks of a run's first job wait for.
+// inspect says what a run's ranks on our library wait for.
 func (j *job) inspect(i link.Inspect) {
 	if i.Deadlocked {
 		j.run.asker.Deadlocked()
@@ -17,6 +20,7 @@ func (j *job) inspect(i link.Inspect) {
 	}
 	answer := link.States{Round: i.Round, States: j.run.asker.Survey(i.All)}
 	if i.All {
+		locate(answer.States, i.Patience)
 		for _, rank := range j.run.ranks.living() {
 			p := j.run.job(rank.job).progressOf(rank.rank)
 			answer.Processes = append(answer.Processes, link.Process{
@@ -26,6 +30,23 @@ func (j *job) inspect(i link.Inspect) {
 		}
 	}
 	j.report(link.Report{States: &answer})
+}
+
+// locate finds the lines or functions of the ranks' calls, as far as it gets in some time.
+func locate(states []stall.State, patience time.Duration) {
+	var resolver symbols.Resolver
+	late := time.After(patience)
+	for _, s := range states {
+		for i := range s.Waits {
+			found := make(chan site.Site, 1)
+			go func(at site.Site) { found <- resolver.Resolve(at) }(s.Waits[i].Site)
+			select {
+			case s.Waits[i].Site = <-found:
+			case <-late:
+				return
+			}
+		}
+	}
 }
 
 // askers keeps stall.Askers for later runs, since one listens as long as the process lives.
@@ -42,7 +63,7 @@ type asker struct {
 	watched func()
 }
 
-// take returns an asker, which calls watched once there may be Go ranks to ask.
+// take returns an asker, which calls watched once there may be ranks to ask.
 func (p *askers) take(ranks []link.Rank, watched func()) (a *asker, err error) {
 	var key []byte
 	for _, r := range ranks {

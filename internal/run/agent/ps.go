@@ -2,9 +2,12 @@ package agent
 
 import (
 	"net"
+	"slices"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/ps"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // describeRanks answers `muster ps` with this launch's ranks on this host.
@@ -34,14 +37,14 @@ func (a *agent) describeRanks(stream net.Conn) {
 // annotate adds what only the agent knows of a job's ranks.
 func (j *job) annotate(seen *ps.Job) {
 	waits := map[int]string{}
-	if j.number == 1 {
-		for _, state := range j.run.asker.Survey(true) {
-			for _, w := range state.Waits {
-				if w.Returned {
-					waits[state.Rank] = w.What() + " " + w.Where()
-				} else if w.Call != "" {
-					waits[state.Rank] = w.What() + " at " + w.Where()
-				}
+	states := slices.DeleteFunc(j.run.asker.Survey(true), func(s stall.State) bool { return max(s.Spawn, 1) != j.number })
+	locate(states, time.Second)
+	for _, state := range states {
+		for _, w := range state.Waits {
+			if w.Returned {
+				waits[state.Rank] = w.What() + " " + w.Where()
+			} else if w.Call != "" {
+				waits[state.Rank] = w.What() + " at " + w.Where()
 			}
 		}
 	}

@@ -77,7 +77,7 @@ type Report struct {
 	Interrupted *Interrupted `cbor:",omitempty"`
 	Failure     *Failure     `cbor:",omitempty"`
 	Warning     string       `cbor:",omitempty"`
-	Watched     bool         `cbor:",omitempty"` // a Go rank can be inspected
+	Watched     bool         `cbor:",omitempty"` // a rank on our library can be inspected
 	Done        bool         `cbor:",omitempty"`
 
 	Prepared bool            `cbor:",omitempty"`
@@ -236,11 +236,12 @@ type Exit struct {
 	Usage     usage.Usage
 }
 
-// Inspect asks what the Go ranks wait for, until one is not stuck. With All it
+// Inspect asks what the ranks on our library wait for, until one is not stuck. With All it
 // asks them all, and how every other rank of the run is.
 type Inspect struct {
-	Round int
-	All   bool
+	Round    int
+	All      bool
+	Patience time.Duration // with All, for reading the lines of their calls
 	// Deadlocked asks nothing, and is not answered: it tells the ranks that they are.
 	Deadlocked bool `cbor:",omitempty"`
 }

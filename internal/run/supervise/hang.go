@@ -19,9 +19,9 @@ const (
 	lastWords = 2 * time.Second
 )
 
-// hangWatch asks the Go ranks of a job what they wait for.
+// hangWatch asks the ranks on our library what they wait for.
 type hangWatch struct {
-	hosts     []int // those with Go ranks
+	hosts     []int // those with such ranks
 	next      time.Time
 	round     int
 	missing   int // answers to this round
@@ -29,11 +29,12 @@ type hangWatch struct {
 	processes []link.Process
 	detector  stall.Detector
 	reported  bool
+	locating  bool // this round only adds the lines to a deadlock
 	overdue   bool // the time limit has passed, and this round is the last
 }
 
 func (r *Run) watchHost(host int) {
-	if r.hang.hosts = append(r.hang.hosts, host); len(r.hang.hosts) == len(HostsOf(r.Plan)) && !r.hang.overdue {
+	if r.hang.hosts = append(r.hang.hosts, host); len(r.hang.hosts) >= len(HostsOf(r.Plan)) && !r.hang.overdue {
 		r.hang.next = r.now.Add(inspectEvery)
 	}
 }
@@ -41,8 +42,12 @@ func (r *Run) watchHost(host int) {
 func (r *Run) inspect(hosts []int, all bool) {
 	w := &r.hang
 	w.round, w.missing, w.states, w.processes, w.next = w.round+1, len(hosts), nil, nil, time.Time{}
+	question := link.Inspect{Round: w.round, All: all, Patience: lastInspection / 2}
+	if w.locating {
+		question.Patience = time.Minute
+	}
 	for _, host := range hosts {
-		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &link.Inspect{Round: w.round, All: all}})
+		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &question})
 	}
 }
 
@@ -56,6 +61,7 @@ func (r *Run) onTimeout() {
 		r.endOfTime()
 		return
 	}
+	r.hang.locating = false
 	r.inspect(hosts, true)
 	r.hang.overdue, r.hang.next = true, r.now.Add(lastInspection)
 }
@@ -94,11 +100,26 @@ func (r *Run) onStates(answer *link.States) {
 		return
 	}
 	w.next = r.now.Add(inspectEvery)
-	deadlocked := w.detector.Deadlocked(w.states, len(r.Plan.Ranks))
-	if deadlocked && !w.reported {
+	deadlocked := w.detector.Deadlocked(w.states, r.ranksToSurvey())
+	news := deadlocked && !w.reported
+	// Debugging data can be large, so it is not read for a job that merely waits.
+	if w.locating = news && !w.locating && stall.Unresolved(w.states); w.locating {
+		r.inspect(w.hosts, true)
+		return
+	}
+	if w.reported = deadlocked; news {
 		r.onDeadlock()
 	}
-	w.reported = deadlocked
+}
+
+// ranksToSurvey counts those of the jobs that have not ended.
+func (r *Run) ranksToSurvey() (n int) {
+	for _, j := range r.jobs {
+		if len(j.living) > 0 {
+			n += len(j.plan.Ranks)
+		}
+	}
+	return n
 }
 
 func (r *Run) onDeadlock() {
@@ -131,7 +152,7 @@ func (r *Run) stillRunning() (text string) {
 		known[name{p.Job, p.Rank}] = p
 	}
 	for _, s := range r.hang.states {
-		said[name{1, s.Rank}] = r.hang.overdue
+		said[name{max(s.Spawn, 1), s.Rank}] = r.hang.overdue
 	}
 	for _, j := range r.jobs {
 		for _, rank := range slices.Sorted(maps.Keys(j.living)) {

@@ -7,10 +7,12 @@ import (
 	"net"
 	"runtime"
 	"slices"
+	"strings"
 )
 
-// Variable names the socket where a launcher asks its ranks. A rank connects and writes its number
-// on a line. For each question that it reads, it writes its State as a line of JSON.
+// Variable names the socket where a launcher asks its ranks. In a spawned job a space and the job's number follow.
+// A rank connects, and writes a line with its own number and that. For each question that it reads, it writes its
+// State as a line of JSON.
 const Variable = "MUSTER_WATCH"
 
 // What a launcher writes, as one byte.
@@ -27,7 +29,8 @@ type Rank interface {
 }
 
 // Answer serves a launcher's questions, until that goes away or stop is called.
-func Answer(socket string, number int, r Rank) (stop func()) {
+func Answer(variable string, number int, r Rank, p Program) (stop func()) {
+	socket, spawn, _ := strings.Cut(variable, " ")
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
 		conn, err := net.Dial("unix", socket)
@@ -36,8 +39,8 @@ func Answer(socket string, number int, r Rank) (stop func()) {
 		}
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { conn.Close() })()
-		_, err = fmt.Fprintln(conn, number)
-		for a := (answerer{rank: r, conn: conn}); err == nil; {
+		_, err = fmt.Fprintln(conn, strings.TrimSpace(fmt.Sprint(number, " ", spawn)))
+		for a := (answerer{rank: r, program: p, conn: conn}); err == nil; {
 			err = a.serve()
 		}
 	}()
@@ -46,6 +49,7 @@ func Answer(socket string, number int, r Rank) (stop func()) {
 
 type answerer struct {
 	rank      Rank
+	program   Program
 	conn      net.Conn
 	collected uint64 // one more than the packets at the last collection
 }
@@ -62,10 +66,10 @@ func (a *answerer) serve() error {
 		}
 		return nil
 	}
-	if s.Stuck = s.Stuck && processIsIdle(); s.Stuck {
+	if s.Stuck = s.Stuck && a.program.Idle(); s.Stuck && a.program.HasTimers() {
 		s.Timer = nextTimer()
 	}
-	if packets := 1 + s.Sent + s.Received; s.Timer > soon && a.collected != packets {
+	if packets := 1 + s.packets(); s.Timer > soon && a.collected != packets {
 		// A timer that has been stopped stays with an idle processor until that runs, as all do in a collection.
 		runtime.GC()
 		a.collected, s.Timer = packets, nextTimer()

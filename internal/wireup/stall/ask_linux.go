@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -21,13 +22,13 @@ const (
 	maxAnswer  = 1 << 20
 )
 
-// Asker questions the Go ranks of one host.
+// Asker questions the ranks of one host.
 type Asker struct {
-	Socket string // the value for Variable
+	socket string
 	joined func()
 
 	mu    sync.Mutex
-	ranks map[int]*asked
+	ranks map[name]*asked
 }
 
 type asked struct {
@@ -38,8 +39,8 @@ type asked struct {
 
 // Listen waits for ranks as long as the process lives, and calls joined for the first.
 func Listen(joined func()) (*Asker, error) {
-	a := &Asker{Socket: "@muster-watch/" + rand.Text(), joined: sync.OnceFunc(joined), ranks: map[int]*asked{}}
-	listener, err := net.Listen("unix", a.Socket)
+	a := &Asker{socket: "@muster-watch/" + rand.Text(), joined: sync.OnceFunc(joined), ranks: map[name]*asked{}}
+	listener, err := net.Listen("unix", a.socket)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +55,14 @@ func Listen(joined func()) (*Asker, error) {
 		}
 	}()
 	return a, nil
+}
+
+// Value returns the value of Variable for one of a run's jobs, which are numbered from 1.
+func (a *Asker) Value(job int) string {
+	if job == 1 {
+		return a.socket
+	}
+	return a.socket + " " + strconv.Itoa(job)
 }
 
 // OwnPeer returns the process at the other end, and whether it is this user's.
@@ -76,12 +85,12 @@ func (a *Asker) serve(conn *net.UnixConn) {
 	if _, own := OwnPeer(conn); !own || !lines.Scan() {
 		return
 	}
-	rank, err := strconv.Atoi(lines.Text())
-	if err != nil {
+	var rank name
+	if n, _ := fmt.Sscan(lines.Text(), &rank.rank, &rank.spawn); n == 0 { // the second may be missing
 		return
 	}
 	r := &asked{conn: conn, answers: make(chan State, 1)}
-	defer close(r.answers)
+	defer a.forget(rank, r)
 	a.mu.Lock()
 	a.ranks[rank] = r
 	a.mu.Unlock()
@@ -91,8 +100,17 @@ func (a *Asker) serve(conn *net.UnixConn) {
 		if json.Unmarshal(lines.Bytes(), &s) != nil {
 			return
 		}
-		s.Rank = rank
+		s.Rank, s.Spawn = rank.rank, rank.spawn
 		r.answers <- s
+	}
+}
+
+func (a *Asker) forget(rank name, r *asked) {
+	close(r.answers) // first, since a survey may wait for it with the lock
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ranks[rank] == r {
+		delete(a.ranks, rank)
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/muster-mpi/muster/internal/site"
 )
 
 // Frame is a function on a goroutine's stack, and an address in it.
@@ -21,7 +23,7 @@ func Harmless(stack []Frame) bool {
 		case "sync.(*WaitGroup).Wait", "sync.(*Cond).Wait", "internal/sync.(*Mutex).lockSlow",
 			"sync.runtime_SemacquireRWMutex", "sync.runtime_SemacquireRWMutexR",
 			"os/signal.loop", "runtime/pprof.profileWriter", "runtime.ReadTrace",
-			Module + "/internal/comm.(*Engine).sleep":
+			site.Module + "/internal/comm.(*Engine).sleep":
 			return true
 		case "net/http.(*Server).Serve", "net/http.(*conn).serve":
 			waiting := slices.ContainsFunc(stack[:i], func(f Frame) bool {
@@ -35,7 +37,7 @@ func Harmless(stack []Frame) bool {
 	}
 	for _, f := range slices.Backward(stack) {
 		if !strings.HasPrefix(f.Function, "runtime.") && !strings.HasPrefix(f.Function, "sync.") {
-			return inEngine(f.Function)
+			return site.InEngine(f.Function)
 		}
 	}
 	return false
@@ -55,8 +57,8 @@ func linksAfter(pc uintptr, prefix string) bool {
 	return false
 }
 
-// processIsIdle reports whether all goroutines of this process are Harmless.
-func processIsIdle() bool {
+// GoroutinesAreIdle reports whether all goroutines of this process are Harmless.
+func GoroutinesAreIdle() bool {
 	records := make([]runtime.StackRecord, runtime.NumGoroutine()+8)
 	n, complete := runtime.GoroutineProfile(records)
 	return complete && !slices.ContainsFunc(records[:n], func(r runtime.StackRecord) bool {
