@@ -76,6 +76,7 @@ linters:
           allow:
             - $gostd
             - golang.org/x/sys
+            - github.com/ebitengine/purego # only with the tag fabric, and without cgo
             - github.com/muster-mpi/muster/mpi
             - github.com/muster-mpi/muster/internal/core
             - github.com/muster-mpi/muster/internal/comm

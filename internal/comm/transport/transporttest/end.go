@@ -4,6 +4,7 @@ package transporttest
 import (
 	"bytes"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -87,6 +88,21 @@ func (e *End) Until(done func() bool) error {
 		}
 	}
 	return nil
+}
+
+// Serve polls a transport.Fabric until stop is called, as the engine does while its program computes. Any other
+// transport must do without.
+func (e *End) Serve() (stop func()) {
+	var stopped atomic.Bool
+	var server sync.WaitGroup
+	if _, needs := e.Transport.(transport.Fabric); needs {
+		server.Go(func() { check(e.t, e.Until(stopped.Load)) })
+	}
+	return func() {
+		stopped.Store(true)
+		e.Wake()
+		server.Wait()
+	}
 }
 
 // Wake implements transport.Engine.

@@ -22,6 +22,7 @@ func Run(t *testing.T, open Opener) {
 	t.Run("a full link", func(t *testing.T) { fullLink(t, Open(t, open, 2)) })
 	t.Run("sending within a delivery", func(t *testing.T) { pingPong(t, Open(t, open, 2)) })
 	t.Run("direct copies", func(t *testing.T) { directCopies(t, Open(t, open, 2)) })
+	t.Run("RDMA", func(t *testing.T) { RemoteAccess(t, Open(t, open, 2)) })
 	t.Run("closing frees", func(t *testing.T) {
 		before := leaktest.Measure()
 		for range 5 {
@@ -79,8 +80,10 @@ func traffic(t *testing.T, ends []*End, reaches func(from, to int) bool) {
 		}
 	}
 	var all sync.WaitGroup
+	finished := make([]func(), len(ends))
 	for i, e := range ends {
 		all.Go(func() {
+			defer func() { finished[i] = e.Serve() }()
 			err := e.Until(func() bool {
 				done := len(e.Packets) >= len(want[i])
 				for j := range flows[i] {
@@ -103,6 +106,9 @@ func traffic(t *testing.T, ends []*End, reaches func(from, to int) bool) {
 		})
 	}
 	all.Wait()
+	for _, stop := range finished {
+		stop()
+	}
 }
 
 // Exchange has all ends connect to each other at once, and send more than their links hold.
@@ -123,7 +129,9 @@ func fullLink(t *testing.T, ends []*End) {
 		}
 		return ok
 	}
+	stop := ends[1].Serve()
 	check(t, ends[0].Until(func() bool { return sent > 0 || send() }))
+	stop()
 	for send() {
 		if sent*len(payload) > tooMuch {
 			t.Fatal("the link never refuses")
@@ -140,7 +148,9 @@ func fullLink(t *testing.T, ends []*End) {
 		}
 		return true
 	}))
+	stop = ends[0].Serve()
 	receiver.Wait()
+	stop()
 	for i, p := range ends[1].Packets {
 		if p.Header.Ref != uint32(i) || !bytes.Equal(p.Payload, payload) {
 			t.Fatalf("packet %d arrived wrong", i)
