@@ -67,6 +67,7 @@ linters:
             - "**/internal/libmpi/face/**"
             - "**/internal/libmpi/core/**"
             - "**/internal/core/**"
+            - "**/internal/check/**"
             - "**/internal/comm/**"
             - "**/internal/datatype/**"
             - "**/internal/wireup/**"
@@ -78,6 +79,7 @@ linters:
             - golang.org/x/sys
             - github.com/ebitengine/purego # only with the tag fabric, and without cgo
             - github.com/muster-mpi/muster/mpi
+            - github.com/muster-mpi/muster/internal/check
             - github.com/muster-mpi/muster/internal/core
             - github.com/muster-mpi/muster/internal/comm
             - github.com/muster-mpi/muster/internal/datatype

@@ -3,6 +3,7 @@ package mpi
 import (
 	"runtime"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/wireup/tally"
@@ -24,6 +25,7 @@ var _ = [1]int{}[(AnySource^core.Any)|(AnyTag^core.Any)|(ProcNull^core.ProcNull)
 type Comm struct {
 	core    *core.Comm
 	engine  *comm.Engine
+	check   *check.Checker  // nil unless the rank is checked
 	tally   *tally.Recorder // nil unless the rank is profiled
 	cleanup runtime.Cleanup
 }
@@ -33,7 +35,10 @@ func (c *Comm) derived(call string, made *core.Comm, err error) (*Comm, error) {
 	if made == nil {
 		return nil, c.wrap(call, Undefined, err)
 	}
-	d := &Comm{core: made, engine: c.engine, tally: c.tally}
+	d := &Comm{core: made, engine: c.engine, check: c.check, tally: c.tally}
+	if d.check != nil {
+		d.check.Made(made, "a communicator")
+	}
 	// The engine knows every communicator that is open, so one that the program has dropped must be closed for it.
 	// There is then nobody left to tell of an error.
 	d.cleanup = runtime.AddCleanup(d, func(dropped *core.Comm) { _ = dropped.Close() }, made)
@@ -67,6 +72,8 @@ func (c *Comm) Name() string { return c.core.Name() }
 // The world is ended by [Finalize] instead.
 func (c *Comm) Close() error {
 	defer c.tally.Begin("MPI_Comm_free").End(0)
-	c.cleanup.Stop()
+	if c.cleanup.Stop(); c.check != nil {
+		c.check.Released(c.core)
+	}
 	return c.wrap("Close", Undefined, c.core.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -129,5 +130,13 @@ func (c *Comm) wrap(call string, peer int, err error) error {
 }
 
 func (c *Comm) failure(call string, peer int, err error) error {
-	return newError(call, c.Rank(), peer, err)
+	return checkedError(c.check, call, c.Rank(), peer, err)
+}
+
+// checkedError is newError that also tells the checker, if there is one.
+func checkedError(k *check.Checker, call string, rank, peer int, err error) error {
+	if k != nil {
+		k.Failed(err, err.Error)
+	}
+	return newError(call, rank, peer, err)
 }

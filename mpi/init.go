@@ -72,7 +72,7 @@ func Init(options ...Option) (*Comm, error) {
 		return nil, newError("Init", Undefined, Undefined, err)
 	}
 	instance.CountTraffic(recorder)
-	return &Comm{core: instance.World, engine: instance.Engine, tally: recorder}, nil
+	return &Comm{core: instance.World, engine: instance.Engine, check: instance.Check, tally: recorder}, nil
 }
 
 // Finalize waits for all ranks to call it, and leaves the job. It is a collective of
@@ -83,5 +83,9 @@ func Finalize(world *Comm) error {
 	if world.core != instance.World {
 		return world.wrap("Finalize", Undefined, errclass.Comm.Errorf("it takes the communicator that Init returned"))
 	}
-	return world.wrap("Finalize", Undefined, instance.Finalize())
+	err := instance.Finalize()
+	if err == nil && world.check != nil && world.check.MustFail() {
+		err = errors.New("the check has found errors")
+	}
+	return world.wrap("Finalize", Undefined, err)
 }

@@ -65,7 +65,7 @@ func Mrecv[T any](buf []T, m Message) (Status, error) {
 	b, err := view(buf)
 	if err == nil {
 		t := m.comm.tally.Begin("MPI_Mrecv")
-		s, err = m.matched.Recv(b)
+		s, err = m.comm.core.Mrecv(m.matched, b)
 		t.End(s.Size)
 	}
 	return status(s), m.comm.wrap("Mrecv", m.matched.Status.Source, err)

@@ -72,7 +72,9 @@ func (r Request) WaitContext(ctx context.Context) (Status, error) {
 	}
 	t := r.comm.tally.Begin("MPI_Wait")
 	s, err := r.comm.engine.Wait(ctx, r.op)
-	t.End(0)
+	if t.End(0); r.comm.check != nil {
+		r.comm.check.Collected(r.op)
+	}
 	return status(s), r.wrap(err)
 }
 
@@ -84,7 +86,9 @@ func (r Request) Test() (Status, bool, error) {
 	}
 	t := r.comm.tally.Begin("MPI_Test")
 	s, done, err := r.comm.engine.Test(r.op)
-	t.End(0)
+	if t.End(0); done && r.comm.check != nil {
+		r.comm.check.Collected(r.op)
+	}
 	return status(s), done, r.wrap(err)
 }
 
@@ -111,12 +115,22 @@ func WaitAll(requests []Request) error {
 	}
 	t := c.tally.Begin("MPI_Waitall")
 	i, err := c.engine.WaitAll(list(requests), nil)
-	t.End(0)
+	if t.End(0); c.check != nil {
+		c.check.Collected(operations(requests)...)
+	}
 	return requests[i].wrap(err)
 }
 
 func list(requests []Request) comm.Requests {
 	return comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i].op }}
+}
+
+func operations(requests []Request) []comm.Request {
+	ops := make([]comm.Request, len(requests))
+	for i, r := range requests {
+		ops[i] = r.op
+	}
+	return ops
 }
 
 // owner returns a communicator of the requests, or nil if all are zero.
@@ -145,6 +159,9 @@ func WaitAny(requests []Request) (int, Status, error) {
 }
 
 func (c *Comm) waitAny(requests []Request) (index int, result Status, err error) {
+	if c.check != nil {
+		defer c.check.Collected(operations(requests)...)
+	}
 	c.engine.WaitSome(list(requests), 1, func(i int, s comm.Status, failure error) {
 		index, result, err = i, status(s), requests[i].wrap(failure)
 		requests[i] = Request{}
@@ -160,6 +177,9 @@ func WaitSome(requests []Request) (indexes []int, statuses []Status, err error) 
 		return nil, nil, err
 	}
 	defer c.tally.Begin("MPI_Waitsome").End(0)
+	if c.check != nil {
+		defer c.check.Collected(operations(requests)...)
+	}
 	c.engine.WaitSome(list(requests), len(requests), func(i int, s comm.Status, failure error) {
 		indexes, statuses, err = append(indexes, i), append(statuses, status(s)), cmp.Or(err, requests[i].wrap(failure))
 		requests[i] = Request{}
@@ -178,6 +198,9 @@ func TestAll(requests []Request) (bool, error) {
 		return false, nil
 	}
 	i, err := c.engine.WaitAll(list(requests), nil)
+	if c.check != nil {
+		c.check.Collected(operations(requests)...)
+	}
 	return true, requests[i].wrap(err)
 }
 

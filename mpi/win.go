@@ -44,7 +44,7 @@ func (w *Win[T]) wrap(call string, peer int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return newError(call, w.core.Rank(), peer, err)
+	return checkedError(w.core.Instance().Check, call, w.core.Rank(), peer, err)
 }
 
 // NewWin makes a window in which the caller's part is n zeroed elements. All ranks

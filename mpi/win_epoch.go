@@ -31,6 +31,7 @@ func (w *Win[T]) Fence(asserts ...Assert) error {
 	if all&^(NoPrecede|NoSucceed|NoPut|NoStore) != 0 {
 		return w.wrap("Fence", Undefined, errclass.Arg.Errorf("%#x is not an Assert", uint(all)))
 	}
+	w.core.Checked.Assert(all&NoPrecede != 0, all&NoPut != 0)
 	t := w.tally.Begin("MPI_Win_fence")
 	err := w.core.Fence(all&NoSucceed == 0)
 	t.End(0)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/finding"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -25,8 +26,11 @@ type Config struct {
 	Parker     Parker        // if not nil, the program's calls sleep in it
 	Program    stall.Program // nil for Go
 
+	Checked bool // the rank runs under --check, as all of its job must
+
 	// The rest is for ranks that share a process.
 
+	Report  func(finding.Finding)          // if not nil, the rank is checked, and this takes the findings
 	Network *local.Network                 // if not nil, it carries all messages
 	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher

@@ -68,6 +68,7 @@ type Engine struct {
 	pollers     int       // waiters that are driving progress
 	inVain      uint      // counts the tests that have failed
 	woke        bool      // a sleeper has been made runnable
+	polling     polling
 	expected    expectation
 	active      bool // the program has waited or received since the last tick
 }

@@ -42,6 +42,7 @@ type address struct {
 	Shm     []byte           // nil if it has no shared memory
 	Trouble string           // why not, unless the user chose so
 	Roll    transport.Handle // from the first rank of a host
+	Checked bool             `json:",omitempty"`
 	CPUs    []byte           // its affinity mask
 }
 
@@ -90,7 +91,7 @@ func (r *routes) place() place {
 
 func (r *routes) joinProcesses() (err error) {
 	client := r.config.Client
-	own := address{place: r.place(), Job: r.name.Job, CPUs: affinity().Bytes()}
+	own := address{place: r.place(), Job: r.name.Job, CPUs: affinity().Bytes(), Checked: r.config.Checked}
 	if r.hosts = client.Hosts(); r.hosts == nil {
 		if r.hosts, err = r.gatherHosts(own.Machine); err != nil {
 			return err
@@ -110,7 +111,9 @@ func (r *routes) joinProcesses() (err error) {
 	if err != nil {
 		return err
 	}
-	r.name.Job = first.Job
+	if r.name.Job = first.Job; first.Checked != own.Checked {
+		return errors.New("only some ranks of the job are checked; set MUSTER_CHECK for all of them, or for none")
+	}
 	if err := h.answerRoll(); err != nil {
 		return err
 	}

@@ -53,6 +53,8 @@ type hooks struct {
 	callbacks []func(Status, error)
 	done      chan struct{}
 	freed     bool // nobody will collect the result
+	observer  Observer
+	posted    bool // the observer's receive has found no message waiting
 }
 
 func (e *Engine) newOp(s state) *op {

@@ -58,7 +58,7 @@ func (c *Context) Iprobe(from, tag int) (s Status, ok bool, err error) {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	ok = e.pollFor(func() bool {
+	ok = c.probeFor(from, tag, func() bool {
 		found := e.unexpected.Find(c.pattern(from, tag))
 		if found != nil {
 			s = found.Value.status()
@@ -93,7 +93,7 @@ func (c *Context) Improbe(from, tag int) (m *Matched, err error) {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.pollFor(func() bool {
+	c.probeFor(from, tag, func() bool {
 		if found := e.claim(c.pattern(from, tag)); found != nil {
 			m = &Matched{found.status(), c, found}
 		}
@@ -115,7 +115,10 @@ func (c *Context) MprobeUnless(ctx context.Context, from, tag int, r Request) (*
 }
 
 // Irecv starts to receive the message.
-func (m *Matched) Irecv(b datatype.Buffer) Request {
+func (m *Matched) Irecv(b datatype.Buffer) Request { return m.IrecvNoted(b, nil) }
+
+// IrecvNoted is Irecv with an observer, unless that is nil.
+func (m *Matched) IrecvNoted(b datatype.Buffer, observer Observer) Request {
 	e := m.context.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -124,6 +127,9 @@ func (m *Matched) Irecv(b datatype.Buffer) Request {
 	}
 	o := e.newOp(posted)
 	o.buf, o.context, o.kind, o.entry.Key = b, m.context, stall.Receive, m.message.header.Key
+	if observer != nil {
+		o.observe(observer)
+	}
 	e.accept(o, &m.message.arrival)
 	e.pool.put(m.message)
 	m.message = nil

@@ -22,7 +22,7 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 	}
 	e.header = transport.Header{Kind: kindEager, Key: key, Element: b.Element}
 	if !eager {
-		return e.sendRTS(p, signature, b, synchronous)
+		return e.sendRTS(p, signature, nil, b, synchronous)
 	}
 	asItIs := len(signature) == 0 && b.Layout == nil
 	var payload []byte
@@ -46,11 +46,11 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 	return o
 }
 
-func (e *Engine) sendRTS(p *endpoint, signature []byte, b datatype.Buffer, synchronous bool) *op {
+func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer, synchronous bool) *op {
 	o := e.newOp(transferring)
 	o.buf, o.strict, o.pending = b, synchronous, 1 // the FIN
 	e.header.Kind, e.header.Ref = kindRTS, o.ref
-	payload := control{size: b.Size, addr: o.expose(p)}.append(append(e.assembly[:0], signature...))
+	payload := append(control{size: b.Size, addr: o.expose(p)}.append(append(e.assembly[:0], signature...)), note...)
 	if !e.emit(p, payload) {
 		e.postpone(p, e.holding(payload, nil))
 	}
@@ -234,6 +234,9 @@ func (e *Engine) accept(o *op, a *arrival) {
 		b.Size = s.Size
 	}
 	if a.header.Kind == kindRTS {
+		if h := o.hooks; h != nil && h.observer != nil {
+			o.err = h.observer.Matched(body[controlSize:], o.status, !h.posted, o.err)
+		}
 		e.fetch(a.from, o, a.header.Ref, decodeControl(body).addr)
 		return
 	}

@@ -171,7 +171,9 @@ func (e *Engine) yield(goroutines bool) {
 // pollFor makes what progress there is to make, until ready. If that is not enough it
 // yields, since the caller may well be asking in a loop.
 func (e *Engine) pollFor(ready func() bool) bool {
-	e.active = true
+	if e.active = true; e.polling.Poller != nil {
+		e.polling.Polls()
+	}
 	for range pollBatch {
 		if ready() {
 			return true
@@ -184,6 +186,9 @@ func (e *Engine) pollFor(ready func() bool) bool {
 	}
 	e.inVain++
 	e.pause(!e.config.OwnThreads || e.woke || e.inVain%pollBatch == 0)
+	if e.polling.Poller != nil && e.polling.InVain(e.packets) {
+		e.doze()
+	}
 	return false
 }
 

@@ -50,7 +50,11 @@ func (s *SendBuffer) send(c *Comm, b datatype.Buffer, to, tag int) (err error) {
 		return errclass.Buffer.Errorf("the message has %d bytes, and the attached buffer has %d free of %d",
 			b.Size, s.room-s.used, s.room)
 	}
-	s.pending = append(s.pending, bufferedSend{c.Instance.Engine, c.context.Isend(b.Clone(), to, tag, false), b.Size})
+	r, refused := c.startBuffered(b, to, tag)
+	if refused != nil {
+		return refused
+	}
+	s.pending = append(s.pending, bufferedSend{c.Instance.Engine, r, b.Size})
 	s.used += b.Size
 	return err
 }

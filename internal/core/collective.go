@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -21,6 +22,10 @@ type Call struct {
 func (c *Comm) Collective(call *Call, root int) error {
 	if err := c.check(call, root); err != nil {
 		return err
+	} else if c.checked != nil {
+		if err := c.compare(&call.Call, check.Blocking); err != nil {
+			return err
+		}
 	}
 	c.noteCollective(call)
 	return c.runner.Run(&call.Call)
@@ -28,7 +33,9 @@ func (c *Comm) Collective(call *Call, root int) error {
 
 // Barrier is the collective that has no arguments to check.
 func (c *Comm) Barrier() error {
-	if done, err := c.runner.QuickBarrier(); done {
+	if c.checked != nil {
+		return c.Collective(new(Call), Undefined)
+	} else if done, err := c.runner.QuickBarrier(); done {
 		return err
 	}
 	return c.runner.Run(new(coll.Call))
@@ -36,7 +43,7 @@ func (c *Comm) Barrier() error {
 
 // Bcast is Collective for a broadcast, and quicker for a short one.
 func (c *Comm) Bcast(b datatype.Buffer, root int) error {
-	if b.Layout == nil && c.inter == nil && uint(root) < uint(c.context.Size()) {
+	if b.Layout == nil && c.inter == nil && c.checked == nil && uint(root) < uint(c.context.Size()) {
 		if done, err := c.runner.QuickBcast(b.Bytes(), b.Element, root); done {
 			return err
 		}
@@ -63,7 +70,8 @@ func (c *Comm) LendScript(route *comm.Route, size int, element datatype.Element,
 
 // Allreduce is Collective for that, and quicker for a short one.
 func (c *Comm) Allreduce(dst, src datatype.Buffer, op *datatype.Reduction) error {
-	if dst.Layout == nil && src.Layout == nil && c.inter == nil && dst.Size == src.Size && (dst.Base == src.Base || !dst.Overlaps(src)) {
+	if dst.Layout == nil && src.Layout == nil && c.inter == nil && c.checked == nil &&
+		dst.Size == src.Size && (dst.Base == src.Base || !dst.Overlaps(src)) {
 		if done, err := c.runner.QuickAllreduce(dst.Bytes(), src.Bytes(), src.Element, op.Op); done {
 			return err
 		}
@@ -84,16 +92,20 @@ func (c *Comm) StartCollective(call *Call, root int) comm.Request {
 
 // TryStart is StartCollective that refuses a wrong argument at once.
 func (c *Comm) TryStart(call *Call, root int) (comm.Request, error) {
-	s, err := c.prepare(call, root)
+	s, err := c.prepare(call, root, check.Nonblocking)
 	if err != nil {
 		return comm.Request{}, err
 	}
-	c.noteCollective(call)
+	if c.noteCollective(call); c.checked != nil {
+		return c.starter(s, &call.Call)(), nil
+	}
 	return s.Start(), nil
 }
 
-func (c *Comm) prepare(call *Call, root int) (*comm.Schedule, error) {
+func (c *Comm) prepare(call *Call, root int, form check.Form) (*comm.Schedule, error) {
 	if err := c.check(call, root); err != nil {
+		return nil, err
+	} else if err := c.compare(&call.Call, form); err != nil {
 		return nil, err
 	}
 	return c.runner.Prepare(&call.Call)
@@ -108,6 +120,8 @@ func (c *Comm) AllreduceValue(value []byte, element datatype.Element, op datatyp
 	}
 	if c.inter != nil {
 		return errInter
+	} else if err := c.compareKind(call.Signature, datatype.Buffer{Size: len(value), Element: element}); err != nil {
+		return err
 	}
 	return c.runner.RunOn(&call, value)
 }
@@ -124,6 +138,9 @@ func (c *Comm) Exchange(element datatype.Element, parts []coll.Part, room func(c
 		} else if toPeer {
 			kept = append(kept, p)
 		}
+	}
+	if err := c.compareKind(comm.Signature{Kind: comm.Exchange}, datatype.Buffer{}); err != nil {
+		return err
 	}
 	return c.runner.Exchange(element, kept, room)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -21,6 +22,7 @@ type Comm struct {
 	group    *Group
 	peers    *Group // the remote group, or else the same
 	runner   *coll.Runner
+	checked  *check.Comm // nil without --check
 	closed   atomic.Bool
 	name     atomic.Pointer[string]
 
@@ -36,7 +38,7 @@ type Comm struct {
 func (i *Instance) newComm(context *comm.Context, g *Group) *Comm {
 	runner := coll.NewRunner(context, &g.hierarchy, &i.areas)
 	context.OnRevoke(runner.Revoked)
-	return &Comm{Instance: i, context: context, group: g, peers: g, runner: runner}
+	return &Comm{Instance: i, context: context, group: g, peers: g, runner: runner, checked: i.Check.NewComm(context, runner)}
 }
 
 // Group returns the local group.

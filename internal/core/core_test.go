@@ -19,11 +19,11 @@ import (
 // Package mpi's tests cover what Go can reach. These are for the rest.
 
 func must[T any](v T, err error) T {
-	check(err)
+	succeed(err)
 	return v
 }
 
-func check(err error) {
+func succeed(err error) {
 	if err != nil {
 		panic(err)
 	}
@@ -38,7 +38,7 @@ func job(n int, f func(world *Comm)) {
 			getenv := func(name string) string { return map[string]string{"MUSTER_OVERSUBSCRIBED": "1"}[name] }
 			i := must(Init(comm.Config{Getenv: getenv, Client: j.Client(rank), Host: fmt.Sprint(rank / 2)}))
 			f(i.World)
-			check(i.Finalize())
+			succeed(i.Finalize())
 		})
 	}
 	ranks.Wait()
@@ -88,7 +88,7 @@ func TestGroups(t *testing.T) {
 func TestErrorClasses(t *testing.T) {
 	job(1, func(c *Comm) {
 		x, closed := make([]int64, 2), must(c.Dup())
-		check(errors.Join(closed.Close(), c.Send(words(x), 0, 0, false)))
+		succeed(errors.Join(closed.Close(), c.Send(words(x), 0, 0, false)))
 		second := func(_ any, err error) error { return err }
 		bits := call(comm.Allreduce, datatype.Raw(nil), datatype.Raw(nil))
 		for class, err := range map[errclass.Class]error{
@@ -119,14 +119,14 @@ func TestDerivedTypes(t *testing.T) {
 		x := []int64{rank, -1, 10 * rank}
 		must(c.SendrecvReplace(items(x, 1, odd), (c.Rank()+1)%3, 0, (c.Rank()+2)%3, 0))
 		want(t, "shifted", x, (rank+1)%3, -1, 10*((rank+1)%3))
-		check(wait(c, c.StartCollective(call(comm.Allreduce, items(x, 1, odd), items(x, 1, odd)), 0)))
+		succeed(wait(c, c.StartCollective(call(comm.Allreduce, items(x, 1, odd), items(x, 1, odd)), 0)))
 		want(t, "sums", x, 3, -1, 30)
 
 		// Displacements are a layout of the whole buffer.
 		all, backwards := make([]int64, 8), must(datatype.IndexedBlock(2, []int{6, 3, 0}, int64Type))
 		gather := call(comm.Allgatherv, items(all, 1, backwards), items([]int64{rank, rank}, 1, pair))
 		gather.DstCounts = []int{2, 2, 2}
-		check(c.Collective(gather, 0))
+		succeed(c.Collective(gather, 0))
 		want(t, "gathered", all, 2, 2, 0, 1, 1, 0, 0, 0)
 	})
 }
@@ -136,8 +136,8 @@ func TestGeneralRequests(t *testing.T) {
 		e, peer, long := c.Instance.Engine, 1-c.Rank(), make([]int64, 100_000)
 		results := make(chan comm.Status, 1)
 		freed := c.Irecv(words(long), peer, 0)
-		check(errors.Join(e.OnComplete(freed, func(s comm.Status, _ error) { results <- s }), e.Free(freed)))
-		check(e.Free(c.Isend(words(slices.Repeat([]int64{7}, len(long))), peer, 0, false)))
+		succeed(errors.Join(e.OnComplete(freed, func(s comm.Status, _ error) { results <- s }), e.Free(freed)))
+		succeed(e.Free(c.Isend(words(slices.Repeat([]int64{7}, len(long))), peer, 0, false)))
 		if s := <-results; s.Size != 8*len(long) || long[len(long)-1] != 7 || errclass.Of(wait(c, freed)) != errclass.Request {
 			t.Errorf("a freed receive gave %+v", s)
 		}
@@ -150,7 +150,7 @@ func TestGeneralRequests(t *testing.T) {
 		<-e.Done(external)
 		peeked, _, _ := e.Peek(external)
 		want(t, "tags", []int{peeked.Tag, must(e.Wait(context.Background(), external)).Tag}, 5, 5)
-		check(c.Barrier())
+		succeed(c.Barrier())
 	})
 }
 
@@ -164,7 +164,7 @@ func TestPersistentRequests(t *testing.T) {
 			must(c.CollectiveInit(call(comm.Scan, words(prefix), words(x)), 0)),
 			must(c.RecvInit(words(got), ProcNull, 0)),
 		}
-		check(c.Close())
+		succeed(c.Close())
 		for round := range int64(5) {
 			x[0] = round
 			if c.Rank() == 1 { // they may start in any order
@@ -178,12 +178,12 @@ func TestPersistentRequests(t *testing.T) {
 				t.Errorf("starting an active request gave %v", err)
 			}
 			for _, r := range requests {
-				check(wait(c, r))
+				succeed(wait(c, r))
 			}
 			want(t, "results", slices.Concat(got, sum, prefix), round, 3*round, int64(c.Rank()+1)*round)
 		}
 		for _, p := range all {
-			check(p.Free())
+			succeed(p.Free())
 		}
 	})
 }
@@ -199,7 +199,7 @@ func useInter(t *testing.T, c *Comm, first bool) {
 	}
 	got, sum := make([]int64, n), make([]int64, 1)
 	for rank := range n {
-		check(c.Send(words(own), rank, 0, false))
+		succeed(c.Send(words(own), rank, 0, false))
 	}
 	for range n {
 		got[must(c.Recv(words(sum), Any, 0)).Source] = sum[0]
@@ -209,13 +209,13 @@ func useInter(t *testing.T, c *Comm, first bool) {
 		call(comm.Allgather, words(got), words(own)), call(comm.Alltoall, words(got), words(slices.Repeat(own, n))),
 	} {
 		clear(got)
-		check(wait(c, c.StartCollective(k, 0)))
+		succeed(wait(c, c.StartCollective(k, 0)))
 		want(t, "from all", got, theirs...)
 	}
-	check(errors.Join(c.Barrier(), c.Collective(call(comm.Allreduce, words(sum), words(own)), 0)))
+	succeed(errors.Join(c.Barrier(), c.Collective(call(comm.Allreduce, words(sum), words(own)), 0)))
 	want(t, "sum", sum, total)
 	shares := make([]int64, n)
-	check(c.Collective(call(comm.ReduceScatter, words(shares), words(slices.Repeat(own, n*c.Size()))), 0))
+	succeed(c.Collective(call(comm.ReduceScatter, words(shares), words(slices.Repeat(own, n*c.Size()))), 0))
 	want(t, "shares", shares, slices.Repeat(sum, n)...)
 
 	// The root is the first group's rank 1.
@@ -225,7 +225,7 @@ func useInter(t *testing.T, c *Comm, first bool) {
 	}
 	clear(got)
 	clear(sum)
-	check(errors.Join(c.Bcast(words(fromRoot), root), c.Collective(call(comm.Reduce, words(sum), words(own)), root),
+	succeed(errors.Join(c.Bcast(words(fromRoot), root), c.Collective(call(comm.Reduce, words(sum), words(own)), root),
 		c.Collective(call(comm.Gather, words(got), words(own)), root), c.Collective(call(comm.Scatter, words(part), words(got)), root)))
 	if root == Root {
 		want(t, "at the root", append(got, sum...), append(theirs, total)...)
@@ -235,7 +235,7 @@ func useInter(t *testing.T, c *Comm, first bool) {
 
 	merged := must(must(c.Dup()).Merge(first))
 	everyone := make([]int64, merged.Size())
-	check(merged.Collective(call(comm.Allgather, words(everyone), words(own)), 0))
+	succeed(merged.Collective(call(comm.Allgather, words(everyone), words(own)), 0))
 	want(t, "merged", []int64{everyone[0], everyone[merged.Rank()]}, 10, own[0])
 	if firsts := must(c.Split(c.Rank(), 0)); (firsts != nil) != (c.Rank() < n) {
 		t.Errorf("rank %d got %v from a split", c.Rank(), firsts)
@@ -243,7 +243,7 @@ func useInter(t *testing.T, c *Comm, first bool) {
 		must(firsts.Sendrecv(words(part), 0, 0, words(own), 0, 0))
 		want(t, "across a split", part, theirs[c.Rank()])
 	}
-	check(errors.Join(c.Barrier(), merged.Close(), c.Close()))
+	succeed(errors.Join(c.Barrier(), merged.Close(), c.Close()))
 }
 
 func TestIntercommunicators(t *testing.T) {
@@ -277,7 +277,7 @@ func TestTwoJobsConnect(t *testing.T) {
 		useInter(t, inter, true)
 		<-gone
 		for range 100 {
-			check(world.Barrier())
+			succeed(world.Barrier())
 		}
 	})
 }

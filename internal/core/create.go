@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -93,6 +94,11 @@ func (c *Comm) startCopy(kind comm.Collective) (made *Comm, r comm.Request, err 
 	all.ids[all.rank] = own.ids()
 	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(all.ids))}
 	call.Kind, call.Src = kind, datatype.Raw(datatype.BytesOf(all.ids[all.rank:][:1]))
+	if !kind.Recovers() {
+		if err := c.compare(&coll.Call{Signature: call.Signature}, check.Nonblocking); err != nil {
+			return nil, r, err
+		}
+	}
 	s, err := c.runner.Prepare(&call)
 	if err != nil {
 		return nil, r, err
@@ -169,6 +175,9 @@ func (c *Comm) allgatherWishes(kind comm.Collective, arguments int64, own wish) 
 	wishes[g.rank] = own
 	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(wishes)), Src: datatype.Raw(datatype.BytesOf(wishes[g.rank:][:1]))}
 	call.Kind, call.Length = kind, arguments
+	if err := c.compareKind(call.Signature, datatype.Buffer{}); err != nil {
+		return nil, err
+	}
 	return wishes, c.runner.Run(&call)
 }
 

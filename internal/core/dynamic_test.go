@@ -34,7 +34,7 @@ func family(n int, parent, child func(*Instance)) {
 			ranks.Go(func() {
 				i := must(Init(rankConfig(j, rank)))
 				f(i)
-				check(i.Finalize())
+				succeed(i.Finalize())
 			})
 		}
 	}
@@ -67,7 +67,7 @@ func pair(server, client *Instance) (ours, theirs *Comm) {
 	accepted.Go(func() { ours = must(server.World.Accept(port, 0)) })
 	theirs = must(client.World.Connect(port, 0, 0))
 	accepted.Wait()
-	check(server.ClosePort(port))
+	succeed(server.ClosePort(port))
 	return ours, theirs
 }
 
@@ -76,11 +76,11 @@ func TestSpawn(t *testing.T) {
 		fails(t, errorOf(i.World.Spawn([]Command{command("missing", 1)}, nil, 1)), errclass.Spawn, `start "missing"`)
 		fails(t, errorOf(i.World.Spawn([]Command{command("a", -1)}, nil, 0)), errclass.Arg, "-1 ranks")
 		if i.World.Rank() == 0 {
-			check(i.Publish("a service", "its port"))
+			succeed(i.Publish("a service", "its port"))
 		}
 		children := must(i.World.Spawn([]Command{command("a", 1), command("b", 2)}, nil, 0))
 		useInter(t, must(children.Dup()), true)
-		check(children.Disconnect())
+		succeed(children.Disconnect())
 	}, func(i *Instance) {
 		program, _ := i.Program()
 		want(t, "program", []int{program}, min(i.World.Rank(), 1))
@@ -92,18 +92,18 @@ func TestSpawn(t *testing.T) {
 func TestAloneThereIsNoSpawnButThereAreNames(t *testing.T) {
 	i := loner()
 	fails(t, errorOf(i.World.Spawn([]Command{command("a", 1)}, nil, 0)), errclass.Spawn, "muster run -n 1")
-	check(i.Publish("s", "p"))
+	succeed(i.Publish("s", "p"))
 	fails(t, i.Publish("s", "q"), errclass.Service, "published already")
 	fails(t, i.Unpublish("s", "q"), errclass.Service, "has not published")
-	check(i.Unpublish("s", "p"))
+	succeed(i.Unpublish("s", "p"))
 	fails(t, errorOf(i.Lookup("s")), errclass.Name, `"s"`)
-	check(i.Finalize())
+	succeed(i.Finalize())
 }
 
 func TestConnectFailsWhereNobodyAccepts(t *testing.T) {
 	server := loner()
 	closed, open := must(server.OpenPort()), must(server.OpenPort())
-	check(server.ClosePort(closed))
+	succeed(server.ClosePort(closed))
 	fails(t, server.ClosePort(closed), errclass.Port, "no open port")
 	fails(t, errorOf(server.World.Accept(closed, 0)), errclass.Port, "no open port")
 	fails(t, errorOf(server.World.Connect(closed, 0, 0)), errclass.Port, "has been closed")
@@ -117,11 +117,11 @@ func TestConnectFailsWhereNobodyAccepts(t *testing.T) {
 	client := loner()
 	fails(t, errorOf(client.World.Connect(open, time.Millisecond, 0)), errclass.Port, "nobody accepted")
 	var served sync.WaitGroup
-	served.Go(func() { check(errors.Join(must(server.World.Accept(open, 0)).Disconnect(), server.Finalize())) })
-	check(must(client.World.Connect(open, 0, 0)).Disconnect())
+	served.Go(func() { succeed(errors.Join(must(server.World.Accept(open, 0)).Disconnect(), server.Finalize())) })
+	succeed(must(client.World.Connect(open, 0, 0)).Disconnect())
 	served.Wait()
 	fails(t, errorOf(client.World.Connect(open, 0, 0)), errclass.Port, "is gone")
-	check(client.Finalize())
+	succeed(client.Finalize())
 }
 
 func TestAPortsNameFitsWhateverTheInterfaces(t *testing.T) {
@@ -158,12 +158,12 @@ func TestDisconnectClosesTheConnectionEachTime(t *testing.T) {
 		got := make([]int64, len(long))
 		var other sync.WaitGroup
 		other.Go(func() {
-			check(b.Engine.Free(theirs.Irecv(words(got), 0, 0)))
-			check(theirs.Disconnect())
+			succeed(b.Engine.Free(theirs.Irecv(words(got), 0, 0)))
+			succeed(theirs.Disconnect())
 		})
 		long[0] = round
-		check(a.Engine.Free(ours.Isend(words(long[:1+round%2*49_999]), 0, 0, false)))
-		check(ours.Disconnect())
+		succeed(a.Engine.Free(ours.Isend(words(long[:1+round%2*49_999]), 0, 0, false)))
+		succeed(ours.Disconnect())
 		other.Wait()
 		want(t, "the last message", got[:1], round)
 		if round == 0 {
@@ -173,14 +173,14 @@ func TestDisconnectClosesTheConnectionEachTime(t *testing.T) {
 	if after := files(); after > before+2 { // a goroutine of the handshake may have yet to close its own
 		t.Errorf("%d files were open, and now %d are", before, after)
 	}
-	check(errors.Join(a.Finalize(), b.Finalize()))
+	succeed(errors.Join(a.Finalize(), b.Finalize()))
 }
 
 func TestOnlyAConnectedJobsFailureSpreads(t *testing.T) {
 	server, parted, tied := loner(), loner(), loner()
 	crash := errors.New("a crash")
 	ours, _ := pair(server, parted)
-	check(ours.Disconnect())
+	succeed(ours.Disconnect())
 	_ = parted.Engine.Close(crash)
 	ours, _ = pair(server, tied)
 	_ = tied.Engine.Close(crash)
@@ -192,13 +192,13 @@ func TestFinalizeDeliversAFreedSendToAnotherJob(t *testing.T) {
 	a, b := loner(), loner()
 	ours, theirs := pair(a, b)
 	sent, got := slices.Repeat([]int64{7}, 1<<20), make([]int64, 1<<20)
-	check(a.Engine.Free(ours.Isend(words(sent), 0, 0, false)))
-	check(a.Engine.Free(ours.Isend(words(sent), 0, 1, false))) // nobody receives this one
+	succeed(a.Engine.Free(ours.Isend(words(sent), 0, 0, false)))
+	succeed(a.Engine.Free(ours.Isend(words(sent), 0, 1, false))) // nobody receives this one
 	var left sync.WaitGroup
-	left.Go(func() { check(a.Finalize()) })
+	left.Go(func() { succeed(a.Finalize()) })
 	must(theirs.Recv(words(got), 0, 0))
 	want(t, "the end", got[len(got)-1:], 7)
-	check(b.Finalize())
+	succeed(b.Finalize())
 	left.Wait()
 }
 
@@ -217,7 +217,7 @@ func TestJoin(t *testing.T) {
 			after := []byte{'!'}
 			must(stream.Write(after))
 			want(t, "what follows in the stream", after[:must(stream.Read(after))], '!')
-			check(errors.Join(c.Disconnect(), i.Finalize()))
+			succeed(errors.Join(c.Disconnect(), i.Finalize()))
 		})
 	}
 	both.Wait()
@@ -232,7 +232,7 @@ func TestCommunicatorsFromGroups(t *testing.T) {
 		for n, g := range []*Group{own, own, g, i.Alone()} { // at once, and some with one tag
 			threads.Go(func() {
 				c, sum := must(i.FromGroup(g, fmt.Sprint(n%2))), []int64{int64(n)}
-				check(c.Collective(call(comm.Allreduce, words(sum), words(sum)), 0))
+				succeed(c.Collective(call(comm.Allreduce, words(sum), words(sum)), 0))
 				want(t, "sum and rank", []int{int(sum[0]), c.Rank()}, n*g.Size(), g.Rank())
 			})
 		}
@@ -246,7 +246,7 @@ func TestCommunicatorsFromGroups(t *testing.T) {
 func TestAGroupOutlivesItsConnection(t *testing.T) {
 	again := func(i *Instance, c *Comm, first bool) {
 		remote := c.Peers()
-		check(c.Disconnect())
+		succeed(c.Disconnect())
 		useInter(t, must(i.IntercommFromGroups(i.World.Group(), 0, remote, 0, "again")), first)
 	}
 	family(2, func(i *Instance) { again(i, must(i.World.Spawn([]Command{command("a", 3)}, nil, 0)), true) },
@@ -267,10 +267,10 @@ func TestOneRanksSessionKeepsAllInTheJob(t *testing.T) {
 			if must(k.CloseWorld()) || must(k.Open(comm.Config{}, true)) != i {
 				t.Error("the rank has left its job")
 			}
-			check(k.Exit()) // with a session open, that is a failure, which waits for nobody
-			check(must(i.FromGroup(i.World.Group(), "later")).Barrier())
+			succeed(k.Exit()) // with a session open, that is a failure, which waits for nobody
+			succeed(must(i.FromGroup(i.World.Group(), "later")).Barrier())
 			k.CloseSession()
-			check(k.Exit())
+			succeed(k.Exit())
 			fails(t, i.Engine.Err(), errclass.Finalized, "has left")
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
@@ -34,6 +35,7 @@ type Instance struct {
 	World  *Comm
 	Parent *Comm // with the group that spawned this job, if one did
 	Types  datatype.Cache
+	Check  *check.Checker // nil without --check
 
 	launcher wireup.Manager
 	traffic  *tally.Books // nil unless that is counted
@@ -46,7 +48,16 @@ type Instance struct {
 }
 
 // Init joins the job of the launcher that started this process, or else makes a job of one rank.
+// Its calls come from Go.
 func Init(config comm.Config) (*Instance, error) {
+	return initChecked(config, check.New(config, check.Face{Locate: check.LocateInGo(), Report: config.Report}))
+}
+
+// initChecked takes nil for a rank that is not checked.
+func initChecked(config comm.Config, k *check.Checker) (*Instance, error) {
+	if config.Checked = k != nil; config.Checked {
+		config.LooseOrder = false
+	}
 	if config.Client == nil {
 		client, err := bootstrap.Join(config.Getenv)
 		if errors.Is(err, bootstrap.ErrNone) {
@@ -60,7 +71,10 @@ func Init(config comm.Config) (*Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, world := &Instance{Engine: engine, launcher: config.Client}, engine.World()
+	i, world := &Instance{Engine: engine, launcher: config.Client, Check: k}, engine.World()
+	if k != nil {
+		k.Join(engine)
+	}
 	i.World = i.newComm(world, &Group{processes: world.Peers(), rank: world.Rank()})
 	i.firstDir, _ = os.Getwd() // without one, any later one differs
 	if err := i.meetParent(); err != nil {
@@ -80,6 +94,11 @@ func (i *Instance) Finalize() error {
 
 // finalize is Finalize, but if any rank wants to stay in the job, all do.
 func (i *Instance) finalize(stay bool) (stays bool, err error) {
+	if i.Check != nil && i.Engine.Err() == nil {
+		if err := i.World.checked.Finalize(stay); err != nil {
+			return false, i.Engine.Close(err)
+		}
+	}
 	// The barrier is a sum, which shows whether every message of a collective has met its receive.
 	count, reported := i.Engine.Unmatched()
 	sums := [3]int64{int64(count)}
@@ -107,6 +126,8 @@ func (i *Instance) finalize(stay bool) (stays bool, err error) {
 	}
 	if err == nil && sums[2] > 0 {
 		return true, mismatch
+	} else if err == nil && i.Check != nil {
+		err = i.World.checked.Leave()
 	}
 	err = i.Engine.Close(err)
 	// A window that is still open keeps its memory, of which the program may hold slices.

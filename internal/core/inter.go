@@ -45,6 +45,7 @@ func (i *Instance) bindInter(own contexts, local, remote side, kind comm.Collect
 	c.inter = &inter{own.collectives, both.Group, ranksFrom(firstLocal, local.Size()), ranksFrom(firstRemote, remote.Size())}
 	c.context, c.group, c.peers = own.pointToPoint, local.Group, remote.Group
 	own.collectives.Pair(own.pointToPoint)
+	c.checked.MakeInter(own.pointToPoint)
 	c.setLabel("an intercommunicator")
 	return c
 }

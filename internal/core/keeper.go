@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -17,6 +18,7 @@ import (
 // leave the job only when they exit. The zero value is ready to use.
 type Keeper struct {
 	Recorder *tally.Recorder // for --profile, or nil; it is set before the first Open
+	Check    *check.Checker  // likewise, for --check
 
 	mu       sync.Mutex
 	instance *Instance // nil while the process is outside its job
@@ -40,7 +42,7 @@ func (k *Keeper) Open(config comm.Config, session bool) (i *Instance, err error)
 				return nil, errclass.Launch.Errorf("%w", err)
 			}
 		}
-		if k.instance, err = Init(config); err != nil {
+		if k.instance, err = initChecked(config, k.Check); err != nil {
 			return nil, err
 		}
 		k.instance.CountTraffic(k.Recorder)

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -19,7 +20,8 @@ type Persistent struct {
 // SendInit returns a persistent send.
 func (c *Comm) SendInit(b datatype.Buffer, to, tag int, synchronous bool) (*Persistent, error) {
 	moves, err := c.toPeer(to, tag)
-	return c.persistent(moves, err, comm.Status{}, func() comm.Request { return c.context.Isend(b, to, tag, synchronous) })
+	call := c.here()
+	return c.persistent(moves, err, comm.Status{}, func() comm.Request { return c.isend(call, b, to, tag, synchronous) })
 }
 
 // BsendInit returns a persistent buffered send. Each start takes its room from the buffer that room then returns.
@@ -33,7 +35,8 @@ func (c *Comm) BsendInit(room func() *SendBuffer, b datatype.Buffer, to, tag int
 // RecvInit returns a persistent receive.
 func (c *Comm) RecvInit(b datatype.Buffer, from, tag int) (*Persistent, error) {
 	moves, err := c.fromPeer(from, tag)
-	return c.persistent(moves, err, FromNobody(), func() comm.Request { return c.context.Irecv(b, from, tag) })
+	call := c.here()
+	return c.persistent(moves, err, FromNobody(), func() comm.Request { return c.irecv(call, b, from, tag) })
 }
 
 func (c *Comm) persistent(moves bool, err error, null comm.Status, start func() comm.Request) (*Persistent, error) {
@@ -50,12 +53,13 @@ func (c *Comm) persistent(moves bool, err error, null comm.Status, start func() 
 
 // CollectiveInit returns a persistent collective. It records the schedule once, and each start replays it.
 func (c *Comm) CollectiveInit(call *Call, root int) (*Persistent, error) {
-	s, err := c.prepare(call, root)
+	s, err := c.prepare(call, root, check.Persistent)
 	if err != nil {
 		return nil, err
 	}
 	s.MakePersistent()
-	return &Persistent{engine: c.Instance.Engine, start: c.counting(call, s.Start), free: s.Free, collective: true}, nil
+	start := c.counting(call, c.starter(s, &call.Call))
+	return &Persistent{engine: c.Instance.Engine, start: start, free: s.Free, collective: true}, nil
 }
 
 var (

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -35,6 +36,9 @@ func (c *Comm) Send(b datatype.Buffer, to, tag int, synchronous bool) error {
 			return err
 		}
 	}
+	if c.checked != nil {
+		return c.checked.Send(b, to, tag, check.ModeOf(synchronous))
+	}
 	return c.context.Send(b, to, tag, synchronous)
 }
 
@@ -44,6 +48,9 @@ func (c *Comm) Isend(b datatype.Buffer, to, tag int, synchronous bool) comm.Requ
 		if moves, err := c.toPeer(to, tag); !moves {
 			return c.Instance.Engine.Finished(comm.Status{}, err)
 		}
+	}
+	if c.checked != nil {
+		return c.isend(c.here(), b, to, tag, synchronous)
 	}
 	return c.context.Isend(b, to, tag, synchronous)
 }
@@ -55,6 +62,9 @@ func (c *Comm) Recv(b datatype.Buffer, from, tag int) (comm.Status, error) {
 			return FromNobody(), err
 		}
 	}
+	if c.checked != nil {
+		return c.checked.Recv(context.Background(), b, from, tag)
+	}
 	return c.context.Recv(b, from, tag)
 }
 
@@ -62,6 +72,9 @@ func (c *Comm) Recv(b datatype.Buffer, from, tag int) (comm.Status, error) {
 func (c *Comm) RecvContext(ctx context.Context, b datatype.Buffer, from, tag int) (comm.Status, error) {
 	if moves, err := c.fromPeer(from, tag); !moves {
 		return FromNobody(), err
+	}
+	if c.checked != nil {
+		return c.checked.Recv(ctx, b, from, tag)
 	}
 	return c.context.RecvContext(ctx, b, from, tag)
 }
@@ -72,6 +85,9 @@ func (c *Comm) Irecv(b datatype.Buffer, from, tag int) comm.Request {
 		if moves, err := c.fromPeer(from, tag); !moves {
 			return c.Instance.Engine.Finished(FromNobody(), err)
 		}
+	}
+	if c.checked != nil {
+		return c.irecv(c.here(), b, from, tag)
 	}
 	return c.context.Irecv(b, from, tag)
 }
@@ -92,9 +108,11 @@ func (c *Comm) Sendrecv(
 	case !receives:
 		return FromNobody(), c.Send(src, to, sendTag, false)
 	case !sends:
-		return c.context.Recv(dst, from, recvTag)
+		return c.Recv(dst, from, recvTag)
 	case dst.Overlaps(src):
 		return FromNobody(), errOverlap
+	case c.checked != nil:
+		return c.checked.Sendrecv(dst, from, recvTag, src, to, sendTag)
 	}
 	return c.context.Sendrecv(dst, from, recvTag, src, to, sendTag)
 }
@@ -103,6 +121,8 @@ func (c *Comm) Sendrecv(
 func (c *Comm) SendrecvReplace(b datatype.Buffer, from, recvTag, to, sendTag int) (comm.Status, error) {
 	if from == ProcNull || to == ProcNull {
 		return c.Sendrecv(b, from, recvTag, b, to, sendTag)
+	} else if err := c.readable(b); err != nil {
+		return FromNobody(), err
 	}
 	room, ok := c.Instance.copies.Get().(*[]byte)
 	if !ok {
@@ -124,11 +144,18 @@ func (c *Comm) Isendrecv(
 		return comm.Request{}, err
 	}
 	if src.Same(dst) || src.Overlaps(dst) {
+		if err := c.readable(src); err != nil {
+			return comm.Request{}, err
+		}
 		src = src.Clone()
 	}
 	engine, recv := c.Instance.Engine, c.Irecv(dst, from, recvTag)
 	send := c.Isend(src, to, sendTag, false)
-	return engine.After(recv, send), cmp.Or(engine.Free(recv), engine.Free(send))
+	both := engine.After(recv, send)
+	if c.checked != nil {
+		c.Instance.Check.Joined(both, recv, send)
+	}
+	return both, cmp.Or(engine.Free(recv), engine.Free(send))
 }
 
 // Probe waits for a message, and describes it without receiving it.
@@ -176,5 +203,5 @@ func (c *Comm) RecvInto(from, tag int, room func(comm.Status) datatype.Buffer) (
 	if m == nil {
 		return s, err
 	}
-	return m.Recv(room(s))
+	return c.Mrecv(m, room(s))
 }

@@ -15,10 +15,10 @@ func recovers(t *testing.T, c *Comm) {
 		t.Error("the communicator does not know that it is revoked")
 	}
 	sum, one := []int64{0}, []int64{1}
-	check(wait(c, must(c.StartAgree(call(comm.Allreduce, words(sum), words(one))))))
+	succeed(wait(c, must(c.StartAgree(call(comm.Allreduce, words(sum), words(one))))))
 	want(t, "agreed", sum, int64(c.Peers().Size()))
 	shrunk, r, err := c.StartShrink()
-	check(errors.Join(err, wait(c, r), shrunk.Barrier(), shrunk.Close()))
+	succeed(errors.Join(err, wait(c, r), shrunk.Barrier(), shrunk.Close()))
 }
 
 func TestRevokeEndsEveryKindOfWait(t *testing.T) {
@@ -48,10 +48,10 @@ func TestRevokeEndsEveryKindOfWait(t *testing.T) {
 				for _, earlier := range []int{0, 70} { // after which the hosts have shared areas
 					c := must(world.Dup())
 					for range earlier {
-						check(c.Barrier())
+						succeed(c.Barrier())
 					}
-					if check(world.Barrier()); c.Rank() == 0 {
-						check(c.Revoke())
+					if succeed(world.Barrier()); c.Rank() == 0 {
+						succeed(c.Revoke())
 					}
 					for range 2 {
 						if err := block(c); !errors.Is(err, errclass.Revoked) {
@@ -59,7 +59,7 @@ func TestRevokeEndsEveryKindOfWait(t *testing.T) {
 						}
 					}
 					recovers(t, c)
-					check(c.Close())
+					succeed(c.Close())
 				}
 			})
 		}
@@ -70,14 +70,14 @@ func TestRevokeReachesBothGroupsAndNoOtherCommunicator(t *testing.T) {
 	job(5, func(world *Comm) {
 		half := must(world.Split(world.Rank()%2, 0))
 		c := must(half.Intercomm(0, world, 1-world.Rank()%2, 0))
-		if check(world.Barrier()); world.Rank() == 4 {
-			check(c.Revoke())
+		if succeed(world.Barrier()); world.Rank() == 4 {
+			succeed(c.Revoke())
 		}
 		if _, err := c.Recv(words(nil), Any, Any); !errors.Is(err, errclass.Revoked) {
 			t.Errorf("rank %d: %v", world.Rank(), err)
 		}
 		recovers(t, c)
-		check(errors.Join(half.Barrier(), world.Barrier()))
+		succeed(errors.Join(half.Barrier(), world.Barrier()))
 	})
 }
 
@@ -85,10 +85,10 @@ func TestARevokedWorldFinalizes(t *testing.T) {
 	for _, earlier := range []int{0, 10} {
 		job(5, func(world *Comm) { // which checks Finalize
 			for range earlier {
-				check(world.Barrier())
+				succeed(world.Barrier())
 			}
-			if check(wait(world, must(world.StartAgree(call(comm.Allreduce, words(nil), words(nil)))))); world.Rank() == 3 {
-				check(world.Revoke())
+			if succeed(wait(world, must(world.StartAgree(call(comm.Allreduce, words(nil), words(nil)))))); world.Rank() == 3 {
+				succeed(world.Revoke())
 				if err := world.Send(words(nil), 0, 0, false); !errors.Is(err, errclass.Revoked) {
 					t.Errorf("a send gives %v", err)
 				}

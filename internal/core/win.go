@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -12,9 +13,11 @@ import (
 
 // Win is a window, with the communicator that it has to itself.
 type Win struct {
-	*rma.Window
-	comm  *Comm
-	ranks func() map[comm.Process]int
+	accessor // the window, or Checked
+	unchecked
+	Checked *check.Window // nil without --check
+	comm    *Comm
+	ranks   func() map[comm.Process]int
 }
 
 // NewWin makes a window. If it fails for one rank it fails for all.
@@ -30,18 +33,24 @@ func (c *Comm) NewWin(p rma.Part) (*Win, error) {
 	if name := c.name.Load(); name != nil {
 		own.SetName(*name)
 	}
-	p.Err = cmp.Or(p.Err, checkShape(p.Size, p.Unit))
+	p.Err = cmp.Or(p.Err, checkShape(p.Size, p.Unit), c.readable(datatype.Raw(p.Memory)))
 	window, err := rma.Open(own.context, own.runner, p)
 	if err != nil {
 		return nil, cmp.Or(err, own.Close())
 	}
-	return &Win{window, own, sync.OnceValue(func() map[comm.Process]int {
+	w := &Win{accessor: window, unchecked: unchecked{window}, comm: own}
+	if own.checked != nil {
+		w.Checked = own.checked.NewWindow(window)
+		w.accessor = w.Checked
+	}
+	w.ranks = sync.OnceValue(func() map[comm.Process]int {
 		ranks := make(map[comm.Process]int, own.Size())
 		for rank, p := range own.group.processes {
 			ranks[p] = rank
 		}
 		return ranks
-	})}, nil
+	})
+	return w, nil
 }
 
 func checkShape(size, unit int) error {
@@ -55,6 +64,9 @@ func checkShape(size, unit int) error {
 
 // Rank returns the caller's number.
 func (w *Win) Rank() int { return w.comm.Rank() }
+
+// Instance returns the library that the window belongs to.
+func (w *Win) Instance() *Instance { return w.comm.Instance }
 
 // Group returns the window's ranks.
 func (w *Win) Group() *Group { return w.comm.group }
@@ -98,7 +110,7 @@ func (w *Win) Query(rank int) (part []byte, unit int, err error) {
 
 // Close waits for all ranks, and frees the window.
 func (w *Win) Close() error {
-	if err := w.Window.Close(); err != nil {
+	if err := w.accessor.Close(); err != nil {
 		return err
 	}
 	return w.comm.Close()

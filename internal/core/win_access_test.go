@@ -40,11 +40,11 @@ func eachFlavor(c *Comm, n int, f func(w testWin)) {
 		if w.Win = must(c.NewWin(part)); flavor == rma.Allocated {
 			w.local = datatype.SliceOf[int64](must(w.Memory(c.Rank())))
 		} else if flavor == rma.Dynamic {
-			check(w.Attach(uintptr(address(w.local)), 8*n))
+			succeed(w.Attach(uintptr(address(w.local)), 8*n))
 			w.bases = addresses(c, w.local)
 		}
 		f(w)
-		check(w.Close())
+		succeed(w.Close())
 		runtime.KeepAlive(w.local) // attached memory must outlive the window
 	}
 }
@@ -106,15 +106,15 @@ func accessAll(t *testing.T, what string, w testWin, rank int, origin, target, r
 	src, p := items(origin.spread(times(1)), 1, origin.Type), w.place(rank, 0, 1, target.Type)
 	got, old, same := result.spread(times(0)), result.spread(times(0)), result.spread(times(0))
 	clear(w.local)
-	check(w.Fence(true))
-	check(w.Write(src, p))
-	check(w.Fence(true))
-	check(w.Read(items(got, 1, result.Type), p))
-	check(w.Fence(true))
-	check(w.Accumulate(src, p, datatype.Sum))
-	check(w.Fetch(items(old, 1, result.Type), src, p, datatype.Sum))
-	check(w.Fetch(items(same, 1, result.Type), datatype.Buffer{}, p, datatype.NoOp))
-	check(w.Fence(false))
+	succeed(w.Fence(true))
+	succeed(w.Write(src, p))
+	succeed(w.Fence(true))
+	succeed(w.Read(items(got, 1, result.Type), p))
+	succeed(w.Fence(true))
+	succeed(w.Accumulate(src, p, datatype.Sum))
+	succeed(w.Fetch(items(old, 1, result.Type), src, p, datatype.Sum))
+	succeed(w.Fetch(items(same, 1, result.Type), datatype.Buffer{}, p, datatype.NoOp))
+	succeed(w.Fence(false))
 	if !slices.Equal(got, result.spread(times(1))) || !slices.Equal(old, result.spread(times(2))) ||
 		!slices.Equal(same, result.spread(times(3))) || !slices.Equal(w.local, target.spread(times(3))) {
 		t.Errorf("wrong data: %s", what)
@@ -129,13 +129,13 @@ func TestWinManyTypes(t *testing.T) {
 			types[i] = must(datatype.Vector(2, 1, i+2, int64Type))
 		}
 		eachFlavor(c, 42, func(w testWin) {
-			check(w.Fence(true))
+			succeed(w.Fence(true))
 			for range 3 {
 				for i, typ := range types {
-					check(w.Accumulate(words([]int64{1, int64(i)}), w.place((c.Rank()+1)%3, 0, 1, typ), datatype.Sum))
+					succeed(w.Accumulate(words([]int64{1, int64(i)}), w.place((c.Rank()+1)%3, 0, 1, typ), datatype.Sum))
 				}
 			}
-			check(w.Fence(false))
+			succeed(w.Fence(false))
 			want(t, "sums", []int64{w.local[0], w.local[1], w.local[9], w.local[41]}, 120, 0, 21, 117)
 		})
 	})
@@ -148,15 +148,15 @@ func TestWinUpdatesKeepTheirOrder(t *testing.T) {
 		strided := shapes(n)[1]
 		eachFlavor(c, 2*n, func(w testWin) {
 			rank, last := (c.Rank()+1)%3, make([]int64, 1)
-			check(w.Lock(rank, rma.LockMode{}))
+			succeed(w.Lock(rank, rma.LockMode{}))
 			for round := range int64(20) {
 				src := words(slices.Repeat([]int64{round}, n))
-				check(w.Accumulate(src, w.place(rank, 0, 1, strided.Type), datatype.Replace))
-				check(w.Fetch(words(last), words([]int64{-1}), w.place(rank, 2, 1, int64Type), datatype.Replace))
-				check(w.FlushLocal(rank))
+				succeed(w.Accumulate(src, w.place(rank, 0, 1, strided.Type), datatype.Replace))
+				succeed(w.Fetch(words(last), words([]int64{-1}), w.place(rank, 2, 1, int64Type), datatype.Replace))
+				succeed(w.FlushLocal(rank))
 				want(t, "the earlier value", last, round)
 			}
-			check(w.Unlock(rank))
+			succeed(w.Unlock(rank))
 		})
 	})
 }
@@ -167,19 +167,19 @@ func TestWinTypedUpdatesAreAtomic(t *testing.T) {
 		const n, rounds = 200, 200
 		strided, ones := shapes(n)[1], slices.Repeat([]int64{1}, n)
 		eachFlavor(c, 2*n, func(w testWin) {
-			check(w.LockAll(true))
+			succeed(w.LockAll(true))
 			var threads sync.WaitGroup
 			for _, p := range []rma.Place{w.place(0, 0, 1, strided.Type), w.place(0, 204, 1, int64Type)} {
 				threads.Go(func() {
 					for range rounds {
-						check(w.Accumulate(words(ones[:p.Type.Size()/8]), p, datatype.Sum))
+						succeed(w.Accumulate(words(ones[:p.Type.Size()/8]), p, datatype.Sum))
 					}
-					check(w.Flush(0))
+					succeed(w.Flush(0))
 				})
 			}
 			threads.Wait()
-			check(w.UnlockAll())
-			if check(w.Fence(false)); c.Rank() == 0 {
+			succeed(w.UnlockAll())
+			if succeed(w.Fence(false)); c.Rank() == 0 {
 				want(t, "sums", append(w.local[:1], w.local[202:205]...), 3*rounds, 3*rounds, 0, 6*rounds)
 			}
 		})
@@ -192,22 +192,22 @@ func TestWinRequests(t *testing.T) {
 		eachFlavor(c, n, func(w testWin) {
 			rank, src, got := (c.Rank()+1)%3, slices.Repeat([]int64{7}, n), make([]int64, n)
 			p := w.place(rank, 0, n, int64Type)
-			check(w.Lock(rank, rma.LockMode{Exclusive: true}))
-			check(w.Write(words(src), p))
-			check(wait(c, must(w.Request(rank))))
+			succeed(w.Lock(rank, rma.LockMode{Exclusive: true}))
+			succeed(w.Write(words(src), p))
+			succeed(wait(c, must(w.Request(rank))))
 			clear(src)
-			check(w.Flush(rank))
-			check(w.Read(words(got), p))
-			check(wait(c, must(w.Request(rank))))
+			succeed(w.Flush(rank))
+			succeed(w.Read(words(got), p))
+			succeed(wait(c, must(w.Request(rank))))
 			want(t, "read", []int64{slices.Min(got), slices.Max(got)}, 7, 7)
 			one := datatype.BytesOf(got[:1])
-			check(w.CompareAndSwap(one, datatype.BytesOf(src[:1]), one, w.place(rank, 1, 1, int64Type)))
-			check(w.Fetch(words(got[1:3]), words(got[1:2]), w.place(rank, 1, 2, int64Type), datatype.Sum))
+			succeed(w.CompareAndSwap(one, datatype.BytesOf(src[:1]), one, w.place(rank, 1, 1, int64Type)))
+			succeed(w.Fetch(words(got[1:3]), words(got[1:2]), w.place(rank, 1, 2, int64Type), datatype.Sum))
 			late := must(w.Request(rank))
-			check(w.Unlock(rank))
-			check(wait(c, late))
+			succeed(w.Unlock(rank))
+			succeed(wait(c, late))
 			want(t, "fetched", got[:3], 7, 0, 7)
-			check(w.Fence(false))
+			succeed(w.Fence(false))
 			want(t, "left", w.local[:3], 7, 7, 7)
 		})
 	})
@@ -227,10 +227,10 @@ func TestWinAccessClasses(t *testing.T) {
 		}
 		int32Type, before := datatype.Scalar(datatype.Int32), must(datatype.Indexed([]int{1}, []int{-1}, int64Type))
 		wantClass(t, "no epoch", w.Write(words(x[:1]), at(0, 1, int64Type)), errclass.RMASync)
-		check(w.Fence(true))
-		check(w.Write(items(x, 1, int32Type), at(2, 1, int32Type)))
-		check(w.Write(words(x[:1]), at(1, 1, before)))
-		check(w.Write(words(nil), at(99, 0, int64Type)))
+		succeed(w.Fence(true))
+		succeed(w.Write(items(x, 1, int32Type), at(2, 1, int32Type)))
+		succeed(w.Write(words(x[:1]), at(1, 1, before)))
+		succeed(w.Write(words(nil), at(99, 0, int64Type)))
 		wantClass(t, "past the end", w.Write(words(x[:1]), at(2, 1, int64Type)), errclass.RMARange)
 		wantClass(t, "before the start", w.Read(words(x), at(0, 1, before)), errclass.RMARange)
 		wantClass(t, "overflow", w.Read(words(x), at(1<<61, 1, int64Type)), errclass.RMARange)
@@ -243,11 +243,11 @@ func TestWinAccessClasses(t *testing.T) {
 		wantClass(t, "attach", w.Attach(uintptr(address(x)), 8), errclass.RMAFlavor)
 		src, result := words(x[:1]), words(x[1:2])
 		if n := testing.AllocsPerRun(10, func() {
-			check(w.Write(src, at(0, 1, int64Type)))
-			check(w.Fetch(result, src, at(0, 1, int64Type), datatype.Sum))
+			succeed(w.Write(src, at(0, 1, int64Type)))
+			succeed(w.Fetch(result, src, at(0, 1, int64Type), datatype.Sum))
 		}); n != 0 {
 			t.Errorf("%v allocations for plain accesses", n)
 		}
-		check(w.Close())
+		succeed(w.Close())
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/pprof"
@@ -16,6 +17,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/inproc"
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/finding"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 	"github.com/muster-mpi/muster/mpi"
 )
@@ -28,13 +30,27 @@ import (
 // aborts, or calls Fatal or Skip, the calls that other ranks are blocked in fail, what
 // those ranks report from then on is dropped, and Run ends the test in the same way.
 // A deadlock fails the test, with a table of who waits for whom.
+// With MUSTER_CHECK=1 in the environment, Run is [RunStrict].
 func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
+	t.Helper()
+	run(t, n, f, finding.On(os.Getenv(finding.Switch)))
+}
+
+// RunStrict is [Run] with the checks of muster's --check. Each misuse of MPI fails the test, with the ranks, their calls
+// and lines, and the likely fix, even if the program ignores the error of the call. Warnings are logged. No send is
+// buffered and every blocking collective waits for all ranks, so a program that depends on luck there deadlocks.
+func RunStrict(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
+	t.Helper()
+	run(t, n, f, true)
+}
+
+func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool) {
 	t.Helper()
 	if n < 1 {
 		t.Fatalf("mpitest: a job cannot have %d ranks", n)
 	}
 	j := &job{Job: inproc.NewJob(n), id: rand.Text(), states: make([]atomic.Pointer[func() stall.State], n)}
-	j.panicking = make([]atomic.Bool, n)
+	j.panicking, j.strict = make([]atomic.Bool, n), strict
 	var ranks, watcher sync.WaitGroup
 	pprof.Do(context.Background(), pprof.Labels(label, j.id), func(context.Context) {
 		for i := range n {
@@ -50,6 +66,13 @@ func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 	ranks.Wait()
 	close(done)
 	watcher.Wait()
+	for _, text := range j.takeFindings() {
+		if text.Warning {
+			t.Log(text.Lines)
+		} else {
+			t.Error(text.Lines)
+		}
+	}
 	switch {
 	case !j.stopped.Load():
 	case t.Failed():
@@ -66,6 +89,24 @@ type job struct {
 	panicking []atomic.Bool                        // by rank: a deadlock has held up its panic
 	network   local.Network
 	stopped   atomic.Bool // a rank has ended early
+
+	strict   bool
+	mu       sync.Mutex
+	findings finding.Folder
+}
+
+func (j *job) addFinding(f finding.Finding) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if !j.stopped.Load() { // or it is only the end of the job that the rank has met
+		j.findings.Add(f)
+	}
+}
+
+func (j *job) takeFindings() []finding.Text {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.findings.Take()
 }
 
 func (j *job) stop() {
@@ -85,6 +126,9 @@ func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
 		c.Client, c.Network, c.Aborted = client{r.job.Client(r.number), r}, &r.job.network, r.job.Aborted()
 		c.Watch = func(state func() stall.State) { r.job.states[r.number].Store(&state) }
 		c.Exit = func(int) { runtime.Goexit() }
+		if r.job.strict {
+			c.Report = r.job.addFinding
+		}
 	}))
 	if err != nil {
 		r.Fatal(err)

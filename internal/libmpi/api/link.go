@@ -50,6 +50,7 @@ type Setup struct {
 type Shared struct {
 	Initialized, Finalized int32
 	Staying                int32 // the id of the process, if that is to leave its job as it ends
+	ClockUnread            int32 // --check sets it, and MPI_Wtime clears it
 	Facts                  [NumFacts]Fact
 	Scripts                [NumScripts]uintptr // of the name of each Python file that has called
 

@@ -50,7 +50,9 @@ func muster_enter(call unsafe.Pointer) { //nolint:staticcheck // it is C's name
 	c := (*api.Call)(call)
 	switch c.Function {
 	case api.Exit:
-		library.Exit()
+		if library.Exit() {
+			c.Code = 1
+		}
 		return
 	case api.Learn:
 		library.Learn(c)

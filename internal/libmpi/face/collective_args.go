@@ -119,6 +119,9 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		}
 	}
 	layout, err := datatype.Struct(counts, displacements, types)
+	if err == nil && p.types.table.l.check != nil {
+		layout = layout.Itemized() // since the element says nothing of the types
+	}
 	b := k.layout(p.at, layout, err)
 	b.Element = datatype.Raw(nil).Element
 	for i, t := range types {
@@ -153,7 +156,10 @@ func (l *Library) apart(k *collectiveCall, form Form) {
 	}
 	if form == Persistent || l.setup.ABI != api.OpenMPI {
 		k.check(errAliased)
-	} else {
+	} else if k.check(l.accessible(k.Src, false, nil)); k.err == nil {
+		if l.check != nil {
+			l.check.Aliased()
+		}
 		k.Src = k.Src.Clone()
 	}
 }

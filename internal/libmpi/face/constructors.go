@@ -95,7 +95,7 @@ func (l *Library) TypeCreateStruct(large bool, count int, lengths, displacements
 	}
 	t, err := datatype.Struct(lengths, displacements, members)
 	if err == nil {
-		t, err = l.withMarkers(t, lengths, displacements, types)
+		t, err = l.withMarkers(l.itemized(t), lengths, displacements, types)
 	}
 	r := recipe{combiner: "STRUCT", counts: append([]int{count}, lengths...), addresses: displacements, types: types}
 	return l.blocks(lengths, t, err, r, large)

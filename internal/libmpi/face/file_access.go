@@ -16,7 +16,7 @@ func (l *Library) access(f *File, way fileio.Way, offset int, buf Address, count
 	a := fileio.Access{Way: way, Offset: offset}
 	if a.Buffer, a.Err = t.items(buf, count); a.Err == nil && t == nil {
 		a.Err = errNoType // which the other ranks of a collective access must learn of
-	} else if a.Err == nil {
+	} else if a.Err = l.accessible(a.Buffer, !way.Write, a.Err); a.Err == nil {
 		a.Conversion, a.Err = l.conversion(f.view.Load().representation, way.Write, buf, t)
 	}
 	return fileAccess{a, l, f}

@@ -39,6 +39,9 @@ func (f *Frame) Recover() {
 	if fault := recover(); fault != nil {
 		f.raise(errclass.Intern.Errorf("a fault in muster's library, which is worth a report: %v", fault))
 	}
+	if f.thread != 0 {
+		f.leaveThread()
+	}
 }
 
 // upcall, as a method's error, asks for one of the program's functions to be called from C. What then returns is
@@ -84,6 +87,7 @@ func (f *Frame) Resume() {
 	delete(s.calls, f.call.Ticket)
 	s.mu.Unlock()
 	*f = waiting.frame
+	f.thread = 0 // the frame that was suspended has left
 	f.call.Function, f.call.Code = f.function, 0
 	f.Finish(waiting.then(code, f.call.Results))
 }
@@ -132,8 +136,10 @@ func (f *Frame) raise(err error) {
 		c.Code = 0
 	}
 	owner, handler := l.handlerOf(owner)
-	switch {
+	switch told := l.check != nil && f.tellOf(err); {
 	case f.returns || handler.returns:
+	case handler.callback() == 0 && told:
+		l.abort(l.classOf(code), "")
 	case handler.callback() == 0:
 		l.abort(l.classOf(code), f.describe(err))
 	default:

@@ -19,6 +19,8 @@ type Frame struct {
 	length   int // of the latest string that has been stored
 	returns  bool
 	onFiles  bool
+	told     bool // --check has reported that the call is wrong as a whole
+	thread   int  // if --check has noted that it is in the call
 
 	made, freed slot // handles that become null if the call fails, and if it does not
 }
@@ -36,14 +38,17 @@ func (s slot) setNull() {
 }
 
 // Frame begins a call.
-func (l *Library) Frame(c *api.Call) Frame {
+func (l *Library) Frame(c *api.Call) (f Frame) {
 	if lanes := l.lanes.Load(); lanes != nil && lanes.Owns() {
 		l.adoptRequests(lanes)
 	}
 	if i := l.instance.Load(); i != nil {
 		i.Engine.RunOps()
 	}
-	return Frame{l: l, call: c, function: c.Function}
+	if f.l, f.call, f.function = l, c, c.Function; l.check != nil {
+		f.enterChecked()
+	}
+	return f
 }
 
 // Unlimited is the length of an array of results that the program has not stated.
@@ -128,6 +133,9 @@ func (f *Frame) Out(i int) bool {
 	ok := f.Address(i).real()
 	if !ok {
 		f.refuse(i, errNullPointer)
+	} else if f.l.check != nil && !f.l.reaches(f.Address(i)) {
+		ok = false
+		f.refuse(i, errWildPointer)
 	}
 	return ok
 }

@@ -24,7 +24,7 @@ type lent struct {
 // openLanes lends the lanes, if that is still to do, and reports whether the fast path is on.
 func (l *Library) openLanes() bool {
 	l.lending.Do(func() {
-		if l.getenv("MUSTER_FAST_PATH") != "0" {
+		if l.getenv("MUSTER_FAST_PATH") != "0" && l.check == nil {
 			l.lender = l.instance.Load().Engine
 			l.lanes.Store(l.lender.Lend(&l.pinner))
 			atomic.StoreUintptr(&l.shared.Lanes, uintptr(unsafe.Pointer(l.lanes.Load())))

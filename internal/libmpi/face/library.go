@@ -40,6 +40,7 @@ type Library struct {
 	lifecycle
 	guest
 	lent
+	checking
 	tools       tools
 	keyvals     keyvals
 	boxes       boxes
@@ -98,6 +99,7 @@ func New(setup *api.Setup, callC Caller) *Library {
 	l.Types.open(l, "type", errclass.Type, handles)
 	l.Wins.open(l, "win", errclass.Win, handles)
 
+	l.startChecking()
 	l.shared.FirstRequest = uintptr(l.Requests.reserve(comm.NumSlots))
 	l.defineErrhandlers()
 	l.defineFiles()
@@ -128,6 +130,9 @@ func (l *Library) call(function Address, args ...uintptr) int {
 
 // publish lets the front answer questions about an object by itself, if there is a place for that.
 func (l *Library) publish(h Handle, kind api.FactKind, rank, size int) {
+	if l.check != nil { // which must see every call
+		return
+	}
 	l.factsMu.Lock()
 	defer l.factsMu.Unlock()
 	for side := range 2 {

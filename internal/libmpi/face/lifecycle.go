@@ -142,12 +142,14 @@ func (l *Library) join(session bool) (*core.Instance, error) {
 // stay has the front call Exit.
 func (l *Library) stay() { atomic.StoreInt32(&l.shared.Staying, int32(os.Getpid())) }
 
-// Exit leaves the job as the process ends, if the program has finalized all that it has opened.
-func (l *Library) Exit() {
+// Exit leaves the job as the process ends, if the program has finalized all that it has opened. It reports
+// whether the process must not end in success.
+func (l *Library) Exit() (failed bool) {
 	l.call(Address(l.setup.Flush))
 	if err := l.keeper.Exit(); err != nil {
 		l.abort(1, fmt.Sprint("leaving the job: ", err))
 	}
+	return l.check != nil && l.exitChecked()
 }
 
 // adopt sets up what depends on the job.

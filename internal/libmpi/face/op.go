@@ -83,7 +83,7 @@ func (l *Library) apply(o *Op, t *Type, in, inout uintptr, count int) {
 func (l *Library) ReduceLocal(in, inout Address, count int, t *Type, o *Op) error {
 	src, srcErr := t.items(in, count)
 	dst, dstErr := t.items(inout, count)
-	if err := cmp.Or(srcErr, dstErr); err != nil {
+	if err := l.accessible(dst, true, l.accessible(src, false, cmp.Or(srcErr, dstErr))); err != nil {
 		return err
 	} else if in == inout && dst.Size > 0 {
 		return errclass.Buffer.Errorf("the two buffers are the same")

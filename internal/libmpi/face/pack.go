@@ -19,20 +19,20 @@ func stretch(at Address, size, position, n int) ([]byte, error) {
 }
 
 // packing checks the arguments that packing and unpacking share. each is the bytes of a packed item.
-func packing(
-	t *Type, at Address, count int, packed Address, size, position, each int,
+func (l *Library) packing(
+	packs bool, t *Type, at Address, count int, packed Address, size, position, each int,
 ) (datatype.Buffer, []byte, error) {
 	b, err := t.items(at, count)
 	if err != nil {
 		return b, nil, err
 	}
 	bytes, err := stretch(packed, size, position, count*each)
-	return b, bytes, err
+	return b, bytes, l.accessible(datatype.Raw(bytes), packs, l.accessible(b, !packs, err))
 }
 
 // Pack is MPI_Pack.
 func (l *Library) Pack(in Address, count int, t *Type, out Address, size, position int, _ *Comm) (int, error) {
-	b, bytes, err := packing(t, in, count, out, size, position, t.Size())
+	b, bytes, err := l.packing(true, t, in, count, out, size, position, t.Size())
 	if err == nil {
 		b.Pack(bytes, 0)
 	}
@@ -41,7 +41,7 @@ func (l *Library) Pack(in Address, count int, t *Type, out Address, size, positi
 
 // Unpack is MPI_Unpack.
 func (l *Library) Unpack(in Address, size, position int, out Address, count int, t *Type, _ *Comm) (int, error) {
-	b, bytes, err := packing(t, out, count, in, size, position, t.Size())
+	b, bytes, err := l.packing(false, t, out, count, in, size, position, t.Size())
 	if err == nil {
 		b.Unpack(bytes, 0)
 	}
@@ -68,7 +68,7 @@ func (l *Library) PackExternal(
 	if err := checkExternal(representation); err != nil {
 		return position, err
 	}
-	b, bytes, err := packing(t, in, count, out, size, position, t.ExternalSize())
+	b, bytes, err := l.packing(true, t, in, count, out, size, position, t.ExternalSize())
 	if err == nil {
 		t.ToExternal(bytes, b.Clone().Bytes(), count)
 	}
@@ -82,7 +82,7 @@ func (l *Library) UnpackExternal(
 	if err := checkExternal(representation); err != nil {
 		return position, err
 	}
-	b, bytes, err := packing(t, out, count, in, size, position, t.ExternalSize())
+	b, bytes, err := l.packing(false, t, out, count, in, size, position, t.ExternalSize())
 	if err == nil {
 		packed := make([]byte, b.Size)
 		t.FromExternal(packed, bytes, count)

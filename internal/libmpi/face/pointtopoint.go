@@ -84,11 +84,18 @@ func (l *Library) Sendrecv(form Form, sendbuf Address, sendcount int, sendtype *
 	} else if form == Nonblocking {
 		return l.isendrecv(c, dst, from, recvtag, src, to, sendtag)
 	}
+	sent := src
 	if dst.Overlaps(src) { // the peers let this pass, and a receive's count may be far more than it gets
-		src = src.Clone()
+		if err := l.accessible(src, false, nil); err != nil {
+			return nil, err
+		}
+		sent = src.Clone()
 	}
-	s, err := c.Sendrecv(dst, from, recvtag, src, to, sendtag)
+	s, err := c.Sendrecv(dst, from, recvtag, sent, to, sendtag)
 	l.fill(status, s, dst.Size)
+	if dst.Size = min(dst.Size, s.Size); l.check != nil && to != core.ProcNull && dst.Overlaps(src) {
+		l.check.Aliased()
+	}
 	return nil, err
 }
 
@@ -174,9 +181,9 @@ func (l *Library) Mrecv(form Form, buf Address, count int, t *Type, m *Message, 
 	}
 	l.Messages.remove(&m.object)
 	if form == Nonblocking {
-		return l.started(m.comm, receiving, b.Size, m.matched.Irecv(b)), nil
+		return l.started(m.comm, receiving, b.Size, m.comm.Imrecv(m.matched, b)), nil
 	}
-	s, err := m.matched.Recv(b)
+	s, err := m.comm.Mrecv(m.matched, b)
 	l.fill(status, s, b.Size)
 	return nil, on(&m.comm.object, err)
 }

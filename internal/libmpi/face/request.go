@@ -91,6 +91,9 @@ func (r *Request) isActive() bool { return r != nil && r.active }
 
 // report fills in a status from the engine's result, and returns the request's error.
 func (l *Library) report(r *Request, of comm.Status, err error, status Status) error {
+	if l.check != nil {
+		l.check.Completed(r.pending)
+	}
 	l.tellWatchers(r, api.Completing)
 	switch {
 	case r.generalized != nil:
@@ -133,7 +136,9 @@ func (l *Library) Start(r *Request) error {
 	}
 	pending, err := r.persistent.Start()
 	if err == nil {
-		r.pending, r.active = pending, true
+		if r.pending, r.active = pending, true; l.check != nil {
+			l.check.Started(pending)
+		}
 	}
 	return on(r.owner, err)
 }
@@ -164,11 +169,17 @@ func (l *Library) Cancel(r *Request) error {
 	default:
 		r.engine.Cancel(r.pending)
 	}
+	if l.check != nil {
+		l.check.Canceled(r.pending)
+	}
 	return nil
 }
 
 // RequestFree is MPI_Request_free.
 func (l *Library) RequestFree(r *Request) (err error) {
+	if refused := r.partitioned != nil || r.persistent != nil && r.role == collective; l.check != nil && r.active && !refused {
+		l.check.Freed(r.pending)
+	}
 	switch {
 	case r.generalized != nil:
 		return l.freeGeneralized(r)

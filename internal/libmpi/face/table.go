@@ -163,8 +163,10 @@ func (t *Table[T]) add(v T) Handle {
 func (t *handles) insert(o *object) {
 	t.mu.Lock()
 	slots := *t.slots.Load()
-	if last := len(t.free) - 1; last >= 0 {
+	if last := len(t.free) - 1; last >= 0 && t.l.check == nil {
 		o.index, t.free = t.free[last], t.free[:last]
+	} else if last >= quarantine {
+		o.index, t.free = t.free[0], t.free[1:]
 	} else if o.index, t.used = t.used, t.used+1; t.used > len(slots) {
 		grown := make([]atomic.Pointer[object], 2*len(slots))
 		for i := range slots {
@@ -196,6 +198,9 @@ func (t *handles) place(o *object, h Handle) {
 
 // remove frees an object's handle.
 func (t *handles) remove(o *object) {
+	if t.l.check != nil {
+		t.noteFreed(o)
+	}
 	t.mu.Lock()
 	if (*t.slots.Load())[o.index].CompareAndSwap(o, nil) && o.index >= t.kept {
 		t.free = append(t.free, o.index)

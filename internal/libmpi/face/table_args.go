@@ -90,6 +90,9 @@ func (t *Table[T]) Set(f *Frame, i int, v T) {
 	if t.store(f.Address(i), t.add(v)); f.made.table == nil {
 		f.made = slot{f.Address(i), &t.handles}
 	}
+	if none := *new(T); t.l.check != nil && v != none {
+		t.l.noteMade(v.base())
+	}
 }
 
 // SetList stores the handles of some objects.

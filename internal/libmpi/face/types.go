@@ -77,7 +77,12 @@ func (l *Library) defineTypes() {
 	// The commonest come first, to be sure of a place among the facts.
 	define(s(datatype.Float64), "DOUBLE", "DOUBLE_PRECISION", "REAL8")
 	define(s(datatype.Int32), "INT", "INTEGER", "INT32_T", "INTEGER4", "LOGICAL", "LOGICAL4")
-	define(s(datatype.Byte), "BYTE", "PACKED")
+	define(s(datatype.Byte), "BYTE")
+	if l.check == nil {
+		define(s(datatype.Byte), "PACKED")
+	} else {
+		define(s(datatype.Mixed), "PACKED") // which matches any type signature
+	}
 	define(s(datatype.Char), "CHAR", "CHARACTER")
 	define(s(datatype.Float32), "FLOAT", "REAL", "REAL4")
 	define(long, "LONG")

@@ -3,6 +3,7 @@ package face
 import (
 	"context"
 
+	"github.com/muster-mpi/muster/internal/check"
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 )
@@ -13,6 +14,9 @@ func (l *Library) Wait(slots Handles[*Request], status Status) error { return l.
 func (l *Library) wait(slots Handles[*Request], i int, status Status) error {
 	r := slots.get(i)
 	if !r.isActive() {
+		if l.check != nil && r != nil && r.pending == (comm.Request{}) {
+			l.blame(check.NeverStarted, "has nothing to wait for")
+		}
 		l.fillEmpty(status)
 		return nil
 	}

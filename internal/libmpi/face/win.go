@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -111,6 +112,11 @@ func (l *Library) WinCreateDynamic(info *Info, c *Comm) (*Win, error) {
 func (l *Library) WinAttach(w *Win, base Address, size int) error {
 	if err := checkMemory(base, size); err != nil {
 		return err
+	}
+	if size > 0 {
+		if err := l.accessible(datatype.Raw(slice[byte](base, size)), false, nil); err != nil {
+			return err
+		}
 	}
 	return w.Attach(uintptr(base), size)
 }

@@ -33,6 +33,7 @@ func (l *Library) WinFence(assert int, w *Win) error {
 	if err := checkAssertions(assert, w.noStore|w.noPut|w.noPrecede|w.noSucceed); err != nil {
 		return err
 	}
+	w.Checked.Assert(assert&w.noPrecede != 0, assert&w.noPut != 0)
 	return w.Fence(assert&w.noSucceed == 0)
 }
 
@@ -42,6 +43,7 @@ func (l *Library) WinPost(g *Group, assert int, w *Win) error {
 	if err := cmp.Or(err, checkAssertions(assert, w.noCheck|w.noStore|w.noPut)); err != nil {
 		return err
 	}
+	w.Checked.Assert(false, assert&w.noPut != 0)
 	return w.Post(origins)
 }
 

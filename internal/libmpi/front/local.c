@@ -72,6 +72,8 @@ MPI_Aint local_Aint_diff(MPI_Aint addr1, MPI_Aint addr2) { return (MPI_Aint)((ui
 static double seconds(struct timespec t) { return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec; }
 
 double local_Wtime(void) {
+    if (__atomic_load_n(&muster_shared.clock_unread, __ATOMIC_RELAXED))
+        __atomic_store_n(&muster_shared.clock_unread, 0, __ATOMIC_RELAXED);
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return seconds(now);

@@ -1,0 +1,111 @@
+// Package finding is what --check has found, on its way from a rank to the user. A rank tells its agent of each
+// mistake once, and the launcher folds those of all ranks.
+package finding
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/muster-mpi/muster/internal/site"
+)
+
+// Switch is the variable that turns the check on.
+const Switch = "MUSTER_CHECK"
+
+// On reports whether a value of Switch asks for the check.
+func On(value string) bool {
+	return !slices.Contains([]string{"", "0", "f", "false", "n", "no", "off", "disabled"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// UnknownRank is the rank of a process that has not joined its job.
+const UnknownRank = -1
+
+// Finding is one misuse of MPI.
+type Finding struct {
+	Warning bool   `json:",omitempty"` // the program's results do not depend on it
+	Problem string // the same words wherever this kind of mistake is made
+	Sides   []Side // the first is on the rank that has found it
+	Fix     string
+	// Symptom says that this is how another finding of the same Problem looks from afar.
+	Symptom bool `json:",omitempty"`
+}
+
+// Side is a call that has a part in a mistake.
+type Side struct {
+	Rank int // in the world
+	Call string
+	Site site.Site
+	Does string // what follows the rank, the call and its place in a sentence
+}
+
+// Key is equal for the same mistake at the same lines, whatever the ranks and the numbers.
+func (f Finding) Key() string {
+	places := make([]string, len(f.Sides))
+	for i, s := range f.Sides {
+		if places[i] = fmt.Sprint(s.Call, " ", s.Site.File, ":", s.Site.Line); s.Site.File == "" {
+			places[i] += fmt.Sprint(s.Site, s.Site.Offset)
+		}
+	}
+	slices.Sort(places)
+	return f.Problem + "\n" + strings.Join(places, "\n")
+}
+
+// Resolved returns f with what its binaries tell of its sites.
+func (f Finding) Resolved(resolve func(site.Site) site.Site) Finding {
+	f.Sides = slices.Clone(f.Sides)
+	for i := range f.Sides {
+		f.Sides[i].Site = resolve(f.Sides[i].Site)
+	}
+	return f
+}
+
+// String returns a few lines, without an end to the last.
+func (f Finding) String() string { return f.text(nil) }
+
+func (f Finding) text(others []int) string {
+	var out strings.Builder
+	severity := "error"
+	if f.Warning {
+		severity = "warning"
+	}
+	fmt.Fprintf(&out, "check: %s: %s\n", severity, f.Problem)
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, s := range f.Sides {
+		who := "this process"
+		if s.Rank != UnknownRank {
+			who = fmt.Sprint("rank ", s.Rank)
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%v\t%s\n", who, s.Call, s.Site, s.Does)
+	}
+	_ = table.Flush() // a Builder cannot fail
+	if len(others) > 0 {
+		fmt.Fprintf(&out, "  The same on %s.\n", named(others))
+	}
+	return out.String() + "  Fix: " + f.Fix
+}
+
+// named lists the first runs of some ranks, which are sorted.
+func named(ranks []int) string {
+	const maxRuns = 8
+	if len(ranks) == 1 {
+		return fmt.Sprint("rank ", ranks[0])
+	}
+	var runs []string
+	for len(ranks) > 0 && len(runs) < maxRuns {
+		n := 1
+		for n < len(ranks) && ranks[n] == ranks[0]+n {
+			n++
+		}
+		run := fmt.Sprint(ranks[0])
+		if n > 1 {
+			run += fmt.Sprint("-", ranks[n-1])
+		}
+		runs, ranks = append(runs, run), ranks[n:]
+	}
+	if len(ranks) > 0 {
+		return fmt.Sprintf("ranks %s and %d more", strings.Join(runs, ","), len(ranks))
+	}
+	return "ranks " + strings.Join(runs, ",")
+}
