@@ -198,18 +198,24 @@ func (c *chooser) withoutRanking(candidate Candidate, f flags) Candidate {
 	return candidate
 }
 
-// isSound reports whether a plan gives the ranks as many GPUs, and their threads as much room, as the given one.
+// isSound reports whether a plan keeps to the CPUs that the given one may use, and gives the ranks as many GPUs, and
+// their threads as much room.
 func (c *chooser) isSound(p *place.Plan) bool {
+	for i, h := range p.Hosts {
+		if !c.given.Hosts[i].Usable.Contains(h.Usable) { // --cpu-set names others where hardware threads count
+			return false
+		}
+	}
 	for rank, a := range c.given.GPUs {
 		if len(p.GPUs[rank].IDs) != len(a.IDs) {
 			return false
 		}
 	}
-	return !c.isCrowded(p) || c.isCrowded(c.given)
+	return !isCrowded(p) || isCrowded(c.given)
 }
 
 // isCrowded reports whether the threads of some ranks outnumber the CPUs that they share.
-func (c *chooser) isCrowded(p *place.Plan) bool {
+func isCrowded(p *place.Plan) bool {
 	for _, h := range p.Hosts {
 		threads := map[cpuset.Set]int{}
 		for _, rank := range h.Ranks {

@@ -25,8 +25,9 @@ const (
 	startNoise = 10 * time.Millisecond
 
 	// fewRounds is the least on which any test rests. Noise with two levels can look like a clean difference for so
-	// long, so one that decides the race waits for sureRounds, while there is time for them.
-	fewRounds, sureRounds = 3, 5
+	// long, so a test waits for sureRounds while there is time for them: so many tosses of a coin agree less often
+	// than the risk.
+	fewRounds, sureRounds = 3, 7
 	// hopeless is the relative difference of a candidate that takes twice as long.
 	hopeless = 2.0 / 3
 
@@ -64,11 +65,12 @@ type Race struct {
 
 // entry is a candidate in the race.
 type entry struct {
-	number   int
-	samples  []sample
-	failure  string
-	cutAfter time.Duration // if that was its failure
-	beatenBy *entry
+	number    int
+	samples   []sample
+	usualWall time.Duration // their median
+	failure   string
+	cutAfter  time.Duration // if that was its failure
+	beatenBy  *entry
 }
 
 type sample struct {
@@ -115,7 +117,7 @@ func (r *Race) Next() (Run, bool) {
 	}
 	e, slowest := r.queue[0], r.slowest()
 	switch {
-	case r.Left() <= cmp.Or(e.usualWall(), slowest):
+	case r.Left() <= cmp.Or(e.usualWall, slowest):
 		r.over = true
 		return Run{}, false
 	case slowest > 0:
@@ -131,13 +133,14 @@ func (r *Race) Next() (Run, bool) {
 // slowest returns how long a run may be expected to take, or 0 if none has ended yet.
 func (r *Race) slowest() (wall time.Duration) {
 	for _, e := range r.live() {
-		wall = max(wall, e.usualWall())
+		wall = max(wall, e.usualWall)
 	}
 	return cmp.Or(wall, r.warmUp)
 }
 
-func (e *entry) usualWall() time.Duration {
-	return time.Duration(median(e.each(func(s sample) float64 { return float64(s.wall) })))
+func (e *entry) add(s sample) {
+	e.samples = append(e.samples, s)
+	e.usualWall = time.Duration(median(e.each(func(s sample) float64 { return float64(s.wall) })))
 }
 
 func (e *entry) each(field func(sample) float64) []float64 {
@@ -169,9 +172,9 @@ func (r *Race) Record(result Result) (failed bool) {
 		r.warmUp = result.Wall
 		return false
 	case r.options.Figure != nil:
-		e.samples = append(e.samples, sample{r.round, result.Wall, result.Figure})
+		e.add(sample{r.round, result.Wall, result.Figure})
 	default:
-		e.samples = append(e.samples, sample{r.round, result.Wall, result.Wall.Seconds()})
+		e.add(sample{r.round, result.Wall, result.Wall.Seconds()})
 	}
 	r.queue = r.queue[1:]
 	return e.failure != ""
@@ -186,10 +189,14 @@ func (r *Race) startRound() {
 }
 
 // paired applies a function to two candidates' values in each round that has both.
-func paired(a, b *entry, compare func(a, b float64) float64) (results []float64) {
+func paired(a, b *entry, compare func(a, b float64) float64) []float64 {
+	results, others := make([]float64, 0, len(a.samples)), b.samples
 	for _, s := range a.samples {
-		if i, ok := slices.BinarySearchFunc(b.samples, s.round, func(s sample, round int) int { return s.round - round }); ok {
-			results = append(results, compare(s.value, b.samples[i].value))
+		for len(others) > 0 && others[0].round < s.round {
+			others = others[1:]
+		}
+		if len(others) > 0 && others[0].round == s.round {
+			results = append(results, compare(s.value, others[0].value))
 		}
 	}
 	return results
@@ -208,35 +215,45 @@ func (r *Race) marginOf(e *entry) float64 {
 	if r.options.Figure != nil {
 		return margin
 	}
-	return max(margin, float64(startNoise)/float64(max(e.usualWall(), 1)))
+	return max(margin, float64(startNoise)/float64(max(e.usualWall, 1)))
 }
 
 // beats reports whether a is better than b beyond the noise, and by enough to matter. A winner among equals needs one
 // of two best candidates to be beaten by any of its rivals, so the risk is shared among that many tests.
 func (r *Race) beats(a, b *entry, leastRounds int) bool {
 	lead, tests := r.lead(a, b), float64(2*(len(r.entries)-1))
-	return len(lead) >= leastRounds && median(lead) >= r.marginOf(b) && evidence(lead) >= tests/risk
+	return len(lead) >= leastRounds && evidence(lead) >= tests/risk && median(lead) >= r.marginOf(b)
 }
 
-// outclasses reports whether a has been twice as good as b in every round. That needs no test, as it only saves time:
-// a winner must still beat the runner-up, and the command as given.
-func (r *Race) outclasses(a, b *entry) bool {
+// outclasses reports whether b is a clear loser before any test is sure: a has been twice as good in two rounds, or in
+// three has led by more than any candidate's runs vary.
+func (r *Race) outclasses(a, b *entry, variation float64) bool {
 	lead := r.lead(a, b)
-	return len(lead) >= 2 && slices.Min(lead) >= max(hopeless, r.marginOf(b))
+	if len(lead) < 2 || slices.Min(lead) < r.marginOf(b) {
+		return false
+	}
+	return slices.Min(lead) >= hopeless || slices.Min(lead) > variation && r.beats(a, b, fewRounds)
 }
 
-// dropLosers takes those out of the race that another has beaten, the worst first.
-func (r *Race) dropLosers(roundsToDecide int) {
-	order := r.standing()
+// variation returns the widest relative range of any candidate's values.
+func (r *Race) variation() (widest float64) {
+	for _, e := range r.entries {
+		if values := e.each(func(s sample) float64 { return s.value }); len(values) > 0 {
+			widest = max(widest, relative(slices.Max(values), slices.Min(values)))
+		}
+	}
+	return widest
+}
+
+// dropLosers takes those out of the race that another has beaten, the worst first. The runner-up and the command as
+// given are never just outclassed, so a winner has passed the test against both.
+func (r *Race) dropLosers(leastRounds int) {
+	order, variation := r.standing(), r.variation()
 	for _, e := range slices.Backward(order) {
 		decides := e.number == 0 || r.Running() == 2
 		if i := slices.IndexFunc(order, func(rival *entry) bool {
-			if rival.beatenBy != nil {
-				return false
-			} else if decides {
-				return r.beats(rival, e, roundsToDecide)
-			}
-			return r.beats(rival, e, fewRounds) || r.outclasses(rival, e)
+			return rival.beatenBy == nil &&
+				(r.beats(rival, e, leastRounds) || !decides && r.outclasses(rival, e, variation))
 		}); i >= 0 {
 			e.beatenBy = order[i]
 		}
@@ -247,9 +264,10 @@ func (r *Race) dropLosers(roundsToDecide int) {
 func (r *Race) standing() []*entry {
 	order := slices.DeleteFunc(r.live(), func(e *entry) bool { return e.samples == nil })
 	leads := map[*entry]float64{}
-	for _, a := range order {
-		for _, b := range order {
-			leads[a] += median(r.lead(a, b))
+	for i, a := range order {
+		for _, b := range order[:i] {
+			lead := median(r.lead(a, b))
+			leads[a], leads[b] = leads[a]+lead, leads[b]-lead
 		}
 	}
 	slices.SortStableFunc(order, func(a, b *entry) int { return cmp.Compare(leads[b], leads[a]) })

@@ -55,6 +55,9 @@ func (c *chooser) recipes() []recipe {
 		}
 	}
 	all = slices.Concat(all, []recipe{c.keepingHosts("unbound", unbound)}, c.splits(width), later)
+	if packed.rankBy != "" && isCrowded(c.given) {
+		all = append(all, c.keepingHosts("alternating by core", flags{mapBy: cores, bindTo: cpu}))
+	}
 	if c.anyMachine(func(t *topo.Topology) bool { return t.Kinds != nil }) && c.job.Placement.CPUKind == "" {
 		unbound.more = []string{"--cpu-kind", string(topo.Performance)}
 		all = append(all, c.keepingHosts("loose on the fast cores", unbound))
@@ -134,7 +137,7 @@ func (c *chooser) keepingHosts(name string, f flags) recipe {
 	}}
 	if _, unyielding := c.job.Unyielding(); unyielding != "" && f.mapBy != "" && f.bindTo == c.cpuLevel().String() {
 		r.placements[0].bindTo = "" // the mapping is still worth a try
-	} else if c.isCrowded(c.given) && f.bindTo != "none" {
+	} else if isCrowded(c.given) && f.bindTo != "none" {
 		f.bindTo += ":overload-allowed"
 		r.placements = append(r.placements, f)
 	}

@@ -28,7 +28,7 @@ type Verdict struct {
 	Contested []int // those that nothing has beaten, the best first
 	Standings []Standing
 
-	Enough time.Duration // a budget for as many rounds as a clear case needs
+	Enough time.Duration // a budget that lets a clear case be decided
 	Capped bool          // --rounds has ended the race, and not the budget
 }
 
@@ -51,7 +51,7 @@ func (r *Race) Verdict() Verdict {
 		first.failure = ""
 	}
 	v := Verdict{Best: -1, Capped: r.round == r.options.Rounds && len(r.queue) == 0,
-		Enough: r.slowest() * time.Duration((sureRounds+1)*len(r.entries))}
+		Enough: r.slowest() * time.Duration((fewRounds+2)*len(r.entries))}
 	for _, e := range r.entries {
 		v.Standings = append(v.Standings, r.standingOf(e))
 	}
@@ -89,7 +89,7 @@ func (r *Race) standingOf(e *entry) Standing {
 	s.Median = median(e.each(func(s sample) float64 { return s.value }))
 	s.Spread = median(e.each(func(run sample) float64 { return math.Abs(relative(run.value, s.Median)) }))
 	change := func(value, given float64) float64 { return (value - given) / cmp.Or(math.Abs(given), math.NaN()) }
-	if changes := paired(e, r.entries[0], change); changes != nil && r.entries[0].failure == "" {
+	if changes := paired(e, r.entries[0], change); len(changes) > 0 && r.entries[0].failure == "" {
 		s.Change = median(changes)
 	}
 	return s
