@@ -15,12 +15,14 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 	s.write("stay", `#!/bin/sh
 ./show >>$1; until [ $(wc -l <$1) = 8 ]; do sleep 0.5; done
 `)
+	tune, tuned := s.tunedAsPlanned()
 	s.run(`set -e; export MUSTER_BUSY=share; unset OMPI_MCA_rmaps_base_oversubscribe
 		mpirun -n 2 --map-by package --bind-to core --mem-bind local ./show local
 		mpirun -n 2 --map-by numa --mem-bind preferred ./show preferred
 		mpirun -n 1 --mem-bind interleave ./show interleave
 		OMP_NUM_THREADS=4 mpirun -n 2 ./show threads
 
+		`+tune+`
 		for job in 1 2 3 4; do mpirun -n 2 ./stay four & done; wait
 		echo four jobs: $(awk '{ print $2 }' four | sort -n)
 		for job in 1 2; do mpirun -n 4 --bind-to core ./stay two & done; wait
@@ -35,7 +37,7 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		echo 2,10 >/sys/fs/cgroup/set/cpuset.cpus
 		echo '200000 100000' >/sys/fs/cgroup/quota/cpu.max
 		for group in set quota; do (echo $BASHPID >/sys/fs/cgroup/$group/cgroup.procs; mpirun ./show $group); done`,
-		bed(t, "with-numa")...).exits(0).prints(
+		bed(t, "with-numa")...).exits(0).prints(append(tuned,
 		"local 0 0-1 bind:0", "local 1 8-9 bind:1",
 		"preferred 0 0-7 prefer:0", "preferred 1 8-15 prefer:1",
 		"interleave 0 0-1 interleave:0-1",
@@ -44,5 +46,5 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		"two jobs: 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15",
 		"ps: 1 2",
 		"set 0 2 default", "set 1 10 default",
-		"quota 0 0-15 default", "quota 1 0-15 default")
+		"quota 0 0-15 default", "quota 1 0-15 default")...)
 }

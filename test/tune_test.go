@@ -101,8 +101,8 @@ func TestTuneSplitsRanksAndThreads(t *testing.T) {
 func TestTuneTriesOurLibrary(t *testing.T) {
 	eachPeer(t, func(peer *sandbox, p peer) {
 		s := librarySandbox(peer.T)
-		s.run(`muster tune --json --try-libmpi --maximize ours --cpu-list 0 -n 1 sh -c 'echo ours $(` + p.compile(s, "whose") +
-			` | grep -c muster)' --rounds 3`).exits(0).chooses("--libmpi muster")
+		s.run(`muster tune --json --try-libmpi --rounds 3 --maximize ours --cpu-list 0 -n 1 sh -c 'echo ours $(` +
+			p.compile(s, "whose") + ` | grep -c ": muster")'`).exits(0).chooses("--libmpi muster")
 	})
 }
 
@@ -215,8 +215,7 @@ func TestTuneAcrossHosts(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	// The fewer ranks share a host, the better. Rank 3 needs the input, wherever it is.
-	s.write("app", "#!/bin/sh\n[ $MUSTER_RANK != 3 ] || grep -q input || exit 1\necho load $MUSTER_LOCAL_SIZE $SLURM_STEP_ID >>seen\n"+
-		"echo load $MUSTER_LOCAL_SIZE\n")
+	s.write("app", "#!/bin/sh\n[ $MUSTER_RANK != 3 ] || grep -q input || exit 1\necho load $MUSTER_LOCAL_SIZE\n")
 	s.write("counted", "#!/bin/sh\necho >>logins; exec ssh \"$@\"\n")
 	const job = `echo input | muster tune --json --minimize load --stdin 3 -n 4 `
 	across := func(r result) {
@@ -225,9 +224,9 @@ func TestTuneAcrossHosts(t *testing.T) {
 		}
 	}
 	across(s.run(inBed+job+`--ssh ./counted -H node1:4,node2:4 ./app && gone`, bed(t, "with-hosts", "2")...))
-	s.run(`wc -l <logins; rm seen`).prints("1")
-	across(s.run(inBed+`salloc -Q -N2 -n8 sh -c '`+job+`./app' && gone`, bed(t, "with-slurm", "2")...))
-	s.run(`awk '$3 != "" { print $3 }' seen | sort -u`).prints("0")
+	s.run(`wc -l <logins`).prints("1")
+	across(s.run(inBed+`salloc -Q -N2 -n8 sh -c '`+job+`./app && srun -N1 -n1 printenv SLURM_STEP_ID >next' && gone`, bed(t, "with-slurm", "2")...))
+	s.run(`cat next`).prints("1")
 }
 
 // tunedAsPlanned returns a script for the two-socket bed, and the lines that it must print: for each candidate in
