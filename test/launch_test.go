@@ -203,29 +203,58 @@ func TestSuspendAndResume(t *testing.T) {
 	r.wait().succeeds().prints("on")
 }
 
-// stubborn leaves a child in a session of its own, and prints the agent's pid.
-const stubborn = `mpirun -n 2 sh -c 'trap "" TERM HUP; (setsid sleep 999 &); echo $PPID; sleep 999'`
+// stubborn leaves a child in a session of its own, and one that has shed its variables too. It prints the second's pid,
+// and the agent's.
+const stubborn = `mpirun -n 2 sh -c 'trap "" TERM HUP; (setsid sleep 999 &); (setsid env -i sleep 999 & echo $! $PPID); sleep 999'`
 
-func TestKillingTheLauncherLeavesNothing(t *testing.T) {
+// apart gives a launch on one host an agent in a process of its own, as one on several hosts has.
+const apart = `bash -c 'ulimit -S -x 1000; exec "$@"' - `
+
+// killStubborn kills a victim once the ranks run, and checks that nothing is left.
+func killStubborn(t *testing.T, wrapper string, victim func(launcher, agent int) int) result {
 	s := newSandbox(t)
-	r := s.start(stubborn)
-	r.lines(2)
-	if err := syscall.Kill(-r.cmd.Process.Pid, syscall.SIGKILL); err != nil {
+	r := s.start("exec " + wrapper + stubborn)
+	var daemons [2]int
+	var agent int
+	for i, line := range r.lines(2) {
+		if _, err := fmt.Sscan(line, &daemons[i], &agent); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if embedded := agent == r.cmd.Process.Pid; embedded != (wrapper == "") {
+		t.Errorf("the launcher is %d, and the agent %d", r.cmd.Process.Pid, agent)
+	}
+	if err := syscall.Kill(victim(r.cmd.Process.Pid, agent), syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	r.wait()
+	end := r.wait()
 	s.leavesNothing()
+	s.eventually("the daemons have ended", func() bool {
+		return !proc.Any(daemons[:], func(s proc.Stat) bool { return s.State != 'Z' })
+	})
+	return end
+}
+
+func TestKillingTheLauncherLeavesNothing(t *testing.T) {
+	for _, wrapper := range []string{"", apart} {
+		killStubborn(t, wrapper, func(launcher, _ int) int { return -launcher })
+	}
 }
 
 func TestKillingTheAgentLeavesNothing(t *testing.T) {
-	s := newSandbox(t)
-	r := s.start(stubborn)
-	agent, err := strconv.Atoi(r.lines(2)[0])
-	if err != nil || syscall.Kill(agent, syscall.SIGKILL) != nil {
-		t.Fatal("cannot kill the agent", err)
-	}
-	r.wait().exits(125).saysOnly("its agent is gone")
+	killStubborn(t, apart, func(_, agent int) int { return agent }).exits(125).saysOnly("its agent is gone")
+}
+
+func TestKillingTheLauncherEndsNestedLaunchesAndNoOthers(t *testing.T) {
+	s, other := newSandbox(t), newSandbox(t)
+	r, bystander := s.start("exec mpirun -n 1 --bind-to none "+stubborn), other.start("exec mpirun -n 1 --bind-to none sh -c 'echo; until [ -e on ]; do sleep 0.05; done'")
+	r.lines(2)
+	bystander.lines(1)
+	r.signal(syscall.SIGKILL)
+	r.wait()
 	s.leavesNothing()
+	other.write("on", "")
+	bystander.wait().succeeds()
 }
 
 func TestASuccessfulJobLeavesNothing(t *testing.T) {

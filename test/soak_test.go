@@ -123,8 +123,11 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 	}
 	mark := "TMPDIR=" + tmp + "\x00"
 	var stdout, stderr lockedBuffer
-	cmd := exec.CommandContext(ctx, filepath.Join(binDir, "mpirun"),
-		append([]string{"-n", "3", "--bind-to", binding}, job.command...)...)
+	args := append([]string{filepath.Join(binDir, "mpirun"), "-n", "3", "--bind-to", binding}, job.command...)
+	if victim == "agent" || random.IntN(3) == 0 {
+		args = append([]string{"bash", "-c", "exec " + apart + `"$@"`, "-"}, args...)
+	}
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = s.dir, append(slices.Clip(s.env),
 		"TMPDIR="+tmp), &stdout, &stderr, patience
 	if err := cmd.Start(); err != nil {
@@ -148,7 +151,9 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 		},
 		"agent": func() bool { return killChild(childrenOf(cmd.Process.Pid), 0, mark, "\x00agent\x00") },
 		"rank": func() bool {
-			return killChild(childrenOf(childrenOf(cmd.Process.Pid)...), choice, mark, "MUSTER_RANK=")
+			children := childrenOf(cmd.Process.Pid) // the ranks and a guard, or an agent
+			return killChild(children, 1+choice, mark, "MUSTER_RANK=") ||
+				killChild(childrenOf(children[:min(1, len(children))]...), choice, mark, "MUSTER_RANK=")
 		},
 	}[victim]
 	killed = "nobody"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -29,6 +30,8 @@ func serveAgent(args []string) error {
 	broker := flags.Bool("broker", false, "the parent is a Flux broker, which knows the host's GPUs")
 	canary := flags.Bool("canary", false, "be no agent, but report the signals that come")
 	shield := flags.Bool("shield", false, "be no agent, but become a command that signals do not end")
+	sweep := flags.Uint64("sweep", 0, "be no agent, but clean up after the killed launcher that had this mark")
+	since := flags.Int64("since", 0, "when that began, in Unix nanoseconds")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -38,6 +41,9 @@ func serveAgent(args []string) error {
 		return nil
 	case *shield:
 		return internal(starter.Shield(flags.Args()))
+	case *sweep != 0:
+		agent.Sweep(proc.Mark(*sweep), time.Unix(0, *since), flags.Args())
+		return nil
 	case *scratch == "":
 		if *broker {
 			if err := starter.InheritBrokersGPUs(); err != nil {

@@ -38,6 +38,8 @@ type agent struct {
 	policyThread func() chan<- func()
 	input        *os.File // the launcher's own standard input, or nil
 	inherited    []int    // the caller's further descriptors
+	embedded     bool     // its process is the launcher's
+	spare        []int    // the children of that which are not its to end
 
 	// The first order sets these.
 	surveyed link.Survey
@@ -60,26 +62,37 @@ func Serve(conn *starter.Conn, scratch Scratch, input *os.File) error {
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
-	a := &agent{
-		witness: conn.Witness, scratch: scratch, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
-		machine: sync.OnceValues(Survey), policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
-		input: input, inherited: proc.KeepInheritedFiles(),
-		// A scheduler may signal every process of a job, and what the ranks then print must still be relayed.
-		catchSignals: sync.OnceValue(func() <-chan os.Signal { return link.CatchSignals() }),
-	}
-	go func() { _, _ = a.machine() }() // it is sure to be asked for
+	a := newAgent(scratch, input)
+	a.witness, a.inherited = conn.Witness, proc.KeepInheritedFiles()
+	// A scheduler may signal every process of a job, and what the ranks then print must still be relayed.
+	a.catchSignals = sync.OnceValue(func() <-chan os.Signal { return link.CatchSignals() })
 	var err error
 	if a.link, err = link.Answer(conn); err != nil {
 		return ErrNoLauncher
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
+	go a.catchSignals()                                            // it takes a while, and nothing is at stake yet
+	link.WarmUp()
+	a.serve()
+	return nil
+}
+
+func newAgent(scratch Scratch, input *os.File) *agent {
+	a := &agent{
+		scratch: scratch, input: input, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
+		machine: sync.OnceValues(Survey), policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
+	}
+	go func() { _, _ = a.machine() }() // it is sure to be asked for
+	return a
+}
+
+func (a *agent) serve() {
 	go a.acceptStreams()
-	go a.catchSignals() // it takes a while, and nothing is at stake yet
 	defer a.cleanUp()
 	for {
 		order, err := a.link.Receive()
 		if err != nil {
-			return nil
+			return
 		}
 		if err := a.obey(order); err != nil {
 			a.link.Send(link.Report{Run: order.Run, Job: order.Job, Failure: link.AsFailure(err, link.StatusInternal)})
@@ -155,7 +168,6 @@ func (a *agent) survey(s link.Survey) error {
 	if s.Batch {
 		a.reportSignals()
 	}
-	link.WarmUp()
 	machine, err := a.machine()
 	if err != nil {
 		return err
@@ -165,7 +177,9 @@ func (a *agent) survey(s link.Survey) error {
 	}
 	a.usable = machine.Topology.CPUs()
 	report := link.Machine{Quota: machine.Quota, Visible: machine.Visible, Busy: a.busy(ledger.Newcomer)}
-	if report.Topology, err = link.EncodeTopology(machine.Topology); err != nil {
+	if a.embedded {
+		report.Decoded = machine.Topology
+	} else if report.Topology, err = link.EncodeTopology(machine.Topology); err != nil {
 		return err
 	}
 	if s.Network {
@@ -206,7 +220,7 @@ func (a *agent) cleanUp() {
 		failed = failed || !r.ranks.allSucceeded()
 		r.ranks.kill()
 	})
-	proc.Sweep(a.relay.PIDs())
+	proc.Sweep(slices.Concat(a.spare, a.relay.PIDs()))
 	a.eachRun((*run).release)
 	a.scratch.remove(failed)
 }

@@ -66,7 +66,19 @@ func (r *reaper) reap() {
 		if err != nil {
 			return
 		}
+		leaveToOwner(pid)
 		r.collect(pid)
+	}
+}
+
+// leaveToOwner gives whoever in this process has started a command, such as a compiler, the time to reap it. Ranks
+// and their orphans are in other process groups.
+func leaveToOwner(pid int) {
+	for range 100 {
+		if group, err := syscall.Getpgid(pid); err != nil || group != syscall.Getpgrp() {
+			return
+		}
+		time.Sleep(time.Millisecond)
 	}
 }
 

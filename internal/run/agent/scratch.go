@@ -97,8 +97,10 @@ func (s Scratch) Remove() { s.remove(true) }
 
 // remove deletes the directory and what ranks have left elsewhere. Nobody is
 // left to hear of a failure, and the ranks have usually removed most themselves.
-func (s Scratch) remove(orphans bool) {
-	for _, dir := range s.places() {
+func (s Scratch) remove(orphans bool) { s.removeFrom(s.places(), orphans) }
+
+func (s Scratch) removeFrom(places []string, orphans bool) {
+	for _, dir := range places {
 		var stat unix.Stat_t
 		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
 			continue // another user who has seen the name must not direct what we delete

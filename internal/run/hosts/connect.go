@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,10 +39,12 @@ func (s *Set) Connect(ctx context.Context) error {
 	arrivals := make(chan arrival, 2*len(s.hosts)) // never full: a host may arrive, and then be lost
 	children := s.tree()
 	here := origin{network: sync.OnceValue(agent.SurveyNetwork)}
-	for _, h := range children[nil] {
-		go s.attend(h, here, arrivals)
+	if !s.embed(arrivals) {
+		for _, h := range children[nil] {
+			go s.attend(h, here, arrivals)
+		}
+		link.WarmUp()
 	}
-	link.WarmUp()
 
 	topologies := map[string]*topo.Topology{}
 	progress := startProgress{Set: s}
@@ -58,7 +61,7 @@ func (s *Set) Connect(ctx context.Context) error {
 		case a = <-arrivals:
 		}
 		if m := a.machine; m != nil {
-			t := topologies[string(m.Topology)]
+			t := cmp.Or(m.Decoded, topologies[string(m.Topology)])
 			if t == nil {
 				t, a.err = link.DecodeTopology(m.Topology)
 				topologies[string(m.Topology)] = t
@@ -75,6 +78,25 @@ func (s *Set) Connect(ctx context.Context) error {
 	}
 	s.starter.AllStarted()
 	return nil
+}
+
+// embed runs the agent in this process, if there is no other host. A scheduler's signals need one of its own,
+// and so does a place in the queue, which must lapse while the launcher is stopped.
+func (s *Set) embed(arrivals chan<- arrival) bool {
+	h := s.hosts[0]
+	if len(s.hosts) > 1 || !s.starter.IsDirect(h.Host) || s.options.Batch.Scheduler != alloc.NoScheduler || s.options.Queues {
+		return false
+	}
+	e, err := agent.Embed(s.scratch, s.options.Input, s.spare)
+	if err != nil {
+		return false // an agent as a child needs no guard
+	}
+	e.Link.Send(link.Order{Survey: &s.options.Survey})
+	s.mu.Lock()
+	h.link, s.embedded = e.Link, e
+	s.mu.Unlock()
+	go s.listen(h, e.Link, arrivals) //nolint:errcheck // only Close ends this link
+	return true
 }
 
 // tree says which agent starts which. The launcher's own are under nil.

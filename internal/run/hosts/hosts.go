@@ -26,6 +26,7 @@ type Options struct {
 	Batch  alloc.Batch
 	Launch cmdline.Launch
 	Survey link.Survey // the set fills in what concerns the connection
+	Queues bool        // a run may wait in the queue for cores
 
 	Input     *os.File             // for this host's agent to hand to a rank; may be nil
 	Progress  *os.File             // a terminal on which to show a slow start; may be nil
@@ -47,6 +48,7 @@ type Set struct {
 	mu       sync.Mutex // guards the sessions, and the hosts' link, loss and images
 	sessions map[int]*Session
 	opened   int
+	embedded *agent.Embedded // set by Connect, if at all
 }
 
 // host is one agent, as the launcher sees it.
@@ -139,6 +141,7 @@ func (s *Set) broadcast(o link.Order) {
 // Suspend stops all ranks. It returns when the order is on its way, so that the caller may stop too.
 func (s *Set) Suspend() {
 	s.broadcast(link.Order{Suspend: true})
+	s.broadcast(link.Order{}) // an embedded agent stops with us, and has obeyed by the time that it takes this
 	sent := make(chan struct{})
 	go func() {
 		for _, l := range s.links() {
@@ -159,7 +162,9 @@ func (s *Set) Close() {
 	for _, l := range slices.Backward(s.links()) {
 		l.Close()
 	}
-	s.starter.Close()
+	if s.starter.Close(); s.embedded != nil {
+		s.embedded.Close()
+	}
 	for i := range s.Lost() {
 		if s.starter.IsDirect(s.hosts[i].Host) {
 			proc.Sweep(slices.Concat(s.spare, s.starter.PIDs()))

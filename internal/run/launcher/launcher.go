@@ -63,6 +63,7 @@ func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log) (*
 			Executables: sendsImages(job)},
 		Signalled: func(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s, Relayed: true}) },
 		Library:   l.bundleOf,
+		Queues:    ensemble != nil || job.Busy == cmdline.BusyWait,
 	}
 	if ensemble != nil {
 		options.Hosts, options.Survey = ensemble.hosts, ensemble.survey

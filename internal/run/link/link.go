@@ -39,10 +39,9 @@ type Header struct {
 
 // Link sends messages of one type and receives those of another.
 type Link[Out, In any] struct {
-	session *yamux.Session
-	control net.Conn
-	reader  *bufio.Reader
-	wire    *wire
+	session session
+	control messages[Out, In]
+	wire    *wire // nil in a Pair
 	silent  atomic.Bool
 	paused  atomic.Bool
 
@@ -57,6 +56,42 @@ type (
 	ToAgent    = Link[Order, Report]
 	ToLauncher = Link[Report, Order]
 )
+
+// session is the streams of a link.
+type session interface {
+	io.Closer
+	Accept() (net.Conn, error)
+	Open() (net.Conn, error)
+	CloseChan() <-chan struct{}
+}
+
+// messages is the control stream.
+type messages[Out, In any] interface {
+	write(batch []Out) error
+	read() (In, error)
+}
+
+func newLink[Out, In any](s session, control messages[Out, In]) *Link[Out, In] {
+	l := &Link[Out, In]{session: s, control: control}
+	l.idle = sync.NewCond(&l.mu)
+	return l
+}
+
+// encoded is messages as bytes.
+type encoded[Out, In any] struct{ *bufio.ReadWriter }
+
+func encode[Out, In any](stream net.Conn) encoded[Out, In] {
+	return encoded[Out, In]{bufio.NewReadWriter(bufio.NewReader(stream), bufio.NewWriter(stream))}
+}
+
+func (e encoded[Out, In]) write(batch []Out) (err error) {
+	for _, message := range batch {
+		err = errors.Join(err, WriteMessage(e, message))
+	}
+	return errors.Join(err, e.Flush())
+}
+
+func (e encoded[Out, In]) read() (In, error) { return ReadMessage[In](e) }
 
 // wire notes any sign of life.
 type wire struct {
@@ -83,25 +118,27 @@ func config() *yamux.Config {
 
 // Dial makes the launcher's end.
 func Dial(conn io.ReadWriteCloser) (*ToAgent, error) {
-	l := &ToAgent{wire: &wire{ReadWriteCloser: conn}}
-	var err error
-	if l.session, err = yamux.Client(l.wire, config()); err != nil {
+	w := &wire{ReadWriteCloser: conn}
+	session, err := yamux.Client(w, config())
+	if err != nil {
 		return nil, err
 	}
-	l.control, err = l.Open(control, 0)
-	l.reader, l.idle = bufio.NewReader(l.control), sync.NewCond(&l.mu)
+	l := newLink[Order, Report](session, nil)
+	stream, err := l.Open(control, 0)
+	l.wire, l.control = w, encode[Order, Report](stream)
 	return l, err
 }
 
 // Answer makes the agent's end.
 func Answer(conn io.ReadWriteCloser) (*ToLauncher, error) {
-	l := &ToLauncher{wire: &wire{ReadWriteCloser: conn}}
-	var err error
-	if l.session, err = yamux.Server(l.wire, config()); err != nil {
+	w := &wire{ReadWriteCloser: conn}
+	session, err := yamux.Server(w, config())
+	if err != nil {
 		return nil, err
 	}
-	_, l.control, err = l.Accept()
-	l.reader, l.idle = bufio.NewReader(l.control), sync.NewCond(&l.mu)
+	l := newLink[Report, Order](session, nil)
+	_, stream, err := l.Accept()
+	l.wire, l.control = w, encode[Report, Order](stream)
 	return l, err
 }
 
@@ -133,17 +170,12 @@ func (l *Link[Out, In]) Send(message Out) {
 }
 
 func (l *Link[Out, In]) drain() {
-	out := bufio.NewWriter(l.control)
 	l.mu.Lock()
 	for len(l.queue) > 0 {
 		batch := l.queue
 		l.queue = nil
 		l.mu.Unlock()
-		var err error
-		for _, message := range batch {
-			err = errors.Join(err, WriteMessage(out, message))
-		}
-		if errors.Join(err, out.Flush()) != nil {
+		if l.control.write(batch) != nil {
 			l.Close()
 		}
 		l.mu.Lock()
@@ -164,7 +196,7 @@ func (l *Link[Out, In]) Flush() {
 
 // Receive returns the next message.
 func (l *Link[Out, In]) Receive() (In, error) {
-	message, err := ReadMessage[In](l.reader)
+	message, err := l.control.read()
 	if err != nil && l.silent.Load() {
 		err = ErrSilent
 	}

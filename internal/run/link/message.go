@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/run/usage"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -106,7 +107,8 @@ type Window struct{ Rows, Columns uint16 }
 
 // Machine describes an agent's host.
 type Machine struct {
-	Topology []byte // an encoded topo.Topology, so that equal ones are decoded once
+	Topology []byte         // an encoded topo.Topology, so that equal ones are decoded once
+	Decoded  *topo.Topology `cbor:"-"` // in its place, in a Pair
 	Quota    float64
 	Visible  map[string]string
 	Busy     cpuset.Set

@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const sweepTime = 5 * time.Second
+
 // Children lists this process's children, ended ones too until they are reaped.
 func Children() (children []int) {
 	var info unix.Siginfo
@@ -17,6 +19,12 @@ func Children() (children []int) {
 		return nil
 	}
 	self := os.Getpid()
+	if _, err := os.Stat("/proc/thread-self/children"); err == nil {
+		for _, tid := range slices.Backward(Threads(self)) { // the first gets the orphans of those that end meanwhile
+			children = append(children, childrenOf("self/task/"+strconv.Itoa(tid))...)
+		}
+		return children
+	}
 	for _, pid := range UserProcesses() {
 		if stat, err := ReadStat(strconv.Itoa(pid)); err == nil && stat.Parent == self {
 			children = append(children, pid)
@@ -32,7 +40,7 @@ func Adopt() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) 
 // ours, and go the same way. It gives up on any that outlast SIGKILL by 5 s, as
 // one stuck in a dead file system does.
 func Sweep(spare []int) {
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(sweepTime); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		children := slices.DeleteFunc(Children(), func(pid int) bool { return slices.Contains(spare, pid) })
 		if len(children) == 0 {
 			return

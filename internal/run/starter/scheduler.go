@@ -20,8 +20,10 @@ import (
 
 // choose returns the scheduler's own starter, or ssh.
 func choose(scheduler alloc.Scheduler) string {
-	if _, err := exec.LookPath("pbs_tmrsh"); err == nil && scheduler == alloc.PBS {
-		return "pbs_tmrsh"
+	if scheduler == alloc.PBS {
+		if _, err := exec.LookPath("pbs_tmrsh"); err == nil {
+			return "pbs_tmrsh"
+		}
 	}
 	return cmp.Or(map[alloc.Scheduler]string{
 		alloc.Slurm: "srun", alloc.PBS: "pbsdsh", alloc.Torque: "pbsdsh", alloc.LSF: "blaunch",

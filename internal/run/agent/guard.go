@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/muster-mpi/muster/internal/run/proc"
+)
+
+// guard cleans up if a launcher with an embedded agent is killed. It is a shell, which starts in a fifth of Go's time.
+// It waits for a line from the launcher. If the pipe ends without one, it becomes muster again.
+type guard struct {
+	pid  int
+	pipe *os.File
+}
+
+const guardScript = `read _ || exec /proc/self/fd/3 "$@"`
+
+func startGuard(scratch Scratch) (*guard, error) {
+	mark, err := proc.NewMark()
+	if err != nil {
+		return nil, err
+	}
+	self, err := os.OpenFile("/proc/self/exe", unix.O_PATH, 0) // its name may be another file's by then
+	if err != nil {
+		return nil, err
+	}
+	defer self.Close()
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	args := []string{"sh", "-c", guardScript, "muster-guard", "agent", "--sweep", fmt.Sprint(mark),
+		"--since", fmt.Sprint(scratch.since.UnixNano())}
+	// It gets no variables, since TMOUT would end the wait. In a group of its own, it outlives a signal to ours.
+	g := &guard{pipe: ours}
+	g.pid, err = syscall.ForkExec("/bin/sh", append(args, scratch.places()...), &syscall.ProcAttr{
+		Files: []uintptr{theirs.Fd(), 2, 2, self.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		ours.Close()
+		return nil, err
+	} else if err := mark.Wear(); err != nil {
+		g.dismiss()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *guard) dismiss() {
+	// Somebody may have killed it, and the reaper may be the first to hear of its end.
+	_, _ = g.pipe.WriteString("\n")
+	g.pipe.Close()
+	_, _ = syscall.Wait4(g.pid, nil, syscall.WUNTRACED, nil)
+}
+
+// Sweep is what a guard becomes. It ends a launch's processes, and removes its directory from the places that may have it.
+func Sweep(mark proc.Mark, since time.Time, places []string) {
+	mark.Kill()
+	Scratch{since: since}.removeFrom(places, true)
+}
