@@ -43,7 +43,7 @@ func atLines(t *testing.T, file, pattern string) string {
 const (
 	aborting   = "mpirun --abort-on-deadlock "
 	buildStuck = `muster cc -g -O2 -fno-optimize-sibling-calls -pthread -o stuck "$STUCK/stuck.c"`
-	twoInARing = `rank 0 +MPI_Recv from rank 1, tag 7 on "MPI_COMM_WORLD" +%[1]s\n +rank 1 +MPI_Recv from rank 0, tag 7 on "MPI_COMM_WORLD" +%[1]s\n +cycle: 0 -> 1 -> 0`
+	twoInARing = `rank 0 +MPI_Recv from rank 1, tag 7 on MPI_COMM_WORLD +%[1]s\n +rank 1 +MPI_Recv from rank 0, tag 7 on MPI_COMM_WORLD +%[1]s\n +cycle: 0 -> 1 -> 0`
 )
 
 func TestDeadlocksOfCRanks(t *testing.T) {
@@ -52,7 +52,7 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 	ring := fmt.Sprintf(twoInARing, "<receive>")
 	tag := `rank 0 +MPI_Recv from rank 1, tag 7 on "solver" +<receive>\n.*\n` +
 		` +rank 1 +has not received a message from rank 0, tag 8 on "solver"\n +cycle`
-	collective := `rank 0 +MPI_Ssend to rank 1, tag 3 on "MPI_COMM_WORLD" +<ssend>\n +ranks 1-2 +MPI_Allreduce on "MPI_COMM_WORLD" +<allreduce>`
+	collective := `rank 0 +MPI_Ssend to rank 1, tag 3 on MPI_COMM_WORLD +<ssend>\n +ranks 1-2 +MPI_Allreduce on MPI_COMM_WORLD +<allreduce>`
 	reports := map[string]string{
 		"-n 2 ./stuck ring":                                   ring,
 		"-n 2 --mca btl tcp,self ./stuck ring":                ring,
@@ -64,8 +64,8 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 		"-n 3 ./stuck collective":                             collective,
 		"-n 3 --mca mpi_yield_when_idle 0 ./stuck collective": collective,
 		"-n 2 ./stuck fence":                                  `rank 1 +MPI_Win_fence .*<fence>`,
-		"-n 2 ./stuck requests":                               `rank 0 +MPI_Waitall from rank 1, tag 3 on "MPI_COMM_WORLD" +<waitall>\n.*rank 1 +MPI_Finalize .*<finalize>`,
-		"-n 1 --oversubscribe ./stuck spawn-ended":            `rank 0 +MPI_Recv from rank 0, tag 7 on "MPI_COMM_WORLD" +<receive>\n +cycle: 0 -> 0`,
+		"-n 2 ./stuck requests":                               `rank 0 +MPI_Waitall from rank 1, tag 3 on MPI_COMM_WORLD +<waitall>\n.*rank 1 +MPI_Finalize .*<finalize>`,
+		"-n 1 --oversubscribe ./stuck spawn-ended":            `rank 0 +MPI_Recv from rank 0, tag 7 on MPI_COMM_WORLD +<receive>\n +cycle: 0 -> 0`,
 		"-n 1 --oversubscribe ./stuck spawn": `rank 0 +MPI_Recv from rank 0 of spawned job 2, tag 5 on .* <receive>\n` +
 			` +rank 0 of spawned job 2 +MPI_Recv from rank 0 of the first job, tag 5 on .* <receive>\n +cycle: 0 -> 0 of spawned job 2 -> 0`,
 	}
@@ -122,7 +122,7 @@ func TestDeadlocksOfPythonRanks(t *testing.T) {
 		command := aborting + `-n 2 --bind-to none "$PYTHON" ` + filepath.Join(stuckPrograms(t), "stuck.py")
 		stuck, late := s.start(command), s.start(command+" late")
 		stuck.wait().exits(124).says(atLines(s.T, "stuck.py",
-			`rank 0 +MPI_Mprobe from rank 1, tag 7 on "MPI_COMM_WORLD" +<plain>\n +rank 1 +MPI_M?[Pp]robe from rank 0, tag 7 on "MPI_COMM_WORLD" +<wrapped>\n +cycle`))
+			`rank 0 +MPI_Mprobe from rank 1, tag 7 on MPI_COMM_WORLD +<plain>\n +rank 1 +MPI_M?[Pp]robe from rank 0, tag 7 on MPI_COMM_WORLD +<wrapped>\n +cycle`))
 		late.wait().succeeds()
 	})
 }
@@ -132,5 +132,5 @@ func TestADeadlockOfCRanksOnThreeHosts(t *testing.T) {
 	s := withStuck(t)
 	s.run(buildStuck).succeeds()
 	s.run(aborting+"-H node1,node2,node3 --bind-to none ./stuck ring", hosts...).exits(124).
-		says(atLines(t, "stuck.c", `rank 2 +MPI_Recv from rank 0, tag 7 on "MPI_COMM_WORLD" +<receive>\n +cycle: 0 -> 1 -> 2 -> 0`))
+		says(atLines(t, "stuck.c", `rank 2 +MPI_Recv from rank 0, tag 7 on MPI_COMM_WORLD +<receive>\n +cycle: 0 -> 1 -> 2 -> 0`))
 }

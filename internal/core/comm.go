@@ -77,7 +77,12 @@ func (c *Comm) Name() string {
 // SetName names the communicator, on this rank. Reports show it.
 func (c *Comm) SetName(name string) {
 	c.name.Store(&name)
-	c.setLabel(strconv.Quote(name))
+	switch name {
+	case "MPI_COMM_WORLD", "MPI_COMM_SELF", "MPI_COMM_PARENT":
+		c.setLabel(name)
+	default:
+		c.setLabel(strconv.Quote(name))
+	}
 }
 
 // setLabel says what a report calls the communicator.
