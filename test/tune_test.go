@@ -127,10 +127,21 @@ func TestTuneReportsFailures(t *testing.T) {
 	s.run(`./tune -n 1 sh -c 'exit 7'`).exits(7).prints().says(`every candidate has failed\n$`)
 	s.run(`./tune --json -n 1 ./missing`).exits(127).shows(`^\{"best":null,`)
 	s.run(`./tune --timeout 0.2 -n 1 sleep 999`).exits(124).says(`time limit of 200ms(?s:.*)every candidate has failed`)
+	s.run(`./tune --budget 1h -n 1 sh -c './unbound || exec hang cycle'`).exits(0).says(`is out: deadlock: `)
 	s.run(`./tune --budget 0.5 -n 1 sleep 999`).exits(124).says(`the budget of 500ms is too short for this job`)
-	s.run(`./tune --minimize tiem -n 1 sh -c 'echo >>once; echo time 3'; echo $? $(wc -l <once)`).prints("2 1").
-		says(`no line of its output has a number for the pattern tiem\n  \| time 3\n$`)
+	s.run(`./tune --minimize Time -n 1 sh -c 'echo >>once; echo time 3'; echo $? $(wc -l <once)`).prints("2 1").
+		says(`no line of its output has a number for the pattern Time\n  \| time 3\n$`)
 	s.leavesNothing()
+}
+
+// TestTuneHoldsNothingBetweenRuns has each rank count the files of its agent and of the launcher, and leave input unread.
+func TestTuneHoldsNothingBetweenRuns(t *testing.T) {
+	t.Parallel()
+	s := tuneSandbox(t)
+	s.write("app", "#!/bin/sh\nls /proc/$PPID/fd /proc/$(cat pid)/fd | wc -l >>files; echo x $(wc -l <files)\n")
+	s.run(`{ yes || true; } | ./tune --report-pid pid --maximize x -n 1 ./app >/dev/null 2>&1
+		echo $(($(tail -n 3 files | sort -n | head -n 1) - $(head -n 4 files | sort -n | tail -n 1) < 3)) $(($(wc -l <files) > 14))`).
+		prints("1 1")
 }
 
 func TestTuneGivesEachRunTheInput(t *testing.T) {
@@ -159,15 +170,32 @@ func TestTuneBuildsOnce(t *testing.T) {
 	s.run(`CGO_ENABLED=0 ./tune --rounds 2 -n 1 main.go`).exits(0).shows(`^ +unbound +2 `).shows(`^muster run -n 1 main.go$`)
 }
 
-func TestTuneStopsAtASignal(t *testing.T) {
-	t.Parallel()
-	s := tuneSandbox(t)
-	s.write("app", "#!/bin/sh\necho >>runs; [ $(wc -l <runs) -lt 6 ] || { touch stuck; exec sleep 999; }\n")
-	r := s.start(`./tune --json --timeout 1h -n 1 ./app`)
+// tuneUntilStuck returns once the sixth run, which opens the third round, waits for the file "go".
+func (s *sandbox) tuneUntilStuck() *running {
+	s.write("app", "#!/bin/sh\necho >>runs; [ $(wc -l <runs) != 6 ] || { touch stuck; until [ -e go ]; do sleep 0.05; done; }\n")
+	r := s.start(`./tune --json --rounds 3 -n 1 ./app`)
 	s.eventually("the sixth run has begun", func() bool {
 		_, err := os.Stat(filepath.Join(s.dir, "stuck"))
 		return err == nil
 	})
+	return r
+}
+
+func TestTuneRepeatsASuspendedRun(t *testing.T) {
+	t.Parallel()
+	s := tuneSandbox(t)
+	r := s.tuneUntilStuck()
+	r.signal(syscall.SIGTSTP)
+	s.run(fmt.Sprintf(`until grep -q 'T (stopped)' /proc/%d/status; do sleep 0.05; done; touch go`, r.cmd.Process.Pid))
+	r.signal(syscall.SIGCONT)
+	r.wait().exits(0).shows(`"seconds":\[[\d.]+,[\d.]+,[\d.]+\].*"seconds":\[[\d.]+,[\d.]+,[\d.]+\]`)
+	s.run(`wc -l <runs`).prints("8")
+}
+
+func TestTuneStopsAtASignal(t *testing.T) {
+	t.Parallel()
+	s := tuneSandbox(t)
+	r := s.tuneUntilStuck()
 	r.signal(syscall.SIGINT)
 	end := r.wait().exits(130).chooses("").says(`too few runs`).says(`ended by SIGINT\n$`)
 	for _, c := range end.tuning().Candidates {

@@ -100,6 +100,14 @@ func NewRace(candidates int, options cmdline.Tune, random *rand.Rand) *Race {
 // Left returns what remains of the budget.
 func (r *Race) Left() time.Duration { return max(r.options.Budget-r.spent, 0) }
 
+// Needs returns the budget that lets a clear case be decided, if the race's own is too short for any test, or else 0.
+func (r *Race) Needs() time.Duration {
+	if round := r.slowest() * time.Duration(len(r.entries)); fewRounds*round > r.options.Budget && len(r.entries) > 1 {
+		return (fewRounds + 2) * round
+	}
+	return 0
+}
+
 // Running returns how many candidates are still in the race.
 func (r *Race) Running() int { return len(r.live()) }
 

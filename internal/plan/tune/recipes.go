@@ -82,7 +82,7 @@ func (c *chooser) cpuLevel() topo.Level {
 	return topo.Core
 }
 
-// mappingHolds reports whether the job's mapping must stay: it names hosts, CPUs or devices, or no flag can override it.
+// mappingHolds reports whether the job's mapping must stay: it names hosts, CPUs or devices, or cannot be overridden.
 func (c *chooser) mappingHolds() bool {
 	plain := []place.Mapper{place.BySlot, place.ByNode, place.ByLevel, place.ByPattern, place.ByCycle}
 	unyielding, _ := c.job.Unyielding()

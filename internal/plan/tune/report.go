@@ -166,13 +166,13 @@ func (r *Report) conclusion() string {
 
 // remedy says how to get more runs.
 func (r *Report) remedy() string {
-	switch budget := cmp.Or(r.Options.Budget, DefaultBudget); {
+	switch {
 	case r.Stopped:
 		return ""
 	case r.Capped:
 		return "\nMore --rounds, or a quieter machine, may show a smaller difference."
-	case r.Enough > budget:
-		return fmt.Sprintf("\nGive the program less to do, or tune more time, such as --budget %s.", Length(r.Enough))
+	case r.Needs > 0:
+		return fmt.Sprintf("\nGive the program less to do, or tune more time, such as --budget %s.", Length(r.Needs))
 	}
 	return "\nA larger --budget, or a quieter machine, may show a smaller difference."
 }

@@ -28,7 +28,7 @@ type Verdict struct {
 	Contested []int // those that nothing has beaten, the best first
 	Standings []Standing
 
-	Enough time.Duration // a budget that lets a clear case be decided
+	Needs  time.Duration // as Race.Needs
 	Capped bool          // --rounds has ended the race, and not the budget
 }
 
@@ -50,8 +50,7 @@ func (r *Race) Verdict() Verdict {
 	if first := r.entries[0]; first.cutAfter > 0 && (r.slowest() == 0 || first.cutAfter < 2*r.slowest()) {
 		first.failure = ""
 	}
-	v := Verdict{Best: -1, Capped: r.round == r.options.Rounds && len(r.queue) == 0,
-		Enough: r.slowest() * time.Duration((fewRounds+2)*len(r.entries))}
+	v := Verdict{Best: -1, Capped: r.round == r.options.Rounds && len(r.queue) == 0, Needs: r.Needs()}
 	for _, e := range r.entries {
 		v.Standings = append(v.Standings, r.standingOf(e))
 	}

@@ -82,7 +82,7 @@ func (t *tuner) prepare(resolve tune.Resolver) error {
 }
 
 func (t *tuner) runAll() error {
-	for {
+	for warned := false; ; {
 		run, due := t.race.Next()
 		if !due {
 			return nil
@@ -91,6 +91,11 @@ func (t *tuner) runAll() error {
 			len(t.candidates), tune.Length(t.race.Left()), t.candidates[run.Candidate].Name))
 		if err := t.try(run); err != nil {
 			return err
+		}
+		if needs := t.race.Needs(); needs > 0 && !warned {
+			warned = true
+			t.progress.inform("warning: runs this long may leave too few rounds to name a winner; " +
+				"give the program less to do, or use --budget " + tune.Length(needs))
 		}
 	}
 }
