@@ -1,4 +1,4 @@
-.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak apps bench bench-hosts
+.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak tune apps bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -67,6 +67,13 @@ LAUNCHES ?= 2000
 SEED ?= 1
 soak:
 	go test ./test -v -count=1 -timeout=0 -run '^TestSoak' -soak=$(LAUNCHES) -soak.seed=$(SEED)
+
+# Tries whether `muster tune` finds a known best, and a tie between equals: in simulations, and then for real, which
+# needs a machine with nothing else to do.
+TRIES ?= 20
+tune:
+	go test ./internal/plan/tune -v -count=1 -run UnderNoise -tries=1000
+	go test ./test -v -count=1 -timeout=0 -run '^TestTuneForReal' -tune=$(TRIES)
 
 # Runs Debian's builds of large applications on their own MPI and on ours, compares the results and prints the times.
 # It names the packages that are missing. With MUSTER_BEDS=1 it also runs them on three hosts, and tries NFS.
