@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -14,13 +15,24 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/hosts"
 	"github.com/muster-mpi/muster/internal/run/ps"
 )
 
 type psOptions struct {
-	json, watch bool
-	id, hosts   string
+	json, watch, stacks bool
+	id, hosts, stacksOf string
+}
+
+func (o psOptions) query() ps.Query { return ps.Query{Stacks: o.stacks, ID: cmp.Or(o.id, o.stacksOf)} }
+
+// elsewhere returns the arguments that ask another host. It must not fail if it lacks the job, nor stop other jobs' ranks.
+func (o psOptions) elsewhere(id string) []string {
+	if o.stacks {
+		return []string{"ps", "--json", "--stacks", "--stacks-of=" + id}
+	}
+	return []string{"ps", "--json"}
 }
 
 func psCommand() *cobra.Command {
@@ -39,6 +51,9 @@ func psCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&o.watch, "watch", false, "show them again and again, until Ctrl-C or the end of job ID")
 	cmd.Flags().StringVarP(&o.hosts, "host", "H", "", "look on the hosts of `LIST` instead of this one")
+	cmd.Flags().BoolVar(&o.stacks, "stacks", false, "show where the ranks are in their programs, through eu-stack or gdb")
+	cmd.Flags().StringVar(&o.stacksOf, "stacks-of", "", "take only the stacks of job `ID`")
+	cmd.Flags().Lookup("stacks-of").Hidden = true
 	return cmd
 }
 
@@ -75,16 +90,17 @@ const (
 
 func (o psOptions) gather() (report ps.Report, pause time.Duration, err error) {
 	if o.hosts != "" {
-		report, err = askHosts(onEachHost(o.hosts, "ps", "--json"), o.id)
+		report, err = askHosts(onEachHost(o.hosts, o.elsewhere(o.id)...), o.id)
 		return report, remotePause, err
 	}
-	report = hosts.Jobs() // first, as only launchers know what Go ranks wait for
+	report = hosts.Jobs(o.query()) // first, as only launchers know what Go ranks wait for
 	launchedHere := map[string]bool{}
 	for _, j := range report.Jobs {
 		launchedHere[j.ID] = true
 	}
 	here := ps.Host()
 	report.Add(here)
+	report.Answer(o.query())
 	if o.id == "" {
 		report.Others = here.Others
 		return report, localPause, nil
@@ -94,19 +110,19 @@ func (o psOptions) gather() (report ps.Report, pause time.Duration, err error) {
 	if len(report.Jobs) > 0 && !slices.ContainsFunc(report.Jobs, partial) {
 		return report, localPause, nil
 	}
-	remote, err := askScheduler(o.id)
+	remote, err := o.askScheduler()
 	report.Add(remote)
 	return report, remotePause, err
 }
 
 // askScheduler looks on the hosts of a batch job.
-func askScheduler(id string) (report ps.Report, err error) {
-	slurmJobs := ps.SlurmJobs(id)
+func (o psOptions) askScheduler() (report ps.Report, err error) {
+	slurmJobs := ps.SlurmJobs(o.id)
 	for _, j := range slurmJobs {
 		self, _ := os.Executable() // if that fails, so does srun
 		n := strconv.Itoa(j.Nodes)
 		part, err := askHosts(exec.Command("srun", "--jobid="+j.ID, "--overlap", "--mpi=none", "--input=none", "--nodes="+n, "--ntasks="+n,
-			"--ntasks-per-node=1", "sh", "-c", asBystander(`"$0" ps --json`), self), j.ID)
+			"--ntasks-per-node=1", "sh", "-c", asBystander(words.Shell(append([]string{self}, o.elsewhere(j.ID)...)...))), j.ID)
 		if err != nil {
 			return report, err
 		}
@@ -115,8 +131,8 @@ func askScheduler(id string) (report ps.Report, err error) {
 	if slurmJobs != nil {
 		return report, nil
 	}
-	if host := ps.FirstHost(id); host != "" {
-		return askHosts(onEachHost(host, "ps", "--json"), id)
+	if host := ps.FirstHost(o.id); host != "" {
+		return askHosts(onEachHost(host, o.elsewhere(o.id)...), o.id)
 	}
 	return report, nil
 }
@@ -135,9 +151,7 @@ func askHosts(cmd *exec.Cmd, id string) (all ps.Report, err error) {
 }
 
 func matching(jobs []ps.Job, id string) []ps.Job {
-	return slices.DeleteFunc(jobs, func(j ps.Job) bool {
-		return id != "" && j.ID != id && j.Batch != id && !strings.HasPrefix(j.Batch, id+".")
-	})
+	return slices.DeleteFunc(jobs, func(j ps.Job) bool { return !j.Is(id) })
 }
 
 // fullScreen fits a page to the terminal, to be drawn over the last. That does not flicker, as clearing would.

@@ -18,6 +18,17 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     const struct muster_call *call;              /* the latest that has entered Go */
 } thread;
 
+/* How far each thread's origin is from its thread pointer. By that, `muster ps --stacks` leaves Go's frames out. */
+__attribute__((visibility("default"))) intptr_t muster_origin_offset;
+
+__attribute__((constructor)) static void publish_origin(void) {
+#ifdef __x86_64__
+    muster_origin_offset = (intptr_t)&thread.origin - (intptr_t)pthread_self();
+#elif defined __aarch64__
+    muster_origin_offset = (intptr_t)&thread.origin - (intptr_t)__builtin_thread_pointer();
+#endif
+}
+
 typedef uintptr_t callback(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
 static uintptr_t invoke(uintptr_t function, const uintptr_t *a) {
@@ -103,16 +114,23 @@ intptr_t muster_call(int function, const uintptr_t *words, const void *caller) {
     return call.code;
 }
 
-uintptr_t muster_call_out(uintptr_t function, const uintptr_t *args) {
+/* invoke_outside_go runs below muster_as_if_from, so that at any moment either that or the origin leads to the program.
+ */
+static uintptr_t invoke_outside_go(uintptr_t function, const uintptr_t *args) {
     const struct muster_origin *origin = thread.origin;
     const struct muster_call *call = thread.call;
     int saved = errno; /* Go itself never touches it */
     thread.origin = NULL;
-    uintptr_t result = origin ? muster_as_if_from(function, args, invoke, origin) : invoke(function, args);
+    uintptr_t result = invoke(function, args);
     thread.call = call;
     thread.origin = origin;
     errno = saved;
     return result;
+}
+
+uintptr_t muster_call_out(uintptr_t function, const uintptr_t *args) {
+    const struct muster_origin *origin = thread.origin;
+    return origin ? muster_as_if_from(function, args, invoke_outside_go, origin) : invoke_outside_go(function, args);
 }
 
 const struct muster_call *muster_current_call(void) { return thread.call; }

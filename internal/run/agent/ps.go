@@ -13,6 +13,10 @@ import (
 // describeRanks answers `muster ps` with this launch's ranks on this host.
 func (a *agent) describeRanks(stream net.Conn) {
 	defer stream.Close()
+	query, err := link.ReadMessage[ps.Query](stream)
+	if err != nil {
+		return
+	}
 	own := map[string]*job{}
 	a.eachRun(func(r *run) {
 		r.mu.Lock()
@@ -31,6 +35,7 @@ func (a *agent) describeRanks(stream net.Conn) {
 			report.Jobs = append(report.Jobs, seen)
 		}
 	}
+	report.Answer(query)
 	_ = link.WriteMessage(stream, report) // whoever asked may have gone
 }
 

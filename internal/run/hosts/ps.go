@@ -13,11 +13,19 @@ import (
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/ps"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // psTime is how long a host may take to describe its ranks.
 const psTime = 5 * time.Second
+
+func timeFor(q ps.Query) time.Duration {
+	if q.Stacks {
+		return psTime + stacks.Limit
+	}
+	return psTime
+}
 
 // socketPrefix starts the name of each of a user's launchers' sockets.
 func socketPrefix() string { return "@muster-ps/" + strconv.Itoa(os.Geteuid()) + "/" }
@@ -34,12 +42,19 @@ func (s *Set) ServePs() {
 		if err != nil {
 			return
 		}
-		if _, own := stall.OwnPeer(conn.(*net.UnixConn)); own && conn.SetDeadline(time.Now().Add(2*psTime)) == nil {
-			report := gatherReports(len(s.hosts), psTime, s.callAgent)
-			report.DiagnoseAbsent()
-			_ = link.WriteMessage(conn, report) // whoever asked may have gone
-		}
-		conn.Close()
+		go s.answerPs(conn.(*net.UnixConn))
+	}
+}
+
+func (s *Set) answerPs(conn *net.UnixConn) {
+	defer conn.Close()
+	if _, own := stall.OwnPeer(conn); !own || conn.SetReadDeadline(time.Now().Add(psTime/2)) != nil {
+		return
+	}
+	query, _ := link.ReadMessage[ps.Query](conn) // an earlier release sends none
+	report := gatherReports(len(s.hosts), query, timeFor(query), s.callAgent)
+	if report.DiagnoseAbsent(); conn.SetWriteDeadline(time.Now().Add(psTime)) == nil {
+		_ = link.WriteMessage(conn, report) // whoever asked may have gone
 	}
 }
 
@@ -51,9 +66,9 @@ func (s *Set) callAgent(i int) (net.Conn, string) {
 	return stream, s.hosts[i].Name
 }
 
-// gatherReports reads an answer from each of several connections at once. open gives
+// gatherReports puts a query to each of several connections at once. open gives
 // one, or nil, with the name to report if no answer comes; "" is not worth reporting.
-func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, name string)) (all ps.Report) {
+func gatherReports(n int, query ps.Query, limit time.Duration, open func(int) (conn net.Conn, name string)) (all ps.Report) {
 	answers := make([]ps.Report, n)
 	var asking sync.WaitGroup
 	for i := range n {
@@ -63,6 +78,7 @@ func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, na
 			if conn != nil {
 				defer conn.Close()
 				if err = conn.SetDeadline(time.Now().Add(limit)); err == nil {
+					_ = link.WriteMessage(conn, query) // reading tells what has become of the other end
 					answers[i], err = link.ReadMessage[ps.Report](conn)
 				}
 			}
@@ -81,7 +97,7 @@ func gatherReports(n int, limit time.Duration, open func(int) (conn net.Conn, na
 }
 
 // Jobs asks each of the user's launchers on this host for its ranks, wherever they run.
-func Jobs() ps.Report {
+func Jobs(query ps.Query) ps.Report {
 	table, _ := proc.ReadFile("/proc/net/unix") // without it, only this host's ranks are seen
 	var sockets []string
 	for line := range strings.Lines(string(table)) {
@@ -90,7 +106,7 @@ func Jobs() ps.Report {
 			sockets = append(sockets, socketPrefix()+strings.TrimSpace(name))
 		}
 	}
-	return gatherReports(len(sockets), psTime+time.Second,
+	return gatherReports(len(sockets), query, timeFor(query)+time.Second,
 		func(i int) (net.Conn, string) { return callLauncher(sockets[i]) })
 }
 

@@ -19,17 +19,23 @@ func Adopted() []int {
 
 // AwaitEnd waits until some child has ended, and leaves it to be reaped. It fails when there is no child.
 func AwaitEnd() (pid int, err error) {
-	var info unix.Siginfo
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT, nil)
-	}
+	const dumped = 3 // the last of the codes that mean an end
 	// siginfo_t's union, which starts with the process id, is aligned as a pointer is.
 	type ofChild struct {
 		_   [3]int32
 		_   [0]uintptr
 		pid int32
 	}
-	return int((*ofChild)(unsafe.Pointer(&info)).pid), err
+	for {
+		var info unix.Siginfo
+		if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT, nil); errors.Is(err, unix.EINTR) {
+			continue
+		} else if pid = int((*ofChild)(unsafe.Pointer(&info)).pid); err != nil || info.Code <= dumped {
+			return pid, err
+		}
+		// A thread that this process traces has stopped, which is reported whether asked for or not.
+		_ = unix.Waitid(unix.P_PID, pid, &info, unix.WSTOPPED|unix.WNOHANG, nil)
+	}
 }
 
 // Family returns a process and its descendants.

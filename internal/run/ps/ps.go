@@ -17,6 +17,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 )
 
 // sampleTime is long enough for the kernel's ticks of 10 ms to give a fair percentage.
@@ -46,6 +47,9 @@ type Rank struct {
 	Waits    string         `json:"waits_in,omitempty"`
 	Problems []string       `json:"problems,omitempty"`
 	Absent   bool           `json:"-" cbor:"absent"` // it has not reached MPI_Init, as far as its agent knows
+	Stacks   *stacks.Sample `json:"stacks,omitempty"`
+
+	pids []int // if it has been seen by this process
 }
 
 // sighting is a rank while it is being measured.
@@ -53,7 +57,6 @@ type sighting struct {
 	Rank
 	job     Job
 	planned cpuset.Set
-	pids    []int
 	before  map[string]times // by thread
 	busy    int              // threads
 	stopped bool
@@ -197,6 +200,11 @@ func Merge(parts []Job) []Job {
 	}
 	for i := range jobs {
 		slices.SortStableFunc(jobs[i].Ranks, func(a, b Rank) int { return a.Rank - b.Rank })
+		for n := len(jobs[i].Ranks) - 1; n > 0; n-- {
+			if first, again := &jobs[i].Ranks[n-1], jobs[i].Ranks[n]; first.Rank == again.Rank {
+				first.complete(again)
+			}
+		}
 		jobs[i].Ranks = slices.CompactFunc(jobs[i].Ranks, func(a, b Rank) bool { return a.Rank == b.Rank })
 	}
 	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(a.ID, b.ID) })

@@ -1,12 +1,14 @@
 package ps
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 )
 
 func TestMemoryByNode(t *testing.T) {
@@ -40,7 +42,7 @@ func TestDiagnose(t *testing.T) {
 	}
 }
 
-func TestTroubleIsNamedOnceForEachHost(t *testing.T) {
+func TestTroubleIsNamedOnce(t *testing.T) {
 	var all []*sighting
 	var job Job
 	for _, rank := range []int{0, 1, 2, 7, 9} {
@@ -63,5 +65,30 @@ func TestTroubleIsNamedOnceForEachHost(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}
+	}
+}
+
+func TestStacksOfAHugeJobFitAScreen(t *testing.T) {
+	job := Job{ID: "big", Size: 4096}
+	for rank := range job.Size {
+		thread := stacks.Thread{State: stacks.InMPI, Call: "MPI_Recv", Frames: []stacks.Frame{{File: "a.c", Line: 1 + rank%50}}}
+		job.Ranks = append(job.Ranks, Rank{
+			Rank: rank, Host: fmt.Sprint("node", rank/64), Waits: fmt.Sprint("MPI_Recv from rank ", rank+1),
+			Problems: []string{fmt.Sprintf("2 ranks share 1 core (CPUs %d)", rank%32)},
+			Stacks:   &stacks.Sample{Threads: []stacks.Thread{thread}},
+		})
+	}
+	job.Ranks[4000].Problems = append(job.Ranks[4000].Problems, "it is stopped")
+	got := Report{Jobs: []Job{job}}.String()
+	if strings.Count(got, "\n") > 48 || len(got) > 48*100 || !strings.Contains(got, "\n  ! rank 4000 on node62: it is stopped\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestStacksComeFromWhoeverGotThem(t *testing.T) {
+	denied, got := &stacks.Sample{Failure: "denied"}, &stacks.Sample{Threads: make([]stacks.Thread, 1)}
+	part := func(s *stacks.Sample) Job { return Job{Ranks: []Rank{{Stacks: s}}} }
+	if jobs := Merge([]Job{part(nil), part(denied), part(got), part(denied)}); jobs[0].Ranks[0].Stacks != got {
+		t.Errorf("got %+v", jobs[0].Ranks[0].Stacks)
 	}
 }

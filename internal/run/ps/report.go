@@ -12,6 +12,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/words"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 )
 
 // Report is all that `muster ps` shows.
@@ -59,6 +60,22 @@ func writeJob(w io.Writer, j Job) {
 	}
 	fmt.Fprintln(w)
 	writeFolded(w, "  ! ", j, func(r Rank) []string { return r.Problems })
+	in := "in "
+	if j.hasStacks() {
+		in = "waiting in " // so that it does not read as one more stack
+		fmt.Fprint(w, stacks.Report(j.stacks()))
+	} else {
+		writeTable(w, j)
+	}
+	writeFolded(w, "  ", j, func(r Rank) []string {
+		if r.Waits == "" {
+			return nil
+		}
+		return []string{in + r.Waits}
+	})
+}
+
+func writeTable(w io.Writer, j Job) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  RANK\tHOST\tPID\tMAY USE\tIS ON\tTHREADS\tCPU\tMEMORY BY NODE\tCOMMAND")
 	for _, r := range j.Ranks {
@@ -70,37 +87,18 @@ func writeJob(w io.Writer, j Job) {
 			r.Percent, strings.Join(memory, ", "), r.Command)
 	}
 	_ = table.Flush() // it goes to memory
-	writeFolded(w, "  ", j, func(r Rank) []string {
-		if r.Waits == "" {
-			return nil
-		}
-		return []string{"in " + r.Waits}
-	})
 }
 
-// writeFolded writes each remark once for each host, with all the ranks that it is about.
+// writeFolded writes each remark once, with all the ranks that it is about.
 func writeFolded(w io.Writer, lead string, j Job, remarks func(Rank) []string) {
-	type remark struct{ host, text string }
-	var order []remark
-	ranks := map[remark][]int{}
+	const most = 8
+	var all []render.Remark
 	for _, r := range j.Ranks {
 		for _, text := range remarks(r) {
-			key := remark{r.Host, text}
-			if ranks[key] == nil {
-				order = append(order, key)
-			}
-			ranks[key] = append(ranks[key], r.Rank)
+			all = append(all, render.Remark{Rank: r.Rank, Host: r.Host, Text: text})
 		}
 	}
-	for _, key := range order {
-		fmt.Fprintf(w, "%s%s on %s: %s\n", lead, rankList(ranks[key]), key.host, key.text)
+	for _, line := range render.Remarks(all, most) {
+		fmt.Fprintln(w, lead+line)
 	}
-}
-
-// rankList words ascending ranks: "rank 3", "ranks 0-7,12".
-func rankList(ranks []int) string {
-	if len(ranks) == 1 {
-		return "rank " + strconv.Itoa(ranks[0])
-	}
-	return "ranks " + render.Numbers(ranks)
 }

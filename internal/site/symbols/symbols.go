@@ -19,6 +19,7 @@ type Resolver struct {
 	mu       sync.Mutex
 	binaries map[site.Site]binary // by Binary and Modified
 	resolved map[site.Site]site.Site
+	inlined  map[site.Site][]site.Site
 }
 
 // Resolve adds to a site what its binary tells. One that cannot be read, or is no longer the one that ran, tells nothing.
