@@ -14,6 +14,10 @@ import (
 
 // eachWay runs f on two ranks that share memory, and on two that do not.
 func eachWay(t *testing.T, f rankFunc) {
+	if *provider != "" {
+		run(t, 2, f)
+		return
+	}
 	t.Run("tcp", func(t *testing.T) { over(t, 2, f, forcedTCP) })
 	if runtime.GOOS == "linux" {
 		t.Run("shm", func(t *testing.T) { over(t, 2, f, pipelined(func(int) bool { return false })) })

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"sync"
 	"testing"
@@ -16,6 +17,8 @@ import (
 
 var dedicated = flag.Bool("dedicated", false, "ranks wait as if each had a core of its own")
 
+var provider = flag.String("fabric", "", "run over this provider of libfabric's alone; it needs -tags fabric")
+
 type rankFunc = func(t testing.TB, c *mpi.Comm)
 
 // layout gives a rank the host that it pretends to be on, and its environment.
@@ -23,6 +26,10 @@ type layout func(rank int, env map[string]string) (host string)
 
 // run runs f on n ranks over every transport. To pick one: go test -run '/^tcp$'.
 func run(t *testing.T, n int, f rankFunc) {
+	if *provider != "" {
+		t.Run("fabric", func(t *testing.T) { over(t, n, f, threeHostsOnAFabric) })
+		return
+	}
 	t.Run("inproc", func(t *testing.T) { mpitest.Run(t, n, f) })
 	t.Run("tcp", func(t *testing.T) { over(t, n, f, forcedTCP) })
 	if runtime.GOOS != "linux" {
@@ -41,6 +48,11 @@ func forcedTCP(_ int, env map[string]string) string {
 
 // twoHosts mixes shared memory with TCP, which stays on loopback.
 func twoHosts(rank int, _ map[string]string) string { return []string{"even", "odd"}[rank%2] }
+
+func threeHostsOnAFabric(rank int, env map[string]string) string {
+	env[comm.FabricVariable], env[comm.LibfabricVariable] = *provider, os.Getenv(comm.LibfabricVariable)
+	return []string{"first", "second", "third"}[rank%3]
+}
 
 func pipelined(which func(rank int) bool) layout {
 	return func(rank int, env map[string]string) string {

@@ -97,6 +97,8 @@ func (e *Engine) lose(err error) {
 	if !ok {
 		e.fail(err)
 		return
+	} else if e.reroute(err) {
+		return
 	}
 	p := e.named(lost.Peer)
 	switch err = fmt.Errorf("%v: %w", p, lost.Err); {

@@ -2,6 +2,7 @@ package comm
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"sync/atomic"
 
@@ -35,6 +36,7 @@ type Config struct {
 	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
 	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
 	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
+	Root    fs.FS                          // if not nil, it stands for the host's /dev and /sys
 }
 
 // Parker is a way to sleep outside Go's scheduler.

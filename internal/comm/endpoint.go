@@ -18,6 +18,7 @@ type endpoint struct {
 	link   transport.Link // nil until the first packet to it
 	limits transport.Limits
 	copier transport.Copier // nil if direct copies do not work
+	rdma   transport.RDMA   // nil unless the link is a fabric's
 
 	credit      int // what we may still send eagerly
 	owed        int // credit to give back
@@ -31,7 +32,8 @@ type endpoint struct {
 	engine   *Engine
 	process  Process
 	name     transport.Name
-	hostname string // for messages, once it is known
+	hostname string        // for messages, once it is known
+	ports    *portsAddress // of a rank of this job that shares no memory with this one, once they are known
 
 	// The rest is for a process of another job.
 	contact Contact // empty until it has been introduced
@@ -87,12 +89,17 @@ func (e *Engine) connect(p *endpoint) bool {
 			e.fail(fmt.Errorf("%v: %w", p, err))
 			return false
 		}
-		p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
-		if l := e.mu.lender; l != nil {
-			l.addLink(p)
-		}
+		e.attach(p, link)
 	}
 	return e.err == nil
+}
+
+func (e *Engine) attach(p *endpoint, link transport.Link) {
+	p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
+	p.rdma, _ = link.(transport.RDMA)
+	if l := e.mu.lender; l != nil {
+		l.addLink(p)
+	}
 }
 
 func (p *endpoint) String() string {

@@ -161,6 +161,9 @@ func (e *Engine) Close(barrier error) error {
 	if err == nil {
 		// After this no peer will open our segment, touch our buffers or miss our sockets.
 		if err = e.config.Client.Fence(); err == nil {
+			err = e.routes.display("MPI_Finalize", e.ways)
+		}
+		if err == nil {
 			err = e.config.Client.Close()
 		}
 		if err != nil {
@@ -177,13 +180,14 @@ func (e *Engine) Close(barrier error) error {
 
 // linger works off the backlogs during the last fence, since a peer that is still in the
 // barrier may need what they hold. Close cannot wait for that: a peer that has left takes nothing.
+// A fabric has to be polled even for the packets that it has taken.
 func (e *Engine) linger() {
-	for progress := true; progress && len(e.backlogged) > 0; {
+	for progress := true; progress && (len(e.backlogged) > 0 || e.routes.fabric != nil); {
 		progress = false
 		for _, t := range e.routes.all {
 			t.Arm()
-			found, _ := t.Poll() // only to learn of room; what arrives or breaks no longer matters
-			progress = progress || found
+			found, err := t.Poll() // only to learn of room; what arrives or breaks no longer matters
+			progress = err != nil && e.reroute(err) || progress || found
 		}
 		progress = e.flush() || progress
 	}

@@ -20,7 +20,7 @@ const (
 	machineKey = "muster.machine.4"
 	hostsKey   = "muster.hosts.4"
 	addressKey = "muster.address.4"
-	tcpKey     = "muster.tcp.4"
+	portsKey   = "muster.tcp.4"
 )
 
 // place is where a process runs.
@@ -46,10 +46,11 @@ type address struct {
 	CPUs    []byte           // its affinity mask
 }
 
-// tcpAddress is what a rank publishes if it has a port.
-type tcpAddress struct {
+// portsAddress is what a rank publishes if shared memory does not reach all others.
+type portsAddress struct {
 	Hostname string
-	TCP      []byte
+	TCP      []byte      // nil if it may not use that
+	Fabric   *fabricCard `json:",omitempty"`
 }
 
 func newJobID() uint64 {
@@ -73,7 +74,11 @@ func join(c Config, e transport.Engine) (*routes, error) {
 		r.local = r.use(r.network.Join(r.name, e))
 		err = client.Fence()
 	} else {
+		r.wish = c.fabricWish()
 		err = r.joinProcesses()
+	}
+	if err == nil {
+		err = r.display("MPI_Init", r.ways)
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.close())
@@ -120,7 +125,7 @@ func (r *routes) joinProcesses() (err error) {
 	// A port is opened only if the job needs it. On one host that takes a fence to find out.
 	severalHosts := len(h.ranks) < len(r.hosts)
 	if severalHosts {
-		err = r.publishTCP(true)
+		err = r.publishPorts(true)
 	} else {
 		err = client.Fence()
 	}
@@ -130,10 +135,13 @@ func (r *routes) joinProcesses() (err error) {
 	if err := h.conclude(); err != nil {
 		return err
 	}
-	if !severalHosts && r.sharers != nil {
-		return r.publishTCP(h.otherMachines)
+	switch {
+	case severalHosts:
+		return nil
+	case r.sharers != nil:
+		return r.publishPorts(h.otherMachines)
 	}
-	return nil
+	return r.checkFabric()
 }
 
 // publish puts a value, and returns when all ranks have got as far.
@@ -153,14 +161,20 @@ func lookUp[T any](r *routes, rank int, key string) (value T, err error) {
 	if r.leaving {
 		return value, errFinalized
 	}
+	err = r.fetch(rank, key, &value)
+	return value, err
+}
+
+// fetch is lookUp for the one goroutine that may still use the launcher.
+func (r *routes) fetch(rank int, key string, value any) error {
 	b, err := r.config.Client.Get(rank, key)
 	if err == nil {
-		err = json.Unmarshal(b, &value)
+		err = json.Unmarshal(b, value)
 	}
 	if err != nil {
 		err = errclass.ProcAborted.Errorf("rank %d gave no address; all ranks must use one release of this library: %w", rank, err)
 	}
-	return value, err
+	return err
 }
 
 // gatherHosts is for a launcher that does not say where the ranks are. Rank 0 finds out, and tells the others.
@@ -188,14 +202,22 @@ func (r *routes) gatherHosts(machine []byte) ([]int32, error) {
 	return hosts, r.publish(hostsKey, hosts)
 }
 
-func (r *routes) publishTCP(spread bool) (err error) {
-	if !r.config.allows("tcp") {
+// publishPorts opens the ways to the ranks that share no memory with this one.
+func (r *routes) publishPorts(spread bool) (err error) {
+	r.tryFabric(spread)
+	own := portsAddress{Hostname: r.place().Hostname, Fabric: r.card}
+	if r.wish.need != required && r.config.allows("tcp") {
+		if r.tcp, err = r.openTCP(spread); err != nil {
+			return err
+		}
+		own.TCP = r.tcp.Address()
+	} else if r.card == nil {
 		return fmt.Errorf("btl=%s leaves out tcp, and shared memory does not reach all ranks of this job", r.config.setting("btl"))
 	}
-	if r.tcp, err = r.openTCP(spread); err != nil {
+	if err := r.publish(portsKey, own); err != nil {
 		return err
 	}
-	return r.publish(tcpKey, tcpAddress{r.place().Hostname, r.tcp.Address()})
+	return r.reviewFabric()
 }
 
 // useShared makes an open transport the way to the ranks that share memory.

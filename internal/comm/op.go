@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/muster-mpi/muster/internal/comm/match"
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
@@ -44,8 +45,9 @@ type op struct {
 	schedule   *Schedule // that it is a step of or, if it is running, that it stands for
 	waiter     *waiter
 	hooks      *hooks
-	next       *op              // while unused
-	entry      match.Entry[*op] // of a send, only Key is used: its Source is the destination
+	next       *op                // while unused
+	entry      match.Entry[*op]   // of a send, only Key is used: its Source is the destination
+	exposure   transport.Exposure // of a send that its receiver may read over the fabric
 }
 
 // hooks is what happens when an op completes, for the few that have any.

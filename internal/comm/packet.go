@@ -10,22 +10,23 @@ import (
 // The kinds of packet, with what Header.Ref names and what the payload holds. In a
 // collective, the payload of an eager packet or an RTS starts with the call's signature.
 const (
-	kindEager   uint32 = iota // -; the message
-	kindCredit                // -; control{size}
-	kindRTS                   // the send; control{size, addr}
-	kindCTS                   // the send; control{offset, size, addr, ref of the receive, flags}
-	kindWrote                 // the receive; control{size}
-	kindData                  // the receive; the next bytes that a CTS asked for
-	kindFIN                   // the send; control{flags}
-	kindCancel                // the send; nothing
-	kindNudge                 // -; nothing
-	kindGoodbye               // -; nothing
-	kindRevoke                // the context; nothing
+	kindEager     uint32 = iota // -; the message
+	kindCredit                  // -; control{size}
+	kindRTS                     // the send; control{size, addr}
+	kindCTS                     // the send; control{offset, size, addr, ref of the receive, flags}
+	kindWrote                   // the receive; control{size}
+	kindData                    // the receive; the next bytes that a CTS asked for
+	kindFIN                     // the send; control{flags}
+	kindCancel                  // the send; nothing
+	kindNudge                   // -; nothing
+	kindGoodbye                 // -; nothing
+	kindRevoke                  // the context; nothing
+	kindUnreached               // a rank that has not answered the sender over the fabric; nothing
 )
 
 // control is the payload of the packets that steer a transfer.
 type control struct {
-	offset, size int
+	offset, size int    // in an RTS that is keyed, the offset is the key's secret
 	addr         uint64 // 0 if the peer may not copy directly
 	ref          uint32
 	flags        flags
@@ -39,6 +40,7 @@ const (
 	dropped                    // no receive took the message, and none ever can
 	canceled                   // the sender has asked for that
 	revoked                    // its context has been
+	keyed                      // the address is for the fabric
 )
 
 const controlSize = 32

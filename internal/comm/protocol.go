@@ -50,7 +50,11 @@ func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer,
 	o := e.newOp(transferring)
 	o.buf, o.strict, o.pending = b, synchronous, 1 // the FIN
 	e.header.Kind, e.header.Ref = kindRTS, o.ref
-	payload := append(control{size: b.Size, addr: o.expose(p)}.append(append(e.assembly[:0], signature...)), note...)
+	rts := control{size: b.Size, addr: o.expose(p)}
+	if p.rdma != nil {
+		e.offer(p, o, &rts)
+	}
+	payload := append(rts.append(append(e.assembly[:0], signature...)), note...)
 	if !e.emit(p, payload) {
 		e.postpone(p, e.holding(payload, nil))
 	}
@@ -157,6 +161,7 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.filled(o, len(payload))
 	case kindFIN:
 		o := e.ops[h.Ref]
+		o.conceal()
 		if flags := decodeControl(payload).flags; flags&canceled != 0 {
 			o.err = errCanceled
 		} else if flags&revoked != 0 {
@@ -170,6 +175,8 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.withdraw(p, h.Ref)
 	case kindRevoke:
 		e.revoke(h.Ref)
+	case kindUnreached:
+		e.hearOfUnreached(p, Process(h.Ref))
 	case kindNudge:
 		e.signalWatchers()
 	case kindGoodbye:
@@ -237,7 +244,7 @@ func (e *Engine) accept(o *op, a *arrival) {
 		if h := o.hooks; h != nil && h.observer != nil {
 			o.err = h.observer.Matched(body[controlSize:], o.status, !h.posted, o.err)
 		}
-		e.fetch(a.from, o, a.header.Ref, decodeControl(body).addr)
+		e.fetch(a.from, o, a.header.Ref, decodeControl(body))
 		return
 	}
 	o.buf.Unpack(body[:o.buf.Size], 0)
@@ -245,13 +252,16 @@ func (e *Engine) accept(o *op, a *arrival) {
 	e.repay(a.from, len(a.payload))
 }
 
-// fetch fills o's buffer from a send, whose bytes are at addr in p unless that is 0.
-func (e *Engine) fetch(p *endpoint, o *op, send uint32, addr uint64) {
+// fetch fills o's buffer from a send of p's, whose RTS says where its bytes are, if they can be reached.
+func (e *Engine) fetch(p *endpoint, o *op, send uint32, rts control) {
 	if !e.connect(p) {
 		return
 	}
-	n := o.buf.Size
+	n, addr := o.buf.Size, rts.addr
 	o.pending, o.cursor = n, 0
+	if rts.flags&keyed != 0 && e.read(p, o, send, rts) {
+		return
+	}
 	if n > 0 && (p.copier == nil || addr == 0 || o.buf.Layout != nil) {
 		cts := control{size: n, addr: o.expose(p), ref: o.ref, flags: alsoFIN}
 		if o.buf.Layout != nil {
@@ -277,7 +287,7 @@ func (e *Engine) fetch(p *endpoint, o *op, send uint32, addr uint64) {
 
 // answer delivers the part of a send that a CTS asks for.
 func (e *Engine) answer(p *endpoint, o *op, cts control) {
-	if cts.flags&alsoFIN == 0 {
+	if o.conceal(); cts.flags&alsoFIN == 0 {
 		o.pending++ // otherwise this answer takes the FIN's place
 	}
 	if p.copier != nil && cts.addr != 0 && o.buf.Layout == nil {

@@ -23,6 +23,7 @@ type routes struct {
 	oversubscribed bool
 	network        *local.Network
 	memory         transport.Memory
+	fabricRoute
 
 	// Engine.mu guards the rest. A transport that is not in use is nil.
 	all     []transport.Transport
@@ -56,18 +57,22 @@ func (r *routes) use(t transport.Transport) transport.Transport {
 	return t
 }
 
-func (r *routes) openTCP(spread bool) (*tcp.Transport, error) {
-	c, p := r.config, r.place()
-	t, err := tcp.Open(tcp.Config{
+func (r *routes) tcpConfig(spread bool) tcp.Config {
+	c := r.config
+	return tcp.Config{
 		Name:    r.name,
 		Callers: r.size(),
-		Machine: [16]byte(p.Machine),
+		Machine: [16]byte(r.place().Machine),
 		Spread:  spread && c.Host == "",
 		Include: c.setting("btl_tcp_if_include"),
 		Exclude: c.setting("btl_tcp_if_exclude"),
-	}, r.engine)
+	}
+}
+
+func (r *routes) openTCP(spread bool) (*tcp.Transport, error) {
+	t, err := tcp.Open(r.tcpConfig(spread), r.engine)
 	if err != nil {
-		return nil, fmt.Errorf("TCP on %s: %w", p.Hostname, err)
+		return nil, fmt.Errorf("TCP on %s: %w", r.place().Hostname, err)
 	}
 	r.use(t)
 	return t, nil
@@ -102,12 +107,7 @@ func (r *routes) connect(p *endpoint) (transport.Link, error) {
 		}
 		return r.shared.Connect(p.name, a.Shm)
 	}
-	a, err := lookUp[tcpAddress](r, rank, tcpKey)
-	if err != nil {
-		return nil, err
-	}
-	p.hostname = a.Hostname
-	return r.tcp.Connect(p.name, a.TCP)
+	return r.connectAfar(p)
 }
 
 func (r *routes) close() (err error) {

@@ -16,7 +16,7 @@ func (e *Engine) State() stall.State {
 	e.askSleepers()
 	s := stall.State{Job: e.routes.name.Job, Unreceived: e.unreceived()}
 	e.countPackets(&s)
-	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 &&
+	s.Stuck = e.asleep > 0 && e.err == nil && len(e.backlogged) == 0 && e.routes.transfers() == 0 &&
 		e.computing == 0 && e.ready.first == nil && e.forCaller.first == nil
 	waits, steps := map[*waiter][]*op{}, map[*Schedule]*op{}
 	for _, o := range e.ops {

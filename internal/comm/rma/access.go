@@ -123,6 +123,9 @@ func (w *Window) write(t *target, s site, src datatype.Buffer, lazy bool) error 
 		}
 		t.denied.Store(true)
 	}
+	if started, err := w.byRDMA(t, s, src, true, lazy); started || err != nil {
+		return err
+	}
 	return w.tell(t, &request{kind: kindPut, site: s, lazy: lazy}, src)
 }
 
@@ -138,6 +141,9 @@ func (w *Window) read(t *target, s site, dst datatype.Buffer) error {
 			return nil
 		}
 		t.denied.Store(true)
+	}
+	if started, err := w.byRDMA(t, s, dst, false, true); started || err != nil {
+		return err
 	}
 	return w.ask(t, &request{kind: kindGet, site: s}, nil, dst)
 }

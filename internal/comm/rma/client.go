@@ -23,6 +23,8 @@ type client struct {
 	pending []comm.Request
 	batch   []byte // requests that have not been sent
 
+	transfers int // by RDMA, since they were last waited for
+
 	layouts  []*datatype.Type // what the service has in its slots
 	lastSlot int
 }
@@ -86,6 +88,11 @@ func (w *Window) slot(t *target, layout *datatype.Type) (int, error) {
 
 // sendExpecting posts the reply's receive first, so that the service never waits for one.
 func (w *Window) sendExpecting(t *target, r *request, operand []byte, reply datatype.Buffer) error {
+	if r.kind == kindUnlock { // the next holder must find the accesses complete, and RDMA is in no order with requests
+		if err := w.awaitRDMA(t); err != nil {
+			return err
+		}
+	}
 	reply.Element = plainBytes
 	t.dirty, t.pending = false, append(t.pending, w.context.Irecv(reply, t.rank, tagReply))
 	return w.send(t, r, datatype.Raw(operand), false)
@@ -93,6 +100,9 @@ func (w *Window) sendExpecting(t *target, r *request, operand []byte, reply data
 
 // collect waits for what is pending.
 func (w *Window) collect(t *target) error {
+	if err := w.awaitRDMA(t); err != nil {
+		return err
+	}
 	_, err := w.engine.WaitAll(listOf(t.pending), func(_ int, s comm.Status, _ error) {
 		if s.Element == refusal {
 			w.refused.Store(true)
@@ -155,8 +165,12 @@ func (w *Window) claim(t *target, alone bool) error {
 func (w *Window) mark(t *target) (comm.Request, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.pending) == 0 {
+	if len(t.pending) == 0 && t.transfers > 0 {
+		return t.remote.Done(), w.push(t)
+	} else if len(t.pending) == 0 {
 		return w.engine.Finished(comm.Status{}, nil), w.push(t)
+	} else if err := w.awaitRDMA(t); err != nil {
+		return comm.Request{}, err
 	}
 	t.dirty = true // so that the reply is in before the window can close
 	reply := w.context.Irecv(datatype.Raw(nil), t.rank, tagMark)

@@ -24,11 +24,17 @@ func (w *Window) copier(t *target, s site) transport.Copier {
 	return c
 }
 
-// fragmented reports whether s has many short pieces, going by its start.
-func (s site) fragmented() bool {
+// pieceLength returns the mean length of s's pieces, going by its start.
+func (s site) pieceLength() int {
 	sample, pieces := min(s.size, 4*longPiece), 0
 	s.slice(0, sample).pieces(func(_, _ int) { pieces++ })
-	return sample/pieces < longPiece && s.size/sample*pieces > fewPieces
+	return sample / pieces
+}
+
+// fragmented reports whether s has many short pieces.
+func (s site) fragmented() bool {
+	n := s.pieceLength()
+	return n < longPiece && s.size/n > fewPieces
 }
 
 // copySite copies between flat and a site of its size.

@@ -5,6 +5,8 @@
 //     from and store to. So is a rank's own part, whoever owns the memory.
 //   - Copied. A neighbour reads and writes the program's memory by system calls, unless
 //     the access has many short pieces.
+//   - RDMA. A put or a get to another host is the fabric's work, unless the origin's data has gaps, the
+//     target's has short pieces, or the window is dynamic.
 //   - Served. The target's service does the access, on a message. It takes
 //     each origin's requests in order, so any reply shows that all earlier ones are done.
 //

@@ -49,8 +49,10 @@ type Part struct {
 // offer is what a rank tells the others when they make a window.
 type offer struct {
 	region, heap transport.Handle
-	address      uint64 // of the program's memory
-	start        int    // of the part in region, or of all parts in heap
+	address      uint64        // of the program's memory
+	key          transport.Key // of the part, if it is exposed
+	exposed      bool
+	start        int // of the part in region, or of all parts in heap
 	size, unit   int
 	alignment    int
 	element      datatype.Element
@@ -111,6 +113,9 @@ func (w *Window) negotiate(p Part) ([]offer, error) {
 	}
 	if err == nil {
 		err = w.allocate(&own, contiguous, p.Sparse)
+	}
+	if err == nil {
+		w.expose(&own, p)
 	}
 	return w.agree(own, err)
 }
@@ -201,6 +206,9 @@ func (w *Window) connect(offers []offer) (err error) {
 		t.rank, t.size, t.unit, t.count, t.address = rank, o.size, o.unit, o.size/o.unit, o.address
 		if t != w.own {
 			if !w.engine.SharesMemory(w.context.Peers()[rank]) {
+				if o.exposed {
+					t.remote = w.context.Remote(rank, o.key)
+				}
 				continue
 			}
 			if t.region, err = w.engine.OpenRegion(o.region); err != nil {
@@ -220,6 +228,10 @@ func (w *Window) connect(offers []offer) (err error) {
 }
 
 func (w *Window) unmap() (err error) {
+	if w.conceal != nil {
+		w.conceal()
+		w.conceal = nil
+	}
 	for i := range w.targets {
 		if t := &w.targets[i]; t.region != nil {
 			err = errors.Join(err, t.region.Close())

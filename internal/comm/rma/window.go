@@ -40,6 +40,7 @@ type Window struct {
 	pool    sync.Pool        // of *[]byte
 	lists   sync.Pool        // of *[]transport.Piece
 	heap    transport.Region // holds all parts of a contiguous window
+	conceal func()           // ends the exposure of this rank's part to a fabric; nil if there is none
 
 	born      time.Time
 	nextYield atomic.Int64 // as a time.Duration since then
@@ -61,6 +62,7 @@ type target struct {
 	mapped     bool
 	memory     []byte                   // if mapped
 	address    uint64                   // of the program's memory, in its own process
+	remote     *comm.Remote             // nil unless the part is exposed to a fabric that this rank has too
 	known      atomic.Pointer[snapshot] // what a neighbour has attached
 
 	epoch      atomic.Uint32

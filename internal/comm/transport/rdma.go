@@ -6,7 +6,7 @@ import "errors"
 // opens once both ends have polled, and a packet that has been taken may leave in a later Poll.
 type Fabric interface {
 	Transport
-	// Expose lets peers reach b, which the caller must keep until it releases the exposure.
+	// Expose lets peers reach b until the exposure is released.
 	// There is none if the memory cannot be registered, or too much is pinned already.
 	Expose(b []byte, use Use) (Key, Exposure)
 	// Transfers counts the reads and writes that have been started, and are not complete.

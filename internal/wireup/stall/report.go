@@ -203,7 +203,7 @@ func Report(states []State) string {
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	shown := min(len(notes), max(maxRows/2, maxRows-len(waits))) // a near miss is often the cause
 	for _, r := range slices.Concat(waits[:min(len(waits), maxRows-shown)], notes[:shown]) {
-		fmt.Fprintf(table, "  %s%s\t%s\n", named(r.ranks), ofJob(r.spawn), r.text)
+		fmt.Fprintf(table, "  %s%s\t%s\n", Ranks(r.ranks), ofJob(r.spawn), r.text)
 	}
 	_ = table.Flush() // a Builder cannot fail
 	if more := len(waits) + len(notes) - maxRows; more > 0 {
@@ -218,7 +218,8 @@ func Report(states []State) string {
 	return strings.TrimRight(out.String(), " \n")
 }
 
-func named(ranks []int) string {
+// Ranks words a list of them, in their order, as in "ranks 0-3,8".
+func Ranks(ranks []int) string {
 	if len(ranks) == 1 {
 		return "rank " + strconv.Itoa(ranks[0])
 	}

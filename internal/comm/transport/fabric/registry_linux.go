@@ -32,6 +32,7 @@ type registry struct {
 	pinned [2]int    // bytes: of messages, and of windows
 	cache  []*region // the one that was used last comes first
 	open   map[*region]struct{}
+	spare  []*region
 }
 
 // region is registered memory. It implements transport.Exposure.
@@ -42,6 +43,7 @@ type region struct {
 	size     int
 	access   ofi.Access
 	users    int
+	used     []byte  // keeps Go's memory from being reused while there are any, also after a failure
 	witness  witness // nil unless it is in the cache
 }
 
@@ -70,7 +72,7 @@ func (g *registry) account(access ofi.Access) *int {
 	return &g.pinned[0]
 }
 
-// acquire returns a region that covers b, or nil if there can be none. b must be kept until its Release.
+// acquire returns a region that covers b, or nil if there can be none.
 func (g *registry) acquire(b []byte, access ofi.Access) *region {
 	if r := g.find(b, access); r != nil {
 		return r
@@ -79,7 +81,8 @@ func (g *registry) acquire(b []byte, access ofi.Access) *region {
 	if g.pins && (g.borrowed && isGos(b) || !g.makeRoom(len(b), g.account(access), lasting)) {
 		return nil
 	}
-	r := &region{registry: g, start: startOf(b), size: len(b), access: access, users: 1}
+	r := g.newRegion()
+	*r = region{registry: g, start: startOf(b), size: len(b), access: access, users: 1, used: b}
 	if g.pins && g.caches && !lasting && len(g.cache) < maxCached && isGos(b) {
 		r.witness = goWitness{weak.Make(&b[0])}
 	}
@@ -102,12 +105,20 @@ func (g *registry) acquire(b []byte, access ofi.Access) *region {
 	return r
 }
 
+func (g *registry) newRegion() (r *region) {
+	if last := len(g.spare) - 1; last >= 0 {
+		r, g.spare = g.spare[last], g.spare[:last]
+		return r
+	}
+	return new(region)
+}
+
 func (g *registry) find(b []byte, access ofi.Access) *region {
 	for i, r := range g.cache {
 		if offset := startOf(b) - r.start; r.access == access && offset < uintptr(r.size) && len(b) <= r.size-int(offset) && r.witness.holds() {
 			copy(g.cache[1:], g.cache[:i])
 			g.cache[0] = r
-			r.users++
+			r.users, r.used = r.users+1, b
 			return r
 		}
 	}
@@ -137,7 +148,10 @@ func (g *registry) evict(unwanted func(*region) bool) (evicted bool) {
 
 // Release implements transport.Exposure.
 func (r *region) Release() {
-	if r.users--; r.users == 0 && r.witness == nil {
+	if r.users--; r.users > 0 {
+		return
+	}
+	if r.used = nil; r.witness == nil {
 		r.close()
 	}
 }
@@ -147,7 +161,9 @@ func (r *region) close() {
 	g := r.registry
 	if _, open := g.open[r]; open && g.Deregister(r.Region) == nil {
 		*g.account(r.access) -= r.size
-		delete(g.open, r)
+		if delete(g.open, r); len(g.spare) < maxCached {
+			g.spare = append(g.spare, r)
+		}
 	}
 }
 

@@ -108,6 +108,26 @@ func (c Config) offered(nics []nic) ([]nic, error) {
 	return outer, nil
 }
 
+// Interfaces returns the names of those that lead to a rank's peers, the likeliest first, and of all others.
+func (c Config) Interfaces() (used, others []string, err error) {
+	nics, err := interfaces()
+	if err != nil {
+		return nil, nil, err
+	}
+	offered, err := c.offered(nics)
+	for _, n := range offered {
+		used = append(used, n.name)
+	}
+	for _, n := range nics {
+		if len(offered) == 0 && n.loopback() {
+			used = append(used, n.name)
+		} else if !slices.Contains(used, n.name) {
+			others = append(others, n.name)
+		}
+	}
+	return used, others, err
+}
+
 // candidates returns where to look for a peer, the likeliest first.
 func (c Config) candidates(nics []nic, peer address) []endpoint {
 	var loopback, near, far, ours []endpoint
