@@ -81,8 +81,10 @@ func prepareLaunch(job *plan.Job) (l *launcher.Launcher, log *joblog.Log, err er
 			return nil, nil, fmt.Errorf("--joblog: %w", err)
 		}
 	}
-	l, err = launcher.New(job, ensemble, streams(), log)
-	return l, log, internal(err)
+	if l, err = launcher.New(job, ensemble, streams(), log); err != nil {
+		return nil, nil, internal(err)
+	}
+	return l, log, l.Profile()
 }
 
 func reportPID(where string) (err error) {

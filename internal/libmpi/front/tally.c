@@ -103,7 +103,8 @@ void muster_end(int64_t bytes) {
     }
     if (timer.track < MUSTER_NUM_TRACKS) {
         if (books->events_len)
-            add_event(books, (struct muster_event){timer.since, ticks, (uint64_t)bytes, timer.line, timer.track});
+            add_event(books, (struct muster_event){timer.since, ticks, (uint64_t)bytes, timer.line,
+                                                   (uint16_t)timer.track, timer.resumed});
         struct muster_track *track = &sheet->tracks[timer.track];
         track->since = timer.since + ticks;
         track->ticks += ticks;

@@ -23,7 +23,8 @@ func (t *text) timedNames(abi api.ABI) {
 	t.line("const char muster_timed[%d][MUSTER_NAME_ROOM] = {", len(api.Functions()))
 	for number, f := range functionsOf(abi) {
 		if timed(f) {
-			t.line("    [%d] = \"%s\\0\",", number, f.Name) // a name that leaves no room for its end is an error
+			// A large-count form is the same call to its user. A name that leaves no room for its end does not compile.
+			t.line("    [%d] = \"%s\\0\",", number, strings.TrimSuffix(f.Name, "_c"))
 		}
 	}
 	t.line("};")

@@ -26,6 +26,7 @@ type Command struct {
 	Tune      Tune
 	Output    Output
 	Show      Show
+	Profile   Profile
 	Warnings  []string
 	IsMember  bool // it is a line of an ensemble, and shares its hosts with the others
 

@@ -48,7 +48,7 @@ func ReadEnsemble(c *Command, ctx Context) (*Ensemble, error) {
 		}
 	}
 	for _, w := range c.words {
-		if w.option != nil && !is(w, "--ensemble", "--joblog", "--resume", "--report-pid", "--timeout") {
+		if w.option != nil && !isOfLaunch(w) && !is(w, "--timeout") {
 			e.defaults = append(e.defaults, w)
 		}
 	}
@@ -62,6 +62,11 @@ func ReadEnsemble(c *Command, ctx Context) (*Ensemble, error) {
 
 func is(w word, names ...string) bool {
 	return slices.ContainsFunc(w.option.Names(), func(name string) bool { return slices.Contains(names, name) })
+}
+
+// isOfLaunch reports whether an option is about the ensemble as a whole, and about none of its jobs.
+func isOfLaunch(w word) bool {
+	return is(w, "--ensemble", "--joblog", "--resume", "--report-pid", "--profile", "--profile-file", "--trace")
 }
 
 // splitMembers divides each line into words as a POSIX shell does, but expands nothing.
@@ -169,7 +174,7 @@ func checkMember(own []word) error {
 			return fmt.Errorf("%v starts no job; remove the line", w)
 		case is(w, "--stdin") && !strings.EqualFold(w.args[0], "none"):
 			return errors.New("--stdin: the jobs of an ensemble get no input; write sh -c './a.out <FILE'")
-		case w.option.reach || is(w, "--ensemble", "--joblog", "--resume", "--report-pid"):
+		case w.option.reach || isOfLaunch(w):
 			return fmt.Errorf("%s holds for the whole ensemble; give it on the command line", words.Shell(w.spelling))
 		}
 	}

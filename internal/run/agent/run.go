@@ -29,9 +29,10 @@ type run struct {
 	place   *ledger.Hold // in the queue for cores
 	reached map[syscall.Signal]time.Time
 	// The first job sets these.
-	dir    string
-	output *relay
-	asker  *asker
+	dir      string
+	output   *relay
+	asker    *asker
+	profiler *profiler
 
 	tidying sync.Once
 }
@@ -91,6 +92,7 @@ func (r *run) obey(o link.Order) error {
 // settleIn makes what all jobs of the run share.
 func (r *run) settleIn(first *link.Job) error {
 	a := r.agent
+	r.profiler = newProfiler(r, first.Profile)
 	stream, err := a.streams.take(link.Header{Kind: link.Output, Run: uint32(r.number)}, a.link.Closed())
 	if err != nil {
 		return err
@@ -117,6 +119,7 @@ func (r *run) finish(f link.Finish) {
 	if output != nil {
 		output.linger(f.Linger)
 	}
+	r.profiler.finish()
 	if f.Last {
 		r.agent.cleanUp()
 	} else {

@@ -147,14 +147,18 @@ func (j *job) startRank(r link.Rank, mask cpuset.Set, input int) (pid int, stdin
 	writing.Add(1) // until its streams are followed
 	defer writing.Done()
 	c := child{job: j.number, rank: r.Rank, readsInput: r.Stdin}
+	profiled := j.run.profiler.begin(j, r, &attr.Env)
 	c.ended = func(e end) {
+		at := time.Now()
 		if j.Tasks && !e.asked {
 			endGroup(e.pid, &writing)
 		}
-		j.exited(r.Rank, e, served)
+		how := j.exited(r.Rank, e, served)
+		profiled.end(e, at, how)
 	}
 	fork := func() (int, error) { return syscall.ForkExec(p.path, p.args, attr) }
 	if pid, err = j.run.ranks.start(c, len(j.Ranks), fork); err != nil {
+		profiled.abandon()
 		return 0, nil, cannotRun(p, err)
 	}
 	go func() {
@@ -201,7 +205,7 @@ func cannotRun(p *program, err error) error {
 // abortDelay is how long a failed rank's last words are waited for.
 const abortDelay = 20 * time.Millisecond
 
-func (j *job) exited(rank int, e end, served <-chan struct{}) {
+func (j *job) exited(rank int, e end, served <-chan struct{}) progress {
 	// PMI's abort has no reply, so it may still be unread. A child of the rank can keep the socket open, though.
 	if e.status != 0 || j.progressOf(rank) == (progress{joined: true}) {
 		waitAtMost(served, abortDelay)
@@ -219,4 +223,5 @@ func (j *job) exited(rank int, e end, served <-chan struct{}) {
 	if j.exits.Add(1) == int64(len(j.Ranks)) && j.number > 1 {
 		j.pmix.Close()
 	}
+	return p
 }

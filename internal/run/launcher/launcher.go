@@ -21,6 +21,7 @@ import (
 	"github.com/muster-mpi/muster/internal/run/joblog"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/output"
+	"github.com/muster-mpi/muster/internal/run/profile"
 	"github.com/muster-mpi/muster/internal/run/supervise"
 )
 
@@ -37,6 +38,7 @@ type Launcher struct {
 	ensemble  *Ensemble // nil if that is itself the job
 	streams   Streams
 	log       *joblog.Log
+	profile   *profile.Collector // nil unless one is wanted
 	console   *output.Console
 	notes     *notes
 	images    images
@@ -192,7 +194,7 @@ func (l *Launcher) inBatch() bool { return l.job.Allocation.Batch.Scheduler != a
 // Close ends the agents, and reports an outcome. It returns that, unless it was success and output has been lost since.
 func (l *Launcher) Close(o supervise.Outcome) supervise.Outcome {
 	l.hosts.Close()
-	if o.Message != "" {
+	if o = l.finishProfile(o); o.Message != "" {
 		l.notes.say(o.Message)
 	}
 	// A reader that has stopped must not keep the launcher from obeying a signal, old or new.

@@ -39,11 +39,12 @@ type run struct {
 	signals  chan supervise.Signalled
 	trial    *Trial // nil unless it is one
 
-	images  []*image
-	out     *output.Writer
-	streams map[int]net.Conn // each host's output, until it is being copied
-	copiers sync.WaitGroup
-	drained chan struct{}
+	images   []*image
+	out      *output.Writer
+	streams  map[int]net.Conn // each host's output, until it is being copied
+	copiers  sync.WaitGroup
+	drained  chan struct{}
+	profiles profileStreams
 }
 
 // runAlone runs the command line's own job.
@@ -143,7 +144,7 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 	c = supervise.Config{
 		Job: r.job, Plan: r.plan, Machines: r.machines, Networks: r.session.Networks(),
 		Family: "muster-" + strings.ToLower(rand.Text()[:12]), Limit: l.limit, Batch: l.inBatch(), SharedInput: -1,
-		Terminal: l.streams.Terminal.Interactive, Window: l.window(),
+		Terminal: l.streams.Terminal.Interactive, Window: l.window(), Profile: r.profileWish(),
 		Keyboard:  term.IsTerminal(int(l.streams.Stdin.Fd())),
 		Succeeded: func(task int, command []string) bool { return l.log.Succeeded(r.taskWork(task, command)) },
 	}
@@ -239,6 +240,7 @@ func (r *run) supervise(ctx context.Context) supervise.Outcome {
 	for _, stream := range r.streams {
 		stream.Close()
 	}
+	r.awaitProfiles()
 	return machine.Outcome()
 }
 
@@ -263,6 +265,7 @@ func (r *run) do(action supervise.Action) {
 		if stream, err := r.session.Stream(a.Host, link.Output); err == nil {
 			r.streams[a.Host] = stream
 		}
+		r.openProfile(a.Host)
 	case supervise.CopyOutput:
 		r.copyOutput(a)
 	case supervise.CreateFiles:

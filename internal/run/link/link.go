@@ -29,6 +29,7 @@ const (
 	Relay            // a starter's request, and perhaps then the link to a further agent
 	Ps               // the agent writes a description of its ranks
 	Libraries        // a Bundle
+	Profiles         // what a run's ranks have done
 )
 
 // Header starts a stream.

@@ -165,6 +165,7 @@ type Job struct {
 	Wrapper        []string // a command that starts each rank
 	Tasks          bool     // a rank's place may go to another, so its children end with it
 	Library        *Library // nil unless programs are turned to muster's
+	Profile        *Profile // nil unless the ranks are profiled
 }
 
 // Program is what some ranks run.

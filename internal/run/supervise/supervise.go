@@ -32,6 +32,7 @@ type Config struct {
 	Networks []link.Network
 	Images   []*link.Image // by program; nil for one that is not sent
 	Library  *link.Library // nil unless programs are turned to muster's
+	Profile  *link.Profile // nil unless the ranks are profiled
 	Family   string        // the start of its jobs' names, which no other run has
 	Dir      string        // the caller's working directory
 	Hostname string        // the launcher's

@@ -29,11 +29,8 @@ func Create(path string, ranks, events int) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With holes in the file, a disk that fills up would kill the rank with SIGBUS.
-	_, err = out.Write(bytesOf(&f.preamble))
-	zeros := make([]byte, 32<<10)
-	for left := f.preamble.size() - int64(unsafe.Sizeof(f.preamble)); left > 0 && err == nil; left -= int64(len(zeros)) {
-		_, err = out.Write(zeros[:min(left, int64(len(zeros)))])
+	if err = allocate(out, f.preamble.size()); err == nil {
+		_, err = out.WriteAt(bytesOf(&f.preamble), 0)
 	}
 	if err = cmp.Or(err, out.Close()); err != nil {
 		_ = os.Remove(path) // its folder goes in the end anyway
@@ -79,6 +76,7 @@ type Span struct {
 	Start, Length time.Duration
 	Bytes         uint64
 	Dropped       uint64 // the calls just before it that there was no room for
+	Resumed       bool   // as in an Event
 	Unfinished    bool
 }
 
@@ -90,8 +88,12 @@ func (f *File) Read(ended time.Time) (record *Record, trace iter.Seq[Span], err 
 		return nil, nil, err
 	}
 	defer in.Close()
+	var opened uint32
+	if _, err := in.ReadAt(bytesOf(&opened), int64(unsafe.Offsetof(Sheet{}.Opened))); err != nil || opened == 0 {
+		return nil, nil, err
+	}
 	r := reading{File: f, sheet: new(Sheet), scale: scale{f.start, f.clock.moment()}}
-	if _, err := io.ReadFull(in, bytesOf(r.sheet)); err != nil || r.sheet.Opened.Load() == 0 {
+	if _, err := io.ReadFull(in, bytesOf(r.sheet)); err != nil {
 		return nil, nil, err
 	}
 	peers := make([]Peer, f.preamble.Ranks+1)
@@ -197,7 +199,7 @@ func (r *reading) trace(yield func(Span) bool) {
 			continue
 		}
 		start := r.scale.at(e.Start)
-		span := Span{Call: int(e.Line), Track: int(e.Track), Start: start, Bytes: e.Bytes, Dropped: dropped}
+		span := Span{Call: int(e.Line), Track: int(e.Track), Start: start, Bytes: e.Bytes, Dropped: dropped, Resumed: e.Resumed}
 		if span.Length = max(r.scale.at(e.Start+e.Ticks)-start, 0); !yield(span) {
 			return
 		}

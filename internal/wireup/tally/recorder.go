@@ -83,7 +83,7 @@ func open(path string) (*Recorder, error) {
 		r.Events = unsafe.Slice((*Event)(unsafe.Pointer(&memory[p.eventsAt()])), p.Room)
 	}
 	for i := range r.timers {
-		r.timers[i] = Timer{r, &r.Sheet.Tracks[i], uint32(i)}
+		r.timers[i] = Timer{r, &r.Sheet.Tracks[i], uint16(i)}
 	}
 	r.Sheet.Opened.Add(1)
 	return r, nil

@@ -100,7 +100,9 @@ func (v *Volume) Add(bytes int) {
 // Event is a call in a trace.
 type Event struct {
 	Start, Ticks, Bytes uint64
-	Line, Track         uint32
+	Line                uint32
+	Track               uint16
+	Resumed             bool // it is the rest of a call, after a callback
 }
 
 // placeOf returns where the event of a number goes. The first half of the room keeps the first events, and the second

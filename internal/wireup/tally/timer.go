@@ -15,7 +15,7 @@ import (
 type Timer struct {
 	recorder *Recorder
 	track    *Track
-	number   uint32 // of the track
+	number   uint16 // of the track
 }
 
 // Begin starts to time a call into package mpi, unless r is nil. The name must be a constant, as its address stands for it.
@@ -95,7 +95,7 @@ func (t *Timer) end(bytes uint64) {
 		r.Sheet.Lines[line].Shared.add(ticks, bytes)
 	}
 	if r.Events != nil && t.number < NumTracks {
-		r.Events[placeOf(r.Sheet.EventsSeen.Add(1)-1, uint64(len(r.Events)))] = Event{start, ticks, bytes, line, t.number}
+		r.Events[placeOf(r.Sheet.EventsSeen.Add(1)-1, uint64(len(r.Events)))] = Event{start, ticks, bytes, line, t.number, false}
 	}
 	track.Since, track.Ticks = start+ticks, track.Ticks+ticks
 	track.Line.Store(0)
