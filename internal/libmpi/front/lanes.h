@@ -134,6 +134,8 @@ static inline void put(struct muster_lanes *lanes, const struct muster_route *ro
     c->header.key = (struct muster_key){(route->ids_len ? route->ids[to] : route->id) + m->plane, route->rank, m->tag};
     c->header.element = m->element;
     __atomic_store_n(&c->flag, r->cell_pos << 16 | n, __ATOMIC_SEQ_CST);
+    if (r->pending && !(__atomic_load_n(r->pending, __ATOMIC_SEQ_CST) & r->bit))
+        __atomic_fetch_or(r->pending, r->bit, __ATOMIC_SEQ_CST);
     prefetch_for_write(cell_at(r, r->cell_pos + MUSTER_PREFETCH_AHEAD));
     *lane->credit -= eager_cost(n);
     lanes->sent++;

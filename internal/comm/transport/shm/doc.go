@@ -4,12 +4,13 @@
 // pipe. Peers open both through /proc, so neither has a name that could outlive
 // the job. A segment starts as a directory alone:
 //
-//	armed | claimed | announced[slots] | ring 0 | ring 1 | ...
+//	armed | claimed | announced[slots] | pending[slots] | ring 0 | ring 1 | ...
 //
 // A peer that first wants to send claims the next slot, grows the file by that
 // slot's ring, writes its own name and address there, and sets the slot's bit in announced.
-// Memory and polling therefore grow with the peers in use, and nothing depends on the
-// size of a job. Every page is allocated before it is mapped, so a shortage
+// Memory therefore grows with the peers in use, and nothing depends on the size of a job.
+// Only a few rings are polled: the writers of the others set their bit in pending.
+// Every page is allocated before it is mapped, so a shortage
 // is an error and never a bus error.
 //
 // A ring has one writer and one reader. To sleep, a rank sets armed and polls once

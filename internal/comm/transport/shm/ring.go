@@ -14,7 +14,7 @@ const (
 	inlineSize = 32
 	// prefetchAhead is beyond the pair of lines that an idle reader polls.
 	prefetchAhead = 3
-	maxPayload    = 32 << 10 // a length must fit in 16 bits
+	maxPayload    = transport.MinEager // which any ring holds twice, since a link may change rings
 )
 
 // cell is one packet in one cache line, so that a small message costs its reader one miss.
@@ -35,7 +35,8 @@ type ringHead struct {
 	refused      atomic.Uint32 // 1 if the writer wants its bell rung when these move
 	_            uint32
 	writer       writer // set before the ring is announced
-	_            [2*lineSize - 16 - unsafe.Sizeof(writer{})]byte
+	move         move
+	_            [2*lineSize - 16 - unsafe.Sizeof(writer{}) - unsafe.Sizeof(move{})]byte
 }
 
 // writer tells a ring's reader who sends, so that it need not ask the launcher.
@@ -59,6 +60,10 @@ type ring struct {
 
 	cellPos, bytePos   uint32 // this end's progress; both wrap
 	cellSeen, byteSeen uint32 // the writer's last reading of shared
+
+	// The word and the bit in it by which the reader learns of a packet; nil if that polls the ring itself.
+	pending *atomic.Uint32
+	bit     uint32
 }
 
 // Ring is what an End points to. The C library's fast path has twins of put and take, and takes the layout from here.
@@ -76,7 +81,13 @@ func newRing(mem []byte, g geometry) ring {
 	}
 }
 
-func (r *ring) maxPayload() int { return min(maxPayload, len(r.data)/2) }
+// empty readies a ring that both ends have left for its next use.
+func (r *ring) empty() {
+	clear(r.cells)
+	r.shared.cells.Store(0)
+	r.shared.bytes.Store(0)
+	r.shared.refused.Store(0)
+}
 
 func (r *ring) cell() *cell { return &r.cells[r.cellPos&uint32(len(r.cells)-1)] }
 
@@ -128,6 +139,9 @@ func (r *ring) put(h *transport.Header, payload []byte) bool {
 	to.Kind, to.Ref, to.Element.ID, to.Element.Size = h.Kind, h.Ref, h.Element.ID, h.Element.Size
 	to.Key.Context, to.Key.Source, to.Key.Tag = h.Key.Context, h.Key.Source, h.Key.Tag
 	c.flag.Store(r.cellPos<<16 | n)
+	if r.pending != nil && r.pending.Load()&r.bit == 0 {
+		r.pending.Or(r.bit)
+	}
 	// The store waits for its line, so in a stream the lines must be on their way already.
 	prefetchForWrite(&r.cells[(r.cellPos+prefetchAhead)&uint32(len(r.cells)-1)])
 	return true

@@ -34,7 +34,7 @@ func TestRingAgainstAQueue(t *testing.T) {
 	writer.bytePos, writer.byteSeen = start, start
 	writer.shared.bytes.Store(start)
 	reader, r, want := writer, rand.New(rand.NewPCG(1, 2)), &expectation{t: t}
-	data := make([]byte, 2*writer.maxPayload())
+	data := make([]byte, 2*maxPayload)
 	for i := range data {
 		data[i] = byte(r.Uint32())
 	}

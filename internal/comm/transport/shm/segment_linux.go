@@ -7,17 +7,22 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport"
 )
 
-// A rank's first few peers get rings that are long enough to pipeline through. The
-// rest get short ones, so that hearing from hundreds of peers stays affordable.
-const longRings = 8
+const (
+	// longRings is how many peers have rings that are long enough to pipeline through. The rest
+	// use short ones, so that hearing from hundreds of peers stays affordable.
+	longRings = 8
+	// directSlots is how many short rings are polled one by one. A bit in the directory would cost each of
+	// their packets a second cache miss.
+	directSlots = 16
+)
 
 var (
 	longRing  = geometry{cells: 256, bytes: 256 << 10}
 	shortRing = geometry{cells: 32, bytes: 2 * transport.MinEager}
 )
 
-// maxSlots fills the rest of the directory's page, less a word that stays zero for Poll to look at.
-const maxSlots = 8 * (4096 - 2*lineSize - 4)
+// maxSlots fills the directory's page, less a word that stays zero for Poll to look at.
+const maxSlots = 32 * ((4096-4*lineSize)/8 - 1)
 
 // directory is the head of a segment.
 type directory struct {
@@ -25,7 +30,10 @@ type directory struct {
 	_         [lineSize - 4]byte
 	claimed   atomic.Uint32 // slots given out
 	_         [lineSize - 4]byte
+	asked     atomic.Uint32                  // 1 if some peer has offered the owner another ring
 	announced [maxSlots/32 + 1]atomic.Uint32 // a bit for each slot whose ring exists
+	_         [2*lineSize - 4]byte
+	pending   [maxSlots/32 + 1]atomic.Uint32 // and one for each that may have a packet, unless it is polled
 }
 
 const directorySize = int(unsafe.Sizeof(directory{}))
@@ -33,15 +41,12 @@ const directorySize = int(unsafe.Sizeof(directory{}))
 func (d *directory) announce(slot int)  { d.announced[slot/32].Or(1 << (slot % 32)) }
 func (d *directory) has(slot uint) bool { return d.announced[slot/32].Load()>>(slot%32)&1 != 0 }
 
-// locate returns where in a segment a slot's ring starts, and its geometry.
-func locate(slot int) (offset int, g geometry) {
-	long := min(slot, longRings)
-	offset = wholePages(directorySize) + long*wholePages(longRing.size()) + (slot-long)*wholePages(shortRing.size())
-	if slot < longRings {
-		return offset, longRing
-	}
-	return offset, shortRing
+// shortOffset returns where in a segment a slot's own ring starts. Each of the first is followed by a long one.
+func shortOffset(slot int) int {
+	return wholePages(directorySize) + slot*wholePages(shortRing.size()) + min(slot, longRings)*wholePages(longRing.size())
 }
+
+func longOffset(long int) int { return shortOffset(long) + wholePages(shortRing.size()) }
 
 // mapRange maps part of a segment until Close.
 func (t *Transport) mapRange(fd, offset, size int) ([]byte, error) {
@@ -57,11 +62,13 @@ func (t *Transport) mapDirectory(fd int) (*directory, error) {
 	return (*directory)(unsafe.Pointer(unsafe.SliceData(mem))), err
 }
 
-func (t *Transport) mapRing(fd, slot int) (ring, error) {
-	offset, g := locate(slot)
-	mem, err := t.mapRange(fd, offset, g.size())
+func (t *Transport) mapShortRing(fd int, dir *directory, slot int) (r ring, err error) {
+	mem, err := t.mapRange(fd, shortOffset(slot), shortRing.size())
 	if err != nil {
-		return ring{}, err
+		return r, err
 	}
-	return newRing(mem, g), nil
+	if r = newRing(mem, shortRing); slot >= directSlots {
+		r.pending, r.bit = &dir.pending[slot/32], 1<<(slot%32)
+	}
+	return r, nil
 }

@@ -21,8 +21,11 @@ type Transport struct {
 	engine  transport.Engine
 	address address
 	dir     *directory
-	inbound []inbound // by slot
-	peers   map[address]*peer
+	inbound []*inbound // by slot
+	polled  []*inbound // those that may have a packet although their bit in the directory is not set
+	sharing
+	links []*link
+	peers map[address]*peer
 
 	bell    *os.File
 	stopped chan struct{} // closed when the bell's listener has returned
@@ -34,12 +37,6 @@ type Transport struct {
 type address struct {
 	segment transport.Handle
 	bell    int64 // a descriptor in that process
-}
-
-type inbound struct {
-	ring
-	from *peer
-	to   transport.Peer
 }
 
 // peer is another process, opened far enough to wake it.
@@ -156,62 +153,26 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 	if slot >= maxSlots {
 		return nil, errclass.NoMem.Errorf("%d processes of this host send to it already", maxSlots)
 	}
-	r, err := t.mapRing(fd, slot)
-	if err != nil {
+	l := &link{to: p, segment: a.segment}
+	if l.own, err = t.mapShortRing(fd, p.dir, slot); err != nil {
 		return nil, err
 	}
-	r.shared.writer = writer{t.config.Name(), t.address}
+	first := slot
+	if slot >= longRings {
+		first = short
+	}
+	if err := l.changeOver(first); err != nil {
+		return nil, err
+	}
+	t.links = append(t.links, l)
+	l.own.shared.writer = writer{t.config.Name(), t.address}
+	l.own.shared.move.taken.Store(int32(first))
 	p.dir.announce(slot)
 	p.wake() // it accepts slots in order, so a later one's packets may have been waiting for this
-	l := &link{ring: r, to: p}
 	if t.config.SingleCopy {
 		l.copier = copier(a.segment.PID)
 	}
 	return l, nil
-}
-
-// Poll delivers one packet from each ring, and more while receives wait for them. The
-// rest stay where they are, since a receive may yet be posted that saves them a copy.
-func (t *Transport) Poll() (bool, error) {
-	found := t.dir.has(uint(len(t.inbound)))
-	if found {
-		if err := t.accept(); err != nil {
-			return false, err
-		}
-	}
-	for i := range t.inbound {
-		in := &t.inbound[i]
-		for more := true; more && in.ready(); found = true {
-			var wake bool
-			if more, wake = in.take(in.to); wake {
-				in.from.wake()
-			}
-		}
-	}
-	return found, nil
-}
-
-func (t *Transport) accept() error {
-	r, err := t.mapRing(int(t.address.segment.FD), len(t.inbound))
-	if err != nil {
-		return err
-	}
-	w := r.shared.writer
-	in := inbound{ring: r, to: t.engine.Peer(w.name)}
-	if in.from, err = t.peer(w.address); err != nil {
-		in.from, err = &peer{dir: new(directory)}, &transport.PeerError{Peer: w.name, Err: err} // which is never armed
-	}
-	t.inbound = append(t.inbound, in)
-	return err
-}
-
-// Senders returns how many peers have a ring here. Their Ends move when that grows.
-func (t *Transport) Senders() int { return len(t.inbound) }
-
-// Sender returns one of those, and this process's end of its ring.
-func (t *Transport) Sender(i int) (transport.Peer, transport.End) {
-	in := &t.inbound[i]
-	return in.to, in.from.end(&in.ring)
 }
 
 func (p *peer) end(r *ring) transport.End {
@@ -232,6 +193,9 @@ func (t *Transport) release() (err error) {
 	for _, mem := range t.mapped {
 		err = errors.Join(err, os.NewSyscallError("munmap", unix.Munmap(mem)))
 	}
+	for _, l := range t.links {
+		l.unmap()
+	}
 	for _, fd := range t.fds {
 		unix.Close(fd)
 	}
@@ -239,16 +203,19 @@ func (t *Transport) release() (err error) {
 }
 
 type link struct {
-	ring
-	to     *peer
-	copier transport.Copier
+	ring    // the one in use
+	to      *peer
+	copier  transport.Copier
+	segment transport.Handle
+	own     ring   // an empty view of its short ring
+	mapped  []byte // the long one, if that is in use
 }
 
 func (l *link) End() transport.End       { return l.to.end(&l.ring) }
 func (l *link) Copier() transport.Copier { return l.copier }
 
 func (l *link) Limits() transport.Limits {
-	return transport.Limits{Eager: transport.MinEager, Piece: piece, Payload: l.maxPayload()}
+	return transport.Limits{Eager: transport.MinEager, Piece: piece, Payload: maxPayload}
 }
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {

@@ -1,0 +1,106 @@
+package shm
+
+import (
+	"math/bits"
+
+	"github.com/muster-mpi/muster/internal/comm/transport"
+)
+
+// inbound is the reader's side of one peer.
+type inbound struct {
+	ring // the one in use
+	from *peer
+	to   transport.Peer
+	own  ring // an empty view of its short ring
+	long int  // the number of the one in use
+
+	listed bool // in Transport.polled
+
+	load                       uint64
+	cellsWeighed, bytesWeighed uint32
+}
+
+// Poll delivers one packet from each ring, and more while receives wait for them. The
+// rest stay where they are, since a receive may yet be posted that saves them a copy.
+func (t *Transport) Poll() (bool, error) {
+	found := t.dir.has(uint(len(t.inbound)))
+	if found {
+		if err := t.accept(); err != nil {
+			return false, err
+		}
+	}
+	if t.dir.asked.Load() != 0 {
+		t.dir.asked.Store(0)
+		t.answer()
+		found = true // a link that was full may have room
+	}
+	if len(t.inbound) > longRings {
+		t.tend()
+	}
+	for i := 0; i < len(t.polled); i++ {
+		in := t.polled[i]
+		for more := true; more && in.ready(); found = true {
+			var wake bool
+			if more, wake = in.take(in.to); wake {
+				in.from.wake()
+			}
+		}
+		// Its bit was cleared before this look, so its next packet will list it again.
+		if in.pending != nil && !in.ready() && in != t.moving {
+			last := len(t.polled) - 1
+			t.polled[i], t.polled, in.listed = t.polled[last], t.polled[:last], false
+			i--
+		}
+	}
+	return found, nil
+}
+
+func (t *Transport) list(in *inbound) {
+	if !in.listed {
+		t.polled, in.listed = append(t.polled, in), true
+	}
+}
+
+// listPending lists the peers whose bits are set in one word. A peer that has not been accepted yet is listed then.
+func (t *Transport) listPending(word int) {
+	if t.dir.pending[word].Load() == 0 {
+		return
+	}
+	for set := t.dir.pending[word].Swap(0); set != 0; set &= set - 1 {
+		if slot := 32*word + bits.TrailingZeros32(set); slot < len(t.inbound) {
+			t.list(t.inbound[slot])
+		}
+	}
+}
+
+func (t *Transport) accept() (err error) {
+	in, slot, fd := &inbound{long: short}, len(t.inbound), int(t.address.segment.FD)
+	if in.own, err = t.mapShortRing(fd, t.dir, slot); err != nil {
+		return err
+	}
+	if in.ring = in.own; slot < longRings {
+		mem, err := t.mapRange(fd, longOffset(slot), longRing.size())
+		if err != nil {
+			return err
+		}
+		in.ring, in.long = newRing(mem, longRing), slot
+		t.long[slot], t.holder[slot] = in.ring, in
+	}
+	w := in.own.shared.writer
+	in.to = t.engine.Peer(w.name)
+	if in.from, err = t.peer(w.address); err != nil {
+		in.from, err = &peer{dir: new(directory)}, &transport.PeerError{Peer: w.name, Err: err} // which is never armed
+	}
+	t.inbound = append(t.inbound, in)
+	t.list(in)
+	return err
+}
+
+// Senders returns how many peers have a ring here.
+func (t *Transport) Senders() int { return len(t.inbound) }
+
+// Sender returns one of those, and this process's end of its ring.
+func (t *Transport) Sender(i int) (transport.Peer, transport.End) {
+	in := t.inbound[i]
+	return in.to, in.from.end(&in.ring)
+}
