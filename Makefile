@@ -84,7 +84,7 @@ apps:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) library launch sizes files
+	bin/bench $(BENCH) library launch sizes files profile
 
 bench-hosts: build
 	go build -o bin/bench ./bench

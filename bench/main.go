@@ -50,7 +50,7 @@ func run() (err error) {
 		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite, "files": filesSuite,
 	}
 	if flag.NArg() == 0 || o.rounds < 1 {
-		return errors.New("name a suite (library, sizes, files, launch or hosts), and give at least one round")
+		return errors.New("name a suite (library, sizes, files, launch, hosts or profile), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {
@@ -58,7 +58,12 @@ func run() (err error) {
 		contenders[1].name, contenders[1].own = "before", false
 	}
 	for _, name := range flag.Args() {
-		if suites[name] == nil {
+		if name == "profile" {
+			if err := profileSuite(o); err != nil {
+				return err
+			}
+			continue
+		} else if suites[name] == nil {
 			return fmt.Errorf("unknown suite %q", name)
 		}
 		contenders := contenders
