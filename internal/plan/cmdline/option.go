@@ -111,6 +111,7 @@ func Table() []Group {
 		{"Environment and settings", environmentOptions()},
 		{"Starting and ending", launchOptions()},
 		{"Input and output", outputOptions()},
+		{"Where the time goes", profileOptions()},
 		{"Independent tasks", taskOptions()},
 		{tuneTitle, tuneOptions()},
 		{"Other flags of Open MPI", otherOptions()},

@@ -203,7 +203,6 @@ func hydraRefusals() []Option {
 			"muster forwards no X connection; -x DISPLAY gives all ranks a display that their hosts can reach."),
 		refused("-nameserver", "HOST:PORT",
 			"Names are published within one launch; start all programs in it, separated by colons."),
-		refused("-profile", "", "It counts Hydra's own PMI calls; --explain and muster ps show what muster does."),
 		refused("-gpu-subdevs-per-proc", "N", "Use --gpus-per-rank, which counts each stack of an Intel GPU unless "+
 			"ZE_FLAT_DEVICE_HIERARCHY is COMPOSITE."),
 		refused("-file", "FILE", "Use --configfile."),
