@@ -71,13 +71,15 @@ type Face struct {
 type Checker struct {
 	face    Face
 	socket  string
-	buffers bool // short sends are buffered after all
+	watch   *watch      // nil if a launcher or a test looks for deadlocks
+	buffers atomic.Bool // short sends are buffered after all
 	engine  *comm.Engine
 	rank    atomic.Int64
 
 	// talks counts the calls that could tell another rank how far this one has got.
 	talks   atomic.Uint64
 	shares  atomic.Bool   // the program has asked for another rank's memory, through which it can do that unseen
+	doomed  atomic.Bool   // the watch is about to end the job
 	leaving atomic.Bool   // sends are being recalled
 	calls   atomic.Uint64 // counts those that are no polls
 	polls   *polls
@@ -105,10 +107,11 @@ func New(config comm.Config, face Face) *Checker {
 		return nil
 	}
 	k := &Checker{
-		face: face, socket: config.Getenv(finding.Variable), buffers: finding.On(config.Setting(BufferedSends)),
+		face: face, socket: config.Getenv(finding.Variable),
 		reported: map[string]bool{}, operations: map[comm.Request]*operation{}, objects: map[any]object{},
 		windows: map[*Window]bool{},
 	}
+	k.buffers.Store(finding.On(config.Setting(BufferedSends)))
 	k.polls = newPolls(k, config)
 	k.rank.Store(finding.UnknownRank)
 	for _, variable := range []string{"SLURM_PROCID", "PMI_RANK", "PMIX_RANK"} {
@@ -124,7 +127,11 @@ func (k *Checker) Join(e *comm.Engine) {
 	k.engine = e
 	k.rank.Store(int64(e.World().Rank()))
 	k.leaving.Store(false)
-	e.WatchPolls(k.polls)
+	if survey := e.Unwatched(); survey != nil {
+		k.watch = &watch{k: k, survey: survey}
+		go k.watch.run(e)
+	}
+	e.Oversee(overseer{k.polls, k})
 }
 
 // Here returns the call that this thread is in.

@@ -140,9 +140,7 @@ func (c *Comm) Agree(x Collective) error {
 		a.expect((rank+size-1)%size, tagRing, ring)
 		a.tell((rank+1)%size, tagRing, ring)
 	}
-	if !c.inter {
-		a.pairUp(&x)
-	}
+	a.pairUp(&x)
 	if !a.blocking {
 		k.talk()
 		return nil
@@ -210,16 +208,6 @@ func part(b datatype.Buffer, counts []int, rank, ranks int) datatype.Signature {
 	return b.Signature(offset*int(b.Element.Size), counts[rank]*int(b.Element.Size))
 }
 
-// parts returns the signature of each part of a buffer.
-func parts(b datatype.Buffer, counts []int) (all []datatype.Signature) {
-	offset := 0
-	for _, n := range counts {
-		n *= int(b.Element.Size)
-		all, offset = append(all, b.Signature(offset, n)), offset+n
-	}
-	return all
-}
-
 func whole(b datatype.Buffer) datatype.Signature { return b.Signature(0, b.Size) }
 
 // describe returns what all ranks must have alike, and compares what this rank sends to itself.
@@ -263,36 +251,6 @@ func (a *agreement) compareOwn(given, taken datatype.Signature) {
 	ours.data, ours.takes, theirs.data = taken, true, given
 	if a.compare(ours, theirs, func() *Call { return a.call }) {
 		a.k.engine.Abort(1)
-	}
-}
-
-// pairUp exchanges notes along with the data of a call that has a count for each rank.
-func (a *agreement) pairUp(x *Collective) {
-	root := int(x.Root)
-	give := func(to int, data datatype.Signature) {
-		h := a.head
-		h.data = data
-		a.tell(to, tagPair, h)
-	}
-	take := func(from int, data datatype.Signature) {
-		h := a.head
-		h.data, h.takes = data, true
-		a.expect(from, tagPair, h)
-	}
-	switch x.Kind {
-	case comm.Gatherv:
-		give(root, whole(x.Src))
-	case comm.Scatterv:
-		take(root, whole(x.Dst))
-	case comm.Alltoallv:
-	default:
-		return
-	}
-	for to, data := range parts(x.Src, x.SrcCounts) {
-		give(to, data)
-	}
-	for from, data := range parts(x.Dst, x.DstCounts) {
-		take(from, data)
 	}
 }
 

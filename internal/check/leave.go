@@ -39,7 +39,9 @@ func (c *Comm) Leave() error {
 	k.audit(k.Here())
 	k.leaving.Store(true)
 	k.engine.Recall()
-	hold(nil)
+	for hold(nil); k.doomed.Load(); {
+		comm.SleepUnseen(watchTick)
+	}
 	if c.collectives.Revoked() {
 		c.print(held)
 		return nil

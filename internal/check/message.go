@@ -10,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // A note is a head without pointers, and then its call.
@@ -70,6 +71,8 @@ type send struct {
 	k    *Checker
 	mode Mode
 	data datatype.Signature
+	// rescued says that the program has been let go on, to end a deadlock. The engine's lock guards it.
+	rescued bool
 }
 
 func (c *Comm) peer(rank, tag int) func() string {
@@ -103,11 +106,14 @@ func (c *Comm) startSend(call *Call, b datatype.Buffer, to, tag int, mode Mode, 
 	}
 	ready := strings.HasPrefix(call.Name, "MPI_Rsend") || strings.HasPrefix(call.Name, "MPI_Irsend")
 	note := encodeNote(sendHead{s.data, int32(k.rank.Load()), ready}, call)
-	if mode == Buffered {
-		b = b.Clone()
-	} else if mode == Standard && k.buffers && b.Size <= maxBuffered {
+	switch short := s.Origin().Short; {
+	case short && k.buffers.Load():
 		err := k.engine.Free(c.messages.IsendNoted(b.Clone(), to, tag, note, s))
 		return k.engine.Finished(comm.Status{}, err), s, nil
+	case short:
+		return c.messages.IsendUnbuffered(b.Clone(), to, tag, note, s, func() { s.rescued = true }), s, nil
+	case mode == Buffered:
+		b = b.Clone()
 	}
 	return c.messages.IsendNoted(b, to, tag, note, s), s, nil
 }
@@ -152,6 +158,13 @@ func (k *Checker) await(ctx context.Context, r comm.Request, o *operation) (comm
 	return s, err
 }
 
+// Origin implements comm.Observer.
+func (s *send) Origin() stall.Origin {
+	o := s.call.origin()
+	o.Unbuffered, o.Short = s.mode == Standard, s.mode == Standard && s.data.Size <= maxBuffered
+	return o
+}
+
 // Matched implements comm.Observer.
 func (*send) Matched(_ []byte, _ comm.Status, _ bool, err error) error { return err }
 
@@ -159,6 +172,9 @@ func (*send) Matched(_ []byte, _ comm.Status, _ bool, err error) error { return 
 func (s *send) Completed(_ comm.Status, err error) error {
 	var why string
 	switch class := errclass.Of(err); {
+	case err == nil && s.rescued:
+		s.k.foundBuffering(s.call)
+		return nil
 	case class == errclass.CommFreed:
 		why = "which has freed the communicator"
 	case class == errclass.Canceled && s.k.leaving.Load():
@@ -251,6 +267,9 @@ func (c *Comm) Sendrecv(dst datatype.Buffer, from, recvTag int, src datatype.Buf
 	_, sendErr := c.k.await(context.Background(), sending, &s.operation)
 	return status, cmp.Or(err, sendErr)
 }
+
+// Origin implements comm.Observer.
+func (r *receive) Origin() stall.Origin { return r.call.origin() }
 
 // Matched implements comm.Observer.
 func (r *receive) Matched(note []byte, s comm.Status, early bool, err error) error {

@@ -16,7 +16,7 @@ const (
 	idleCPU = 200 * time.Microsecond // for each poll, if the program sleeps
 )
 
-// polls is the comm.Poller. The engine's lock guards it.
+// polls judges a rank that tests or probes in vain. The engine's lock guards it.
 type polls struct {
 	k     *Checker
 	limit time.Duration

@@ -31,12 +31,12 @@ type Config struct {
 
 	// The rest is for ranks that share a process.
 
-	Report  func(finding.Finding)          // if not nil, the rank is checked, and this takes the findings
-	Network *local.Network                 // if not nil, it carries all messages
-	Aborted <-chan struct{}                // closing it fails the engine with ErrAborted
-	Watch   func(state func() stall.State) // if not nil, it watches for a deadlock instead of the launcher
-	Host    string                         // if not empty, the host to pretend to be on; TCP then stays on loopback
-	Root    fs.FS                          // if not nil, it stands for the host's /dev and /sys
+	Report  func(finding.Finding) // if not nil, the rank is checked, and this takes the findings
+	Network *local.Network        // if not nil, it carries all messages
+	Aborted <-chan struct{}       // closing it fails the engine with ErrAborted
+	Watch   func(*Engine)         // if not nil, it watches for a deadlock instead of the launcher
+	Host    string                // if not empty, the host to pretend to be on; TCP then stays on loopback
+	Root    fs.FS                 // if not nil, it stands for the host's /dev and /sys
 }
 
 // Parker is a way to sleep outside Go's scheduler.

@@ -105,7 +105,7 @@ func Start(c Config) (*Engine, error) {
 	e.lobby.private = true
 	go e.background()
 	if c.Watch != nil {
-		c.Watch(e.State)
+		c.Watch(e)
 	} else if socket := c.Getenv(stall.Variable); socket != "" {
 		e.stopAnswering = stall.Answer(socket, rank, e, e.program())
 	}

@@ -21,6 +21,7 @@ const (
 	kindNudge                   // -; nothing
 	kindGoodbye                 // -; nothing
 	kindRevoke                  // the context; nothing
+	kindWhisper                 // -; for an Overseer
 	kindUnreached               // a rank that has not answered the sender over the fabric; nothing
 )
 

@@ -8,15 +8,6 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// Poller judges a checked rank that tests or probes in vain. Its methods run under the engine's lock.
-type Poller interface {
-	// Polls precedes each poll.
-	Polls()
-	// InVain follows one that has found nothing, and reports whether the program seems to do nothing else, and to
-	// have no end to it. packets only ever grows.
-	InVain(packets func() uint64) (endless bool)
-}
-
 // A rank that polls without end dozes in one poll as if it waited, so that a survey can find it stuck.
 const (
 	dozeStep  = 20 * time.Millisecond
@@ -25,21 +16,14 @@ const (
 
 // polling is the state of that.
 type polling struct {
-	Poller // nil unless the rank is checked
-	probed *Context
-	key    match.Key // with probed, what the current poll looks for, if it is a probe
-}
-
-// WatchPolls sets the Poller.
-func (e *Engine) WatchPolls(p Poller) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.polling.Poller = p
+	Overseer // nil unless the rank is checked
+	probed   *Context
+	key      match.Key // with probed, what the current poll looks for, if it is a probe
 }
 
 // probeFor is pollFor for a message.
 func (c *Context) probeFor(from, tag int, found func() bool) bool {
-	if p := &c.engine.polling; p.Poller != nil {
+	if p := &c.engine.polling; p.Overseer != nil {
 		p.probed, p.key = c, c.pattern(from, tag)
 		defer func() { p.probed = nil }()
 	}
@@ -58,19 +42,22 @@ func (e *Engine) packets() uint64 {
 // doze returns when a packet has moved, or some seconds have passed.
 func (e *Engine) doze() {
 	c, kind, key := e.polling.probed, stall.Receive, e.polling.key
+	var origin stall.Origin
 	if c == nil {
 		c, kind, key = e.world, stall.Inside, e.world.pattern(Any, Any)
 		for _, o := range e.ops { // nearly always, the program tests one of these
-			if (o.state == posted || o.state == transferring) && o.hooks != nil && o.hooks.observer != nil && !o.isFreed() {
-				c, kind, key = o.context, o.kind, o.entry.Key
+			if o.origin().Call != "" && !o.isFreed() {
+				c, kind, key, origin = o.context, o.kind, o.entry.Key, o.origin()
 				break
 			}
 		}
 	}
 	w, before, over := e.newWatcher(c, kind, key), e.packets(), false
+	w.origin = origin
+	defer func() { w.origin = stall.Origin{} }()
 	go func() {
 		for step := 1; ; step++ {
-			sleepUnseen(dozeStep)
+			SleepUnseen(dozeStep)
 			e.mu.Lock()
 			due := !over && (step == dozeSteps || e.packets() != before)
 			if due {

@@ -4,4 +4,5 @@ package comm
 
 import "time"
 
-func sleepUnseen(d time.Duration) { time.Sleep(d) }
+// SleepUnseen is an ordinary sleep here.
+func SleepUnseen(d time.Duration) { time.Sleep(d) }

@@ -177,6 +177,8 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.revoke(h.Ref)
 	case kindUnreached:
 		e.hearOfUnreached(p, Process(h.Ref))
+	case kindWhisper:
+		e.hear(p, payload)
 	case kindNudge:
 		e.signalWatchers()
 	case kindGoodbye:

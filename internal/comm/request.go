@@ -136,7 +136,11 @@ func (e *Engine) Cancel(r Request) bool {
 func (e *Engine) CancelSend(r Request) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if o := r.op; r.generation == o.generation && o.state == transferring && o.kind == stall.Send {
+	o := r.op
+	if u := o.standsFor(); u != nil {
+		o = u.send
+	}
+	if r.generation == r.op.generation && o.state == transferring && o.kind == stall.Send {
 		e.sendControl(e.endpoint(o.context.peers[o.entry.Key.Source]), kindCancel, o.ref, control{})
 	}
 }

@@ -35,7 +35,7 @@ func (e *Engine) State() stall.State {
 		if w.call != nil {
 			site = *w.call
 		}
-		if w.context != nil {
+		if site.Origin = w.origin; w.context != nil {
 			s.Waits = append(s.Waits, w.context.describe(site, w.kind, w.key))
 			continue
 		}
@@ -104,7 +104,7 @@ func (e *Engine) askSleepers() {
 // describe adds what o waits for to a call's site. If o is a schedule, step is one of its sends or receives.
 func (o *op) describe(site stall.Wait, step *op) stall.Wait {
 	key := o.entry.Key
-	if step != nil {
+	if site.Origin = o.origin(); step != nil {
 		key.Source = step.entry.Key.Source
 	}
 	if s := o.schedule; s != nil {
@@ -143,7 +143,8 @@ func (e *Engine) unreceived() (messages []stall.Message) {
 	for entry := e.unexpected.First(); entry != nil && len(messages) < stall.MaxMessages; entry = entry.Next() {
 		if m := entry.Value; planeOf(entry.Key) == pointToPoint && !m.context.private {
 			job, rank := e.reportName(m.from.process)
-			messages = append(messages, stall.Message{From: rank, FromJob: job, Tag: int(entry.Key.Tag), Comm: m.context.name})
+			messages = append(messages, stall.Message{From: rank, FromJob: job, Tag: int(entry.Key.Tag), Comm: m.context.name,
+				Origin: m.origin()})
 		}
 	}
 	return messages

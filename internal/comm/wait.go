@@ -33,6 +33,7 @@ type waiter struct {
 	context   *Context // with kind and key, what a watcher waits for
 	kind      stall.Kind
 	key       match.Key
+	origin    stall.Origin
 	mayGiveUp bool
 	asked     bool // wake has been sent to, to have it note its call
 	call      *stall.Wait
@@ -171,7 +172,7 @@ func (e *Engine) yield(goroutines bool) {
 // pollFor makes what progress there is to make, until ready. If that is not enough it
 // yields, since the caller may well be asking in a loop.
 func (e *Engine) pollFor(ready func() bool) bool {
-	if e.active = true; e.polling.Poller != nil {
+	if e.active = true; e.polling.Overseer != nil {
 		e.polling.Polls()
 	}
 	for range pollBatch {
@@ -186,7 +187,7 @@ func (e *Engine) pollFor(ready func() bool) bool {
 	}
 	e.inVain++
 	e.pause(!e.config.OwnThreads || e.woke || e.inVain%pollBatch == 0)
-	if e.polling.Poller != nil && e.polling.InVain(e.packets) {
+	if e.polling.Overseer != nil && e.polling.InVain(e.packets) {
 		e.doze()
 	}
 	return false

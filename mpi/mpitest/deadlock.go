@@ -16,6 +16,12 @@ const label = "mpitest"
 // watch fails the test if the job deadlocks before done is closed.
 func (j *job) watch(done <-chan struct{}, fail func(report string)) {
 	var detector stall.Detector
+	var trial stall.Trial
+	defer func() {
+		if j.buffered.Load() {
+			fail(trial.Verdict())
+		}
+	}()
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
 	for {
@@ -28,8 +34,18 @@ func (j *job) watch(done <-chan struct{}, fail func(report string)) {
 		if states != nil && !j.idle() {
 			states = nil
 		}
-		if detector.Deadlocked(states, len(j.states)) && !j.stopped.Load() {
-			fail(stall.Report(states))
+		switch {
+		case !detector.Deadlocked(states, len(j.engines)) || j.stopped.Load():
+		case trial.Begins(states):
+			for rank := range j.engines {
+				j.engines[rank].Load().BufferSends()
+			}
+		default:
+			report := "every rank waits, and no message is on its way\n" + stall.Report(states)
+			if j.strict {
+				report += stall.Advice(states)
+			}
+			fail(report)
 			for _, s := range states {
 				panicking := slices.ContainsFunc(s.Waits, func(w stall.Wait) bool { return w.Panic != "" })
 				j.panicking[s.Rank].Store(panicking)
@@ -42,12 +58,12 @@ func (j *job) watch(done <-chan struct{}, fail func(report string)) {
 
 // survey returns all ranks' states, or nil if one is not stuck.
 func (j *job) survey() (states []stall.State) {
-	for rank := range j.states {
-		state := j.states[rank].Load()
-		if state == nil {
+	for rank := range j.engines {
+		e := j.engines[rank].Load()
+		if e == nil {
 			return nil
 		}
-		s := (*state)()
+		s := e.State()
 		if s.Rank = rank; !s.Stuck {
 			return nil
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/finding"
-	"github.com/muster-mpi/muster/internal/wireup/stall"
 	"github.com/muster-mpi/muster/mpi"
 )
 
@@ -49,7 +48,7 @@ func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool
 	if n < 1 {
 		t.Fatalf("mpitest: a job cannot have %d ranks", n)
 	}
-	j := &job{Job: inproc.NewJob(n), id: rand.Text(), states: make([]atomic.Pointer[func() stall.State], n)}
+	j := &job{Job: inproc.NewJob(n), id: rand.Text(), engines: make([]atomic.Pointer[comm.Engine], n)}
 	j.panicking, j.strict = make([]atomic.Bool, n), strict
 	var ranks, watcher sync.WaitGroup
 	pprof.Do(context.Background(), pprof.Labels(label, j.id), func(context.Context) {
@@ -59,9 +58,7 @@ func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool
 	})
 	done := make(chan struct{})
 	watcher.Go(func() {
-		j.watch(done, func(report string) {
-			t.Errorf("deadlock: every rank waits, and no message is on its way\n%s", report)
-		})
+		j.watch(done, func(report string) { t.Error("deadlock: " + report) })
 	})
 	ranks.Wait()
 	close(done)
@@ -85,20 +82,23 @@ func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool
 type job struct {
 	*inproc.Job
 	id        string
-	states    []atomic.Pointer[func() stall.State] // by rank, once it has started
-	panicking []atomic.Bool                        // by rank: a deadlock has held up its panic
+	engines   []atomic.Pointer[comm.Engine] // by rank, once it has started
+	panicking []atomic.Bool                 // by rank: a deadlock has held up its panic
 	network   local.Network
 	stopped   atomic.Bool // a rank has ended early
 
 	strict   bool
 	mu       sync.Mutex
 	findings finding.Folder
+	buffered atomic.Bool // a send that has been buffered to end a deadlock has been received
 }
 
 func (j *job) addFinding(f finding.Finding) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if !j.stopped.Load() { // or it is only the end of the job that the rank has met
+	if f.Deadlock {
+		j.buffered.Store(true)
+	} else if !j.stopped.Load() { // or it is only the end of the job that the rank has met
 		j.findings.Add(f)
 	}
 }
@@ -124,7 +124,7 @@ type rank struct {
 func (r *rank) run(f func(testing.TB, *mpi.Comm)) {
 	world, err := mpi.Init(comm.OptionFunc(func(c *comm.Config) {
 		c.Client, c.Network, c.Aborted = client{r.job.Client(r.number), r}, &r.job.network, r.job.Aborted()
-		c.Watch = func(state func() stall.State) { r.job.states[r.number].Store(&state) }
+		c.Watch = r.job.engines[r.number].Store
 		c.Exit = func(int) { runtime.Goexit() }
 		if r.job.strict {
 			c.Report = r.job.addFinding

@@ -30,6 +30,8 @@ type Finding struct {
 	Fix     string
 	// Symptom says that this is how another finding of the same Problem looks from afar.
 	Symptom bool `json:",omitempty"`
+	// Deadlock says that this only settles a stall.Trial, whose verdict is printed in its place.
+	Deadlock bool `json:",omitempty"`
 }
 
 // Side is a call that has a part in a mistake.

@@ -18,6 +18,7 @@ const Variable = "MUSTER_WATCH"
 // What a launcher writes, as one byte.
 const (
 	question   = '?'
+	buffer     = 'b' // no answer; see Trial
 	deadlocked = '!' // no answer; a call that holds up a failure gives up
 )
 
@@ -26,6 +27,8 @@ type Rank interface {
 	State() State
 	// GiveUp makes the rank's calls fail.
 	GiveUp()
+	// BufferSends is for a Trial.
+	BufferSends()
 }
 
 // Answer serves a launcher's questions, until that goes away or stop is called.
@@ -59,13 +62,31 @@ func (a *answerer) serve() error {
 	if _, err := a.conn.Read(word[:]); err != nil {
 		return err
 	}
-	s := a.rank.State()
-	if word[0] == deadlocked {
-		if slices.ContainsFunc(s.Waits, Wait.MayHideFailure) {
+	switch word[0] {
+	case buffer:
+		a.rank.BufferSends()
+	case deadlocked:
+		if slices.ContainsFunc(a.rank.State().Waits, Wait.MayHideFailure) {
 			a.rank.GiveUp()
 		}
-		return nil
+	default:
+		return json.NewEncoder(a.conn).Encode(a.state())
 	}
+	return nil
+}
+
+// Surveyor returns what gives a rank's state as a launcher would get it.
+func Surveyor(number int, r Rank, p Program) func() State {
+	a := answerer{rank: r, program: p}
+	return func() State {
+		s := a.state()
+		s.Rank = number
+		return s
+	}
+}
+
+func (a *answerer) state() State {
+	s := a.rank.State()
 	if s.Stuck = s.Stuck && a.program.Idle(); s.Stuck && a.program.HasTimers() {
 		s.Timer = nextTimer()
 	}
@@ -74,5 +95,5 @@ func (a *answerer) serve() error {
 		runtime.GC()
 		a.collected, s.Timer = packets, nextTimer()
 	}
-	return json.NewEncoder(a.conn).Encode(s)
+	return s
 }

@@ -135,11 +135,16 @@ func (a *Asker) Survey(all bool) (states []State) {
 }
 
 // Deadlocked tells the ranks that they are, so that a call which holds up a failure gives up.
-func (a *Asker) Deadlocked() {
+func (a *Asker) Deadlocked() { a.tell(deadlocked) }
+
+// BufferSends tells the ranks that a Trial begins.
+func (a *Asker) BufferSends() { a.tell(buffer) }
+
+func (a *Asker) tell(word byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, r := range a.ranks {
-		_, _ = r.conn.Write([]byte{deadlocked}) // it fails only for a rank that has ended
+		_, _ = r.conn.Write([]byte{word}) // it fails only for a rank that has ended
 	}
 }
 

@@ -117,7 +117,7 @@ func (w Wait) Where() string {
 	} else if w.Panic != "" {
 		s += ", deferred, during the panic at " + w.Panic
 	}
-	if w.Failure != "" {
+	if s += w.Origin.after("started", w.Call); w.Failure != "" {
 		s += ", though " + w.Failure
 	}
 	return s
@@ -138,7 +138,8 @@ func (w wording) waits() (rows []string) {
 // notes returns what else is known of a rank that may be the cause.
 func (w wording) notes() (rows []string) {
 	for _, m := range w.Unreceived {
-		rows = append(rows, "has not received a message from "+w.peer(m.FromJob, m.From)+w.tag(m.Tag)+on(m.Comm))
+		rows = append(rows, "has not received a message from "+w.peer(m.FromJob, m.From)+w.tag(m.Tag)+on(m.Comm)+
+			m.Origin.after("sent", ""))
 	}
 	if w.Timer > 0 {
 		rows = append(rows, fmt.Sprintf("has a timer that is due in %v, and may go on then", w.Timer.Round(time.Second)))

@@ -40,6 +40,7 @@ type Wait struct {
 	Peer, Tag  int    // Peer is a rank of the world; -1 is any
 	PeerJob    uint64 // the State.Job of that world, unless it is the rank's own
 	site.Site
+	Origin   Origin `json:",omitzero"`
 	Returned bool   // the program's function has ended, so there is no File
 	Panic    string // the file and line of the panic that the call was deferred for
 }
@@ -53,6 +54,7 @@ type Message struct {
 	From, Tag int    // From is a rank of the world
 	FromJob   uint64 // as Wait.PeerJob
 	Comm      string
+	Origin    Origin `json:",omitzero"`
 }
 
 // Traffic counts a rank's packets to and from another job.
@@ -90,7 +92,7 @@ func compare(a, b State) int { return cmp.Or(a.Spawn-b.Spawn, a.Rank-b.Rank) }
 
 // Unresolved reports whether the ranks' binaries may tell more of where they wait.
 func Unresolved(states []State) bool {
-	return slices.ContainsFunc(states, func(s State) bool { return slices.ContainsFunc(s.Waits, Wait.Unresolved) })
+	return slices.ContainsFunc(states, func(s State) bool { return slices.ContainsFunc(s.Sites(), (*site.Site).Unresolved) })
 }
 
 // Certain reports whether a deadlock will last. If not, a timer that is far off may yet end it.
