@@ -58,7 +58,7 @@ func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool
 	})
 	done := make(chan struct{})
 	watcher.Go(func() {
-		j.watch(done, func(report string) { t.Error("deadlock: " + report) })
+		j.watch(done, func(report string) { t.Errorf("deadlock: %s", report) })
 	})
 	ranks.Wait()
 	close(done)
@@ -67,7 +67,7 @@ func run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm), strict bool
 		if text.Warning {
 			t.Log(text.Lines)
 		} else {
-			t.Error(text.Lines)
+			t.Errorf("%s", text.Lines)
 		}
 	}
 	switch {

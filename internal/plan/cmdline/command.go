@@ -83,6 +83,7 @@ type Launch struct {
 	Concurrent int // most agents being started at once by one process
 
 	LibMPI        LibMPI
+	Check         bool
 	PreloadBinary bool
 	Prefix        string
 	ReportPID     string

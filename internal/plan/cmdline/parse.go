@@ -181,6 +181,7 @@ func (p *parser) warnOfIgnored(all []word) {
 // finish settles what depends on several options.
 func (p *parser) finish() error {
 	p.chooseDialect()
+	p.settleCheck()
 	p.Hosts.Direct = p.Launch.Starter == "ssh" || p.Launch.Starter == "local"
 	if p.Launch.Starter == "local" && !p.Planning {
 		p.Hosts.LocalOnly = p.starterSource

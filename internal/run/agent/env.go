@@ -31,7 +31,8 @@ func wireupVariables() []string {
 	return strings.Fields(`
 		PMI_* PMIX_[^M]* OMPI_COMM_WORLD_* OMPI_MCA_ess OMPI_MCA_ess_base_jobid OMPI_MCA_ess_base_vpid
 		OMPI_MCA_orte_hnp_uri OMPI_MCA_orte_orte_hnp_uri OMPI_MCA_orte_local_daemon_uri
-		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED MUSTER_SCRATCH MUSTER_TALLY`)
+		MUSTER_CALLBACK MUSTER_WATCH MUSTER_OVERSUBSCRIBED MUSTER_GPUS MUSTER_NIC MUSTER_OWNED MUSTER_SCRATCH MUSTER_TALLY
+		MUSTER_FINDINGS`)
 }
 
 // installVariables look like wireupVariables, but tell a libpmix that has been moved where its files are.
@@ -130,5 +131,5 @@ func (j *job) identity(r link.Rank, mask cpuset.Set) []string {
 	if j.Oversubscribed {
 		env = append(env, "MUSTER_OVERSUBSCRIBED=1")
 	}
-	return env
+	return append(env, j.run.findings.env()...)
 }

@@ -17,6 +17,9 @@ func (j *job) inspect(i link.Inspect) {
 	if i.Deadlocked {
 		j.run.asker.Deadlocked()
 		return
+	} else if i.BufferSends {
+		j.run.asker.BufferSends()
+		return
 	}
 	answer := link.States{Round: i.Round, States: j.run.asker.Survey(i.All)}
 	if i.All {
@@ -37,11 +40,11 @@ func locate(states []stall.State, patience time.Duration) {
 	var resolver symbols.Resolver
 	late := time.After(patience)
 	for _, s := range states {
-		for i := range s.Waits {
+		for _, at := range s.Sites() {
 			found := make(chan site.Site, 1)
-			go func(at site.Site) { found <- resolver.Resolve(at) }(s.Waits[i].Site)
+			go func(at site.Site) { found <- resolver.Resolve(at) }(*at)
 			select {
-			case s.Waits[i].Site = <-found:
+			case *at = <-found:
 			case <-late:
 				return
 			}

@@ -54,7 +54,7 @@ func (r *run) prepare(number int, spec *link.Job) (err error) {
 	}
 	local := wireup.Local{
 		Host: spec.Host, Dir: r.dir, Oversubscribed: spec.Oversubscribed,
-		RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank, OnlyMuster: spec.Library != nil,
+		RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank, OnlyMuster: spec.Library != nil || spec.Check,
 	}
 	if number > 1 {
 		if local.Dir, err = os.MkdirTemp(r.dir, "job"); err != nil {

@@ -33,6 +33,7 @@ type run struct {
 	output   *relay
 	asker    *asker
 	profiler *profiler
+	findings *findings
 
 	tidying sync.Once
 }
@@ -74,6 +75,8 @@ func (r *run) obey(o link.Order) error {
 		r.ranks.signal(syscall.SIGCONT) // a stopped rank could not act on it
 	case o.Interrupt:
 		r.report(link.Report{Interrupted: &link.Interrupted{Debugger: r.interruptDebuggers()}})
+	case o.Locate != nil && r.findings != nil:
+		r.findings.locate(*o.Locate)
 	case j == nil: // it could not be prepared
 	case o.Start:
 		return j.start(j.Ranks, false)
@@ -107,6 +110,11 @@ func (r *run) settleIn(first *link.Job) error {
 	if err := os.Mkdir(r.dir, 0o700); err != nil {
 		return err
 	}
+	if first.Check {
+		if r.findings, err = listenForFindings(r); err != nil {
+			return err
+		}
+	}
 	r.asker, err = a.askers.take(first.Ranks, func() { r.report(link.Report{Watched: true}) })
 	return err
 }
@@ -119,6 +127,7 @@ func (r *run) finish(f link.Finish) {
 	if output != nil {
 		output.linger(f.Linger)
 	}
+	r.findings.close()
 	r.profiler.finish()
 	if f.Last {
 		r.agent.cleanUp()

@@ -3,7 +3,11 @@ package launcher
 import (
 	"bytes"
 	"context"
+	"debug/buildinfo"
 	"fmt"
+	"os/exec"
+	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/muster-mpi/muster/internal/plan"
@@ -21,12 +25,29 @@ type libraries struct {
 
 // libraryOf returns the library that a job is to be turned to, or nil. It builds one that is missing.
 func (l *Launcher) libraryOf(ctx context.Context, job *plan.Job) (*link.Library, error) {
-	if job.Launch.LibMPI != cmdline.LibMuster || job.Show.DryRun {
+	// Go programs are checked without it, and so without a C compiler.
+	checksC := job.Launch.Check && slices.ContainsFunc(job.Programs, mayUseC)
+	if job.Launch.LibMPI != cmdline.LibMuster && !checksC || job.Show.DryRun {
 		return nil, nil
 	}
 	l.libraries.mu.Lock()
 	defer l.libraries.mu.Unlock()
 	return l.ownLibrary(ctx)
+}
+
+// mayUseC reports whether a program is anything but one of Go's on package mpi.
+func mayUseC(p cmdline.Program) bool {
+	if len(p.Args) == 0 || isGoSource(p.Args[0]) {
+		return false
+	}
+	file, err := exec.LookPath(p.Args[0])
+	if err != nil || p.Path != "" || p.Dir != "" {
+		return true // only its agents know which file it is
+	}
+	built, err := buildinfo.ReadFile(file)
+	own, ok := debug.ReadBuildInfo()
+	isOurs := func(m *debug.Module) bool { return m.Path == own.Main.Path }
+	return err != nil || !ok || !isOurs(&built.Main) && !slices.ContainsFunc(built.Deps, isOurs)
 }
 
 func (l *Launcher) ownLibrary(ctx context.Context) (*link.Library, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/run/usage"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/finding"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
@@ -63,6 +64,7 @@ type Order struct {
 	Spawned *Spawned        `cbor:",omitempty"`
 	Wireup  *wireup.Message `cbor:",omitempty"`
 	Inspect *Inspect        `cbor:",omitempty"`
+	Locate  *Finding        `cbor:",omitempty"` // add the lines that this host knows, and report it
 }
 
 // Report is a message from an agent. One field is set, besides Run and Job.
@@ -79,6 +81,7 @@ type Report struct {
 	Failure     *Failure     `cbor:",omitempty"`
 	Warning     string       `cbor:",omitempty"`
 	Watched     bool         `cbor:",omitempty"` // a rank on our library can be inspected
+	Finding     *Finding     `cbor:",omitempty"`
 	Done        bool         `cbor:",omitempty"`
 
 	Prepared bool            `cbor:",omitempty"`
@@ -164,6 +167,7 @@ type Job struct {
 	RepeatHelp     bool
 	Wrapper        []string // a command that starts each rank
 	Tasks          bool     // a rank's place may go to another, so its children end with it
+	Check          bool
 	Library        *Library // nil unless programs are turned to muster's
 	Profile        *Profile // nil unless the ranks are profiled
 }
@@ -247,6 +251,15 @@ type Inspect struct {
 	Patience time.Duration // with All, for reading the lines of their calls
 	// Deadlocked asks nothing, and is not answered: it tells the ranks that they are.
 	Deadlocked bool `cbor:",omitempty"`
+	// BufferSends is alike, and begins a stall.Trial.
+	BufferSends bool `cbor:",omitempty"`
+}
+
+// Finding is a misuse of MPI on its way to the user.
+type Finding struct {
+	finding.Finding
+	Errand int   // the launcher's number for a Locate
+	Seen   []int // the hosts that have added their lines
 }
 
 // States answers an Inspect.

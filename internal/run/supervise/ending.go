@@ -59,7 +59,7 @@ func (r *Run) Outcome() (o Outcome) {
 		o.Message += fmt.Sprintf("; the tasks from %d on, of %d, never started", t.next, t.end)
 	}
 	o.CtrlC = r.ctrlC
-	return o
+	return r.checked(o)
 }
 
 func (r *Run) onLost(e Lost) {

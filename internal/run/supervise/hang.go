@@ -35,7 +35,7 @@ type hangWatch struct {
 
 func (r *Run) watchHost(host int) {
 	if r.hang.hosts = append(r.hang.hosts, host); len(r.hang.hosts) >= len(HostsOf(r.Plan)) && !r.hang.overdue {
-		r.hang.next = r.now.Add(inspectEvery)
+		r.hang.next = r.now.Add(r.inspectionGap())
 	}
 }
 
@@ -99,7 +99,7 @@ func (r *Run) onStates(answer *link.States) {
 		r.endOfTime()
 		return
 	}
-	w.next = r.now.Add(inspectEvery)
+	w.next = r.now.Add(r.inspectionGap())
 	deadlocked := w.detector.Deadlocked(w.states, r.ranksToSurvey())
 	news := deadlocked && !w.reported
 	// Debugging data can be large, so it is not read for a job that merely waits.
@@ -128,6 +128,11 @@ func (r *Run) onDeadlock() {
 	if !stall.Certain(states) {
 		r.act(Say{text + "\n  The job is left running, since a timer may end the wait."})
 		return
+	}
+	if r.triesBuffering(states) {
+		return
+	} else if r.Job.Launch.Check {
+		text += stall.Advice(states)
 	}
 	var delay time.Duration
 	advice := "The job is left running; --abort-on-deadlock ends it."

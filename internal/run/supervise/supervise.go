@@ -73,6 +73,7 @@ type Run struct {
 	hub    *wireup.Hub
 	spawns []*heldSpawn
 	hang   hangWatch
+	check  checking
 	usages []usage.Rank
 	signals
 
@@ -119,6 +120,7 @@ func (r *Run) Handle(now time.Time, event Event) []Action {
 	}
 	if !r.draining && r.done == len(r.used) {
 		r.draining = true
+		r.closeCheck()
 		r.act(Drain{r.exitCodes()})
 	}
 	return r.takeActions()
@@ -129,7 +131,7 @@ func (r *Run) Over() bool { return r.over }
 
 // Wake returns when the run next wants Woken, or the zero time.
 func (r *Run) Wake() (next time.Time) {
-	times := []time.Time{r.Limit.End, r.deadline, r.hang.next}
+	times := []time.Time{r.Limit.End, r.deadline, r.hang.next, r.check.due}
 	for _, p := range r.pending {
 		times = append(times, p.due)
 	}
@@ -158,6 +160,9 @@ func (r *Run) onWoken() {
 	}
 	if r.due(&r.hang.next) {
 		r.onInspectionDue()
+	}
+	if r.due(&r.check.due) {
+		r.sayFindings()
 	}
 	r.retrySpawns()
 	if r.due(&r.deadline) {
@@ -203,6 +208,8 @@ func (r *Run) onReport(host int, report link.Report) {
 	case r.hosts[host] == nil: // a late answer to a claim
 	case report.Warning != "":
 		r.act(Warn{report.Warning})
+	case report.Finding != nil:
+		r.onFinding(host, *report.Finding)
 	case report.Watched:
 		r.watchHost(host)
 	case report.Interrupted != nil:

@@ -1,0 +1,21 @@
+package cmdline
+
+import "slices"
+
+const checkVariable = "MUSTER_CHECK"
+
+// settleCheck gives --check what it implies. Ranks that get its variable by -x check themselves, so that counts too.
+func (p *parser) settleCheck() {
+	asks := func(e Export) bool {
+		on, _ := truth(e.Value) // what is neither asks for nothing
+		return on && e.Name == checkVariable
+	}
+	p.Launch.Check = p.Launch.Check || slices.ContainsFunc(p.Exports, asks) ||
+		slices.ContainsFunc(p.Programs, func(program Program) bool { return slices.ContainsFunc(program.Exports, asks) })
+	if !p.Launch.Check {
+		return
+	}
+	if p.Launch.AbortOnDeadlock = true; p.Launch.LibMPI == LibOwn {
+		p.warn("--check runs on muster's library, so --libmpi own is ignored")
+	}
+}
