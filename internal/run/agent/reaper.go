@@ -18,6 +18,7 @@ type reaper struct {
 	mu     sync.Mutex     // guards the broods' fields too
 	broods map[int]*brood // by the process ids of living ranks
 	born   chan struct{}
+	host   usage.Host
 }
 
 // brood is the ranks of one run.
@@ -114,7 +115,7 @@ func (b *brood) start(c child, crowd int, fork func() (int, error)) (pid int, er
 	if c.pid, err = fork(); err != nil {
 		return 0, err
 	}
-	c.meter = usage.Start(c.pid, forked, crowd)
+	c.meter = r.host.Start(c.pid, forked, crowd)
 	b.ranks[c.pid], r.broods[c.pid] = c, b
 	select {
 	case r.born <- struct{}{}:

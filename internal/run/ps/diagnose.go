@@ -31,8 +31,12 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 		if s.busy > s.CPUs.Len() {
 			problem("%d busy threads take turns on %s", s.busy, words.Count(s.CPUs.Len(), "CPU"))
 		}
-		if s.queued > max(s.ran, sampleTime/3) && s.Problems == nil {
-			problem("it waits longer for a CPU than it runs; other processes keep CPUs %v busy", s.CPUs)
+		if s.queued > max(s.ran/2, sampleTime/3) && s.Problems == nil {
+			how := "it waits for a CPU a third of the time or more"
+			if s.queued > s.ran {
+				how = "it waits longer for a CPU than it runs"
+			}
+			problem("it is starved: %s; other processes keep CPUs %v busy", how, s.CPUs)
 		}
 		if s.stopped {
 			problem("it is stopped, by a signal or a debugger")
@@ -58,7 +62,9 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 func (r Report) DiagnoseAbsent() {
 	for _, j := range r.Jobs {
 		for i := range j.Ranks {
-			if rank := &j.Ranks[i]; j.Waiting && rank.Absent {
+			if rank := &j.Ranks[i]; j.Awaited && rank.Absent {
+				rank.Problems = append(rank.Problems, "it has not reached MPI_Init, and MPI_Comm_spawn waits for it")
+			} else if j.Waiting && rank.Absent {
 				rank.Problems = append(rank.Problems, "it has not reached MPI_Init, and the other ranks wait for it")
 			}
 		}

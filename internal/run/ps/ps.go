@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +30,7 @@ type Job struct {
 	Size     int    `json:"size"` // more than its Ranks if some have ended, or are out of sight
 	Ranks    []Rank `json:"ranks"`
 	Waiting  bool   `json:"-" cbor:"waiting"` // some rank waits for all to join, as far as its agent knows
+	Awaited  bool   `json:"-" cbor:"awaited"` // so does the rank that has spawned it
 }
 
 // Rank is a rank's process together with all that it has started.
@@ -133,24 +133,7 @@ func (s *sighting) measure(elapsed time.Duration) {
 	s.On, s.Percent, s.ran = cmp.Or(s.On, last), int(100*used/elapsed), used
 	for _, pid := range s.pids {
 		text, _ := proc.ReadFile(fmt.Sprintf("/proc/%d/numa_maps", pid)) // a kernel without NUMA has none
-		addMemory(s.Memory, string(text))
-	}
-}
-
-// addMemory sums up lines that end as in "N0=12 N1=3 kernelpagesize_kB=4".
-func addMemory(bytes map[int]uint64, numaMaps string) {
-	for line := range strings.Lines(numaMaps) {
-		_, size, _ := strings.Cut(line, "kernelpagesize_kB=")
-		kib, _ := strconv.ParseUint(strings.TrimSpace(size), 10, 64)
-		for word := range strings.FieldsSeq(line) {
-			var node int
-			var pages uint64
-			if word[0] == 'N' {
-				if _, err := fmt.Sscanf(word, "N%d=%d", &node, &pages); err == nil {
-					bytes[node] += pages * kib << 10
-				}
-			}
-		}
+		proc.AddPages(s.Memory, string(text))
 	}
 }
 
@@ -193,7 +176,7 @@ func Merge(parts []Job) []Job {
 	for _, part := range parts {
 		if i, known := index[part.ID]; known {
 			jobs[i].Ranks = append(jobs[i].Ranks, part.Ranks...)
-			jobs[i].Waiting = jobs[i].Waiting || part.Waiting
+			jobs[i].Waiting, jobs[i].Awaited = jobs[i].Waiting || part.Waiting, jobs[i].Awaited || part.Awaited
 		} else {
 			index[part.ID], jobs = len(jobs), append(jobs, part)
 		}

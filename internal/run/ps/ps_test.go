@@ -8,12 +8,13 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/proc"
 	"github.com/muster-mpi/muster/internal/run/stacks"
 )
 
 func TestMemoryByNode(t *testing.T) {
 	got := map[int]uint64{}
-	addMemory(got, "7f00 default file=/N0=9 N0=2 N8=1 kernelpagesize_kB=4\n7f10 default\n"+
+	proc.AddPages(got, "7f00 default file=/N0=9 N0=2 N8=1 kernelpagesize_kB=4\n7f10 default\n"+
 		"7f20 bind:8 huge N8=3 kernelpagesize_kB=2048\n")
 	if want := (map[int]uint64{0: 8 << 10, 8: 4<<10 + 6<<20}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -23,3 +23,11 @@ func (r *Run) Usages() []usage.Rank {
 	slices.SortStableFunc(r.usages, func(a, b usage.Rank) int { return cmp.Or(a.Job-b.Job, a.Rank-b.Rank) })
 	return r.usages
 }
+
+// Waste says what has wasted the time of a run that is over, if it has succeeded or run out of time.
+func (r *Run) Waste() usage.Verdict {
+	if status := r.Outcome().Status; status != 0 && status != link.StatusTimeout {
+		return usage.Verdict{}
+	}
+	return usage.Judge(usage.Evidence{Request: r.Job.Placement, Plan: r.Plan, Tasks: r.tasks != nil, Ranks: r.usages})
+}

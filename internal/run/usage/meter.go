@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
@@ -20,10 +21,13 @@ const (
 	pausePerThread = 2500 * time.Microsecond
 	// usualThreads stands for a rank's threads before the first look.
 	usualThreads = 4
+	// pausePerGiB does for the looks at where memory lies what pausePerThread does for the others.
+	pausePerGiB = time.Second
 )
 
 // Meter measures one rank. It is safe for concurrent use.
 type Meter struct {
+	host       *Host
 	pid, crowd int
 	start      time.Time
 
@@ -31,13 +35,16 @@ type Meter struct {
 	timer   *time.Timer
 	end     time.Time
 	threads map[int]proc.Schedule // as last seen, by thread id
-	seen    proc.Schedule         // by all threads, ended ones too
+	sum     proc.Schedule         // by all threads, ended ones too
 	peakRSS int64
+
+	looked, memoryRead time.Duration // the rank's age at the last look, and at the last one at its memory
+	observer
 }
 
 // Start begins to measure a child, which was forked at a time and is one of crowd ranks on this host.
-func Start(pid int, forked time.Time, crowd int) *Meter {
-	m := &Meter{pid: pid, crowd: crowd, start: forked}
+func (h *Host) Start(pid int, forked time.Time, crowd int) *Meter {
+	m := &Meter{host: h, pid: pid, crowd: crowd, start: forked}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.timer = time.AfterFunc(m.pause(), m.tick)
@@ -51,11 +58,30 @@ func (m *Meter) pause() time.Duration {
 
 func (m *Meter) tick() {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.end.IsZero() {
-		m.look()
-		m.timer.Reset(m.pause())
+	if !m.end.IsZero() {
+		m.mu.Unlock()
+		return
 	}
+	m.look()
+	m.timer.Reset(m.pause())
+	wanted, on := m.wantsMemory(), m.on
+	if wanted {
+		m.memoryRead, m.on = m.looked, cpuset.Set{}
+	}
+	m.mu.Unlock()
+	if wanted { // it can take long, and the reaper must not wait for it
+		memory := readMemory(proc.Family(m.pid))
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if memory.On = on; len(memory.Bytes) > 0 {
+			m.memory = memory
+		}
+	}
+}
+
+func (m *Meter) wantsMemory() bool {
+	cost := time.Duration(m.peakRSS>>20) * time.Duration(m.crowd) * pausePerGiB >> 10
+	return !m.on.Empty() && m.peakRSS >= leastFarMemory && m.looked-m.memoryRead >= max(time.Second, m.memoryRead/2, cost)
 }
 
 // Look takes an extra look, as is wise when the rank's threads are about to end.
@@ -69,13 +95,20 @@ func (m *Meter) Look() {
 
 func (m *Meter) look() {
 	living := make(map[int]proc.Schedule, len(m.threads))
+	var threads []activity
+	age := time.Since(m.start)
 	for _, pid := range proc.Family(m.pid) {
 		m.peakRSS = max(m.peakRSS, proc.PeakRSS(pid))
 		for _, tid := range proc.Threads(pid) {
-			living[tid] = m.account(pid, tid)
+			now, before := m.account(pid, tid), m.threads[tid]
+			living[tid] = now
+			threads = append(threads, activity{pid, tid, proc.Schedule{Ran: now.Ran - before.Ran, Queued: now.Queued - before.Queued}})
 		}
 	}
-	m.threads = living
+	if age-m.looked >= brief { // the kernel's figures lag by some milliseconds
+		m.observe(m.host, m.crowd, threads, age-m.looked)
+	}
+	m.threads, m.looked = living, age
 }
 
 // account adds what a thread has done since it was last seen.
@@ -84,9 +117,17 @@ func (m *Meter) account(pid, tid int) proc.Schedule {
 	if now.Ran < before.Ran { // it has just ended
 		return before
 	}
-	m.seen.Ran += now.Ran - before.Ran
-	m.seen.Queued += now.Queued - before.Queued
+	m.sum.Ran += now.Ran - before.Ran
+	m.sum.Queued += now.Queued - before.Queued
 	return now
+}
+
+// SoFar returns the times of a rank that still runs.
+func (m *Meter) SoFar() Usage {
+	m.Look()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return Usage{Wall: time.Since(m.start), CPU: m.sum.Ran, Queued: m.sum.Queued}
 }
 
 // Stop notes that the child has ended. It must not have been reaped yet, so that its first thread can still be read.
@@ -104,8 +145,8 @@ func (m *Meter) Usage(reaped *syscall.Rusage) Usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// The kernel's sum lacks the children that nobody has waited for.
-	u := Usage{Wall: m.end.Sub(m.start), CPU: max(time.Duration(reaped.Utime.Nano()+reaped.Stime.Nano()), m.seen.Ran)}
-	u.Queued = estimateQueued(m.seen, u.CPU)
+	u := Usage{Wall: m.end.Sub(m.start), CPU: max(time.Duration(reaped.Utime.Nano()+reaped.Stime.Nano()), m.sum.Ran)}
+	u.Queued, u.Seen = estimateQueued(m.sum, u.CPU), m.seen()
 	// A child starts with the peak of the process that has forked it.
 	if u.MaxRSS = reaped.Maxrss << 10; u.MaxRSS < m.peakRSS || m.peakRSS > 0 && u.MaxRSS <= proc.PeakRSS(os.Getpid()) {
 		u.MaxRSS = m.peakRSS

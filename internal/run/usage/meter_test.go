@@ -10,13 +10,15 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
 const (
 	workerVariable = "USAGE_TEST_THREADS"
-	workEach       = 150 * time.Millisecond
+	workEach       = 200 * time.Millisecond
 	workerMemory   = 96 << 20
 )
 
@@ -31,6 +33,7 @@ func TestMain(m *testing.M) {
 		memory[i] = 1
 	}
 	runtime.GOMAXPROCS(threads + 1)
+	time.Sleep(2 * minPause) // so that no look takes this thread for a seventh
 	usable, _ := proc.Affinity(0)
 	var working sync.WaitGroup
 	for range threads {
@@ -39,8 +42,8 @@ func TestMain(m *testing.M) {
 			if err := proc.SetAffinity(cpuset.Of(usable.First())); err != nil {
 				panic(err)
 			}
-			ran := func() time.Duration { return proc.ReadSchedule(os.Getpid(), syscall.Gettid()).Ran }
-			for start := ran(); ran()-start < workEach; {
+			var ran unix.Timespec
+			for unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &ran) == nil && time.Duration(ran.Nano()) < workEach {
 			}
 		})
 	}
@@ -59,7 +62,7 @@ func measure(t *testing.T, script string) Usage {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	m := Start(cmd.Process.Pid, forked, 1)
+	m := new(Host).Start(cmd.Process.Pid, forked, 1)
 	if pid, err := proc.AwaitEnd(); pid != cmd.Process.Pid || err != nil {
 		t.Fatalf("process %d has ended, not %d: %v", pid, cmd.Process.Pid, err)
 	}
@@ -73,8 +76,11 @@ func measure(t *testing.T, script string) Usage {
 func TestThreadsBehindAWrapperAreCounted(t *testing.T) {
 	u := measure(t, `"$0"; true`)
 	// While one of six threads runs, five wait. Other load only adds to that.
-	if work := 6 * workEach; u.CPU < work || u.Wall < work || u.Queued < 2*work || u.Queued > 12*u.Wall {
+	if work := 5 * workEach; u.CPU < work || u.Wall < work || u.Queued < 2*work || u.Queued > 12*u.Wall {
 		t.Errorf("six threads of %v on one CPU: %+v", workEach, u)
+	}
+	if u.Seen == nil || u.Seen.Threads != 6 || u.Seen.CPUs.Len() != 1 {
+		t.Errorf("six threads on one CPU are seen as %+v", u.Seen)
 	}
 	if u.MaxRSS < workerMemory {
 		t.Errorf("%d bytes at the peak, of a rank that has touched %d", u.MaxRSS, workerMemory)
@@ -87,7 +93,7 @@ func TestASleeperHasNotItsParentsMemory(t *testing.T) {
 		ballast[i] = 1
 	}
 	u := measure(t, "exec sleep 1")
-	if u.Wall < time.Second || u.CPU > u.Wall/4 || u.MaxRSS == 0 || u.MaxRSS > 32<<20 {
+	if u.Wall < time.Second || u.CPU > u.Wall/4 || u.MaxRSS == 0 || u.MaxRSS > 32<<20 || u.Seen != nil {
 		t.Errorf("sleep 1: %+v", u)
 	}
 	runtime.KeepAlive(ballast)
