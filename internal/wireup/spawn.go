@@ -42,6 +42,8 @@ type Parent struct {
 	Job    string
 	Rank   int
 	Preput []Entry `cbor:",omitempty"` // what the new job's table starts with
+	// Library is that of the rank, if it waits for the new job to connect.
+	Library Library `cbor:",omitempty"`
 }
 
 // Spawn asks for a new job on behalf of a local rank, and calls done with its name.
@@ -50,7 +52,13 @@ func (s *Store) Spawn(rank int, programs []SpawnProgram, preput []Entry, done fu
 		done("", err)
 		return
 	}
-	s.events.Spawn(Spawn{Parent{s.job.Name, rank, preput}, programs}, done)
+	parent := Parent{Job: s.job.Name, Rank: rank, Preput: preput}
+	if !slices.ContainsFunc(programs, func(p SpawnProgram) bool { return p.NotMPI }) {
+		s.lock()
+		parent.Library = s.peers[rank].library
+		s.unlock()
+	}
+	s.events.Spawn(Spawn{parent, programs}, done)
 }
 
 func checkSpawn(programs []SpawnProgram, preput []Entry) error {

@@ -34,6 +34,7 @@ type Store struct {
 // peer is a local rank.
 type peer struct {
 	joined, committed, exited bool
+	library                   Library
 
 	spent   int // against maxRankBytes
 	entries map[entryKey]Entry

@@ -104,7 +104,7 @@ func (s *session) join() {
 	for _, kind := range []string{"shm", "vci"} {
 		s.store.Cleanup(fmt.Sprintf("/dev/shm/mpich_%s_%x_%d", kind, h.Sum32(), node), false)
 	}
-	s.store.CheckLibrary(s.rank, s.ours)
+	s.store.CheckLibrary(s.rank, wireup.OverPMI, s.ours)
 	s.store.Join(s.rank)
 }
 

@@ -196,7 +196,7 @@ func (s *Server) greet(conn net.Conn, in *bufio.Reader) *session {
 		refuse(conn, statusUnsupported)
 		return nil
 	}
-	s.store.CheckLibrary(rank, h.ours)
+	s.store.CheckLibrary(rank, wireup.OverPMIx, h.ours)
 	s.store.Join(rank)
 	c.write(new(encoder).status(statusOK).u32(h.proc.rank).b)
 	return c
