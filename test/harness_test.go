@@ -105,6 +105,8 @@ type sandbox struct {
 	*testing.T
 	dir, tmp, mark string
 	env            []string
+	// judged keeps the line on wasted time in standard error. Any job may get it, when other tests take its CPUs.
+	judged bool
 }
 
 func newSandbox(t *testing.T) *sandbox {
@@ -205,8 +207,14 @@ func (r *running) wait() result {
 	r.stdin.Close()
 	rest, _ := io.ReadAll(r.stdout)
 	_ = r.cmd.Wait() // the status tells
-	return result{r.T, r.cmd.Args[len(r.cmd.Args)-1], string(rest), r.stderr.String(), r.cmd.ProcessState.ExitCode()}
+	stderr := r.stderr.String()
+	if !r.judged {
+		stderr = lostCPUs.ReplaceAllString(stderr, "")
+	}
+	return result{r.T, r.cmd.Args[len(r.cmd.Args)-1], string(rest), stderr, r.cmd.ProcessState.ExitCode()}
 }
+
+var lostCPUs = regexp.MustCompile(`(?m)^muster: .*time was wasted: .*\n|^  .*: starved of CPU.*\n`)
 
 func (s *sandbox) run(script string, wrapper ...string) result {
 	s.Helper()

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -147,4 +148,23 @@ func TestFuturesAcrossHosts(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
 	futuresSandbox(t).run("mpirun -H node1:2,node2,node3 -n 1 /usr/bin/python3 pool.py", hosts...).exits(0).
 		prints("328350")
+}
+
+func TestAParentDoesNotWaitSilently(t *testing.T) {
+	t.Parallel()
+	s := librarySandbox(t)
+	s.skipFabrics()
+	parent := "mpirun -n 1 " + ourMPI(s).compile(s, "spawn") + " plain "
+	r := s.start(parent + "/bin/sh 'echo $$; exec sleep 999'")
+	liveJob(s, r.lines(1)[0], hasProblem("has not reached MPI_Init, and MPI_Comm_spawn waits for it"))
+	s.eventually("the user is told", func() bool { return strings.Contains(r.stderr.String(), "after 10s") })
+	r.signal(syscall.SIGTERM)
+	r.wait().says(`warning: /bin/sh \(rank 0 of spawned job 2 on \S+\) has not reached MPI_Init after 10s`)
+
+	// Open MPI's child takes itself for a first job, and would end well.
+	eachPeer(t, func(s *sandbox, p peer) {
+		s.needLibrary()
+		s.run(parent + "/bin/sh '" + p.compile(s, "spawn") + " universe'").exits(125).
+			says(`it was spawned, and runs on an MPI that speaks PMIx?, .* but its parent runs on muster's`)
+	})
 }

@@ -275,6 +275,8 @@ func TestAHangSaysWhoIsStoppedOrAbsent(t *testing.T) {
 	r.wait()
 	s.run("mpirun --timeout 2 " + job).exits(124).
 		says(`rank 1 .* is stopped.*\n.*rank 2 .* still running, and has not reached MPI_Init`)
+	s.run("mpirun --timeout 2 " + strings.TrimPrefix(job, "--report-state-on-timeout")).exits(124).
+		says(`\n  rank 1 on \S+: stopped, .*, and has not reached MPI_Init.*\n  rank 2 on \S+: has not reached MPI_Init`)
 }
 
 func TestPsSaysThatARankIsCrowdedOut(t *testing.T) {

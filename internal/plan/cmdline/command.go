@@ -142,7 +142,7 @@ type Show struct {
 	DryRun        bool
 
 	Bindings, Map, DevelMap, Allocation, Machine, Explain bool
-	Processes, StateOnTimeout                             bool
+	Processes, StateOnTimeout, Stacks                     bool
 
 	JSON     bool
 	SVG      string

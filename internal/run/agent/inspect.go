@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 	"github.com/muster-mpi/muster/internal/site"
 	"github.com/muster-mpi/muster/internal/site/symbols"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
@@ -23,16 +26,43 @@ func (j *job) inspect(i link.Inspect) {
 	}
 	answer := link.States{Round: i.Round, States: j.run.asker.Survey(i.All)}
 	if i.All {
-		locate(answer.States, i.Patience)
-		for _, rank := range j.run.ranks.living() {
-			p := j.run.job(rank.job).progressOf(rank.rank)
-			answer.Processes = append(answer.Processes, link.Process{
-				Job: rank.job, Rank: rank.rank, Joined: p.joined, Finalized: p.finalized,
-				Stopped: proc.Any(proc.Family(rank.pid), proc.Stat.Stopped),
-			})
-		}
+		var locating sync.WaitGroup
+		locating.Go(func() { locate(answer.States, i.Patience) })
+		answer.Processes = j.run.processes(i.Stacks)
+		locating.Wait()
 	}
 	j.report(link.Report{States: &answer})
+}
+
+// processes says how the living ranks are.
+func (r *run) processes(withStacks bool) []link.Process {
+	ranks := r.ranks.living()
+	all, families := make([]link.Process, len(ranks)), make([][]int, len(ranks))
+	for i, rank := range ranks {
+		p := r.job(rank.job).progressOf(rank.rank)
+		families[i] = proc.Family(rank.pid)
+		all[i] = link.Process{Job: rank.job, Rank: rank.rank, Joined: p.joined, Finalized: p.finalized,
+			Stopped: proc.Any(families[i], proc.Stat.Stopped), Usage: rank.meter.SoFar()}
+	}
+	if withStacks {
+		for i, sample := range stacks.Take(context.Background(), families) {
+			all[i].Stacks = &sample
+		}
+	}
+	return all
+}
+
+// reportLate names the living ranks that have not joined.
+func (j *job) reportLate() {
+	var late []int
+	for _, rank := range j.run.ranks.living() {
+		if rank.job == j.number && !j.progressOf(rank.rank).joined {
+			late = append(late, rank.rank)
+		}
+	}
+	if slices.Sort(late); late != nil {
+		j.report(link.Report{Late: late})
+	}
 }
 
 // locate finds the lines or functions of the ranks' calls, as far as it gets in some time.

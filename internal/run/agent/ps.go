@@ -53,7 +53,7 @@ func (j *job) annotate(seen *ps.Job) {
 			}
 		}
 	}
-	seen.Waiting = j.waiting.Load()
+	seen.Waiting, seen.Awaited = j.waiting.Load(), j.Awaited
 	for i := range seen.Ranks {
 		r := &seen.Ranks[i]
 		r.Waits, r.Absent = waits[r.Rank], !j.progressOf(r.Rank).joined

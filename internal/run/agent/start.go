@@ -34,6 +34,9 @@ func lockedThread() chan<- func() {
 
 // start starts some ranks. later says that they are tasks which take the place of others.
 func (j *job) start(ranks []link.Rank, later bool) error {
+	if j.Awaited {
+		time.AfterFunc(link.JoinPatience, j.reportLate)
+	}
 	result := make(chan error, 1)
 	fork := func() { result <- proc.WithBlocked(nil, func() error { return j.startOnThisThread(ranks, later) }) }
 	if j.Memory == "" {

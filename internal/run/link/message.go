@@ -8,6 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/topo"
+	"github.com/muster-mpi/muster/internal/run/stacks"
 	"github.com/muster-mpi/muster/internal/run/usage"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/finding"
@@ -30,7 +31,7 @@ import (
 //	                          <-     Prepared, or Failure
 //	Start                     ->
 //	                          <-     Started
-//	Wireup, Signal, Task      <->    Wireup, Waiting, Abort, Exit, Failure
+//	Wireup, Signal, Task      <->    Wireup, Waiting, Late, Abort, Exit, Failure
 //	Inspect                   <->    Watched, States
 //	Finish                    ->
 //	                          <-     end of the output stream, Done
@@ -88,6 +89,7 @@ type Report struct {
 	Started  *Starts         `cbor:",omitempty"`
 	Wireup   *wireup.Message `cbor:",omitempty"`
 	Waiting  bool            `cbor:",omitempty"` // a rank waits for the others to join
+	Late     []int           `cbor:",omitempty"` // these ranks of an Awaited job have not joined within JoinPatience
 	Spawn    *Spawn          `cbor:",omitempty"`
 	Abort    *Abort          `cbor:",omitempty"`
 	Exit     *Exit           `cbor:",omitempty"`
@@ -168,9 +170,13 @@ type Job struct {
 	Wrapper        []string // a command that starts each rank
 	Tasks          bool     // a rank's place may go to another, so its children end with it
 	Check          bool
+	Awaited        bool     // the rank that has spawned it waits until its ranks join
 	Library        *Library // nil unless programs are turned to muster's
 	Profile        *Profile // nil unless the ranks are profiled
 }
+
+// JoinPatience is how long a spawned rank may take to reach MPI_Init before the user is told.
+const JoinPatience = 10 * time.Second
 
 // Program is what some ranks run.
 type Program struct {
@@ -249,6 +255,7 @@ type Inspect struct {
 	Round    int
 	All      bool
 	Patience time.Duration // with All, for reading the lines of their calls
+	Stacks   bool          `cbor:",omitempty"` // with All, which then takes up to stacks.Limit longer
 	// Deadlocked asks nothing, and is not answered: it tells the ranks that they are.
 	Deadlocked bool `cbor:",omitempty"`
 	// BufferSends is alike, and begins a stall.Trial.
@@ -273,6 +280,8 @@ type States struct {
 type Process struct {
 	Job, Rank                  int
 	Stopped, Joined, Finalized bool
+	Usage                      usage.Usage    // so far
+	Stacks                     *stacks.Sample `cbor:",omitempty"`
 }
 
 // Linger is how long the children of a rank that has succeeded may go on writing.

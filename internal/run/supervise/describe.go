@@ -17,7 +17,7 @@ import (
 // describe returns the part of a job that is the same for all hosts.
 func (r *Run) describe(j *job, images []*link.Image) link.Job {
 	spec := link.Job{
-		Wireup: j.wireup, Size: j.size(), Tasks: j.number == 1 && r.tasks != nil,
+		Wireup: j.wireup, Size: j.size(), Tasks: j.number == 1 && r.tasks != nil, Awaited: j.awaited,
 		Env: agent.Portable(r.Job.Context.Environ), Settings: slices.Concat(r.launcherURI(j), r.settingsEnv()),
 		Memory: j.plan.Memory, Wrapper: r.Job.Launch.Wrapper, Terminal: r.Terminal, Window: r.Window,
 		MergeStderr: r.Job.Output.Merge, RepeatHelp: r.Job.Output.RepeatHelp, Library: r.Library, Profile: r.Profile,

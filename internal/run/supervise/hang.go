@@ -1,9 +1,6 @@
 package supervise
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"syscall"
 	"time"
 
@@ -13,8 +10,6 @@ import (
 
 const (
 	inspectEvery = time.Second
-	// lastInspection is how long a job that is out of time may take to say what it waits for.
-	lastInspection = 2 * time.Second
 	// lastWords is how long a rank whose call has given up may take to print its own failure.
 	lastWords = 2 * time.Second
 )
@@ -42,40 +37,13 @@ func (r *Run) watchHost(host int) {
 func (r *Run) inspect(hosts []int, all bool) {
 	w := &r.hang
 	w.round, w.missing, w.states, w.processes, w.next = w.round+1, len(hosts), nil, nil, time.Time{}
-	question := link.Inspect{Round: w.round, All: all, Patience: lastInspection / 2}
+	question := link.Inspect{Round: w.round, All: all, Patience: lastInspection / 2, Stacks: w.overdue && r.Job.Show.Stacks}
 	if w.locating {
 		question.Patience = time.Minute
 	}
 	for _, host := range hosts {
 		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &question})
 	}
-}
-
-// onTimeout ends the job, after asking what its ranks are doing.
-func (r *Run) onTimeout() {
-	hosts := r.hang.hosts
-	if r.Job.Show.StateOnTimeout {
-		hosts = r.used
-	}
-	if len(hosts) == 0 || r.isEnding() {
-		r.endOfTime()
-		return
-	}
-	r.hang.locating = false
-	r.inspect(hosts, true)
-	r.hang.overdue, r.hang.next = true, r.now.Add(lastInspection)
-}
-
-func (r *Run) endOfTime() {
-	o := r.Limit.Reached()
-	if r.hang.overdue && len(r.hang.states) > 0 {
-		o.Message += "\n" + stall.Report(r.hang.states)
-	}
-	if r.Job.Show.StateOnTimeout {
-		o.Message += r.stillRunning()
-	}
-	r.hang.next = time.Time{}
-	r.end(o, syscall.SIGTERM)
 }
 
 func (r *Run) onInspectionDue() {
@@ -147,36 +115,4 @@ func (r *Run) onDeadlock() {
 	} else {
 		r.act(Say{"deadlock: " + text + "\n  " + advice})
 	}
-}
-
-// stillRunning is what --report-state-on-timeout adds for the ranks that have not said what they wait for.
-func (r *Run) stillRunning() (text string) {
-	type name struct{ job, rank int }
-	known, said := map[name]link.Process{}, map[name]bool{}
-	for _, p := range r.hang.processes {
-		known[name{p.Job, p.Rank}] = p
-	}
-	for _, s := range r.hang.states {
-		said[name{max(s.Spawn, 1), s.Rank}] = r.hang.overdue
-	}
-	for _, j := range r.jobs {
-		for _, rank := range slices.Sorted(maps.Keys(j.living)) {
-			if said[name{j.number, rank}] {
-				continue
-			}
-			p, answered := known[name{j.number, rank}]
-			state := "is still running"
-			if p.Stopped {
-				state = "is stopped, by a signal or a debugger"
-			}
-			if answered && !p.Joined && (j.waiting || j.awaited) {
-				state += ", and has not reached MPI_Init, for which the others wait"
-			} else if p.Finalized {
-				state += ", after MPI_Finalize"
-			}
-			text += fmt.Sprintf("\n  %s (pid %d) %s", r.rankName(j, rank, j.living[rank].host), j.living[rank].pid,
-				state)
-		}
-	}
-	return text
 }

@@ -112,6 +112,10 @@ func (r *Run) begin() error {
 		message := fmt.Sprintf("--stdin %d: the job starts with only ranks 0 to %d", launch.Stdin, size-1)
 		return &link.Failure{Status: link.StatusUsage, Message: message}
 	}
+	if r.Job.Show.Stacks && r.Limit.Length == 0 {
+		r.act(Warn{"--get-stack-traces shows the stacks at the time limit, and there is none; give --timeout, " +
+			"or run `muster ps --stacks` while the job hangs"})
+	}
 	// The hub calls this only from Receive, and so from Handle.
 	r.hub = wireup.NewHub(func(name string, host int, m wireup.Message) {
 		number, _ := strconv.Atoi(strings.TrimPrefix(name, r.Family+"@")) // newJob wrote it

@@ -10,6 +10,8 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -147,4 +149,15 @@ func (r *Run) occupied(jobs []*job) []plan.Occupied {
 		all[host].Lost = true
 	}
 	return all
+}
+
+// onLate says that a parent waits for children that may never come. They may only be slow to load, so the job goes on.
+func (r *Run) onLate(j *job, host int, ranks []int) {
+	if r.late || r.isEnding() {
+		return
+	}
+	r.late = true
+	r.act(Warn{fmt.Sprintf("%s (%s of spawned job %d on %s) has not reached MPI_Init after %v, and MPI_Comm_spawn waits "+
+		"for it; `muster ps --stacks` shows where it is", words.Shell(j.programs[j.programOf(ranks[0])].Args[0]),
+		render.Ranks(ranks), j.number, r.hostName(host), link.JoinPatience)})
 }

@@ -72,6 +72,7 @@ type Run struct {
 	tasks  *tasks // nil unless ranks are staged or restarted
 	hub    *wireup.Hub
 	spawns []*heldSpawn
+	late   bool // the user has been told of a spawned job that is
 	hang   hangWatch
 	check  checking
 	usages []usage.Rank
@@ -234,6 +235,8 @@ func (r *Run) onJobReport(j *job, host int, report link.Report) {
 	case report.Waiting:
 		j.waiting = true
 		r.checkAbsent(j)
+	case report.Late != nil:
+		r.onLate(j, host, report.Late)
 	case report.Abort != nil:
 		r.end(aborted(report.Abort, r.rankName(j, report.Abort.Rank, host)), syscall.SIGTERM)
 	case report.Failure != nil && j.number > 1 && j.unprepared > 0:

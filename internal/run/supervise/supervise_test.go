@@ -286,20 +286,6 @@ func TestNorDoesItOutlastRepeatedCtrlC(t *testing.T) {
 	b.endsWith(130, "SIGINT")
 }
 
-func TestTheStateAtTheTimeLimit(t *testing.T) {
-	b := start(t, "--timeout 5 --report-state-on-timeout -H a:3 app")
-	b.report(0, link.Report{Waiting: true})
-	b.pass(5 * time.Second)
-	b.report(0, link.Report{States: &link.States{Round: 1, Processes: []link.Process{
-		{Job: 1, Rank: 0, Joined: true}, {Job: 1, Rank: 1, Joined: true, Stopped: true}, {Job: 1, Rank: 2},
-	}}})
-	b.pass(time.Minute)
-	b.endsWith(124, `
-  rank 0 on a (pid 100) is still running
-  rank 1 on a (pid 101) is stopped, by a signal or a debugger
-  rank 2 on a (pid 102) is still running, and has not reached MPI_Init`)
-}
-
 func (b *bench) spawn(ranks int) {
 	programs := []wireup.SpawnProgram{{Args: []string{"child"}, Ranks: ranks}}
 	b.report(0, link.Report{Spawn: &link.Spawn{Spawn: wireup.Spawn{Programs: programs}}})

@@ -7,7 +7,7 @@
  *   spawn info K V    starts 2 children with one info key; each prints its number of CPUs
  *   spawn missing     asks for a program that does not exist
  *   spawn again       starts 2 children three times, and disconnects from each lot at once
- *   spawn plain       starts a program that is no MPI program
+ *   spawn plain [SHELL SCRIPT]  starts a program that is no MPI program
  *   spawn universe    prints MPI_UNIVERSE_SIZE, or "none"
  *   spawn abort       starts a child that aborts
  */
@@ -153,8 +153,8 @@ int main(int argc, char **argv) {
         MPI_Comm_disconnect(&parent);
         usleep(300000);
     } else if (strcmp(mode, "plain") == 0) {
-        self = "/bin/true";
-        spawn(NULL, NULL, 1, MPI_INFO_NULL);
+        self = argc > 3 ? argv[2] : "/bin/true";
+        spawn("-c", argc > 3 ? argv[3] : NULL, 1, MPI_INFO_NULL);
     } else if (strcmp(mode, "universe") == 0) {
         int *universe, given;
         MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE, &universe, &given);
