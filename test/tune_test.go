@@ -222,6 +222,7 @@ func TestTuneRefuses(t *testing.T) {
 		`muster tune --ensemble jobs`:                          `give it one line of the file`,
 		`muster tune --staged -n 9 true`:                       `--staged: tune compares runs of one job`,
 		`muster tune --joblog log true`:                        `leave out --joblog`,
+		`muster tune --trace t.json true`:                      `--trace to the command that it prints`,
 		`muster tune --threads -n 1 true : -n 1 true`:          `--threads cannot tell how several programs`,
 		`muster tune --minimize '(' true`:                      `missing closing \)`,
 		`muster tune --minimize a --maximize b true`:           `keep --minimize or --maximize`,

@@ -55,6 +55,8 @@ func Check(c *cmdline.Command) error {
 		return errors.New("--staged: tune compares runs of one job; give it one task, or as many as fit at once")
 	case c.Many.Joblog != "" || c.Many.Resume:
 		return errors.New("tune's runs are trials, and no log records them; leave out --joblog and --resume")
+	case c.Profile.Wanted():
+		return errors.New("tune only times its runs; give --profile, --profile-file and --trace to the command that it prints")
 	case c.Tune.Threads && len(c.Programs) > 1:
 		return errors.New("--threads cannot tell how several programs are to share the cores; " +
 			"give each its own -n and -x OMP_NUM_THREADS, and leave it out")
