@@ -152,6 +152,7 @@ func (p timedProgram) findsLate(flags, args string, late int, wrapper ...string)
 }
 
 func TestProfileNamesALateRank(t *testing.T) {
+	t.Parallel()
 	inGoAndC(t, func(p timedProgram) {
 		r, got := p.findsLate("-n 4", "allreduce 2", 2)
 		r.says("The longest wait is in MPI_Allreduce at " + p.site("allreduce"))
@@ -165,6 +166,7 @@ func TestProfileNamesALateRank(t *testing.T) {
 }
 
 func TestProfileNamesALateRankOnThreeHosts(t *testing.T) {
+	t.Parallel()
 	hosts := bed(t, "with-hosts", "3")
 	inGoAndC(t, func(p timedProgram) {
 		r, _ := p.findsLate("-H node1:2,node2:2,node3:2", "ring 3", 3, hosts...)
@@ -179,6 +181,7 @@ func TestProfileNamesALateRankOnThreeHosts(t *testing.T) {
 }
 
 func TestProfileNamesALateRankInOtherLanguages(t *testing.T) {
+	t.Parallel()
 	check := func(p timedProgram, args string) {
 		r, got := p.findsLate("-n 3", args, 1)
 		r.says("MPI_Allreduce at " + p.site("allreduce"))
@@ -198,6 +201,7 @@ func TestProfileNamesALateRankInOtherLanguages(t *testing.T) {
 }
 
 func TestProfileAccusesNoRankOfAHealthyJob(t *testing.T) {
+	t.Parallel()
 	inGoAndC(t, func(p timedProgram) {
 		for _, how := range []string{"ring", "allreduce"} {
 			r, got := p.profile("-n 4", how+" -1")
@@ -287,6 +291,7 @@ func checkAllreducesMeet(p timedProgram, ranks int) {
 }
 
 func TestTraceHasEachCall(t *testing.T) {
+	t.Parallel()
 	inGoAndC(t, func(p timedProgram) {
 		p.run("mpirun -q -n 3 --bind-to none --trace t.json " + p.command + " allreduce 0").succeeds()
 		checkAllreducesMeet(p, 3)
@@ -309,6 +314,7 @@ func TestTraceOfMillionsOfCallsIsBounded(t *testing.T) {
 }
 
 func TestProfileOfThreadsThatCallAtOnce(t *testing.T) {
+	t.Parallel()
 	inGoAndC(t, func(p timedProgram) {
 		r, got := p.profile("-n 2 --trace t.json", "threads")
 		r.exits(0).says("Threads call MPI at the same time")
@@ -320,6 +326,7 @@ func TestProfileOfThreadsThatCallAtOnce(t *testing.T) {
 }
 
 func TestProfileLeavesOutTheProgramsCallbacks(t *testing.T) {
+	t.Parallel()
 	p := timedInC(t)
 	r, got := p.profile("-n 1 --trace t.json", "callbacks")
 	p.made(got, "MPI_Barrier", "inside", 1, 0)
@@ -331,6 +338,7 @@ func TestProfileLeavesOutTheProgramsCallbacks(t *testing.T) {
 }
 
 func TestAJobThatFailsStillHasItsProfile(t *testing.T) {
+	t.Parallel()
 	check := func(p timedProgram, flags, how string, status int) {
 		p.Helper()
 		r, got := p.profile("-n 3 --trace t.json "+flags, how)
@@ -374,6 +382,14 @@ func TestProfileOfAnyProgram(t *testing.T) {
 	s.leavesNothing()
 }
 
+// A rank counts its calls only if it is given a file for them.
+func TestRanksCountNothingUnlessAsked(t *testing.T) {
+	s := newSandbox(t)
+	s.write("look", "#!/bin/sh\n[ -f \"$MUSTER_TALLY\" ] && echo counted || echo plain\n")
+	s.run("mpirun -n 1 ./look").succeeds().prints("plain")
+	s.run("mpirun -n 1 --profile-file p.json sh -c './look; mpirun -n 1 ./look'").exits(0).prints("counted", "plain")
+}
+
 func TestProfileOfAProgramOnAnotherMPI(t *testing.T) {
 	eachPeer(t, func(s *sandbox, other peer) {
 		s.needLibrary()
@@ -411,6 +427,7 @@ func TestProfileFilesAreCheckedFirst(t *testing.T) {
 }
 
 func TestProfileOfSpawnedJobs(t *testing.T) {
+	t.Parallel()
 	p := timedInC(t)
 	r, got := p.profile("-n 1 --trace t.json", "spawn")
 	r.exits(0).says("profile: in spawned job 2, rank 0 waits for rank 1 on ")
@@ -422,6 +439,7 @@ func TestProfileOfSpawnedJobs(t *testing.T) {
 }
 
 func TestProfileOfAnEnsembleAndOfTasks(t *testing.T) {
+	t.Parallel()
 	p := timedInGo(t)
 	p.write("jobs", "-n 1 timed indirect\n# the next is slow\n-n 2 timed ring 1\n-n 1 true\n")
 	p.command = ""
