@@ -190,5 +190,5 @@ func solve(c *mpi.Comm, p problem) (result, error) {
 	if deviation = maxima[1]; deviation > 1e-9 || math.IsNaN(deviation) {
 		return result{}, fmt.Errorf("the result is off the exact solution by %g", deviation)
 	}
-	return result{maxima[0], checksum[0]}, nil
+	return result{maxima[0], checksum[0]}, own.grid.Close()
 }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/site"
 	"github.com/muster-mpi/muster/internal/wireup/finding"
 )
@@ -59,6 +60,8 @@ type Face struct {
 	Locate func() *Call
 	// Probe returns how many of n bytes at an address can be read, or written. It is nil if all always can.
 	Probe func(at uintptr, n int, write bool) int
+	// Inspect, if not nil, holds a buffer of the current call against what the program has declared.
+	Inspect func(datatype.Buffer)
 	// ReadClock, if not nil, reports whether the program has asked MPI for the time since it was last called.
 	ReadClock func() bool
 	// Resolve, if not nil, finds the line of a compiled call, where no agent does.

@@ -166,6 +166,9 @@ func (k *Checker) reach(b datatype.Buffer, n int, write bool) (first *fault) {
 func (k *Checker) Accessible(b datatype.Buffer, write bool) error {
 	f := k.reach(b, b.Size, write)
 	if f == nil {
+		if k.face.Inspect != nil && b.Size > 0 {
+			k.face.Inspect(b)
+		}
 		return nil
 	}
 	verb := "read"

@@ -22,6 +22,7 @@ var (
 		Fix: "pass the number of items that the variable holds, and a datatype of their size."}
 	OtherVariable = Mistake{Problem: "a datatype is not that of the buffer's variable",
 		Fix: "pass the datatype that stands for the variable's type."}
+	OtherSign = Mistake{Problem: "a datatype differs in sign from the buffer's variable", Warning: true, Fix: OtherVariable.Fix}
 )
 
 // Messages and requests.

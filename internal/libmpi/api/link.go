@@ -44,6 +44,7 @@ type Setup struct {
 	Caller  uintptr // turns a Call's Caller into the program's own place, past any bindings
 	Base    uintptr // returns what the loader has added to the addresses of the binary at an address
 	Current uintptr // returns the Call that this thread is in
+	Frames  uintptr // stores up to some symbols.Frames of this thread, the innermost first, and returns how many
 }
 
 // Shared is the front's memory that the core keeps up to date, so that the front can answer local calls.

@@ -11,7 +11,6 @@ import (
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
-	"github.com/muster-mpi/muster/internal/site/symbols"
 	"github.com/muster-mpi/muster/internal/wireup/finding"
 )
 
@@ -26,6 +25,7 @@ type checking struct {
 	initCall  atomic.Pointer[check.Call]
 	sessions  atomic.Bool // the program has opened one
 	callers   callers
+	declared  declarations
 }
 
 type checkedFunction struct {
@@ -63,7 +63,7 @@ func (l *Library) startChecking() {
 		l.functions = append(l.functions, c)
 	}
 	l.check = check.New(l.config(), check.Face{
-		Locate: l.locate, Probe: probe, Resolve: new(symbols.Resolver).Resolve,
+		Locate: l.locate, Probe: probe, Inspect: l.inspect, Resolve: l.declared.resolver.Resolve,
 		ReadClock: func() bool { return atomic.SwapInt32(&l.shared.ClockUnread, 1) == 0 },
 	})
 	l.keeper.Check = l.check

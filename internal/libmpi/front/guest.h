@@ -49,6 +49,15 @@ void muster_hide_variables(bool hide);
 /* muster_add_ranks_cpus adds those that the rank had before OpenMP bound this thread. */
 void muster_add_ranks_cpus(muster_cpus *cpus);
 
+/* frames.c */
+
+struct muster_frame {
+    uintptr_t return_address, sp, fp;
+};
+
+/* muster_frames returns how many of this thread's it has stored. Without libgcc_s that is none. */
+uintptr_t muster_frames(struct muster_frame *frames, uintptr_t room);
+
 /* valgrind.c */
 
 void muster_quiet_valgrind(void);

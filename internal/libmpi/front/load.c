@@ -114,6 +114,7 @@ static void load(void) {
         .wait = (uintptr_t)wait_for_word,
         .caller = (uintptr_t)muster_caller,
         .base = (uintptr_t)muster_base,
+        .frames = (uintptr_t)muster_frames,
         .current = (uintptr_t)muster_current_call,
     });
     muster_enter = (void (*)(struct muster_call *))dlsym(core, "muster_enter");

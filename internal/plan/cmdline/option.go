@@ -111,6 +111,7 @@ func Table() []Group {
 		{"Environment and settings", environmentOptions()},
 		{"Starting and ending", launchOptions()},
 		{"Input and output", outputOptions()},
+		{"Finding mistakes", checkOptions()},
 		{"Where the time goes", profileOptions()},
 		{"Independent tasks", taskOptions()},
 		{tuneTitle, tuneOptions()},

@@ -4,6 +4,13 @@ import "slices"
 
 const checkVariable = "MUSTER_CHECK"
 
+func checkOptions() []Option {
+	return []Option{{Spellings: "--check", Variable: checkVariable,
+		Help: "Run on muster's MPI library, and report each misuse of MPI with its rank, call and line. " +
+			"An error fails the job, and a deadlock ends it with status 124.",
+		set: toggle(func(p *parser) *bool { return &p.Launch.Check })}}
+}
+
 // settleCheck gives --check what it implies. Ranks that get its variable by -x check themselves, so that counts too.
 func (p *parser) settleCheck() {
 	asks := func(e Export) bool {

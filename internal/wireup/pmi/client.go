@@ -191,6 +191,7 @@ func (c *client) Abort(code int, message string) error {
 		// Other servers split a line at every space and equals sign.
 		pairs = append(pairs, "message", url.QueryEscape(message[:min(len(message), maxAbortText)]))
 	}
+	drainErrors()
 	_, err := io.WriteString(c.conn, formatLine("abort", pairs...))
 	return err
 }

@@ -1,0 +1,15 @@
+/* The buffer of a send is given back before the wait.
+ * Ranks: 2. Error: a buffer is changed while an operation owns it. */
+#include "../wrong.h"
+
+static void run(int rank) {
+    int *x = pages(1, PROT_READ | PROT_WRITE);
+    MPI_Request r;
+    if (rank == 0) {
+        MPI_Isend(x, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &r); /* here, on rank 0 */
+        mprotect(x, PAGE, PROT_NONE);
+        MPI_Wait(&r, MPI_STATUS_IGNORE); /* here, on rank 0 */
+    } else {
+        MPI_Recv(x, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}

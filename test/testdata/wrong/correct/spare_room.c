@@ -1,0 +1,14 @@
+/* The room of two receives overlaps, and their messages do not.
+ * Ranks: 2. Correct. */
+#include "../wrong.h"
+
+static void run(int rank) {
+    int x[8] = {0};
+    MPI_Request r[2];
+    for (int i = 0; i < 2; i++)
+        if (rank == 0)
+            MPI_Irecv(x + 4 * i, 8 - 4 * i, MPI_INT, 1, i, MPI_COMM_WORLD, &r[i]);
+        else
+            MPI_Isend(x, 4, MPI_INT, 0, i, MPI_COMM_WORLD, &r[i]);
+    MPI_Waitall(2, r, MPI_STATUSES_IGNORE);
+}

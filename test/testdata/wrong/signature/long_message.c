@@ -1,0 +1,11 @@
+/* A million ints arrive as floats.
+ * Ranks: 2. Error: the type signatures of the two ends differ. */
+#include "../wrong.h"
+
+static void run(int rank) {
+    void *x = calloc(1 << 20, 4);
+    if (rank == 0)
+        MPI_Send(x, 1 << 20, MPI_INT, 1, 0, MPI_COMM_WORLD); /* here, on rank 0 */
+    else
+        MPI_Recv(x, 1 << 20, MPI_FLOAT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* here, on rank 1 */
+}

@@ -1,0 +1,10 @@
+/* A flush needs a lock.
+ * Ranks: 2. Error: a window is used outside the right epoch. */
+#include "../wrong.h"
+
+static void run(int rank) {
+    int *part;
+    MPI_Win win = window(&part);
+    MPI_Win_fence(0, win);
+    MPI_Win_flush(0, win); /* here */
+}
