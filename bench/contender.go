@@ -33,6 +33,7 @@ type contender struct {
 	launcher []string
 	compiler []string // none for the Go library
 	own      bool     // it is compared with the best of those that are not
+	floor    bool     // it is no MPI, but what one stands on; ours have a ratio of their own to it
 }
 
 func ours(binary string) contender {

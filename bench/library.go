@@ -26,7 +26,7 @@ type loop struct {
 	size            int
 	ranks           int // 0 for two, each bound to a core
 	iterations      int // 0 for the usual
-	tcp             bool
+	tcp, fabric     bool
 }
 
 // compile builds a C program for each contender that has a compiler.
@@ -77,8 +77,17 @@ func (c contender) env(tcp bool) []string {
 func (l loop) run(c contender, program []string, most int) (times []float64, err error) {
 	args := slices.Concat(program, []string{l.benchmark, "--json", "--min-size", strconv.Itoa(l.size), "--max-size", strconv.Itoa(most),
 		"--iterations", strconv.Itoa(l.iterations)})
+	return l.figures(c, c.launch(max(l.ranks, 2), l.ranks == 0, args...))
+}
+
+// figures runs a command that prints the twin's rows.
+func (l loop) figures(c contender, command []string) (times []float64, err error) {
+	env := c.env(l.tcp)
+	if l.fabric {
+		env = fabricEnv()
+	}
 	var out bytes.Buffer
-	if _, err := execute(c.launch(max(l.ranks, 2), l.ranks == 0, args...), c.env(l.tcp), &out); err != nil {
+	if _, err := execute(command, env, &out); err != nil {
 		return nil, err
 	}
 	var report struct{ Rows []struct{ Value float64 } }

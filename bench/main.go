@@ -48,9 +48,10 @@ func run() (err error) {
 	defer func() { _ = os.RemoveAll(o.work) }()
 	suites := map[string]func(options, []contender) ([]row, error){
 		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite, "files": filesSuite,
+		"fabric": fabricSuite,
 	}
 	if flag.NArg() == 0 || o.rounds < 1 {
-		return errors.New("name a suite (library, sizes, files, launch, hosts or profile), and give at least one round")
+		return errors.New("name a suite (library, sizes, files, fabric, launch, hosts or profile), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {
@@ -69,6 +70,8 @@ func run() (err error) {
 		contenders := contenders
 		if name == "library" || name == "sizes" {
 			contenders = withOurC(contenders)
+		} else if name == "fabric" {
+			contenders = overLibfabric(contenders)
 		}
 		rows, err := suites[name](o, contenders)
 		if err != nil {

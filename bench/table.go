@@ -51,7 +51,7 @@ func (c cell) String() string {
 func (r row) ratio(contenders []contender, of int) float64 {
 	best := math.Inf(1)
 	for i, c := range r.cells {
-		if !contenders[i].own {
+		if !contenders[i].own && !contenders[i].floor {
 			best = min(best, c.median())
 		}
 	}
@@ -76,6 +76,7 @@ func figure(value float64) string {
 func printTable(contenders []contender, rows []row) {
 	header, columns := "| | Unit |", len(contenders)
 	flags := slices.ContainsFunc(rows, func(r row) bool { return r.flag > 0 })
+	floor := slices.IndexFunc(contenders, func(c contender) bool { return c.floor })
 	if flags {
 		header, columns = header+" Bare flag |", columns+1
 	}
@@ -85,6 +86,9 @@ func printTable(contenders []contender, rows []row) {
 	for _, c := range contenders {
 		if c.own {
 			header, columns = header+" "+strings.TrimPrefix(c.name, "muster, ")+" / best peer |", columns+1
+		}
+		if c.own && floor >= 0 {
+			header, columns = header+" "+strings.TrimPrefix(c.name, "muster, ")+" / bare |", columns+1
 		}
 	}
 	fmt.Printf("%s\n|---|---|%s\n", header, strings.Repeat("--:|", columns))
@@ -99,6 +103,9 @@ func printTable(contenders []contender, rows []row) {
 		for i, c := range contenders {
 			if c.own {
 				fmt.Printf(" %s |", figure(r.ratio(contenders, i)))
+			}
+			if c.own && floor >= 0 {
+				fmt.Printf(" %s |", figure(r.cells[i].median()/r.cells[floor].median()))
 			}
 		}
 		fmt.Println()
