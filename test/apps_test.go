@@ -50,11 +50,16 @@ func TestHPCChallenge(t *testing.T) {
 	onBothLibraries(t, func(s *sandbox, flags string, bed []string) {
 		s.write("hpccinf.txt", hpccInput)
 		s.run("mpirun "+flags+" hpcc", bed...).succeeds()
-		s.run(`grep -E '^(Success|CommWorldProcs|HPL_N|MPIRandomAccess(_LCG)?_Errors)=|FAILED|Failed' hpccoutf.txt`).
-			prints("Success=1", "CommWorldProcs=4", "HPL_N=200", "MPIRandomAccess_Errors=0", "MPIRandomAccess_LCG_Errors=0")
-		s.run("cat hpccoutf.txt").shows(`^\|\|Ax-b\|\|.* PASSED$`).shows(`^WALL .* PASSED `).shows(`^Solution Validates`)
+		s.hpccPassed()
 		s.leavesNothing()
 	})
+}
+
+func (s *sandbox) hpccPassed() {
+	s.Helper()
+	s.run(`grep -E '^(Success|CommWorldProcs|HPL_N|MPIRandomAccess(_LCG)?_Errors)=|FAILED|Failed' hpccoutf.txt`).
+		prints("Success=1", "CommWorldProcs=4", "HPL_N=200", "MPIRandomAccess_Errors=0", "MPIRandomAccess_LCG_Errors=0")
+	s.run("cat hpccoutf.txt").shows(`^\|\|Ax-b\|\|.* PASSED$`).shows(`^WALL .* PASSED `).shows(`^Solution Validates`)
 }
 
 func TestLAMMPS(t *testing.T) {
