@@ -10,9 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/ps"
 )
+
+// probeErrand runs the C library's probe, and no command of muster's.
+const probeErrand = "probe"
 
 // errandCommand is a launch of muster's own, for ps and info. The user's settings say only how it reaches the hosts.
 func errandCommand() *cobra.Command {
@@ -23,6 +27,9 @@ func errandCommand() *cobra.Command {
 			flags := []string{"-q", "--host=" + args[0], "--map-by", "ppr:1:node", "--bind-to", "none", "--busy", "ignore", "--stdin", "none", "--timeout", "60"}
 			// The agent is the ranks' parent, and is this very build wherever it runs.
 			rank := []string{"sh", "-c", asBystander(`/proc/$PPID/exe "$@"`), "muster"}
+			if args[1] == probeErrand {
+				flags, rank = append(flags, "--libmpi", "muster"), []string{"sh", "-c", asBystander(clib.RedirectedProbe + " transfer")}
+			}
 			ctx := callerContext()
 			ctx.OnlyReach = true
 			return launch([]string{"muster", "run"}, slices.Concat(flags, rank, args[1:]), ctx)

@@ -31,7 +31,7 @@ type setting struct {
 }
 
 func infoCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, onErrand bool
 	var hosts string
 	cmd := &cobra.Command{
 		Use:   "info",
@@ -39,7 +39,7 @@ func infoCommand() *cobra.Command {
 		Long:  "Try what this host supports, and show the scheduler and each setting with its source.\nWith -H, the status is 1 if those hosts are unreachable, unlike, or cut off from each other.",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
-			report := thisHost()
+			report := thisHost(!onErrand)
 			own := len(report.Checks)
 			if hosts != "" {
 				if err := report.addHosts(hosts); err != nil {
@@ -59,12 +59,14 @@ func infoCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVarP(&hosts, "host", "H", "", "also check the hosts of `LIST`: reachable, alike, and able to reach each other")
+	cmd.Flags().BoolVar(&onErrand, "errand", false, "build nothing")
+	_ = cmd.Flags().MarkHidden("errand") // it exists
 	return cmd
 }
 
-func thisHost() infoReport {
+func thisHost(mayBuild bool) infoReport {
 	s := system()
-	report := infoReport{Host: s.Hostname, Checks: probe.Host(s), Settings: []setting{}}
+	report := infoReport{Host: s.Hostname, Checks: append(probe.Host(s), fabricChecks(mayBuild)...), Settings: []setting{}}
 	c, err := cmdline.Parse(nil, planningContext())
 	if err != nil {
 		report.Checks = append(report.Checks, probe.Failed("settings", err, "correct that setting; no job starts until then"))
@@ -85,7 +87,7 @@ func ownSettings(c *cmdline.Command) (settings []setting) {
 	defaults := map[string]string{
 		"MUSTER_BUSY": string(c.Busy), "MUSTER_COMPAT": "default", "MUSTER_STARTER": "the scheduler's own, else ssh",
 		"MUSTER_GRACE": c.Launch.Grace.String(), "MUSTER_HOST_TIMEOUT": c.Launch.HostTimeout.String(),
-		"MUSTER_ABORT_ON_DEADLOCK": "0", "MPIEXEC_TIMEOUT": "none",
+		"MUSTER_ABORT_ON_DEADLOCK": "0", "MPIEXEC_TIMEOUT": "none", "MUSTER_FABRIC": "auto",
 	}
 	for _, group := range cmdline.Table() {
 		for _, o := range group.Options {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/probe"
@@ -14,7 +15,7 @@ import (
 
 // addHosts fails only for a wrong call. All else is the result of a check.
 func (r *infoReport) addHosts(hosts string) (err error) {
-	if r.Hosts, err = reportsOf[infoReport](onEachHost(hosts, "info", "--json")); err != nil {
+	if r.Hosts, err = reportsOf[infoReport](onEachHost(hosts, "info", "--json", "--errand")); err != nil {
 		if link.AsFailure(err, link.StatusInternal).Status == link.StatusUsage {
 			return err
 		}
@@ -33,10 +34,12 @@ func (r *infoReport) addHosts(hosts string) (err error) {
 	}
 	// Parts this long go straight from each rank to each other.
 	meet := probe.Check{Name: "hosts reach each other", OK: true, Detail: "each has sent to every other over TCP"}
-	if _, err := outputOf(onEachHost(hosts, "bench", "alltoall", "--min-size", "512", "--max-size", "512", "--iterations", "1")); err != nil {
+	overTCP := onEachHost(hosts, "bench", "alltoall", "--min-size", "512", "--max-size", "512", "--iterations", "1")
+	overTCP.Env = append(overTCP.Environ(), cmdline.FabricVariable+"=off")
+	if _, err := outputOf(overTCP); err != nil {
 		meet = probe.Failed(meet.Name, err, "open TCP between the hosts, or choose the network with OMPI_MCA_btl_tcp_if_include")
 	}
-	r.Checks = append(r.Checks, alike, meet)
+	r.Checks = append(append(r.Checks, alike, meet), transferCheck(hosts, r.Hosts)...)
 	return nil
 }
 

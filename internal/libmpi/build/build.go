@@ -74,6 +74,9 @@ func Tree(ctx context.Context, o Options) (err error) {
 		})
 	}
 	err = cmp.Or(b.auditor(ctx), b.core(ctx))
+	if err == nil {
+		err = b.probe(ctx)
+	}
 	jobs.Wait()
 	return cmp.Or(err, cmp.Or(results...))
 }
@@ -169,6 +172,12 @@ func (b *builder) front(ctx context.Context, abi api.ABI) error {
 		}
 	}
 	return err
+}
+
+// probe builds the program behind `muster info`, whose work the core does.
+func (b *builder) probe(ctx context.Context) error {
+	return b.cc(ctx, b.lib, filepath.Join(b.Source, "internal/libmpi/probe/probe.c"), "-L.", "-lmuster", "-Wl,-rpath,$ORIGIN",
+		"-o", "muster-probe")
 }
 
 // auditor builds the library behind --libmpi, which links no other.

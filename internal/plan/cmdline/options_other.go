@@ -100,7 +100,7 @@ func otherOptions() []Option {
 			Help: "How Open MPI buffers a rank's output: 0 not at all, 1 by lines (the default), 2 in blocks."},
 		{Spellings: "--initial-errhandler", Value: "NAME",
 			Help: "Open MPI's error handler before the program sets one.", set: forLibrary("mpi_initial_errhandler")},
-		{Spellings: "--display-comm", Help: "Open MPI 5.0 lists each pair's transport in `MPI_Init`.",
+		{Spellings: "--display-comm", Help: "muster's library and Open MPI 5.0 list the transports between ranks in `MPI_Init`.",
 			set: means(forLibrary("ompi_display_comm"), "mpi_init")},
 		{Spellings: "--display-comm-finalize", Help: "The same, in `MPI_Finalize`.",
 			set: means(forLibrary("ompi_display_comm"), "mpi_finalize")},

@@ -22,6 +22,7 @@ func programOptions() []Option {
 				"and may go on after `\\`. " +
 				"With `--configfile`, the file may hold options alone, and the command line's come first."},
 		libMPIOption(),
+		fabricOption(),
 	}
 }
 

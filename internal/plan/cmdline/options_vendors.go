@@ -47,7 +47,7 @@ func vendorOptions() []Option {
 		refused("-aps -mps -check_mpi -trace-pt2pt -trace-collectives -trace-imbalance", "",
 			"Preload Intel's tool with -x LD_PRELOAD=LIBRARY, or start the program through it."),
 		refused("-rdma -RDMA -dapl -DAPL -ib -IB -tmi -TMI -ofi -OFI -psm -PSM -psm2 -PSM2 -mx -MX", "",
-			"The MPI library chooses the fabric; set I_MPI_FABRICS or FI_PROVIDER with -x."),
+			"The MPI library chooses the fabric; use --fabric for muster's, or set I_MPI_FABRICS or FI_PROVIDER with -x."),
 		refused("-hosts-group", "LIST", "Use -hosts, which takes ranges such as node[1-8]."),
 		refused("-silent-abort", "", "A failure is always reported; --quiet hides warnings."),
 		refused("-branch-count", "N", "muster sizes its own tree; --mca plm_rsh_no_tree_spawn 1 turns it off."),

@@ -49,10 +49,17 @@ func VisibleGPUs(lookup func(string) (string, bool)) map[string]string {
 	return visible
 }
 
+// HasRDMA reports whether this host has an adapter for it.
+func HasRDMA() bool {
+	return slices.ContainsFunc([]string{"/sys/class/infiniband", "/sys/class/cxi"}, func(class string) bool {
+		adapters, _ := os.ReadDir(class)
+		return len(adapters) > 0
+	})
+}
+
 // SurveyNetwork lists what it can. The launcher gives no advice on what it is not told of.
 func SurveyNetwork() link.Network {
-	adapters, _ := os.ReadDir("/sys/class/infiniband")
-	n := link.Network{Interfaces: map[string][]string{}, RDMA: len(adapters) > 0}
+	n := link.Network{Interfaces: map[string][]string{}, RDMA: HasRDMA()}
 	interfaces, _ := net.Interfaces()
 	for _, i := range interfaces {
 		if i.Flags&net.FlagUp == 0 || i.Flags&net.FlagLoopback != 0 {

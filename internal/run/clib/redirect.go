@@ -10,6 +10,9 @@ import (
 // up for an auditor before there was a heap. valgrind reports that as an error.
 const quietValgrind = "--run-libc-freeres=no"
 
+// RedirectedProbe is a shell's word for the Probe of the library that Redirect has turned it to.
+const RedirectedProbe = `"${LD_AUDIT%%` + auditor + `*}` + probe + `"`
+
 // Redirect returns the variables that turn a process, and all that it starts, to the libraries in a folder.
 // With "" for that, they undo what an outer launch has set, whose folder another host may lack.
 func Redirect(lib string, getenv func(string) string) []string {

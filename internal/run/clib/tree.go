@@ -19,6 +19,7 @@ const (
 	core     = "libmuster.so"
 	standard = "libmpi_abi.so.1"
 	auditor  = "libmuster-audit.so"
+	probe    = "muster-probe"
 	// stamp holds the Sum of the sources. It is written last, so it also shows that a build was finished.
 	stamp = "sources.sum"
 )
@@ -28,6 +29,9 @@ func (t Tree) Include() string { return filepath.Join(string(t), "include/muster
 
 // Lib returns the folder of the libraries, which is all that a running program needs.
 func (t Tree) Lib() string { return filepath.Join(string(t), libDir) }
+
+// Probe returns the program that tries libfabric.
+func (t Tree) Probe() string { return filepath.Join(t.Lib(), probe) }
 
 // Stamp marks a tree as built from the sources that this binary carries.
 func (t Tree) Stamp() error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,7 +36,10 @@ type images struct {
 	loaded map[imageSource]*image
 }
 
-type imageSource struct{ name, path string }
+type imageSource struct {
+	name, path string
+	fabric     bool
+}
 
 func sendsImages(job *plan.Job) bool {
 	return job.Launch.PreloadBinary || slices.ContainsFunc(job.Programs, func(p cmdline.Program) bool {
@@ -44,7 +48,8 @@ func sendsImages(job *plan.Job) bool {
 }
 
 // load builds a job's programs that are source, and reads those that are to be preloaded. The others are nil.
-func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
+// adapters says that some of the job's hosts have one for RDMA.
+func (all *images) load(ctx context.Context, job *plan.Job, adapters bool) ([]*image, error) {
 	list := make([]*image, len(job.Programs))
 	if job.Show.DryRun || !sendsImages(job) {
 		return list, nil
@@ -53,7 +58,8 @@ func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
 	defer all.mu.Unlock()
 	for i, p := range job.Programs {
 		name := p.Args[0]
-		source, isGo, language := imageSource{name, p.Path}, isGoSource(name), clib.OfSource(name)
+		isGo, language, need := isGoSource(name), clib.OfSource(name), job.FabricNeed(&p, job.Context)
+		source := imageSource{name, p.Path, isGo && need.Holds(len(job.Allocation.Hosts) > 1, adapters)}
 		if !isGo && language == nil && !job.Launch.PreloadBinary {
 			continue
 		} else if list[i] = all.loaded[source]; list[i] != nil {
@@ -61,8 +67,10 @@ func (all *images) load(ctx context.Context, job *plan.Job) ([]*image, error) {
 		}
 		var bytes []byte
 		var err error
-		if isGo {
-			bytes, err = all.build(ctx, name)
+		if source.fabric {
+			bytes, err = all.buildForFabric(ctx, name, need)
+		} else if isGo {
+			bytes, err = buildGo(ctx, name, all.stderr)
 		} else if language != nil {
 			bytes, err = language.Build(ctx, name, all.stderr)
 			name = strings.TrimSuffix(name, filepath.Ext(name))
@@ -93,8 +101,21 @@ func isGoSource(name string) bool {
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.HasSuffix(e.Name(), ".go") })
 }
 
-// build compiles into memory, so that no file can be left behind.
-func (all *images) build(ctx context.Context, source string) ([]byte, error) {
+// buildForFabric adds a tag to those of GOFLAGS. Without a C compiler that needs one more module, which the program's
+// may lack. If the job can do without, its ranks then say what they miss.
+func (all *images) buildForFabric(ctx context.Context, source string, need cmdline.FabricNeed) ([]byte, error) {
+	own, _ := exec.CommandContext(ctx, "go", "list", "-f", `{{join context.BuildTags ","}}`, "unsafe").Output() // or else the build fails too
+	tags := "-tags=fabric," + strings.TrimSpace(string(own))
+	if need == cmdline.FabricRequired {
+		return buildGo(ctx, source, all.stderr, tags)
+	} else if bytes, err := buildGo(ctx, source, io.Discard, tags); err == nil {
+		return bytes, nil
+	}
+	return buildGo(ctx, source, all.stderr)
+}
+
+// buildGo compiles into memory, so that no file can be left behind.
+func buildGo(ctx context.Context, source string, stderr io.Writer, flags ...string) ([]byte, error) {
 	fd, err := unix.MemfdCreate("program", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
@@ -105,8 +126,8 @@ func (all *images) build(ctx context.Context, source string) ([]byte, error) {
 	if strings.HasSuffix(source, ".go") {
 		dir, what = filepath.Dir(source), "./"+filepath.Base(source)
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-o", target, what)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, all.stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
+	cmd := exec.CommandContext(ctx, "go", slices.Concat([]string{"build", "-o", target}, flags, []string{what})...)
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, stderr, &syscall.SysProcAttr{Pdeathsig: syscall.SIGINT}
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGINT) }
 	if err := cmd.Run(); err != nil {
 		return nil, &link.Failure{Status: link.StatusCannotExecute,

@@ -17,6 +17,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/hosts"
 	"github.com/muster-mpi/muster/internal/run/joblog"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -139,7 +140,8 @@ func (l *Launcher) connect(ctx context.Context) error {
 	}
 	var err error
 	if l.ensemble == nil {
-		_, err = l.images.load(ctx, l.job) // a program that does not build is no reason to log in anywhere
+		// A program that does not build is no reason to log in anywhere. The other hosts are most likely like this one.
+		_, err = l.images.load(ctx, l.job, len(l.job.Allocation.Hosts) > 1 && agent.HasRDMA())
 	}
 	if err == nil && l.ensemble == nil {
 		_, err = l.libraryOf(ctx, l.job)

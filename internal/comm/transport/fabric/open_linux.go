@@ -16,12 +16,16 @@ import (
 // ErrNoProvider says that libfabric has none of the providers, or none that can work on this host.
 var ErrNoProvider = errors.New("no endpoint")
 
+// expected is how many peers libfabric is to make room for at once. It multiplies the lengths of queues, which are
+// pinned, so it stops at the library's own default. Tables grow beyond that as they are used.
+func (c Config) expected() int { return min(max(c.Peers, 16), 1024) }
+
 // variables are what libfabric is to find in the environment.
 func (c Config) variables() map[string]string {
 	set := map[string]string{
-		"FI_UNIVERSE_SIZE":                strconv.Itoa(max(c.Peers, 16)), // it multiplies the lengths of queues
-		"FI_OFI_RXM_MSG_RX_SIZE":          "128",                          // as for verbs; tcp's own costs 50 MB
-		"FI_OFI_RXM_CM_PROGRESS_INTERVAL": "1000",                         // or each connection waits for 10 ms
+		"FI_UNIVERSE_SIZE":                strconv.Itoa(c.expected()),
+		"FI_OFI_RXM_MSG_RX_SIZE":          "128",  // as for verbs; tcp's own costs 50 MB
+		"FI_OFI_RXM_CM_PROGRESS_INTERVAL": "1000", // or each connection waits for 10 ms
 		// PSM and UCX would take signals while they load, and PSM would bind the rank.
 		"IPATH_NO_BACKTRACE": "1", "HFI_NO_BACKTRACE": "1", "UCX_HANDLE_ERRORS": "none",
 		"IPATH_NO_CPUAFFINITY": "1", "HFI_NO_CPUAFFINITY": "1",
@@ -86,7 +90,7 @@ func open(c Config, e transport.Engine, o ofi.Offer, borrowed bool) (_ *Transpor
 		injectSize: min(o.InjectSize, longestInjected), maxTransfer: o.MaxMessage, needsLocal: o.NeedsLocal,
 	}
 	_, _ = rand.Read(t.secret[:]) // it never fails
-	if t.endpoint, err = o.Open(c.Peers, 2*numSlots); err != nil {
+	if t.endpoint, err = o.Open(c.expected(), 2*numSlots); err != nil {
 		return nil, err
 	}
 	t.registry = registry{registrar: t.endpoint, limit: c.PinLimit, pins: o.Pins, caches: !c.NoCache, borrowed: borrowed}
