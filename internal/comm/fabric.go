@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"time"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -91,22 +90,25 @@ func (r *routes) reviewFabric() error {
 	} else if r.card.works() {
 		return r.reviewHosts()
 	}
-	first, err := r.isFirst((*fabricCard).troubled)
-	switch {
-	case err != nil:
+	if first, err := r.isFirst((*fabricCard).troubled); !first {
 		return err
-	case r.tcp == nil && !first:
-		time.Sleep(5 * time.Second) // by then the launcher has ended the job, with the first one's message
-		fallthrough
-	case r.tcp == nil && r.wish.need == required:
-		return r.refusal(r.card.Trouble)
-	case r.tcp == nil:
-		return fmt.Errorf("btl=%s leaves out tcp, and %s cannot use its fabric: %s", r.config.setting("btl"), r.place().Hostname, r.card.Trouble)
-	case first:
-		r.config.Warn(fmt.Sprintf("%s cannot use its fabric, so its ranks reach other hosts by TCP, which is slower: %s "+
-			"(--fabric off accepts that)", r.place().Hostname, r.card.Trouble))
+	} else if err := r.stranded(); err != nil {
+		return err
 	}
+	r.config.Warn(fmt.Sprintf("%s cannot use its fabric, so its ranks reach other hosts by TCP, which is slower: %s "+
+		"(--fabric off accepts that)", r.place().Hostname, r.card.Trouble))
 	return nil
+}
+
+// stranded returns the error of a rank whose fabric has failed, and which may not use TCP instead.
+func (r *routes) stranded() error {
+	switch {
+	case !r.card.troubled() || r.tcp != nil:
+		return nil
+	case r.wish.need == required:
+		return r.refusal(r.card.Trouble)
+	}
+	return fmt.Errorf("btl=%s leaves out tcp, and %s cannot use its fabric: %s", r.config.setting("btl"), r.place().Hostname, r.card.Trouble)
 }
 
 // reviewHosts has the first rank with an endpoint look for hosts that it cannot use that for.

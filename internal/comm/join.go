@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
@@ -44,6 +45,7 @@ type address struct {
 	Roll    transport.Handle // from the first rank of a host
 	Checked bool             `json:",omitempty"`
 	CPUs    []byte           // its affinity mask
+	Insists bool             `json:",omitempty"` // it needs a fabric; only rank 0's counts
 }
 
 // portsAddress is what a rank publishes if shared memory does not reach all others.
@@ -104,6 +106,8 @@ func (r *routes) joinProcesses() (err error) {
 	}
 	h := newRollCall(r, &own)
 	defer func() { err = errors.Join(err, h.close()) }()
+	severalHosts := len(h.ranks) < len(r.hosts)
+	own.Insists = r.wish.need == required || severalHosts && !r.config.allows("tcp")
 	if hasSharedMemory && r.config.allows("vader", "sm") {
 		if err := h.openShared(); err != nil {
 			own.Trouble = err.Error()
@@ -123,7 +127,6 @@ func (r *routes) joinProcesses() (err error) {
 		return err
 	}
 	// A port is opened only if the job needs it. On one host that takes a fence to find out.
-	severalHosts := len(h.ranks) < len(r.hosts)
 	if severalHosts {
 		err = r.publishPorts(true)
 	} else {
@@ -137,11 +140,15 @@ func (r *routes) joinProcesses() (err error) {
 	}
 	switch {
 	case severalHosts:
-		return nil
 	case r.sharers != nil:
-		return r.publishPorts(h.otherMachines)
+		err = r.publishPorts(h.otherMachines)
+	default:
+		err = r.checkFabric()
 	}
-	return r.checkFabric()
+	if err == nil && first.Insists {
+		err = client.Fence() // if one rank refuses the job, the others end here, and its message stands alone
+	}
+	return cmp.Or(err, r.stranded())
 }
 
 // publish puts a value, and returns when all ranks have got as far.
