@@ -137,7 +137,7 @@ func TestChoosingAFabric(t *testing.T) {
 		"":                                tcp,
 		"-x 'MUSTER_FABRIC=TCP;ofi_rxm' ": fabric,
 		preferRxM:                         fabric,
-		preferRxM + "--tune params ":      fabric,
+		preferRxM + "--tune params ":      tcp, // which is the user's own word
 		preferRxM + "--fabric off ":       tcp,
 		preferRxM + "--mca btl tcp,self ": tcp,
 	} {
