@@ -1,4 +1,4 @@
-.PHONY: build library install test lint api matrix race race-launcher cross smoke-arm64 dist soak tune apps bench bench-hosts
+.PHONY: build library install test lint api matrix fabric fabric-matrix race race-launcher cross smoke-arm64 dist soak tune apps bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -41,6 +41,18 @@ matrix:
 	go test ./mpi $(MATRIX) -dedicated
 	go test ./mpi/... ./internal/core $(MATRIX) -cpu 1
 
+# The Go library over libfabric's provider for TCP: Debian's release through cgo, and conda-forge's through purego.
+CONDA_LIBFABRIC = $(wildcard $(MUSTER_PEERS)/mpich5/lib/libfabric.so.1)
+fabric-matrix:
+	go test -tags fabric ./internal/comm/transport/fabric
+	go test -tags fabric ./mpi $(MATRIX) -fabric 'tcp;ofi_rxm'
+	CGO_ENABLED=0 MUSTER_LIBFABRIC=$(CONDA_LIBFABRIC) go test -tags fabric ./internal/comm/transport/fabric
+	CGO_ENABLED=0 MUSTER_LIBFABRIC=$(CONDA_LIBFABRIC) go test -tags fabric ./mpi $(MATRIX) -fabric 'tcp;ofi_rxm'
+
+# The same, and then each program with each release, on three hosts and on Soft RoCE. It needs root.
+fabric: fabric-matrix
+	MUSTER_BEDS=1 go test ./test -v -count=1 -timeout=0 -run 'Fabric|Libfabric|OurLibraryOverRDMA' -fabric
+
 # The tests under test/ drive a separate binary, and planning has no goroutines. -short
 # leaves the largest cases, which the race detector slows tenfold, to the plain run.
 race:
@@ -53,6 +65,7 @@ race-launcher:
 
 cross:
 	CGO_ENABLED=0 GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOARCH=arm64 go build -tags fabric ./mpi
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./mpi/... ./examples/...
 
 smoke-arm64: ## builds the C library with a cross compiler, and runs programs on it under qemu-user
@@ -84,7 +97,7 @@ apps:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) library launch sizes files profile
+	bin/bench $(BENCH) library launch sizes files fabric profile
 
 bench-hosts: build
 	go build -o bin/bench ./bench
