@@ -112,3 +112,26 @@ func TestStacksLeadOutOfOurLibrarysGoCode(t *testing.T) {
 	r.signal(syscall.SIGTERM)
 	r.wait()
 }
+
+func TestStacksAtTheTimeLimit(t *testing.T) {
+	needCommand(t, "gdb", "gdb")
+	needCommand(t, "mpicc.mpich", "libmpich-dev")
+	program := peer{name: "mpich4", compiler: "mpicc.mpich"}.compile(newSandbox(t), "stuck", "-g", "-O2")
+	// The limit grows until the ranks have got there, on however slow a machine.
+	try := func(t *testing.T, flags string, wrapper ...string) result {
+		s := newSandbox(t)
+		s.write("hold", "")
+		want := regexp.MustCompile(`time limit.*\n` + stuckInC)
+		var r result
+		for limit := 2; limit <= 18 && !want.MatchString(r.stderr); limit *= 3 {
+			r = s.run(fmt.Sprintf("mpirun --timeout %d --get-stack-traces %s %s", limit, flags, program), wrapper...)
+		}
+		s.leavesNothing()
+		return r.exits(124).says(want.String())
+	}
+	t.Run("one host", func(t *testing.T) { try(t, "-n 3 --bind-to none") })
+	t.Run("two hosts", func(t *testing.T) {
+		try(t, "-H node1,node2 --map-by node -n 3", bed(t, "with-hosts", "2")...).says(`rank 1 on node2 (?s:.*)ranks 0,2 on node1: `)
+	})
+	newSandbox(t).run("mpirun -n 1 --get-stack-traces true").exits(0).saysOnly("warning: --get-stack-traces .* give --timeout")
+}

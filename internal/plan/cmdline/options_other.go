@@ -84,6 +84,8 @@ func otherOptions() []Option {
 			set: toggle(func(p *parser) *bool { return &p.Show.Explain })},
 		{Spellings: "--report-state-on-timeout", Help: "At the time limit, list the ranks that are still running.",
 			set: toggle(func(p *parser) *bool { return &p.Show.StateOnTimeout })},
+		{Spellings: "--get-stack-traces", Help: "At the time limit, show the ranks' stacks, as `muster ps --stacks` does.",
+			set: toggle(func(p *parser) *bool { return &p.Show.Stacks })},
 		{Spellings: "--personality", Value: "NAME", Help: "`ompi` is the only one.",
 			set: func(_ *parser, args []string) error {
 				_, err := oneOf(args[0], "ompi ompi4 ompi5 prte")
@@ -135,8 +137,6 @@ func otherOptions() []Option {
 		refused("--debug", "", noDebugger+" For what Hydra's -debug shows, use --explain."),
 		refused("--tv --stop-on-exec --stop-in-init --stop-in-app", "", noDebugger),
 		refused("--debugger", "LIST", noDebugger),
-		refused("--get-stack-traces", "", "muster collects no stacks; at the time limit it shows what Go ranks "+
-			"wait for, and --report-state-on-timeout lists the others."),
 		refused("-d", "", "It debugs Open MPI's daemons, which muster does not use. For the depth of Cray's PALS, "+
 			"use --map-by slot:pe=N."),
 		refused("--debug-devel --debug-daemons-file --test-suicide", "",
