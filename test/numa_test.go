@@ -33,6 +33,11 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		muster ps >seen; echo ps: $(grep -c '! ranks 0-1 on numa: 2 ranks share 1 core (CPUs 0-1)' seen) $(grep -cE ' 0-1 .* 1: [0-9]{2}[.0-9]* MiB' seen)
 		kill $!; wait
 
+		for seconds in 5 15 45; do # an emulated CPU may take long to touch the memory
+			mpirun --timeout $seconds -n 1 --cpu-list 0 numactl --membind 1 dd if=/dev/zero of=/dev/null bs=80M 2>said || true
+			! grep -o 'ran on NUMA node 0 with .* on far node 1; --mem-bind local' said | sed 's/with .* on/with most on/' | grep . || break
+		done
+
 		mkdir /sys/fs/cgroup/set /sys/fs/cgroup/quota
 		echo 2,10 >/sys/fs/cgroup/set/cpuset.cpus
 		echo '200000 100000' >/sys/fs/cgroup/quota/cpu.max
@@ -44,7 +49,7 @@ echo "$1 $MUSTER_RANK $cpus $policy"
 		"threads 0 0-7 default", "threads 1 8-15 default",
 		"four jobs: 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15",
 		"two jobs: 0-1 2-3 4-5 6-7 8-9 10-11 12-13 14-15",
-		"ps: 1 2",
+		"ps: 1 2", "ran on NUMA node 0 with most on far node 1; --mem-bind local",
 		"set 0 2 default", "set 1 10 default",
 		"quota 0 0-15 default", "quota 1 0-15 default")...)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -39,7 +40,8 @@ type Launcher struct {
 	ensemble  *Ensemble // nil if that is itself the job
 	streams   Streams
 	log       *joblog.Log
-	profile   *profile.Collector // nil unless one is wanted
+	profile   *profile.Collector     // nil unless one is wanted
+	waste     atomic.Pointer[string] // the line on wasted time, once there is one
 	console   *output.Console
 	notes     *notes
 	images    images

@@ -81,6 +81,9 @@ func (l *Launcher) finishProfile(o supervise.Outcome) supervise.Outcome {
 		return o
 	}
 	messages, err := l.profile.Finish(o.Status, o.Message)
+	if waste := l.waste.Load(); waste != nil && l.job.Profile.Summary {
+		messages = append(messages, *waste)
+	}
 	for _, text := range messages {
 		l.notes.say(text)
 	}

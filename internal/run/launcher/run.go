@@ -242,6 +242,7 @@ func (r *run) supervise(ctx context.Context) supervise.Outcome {
 		stream.Close()
 	}
 	r.awaitProfiles()
+	r.advise(machine.Waste())
 	return machine.Outcome()
 }
 
