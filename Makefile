@@ -1,4 +1,4 @@
-.PHONY: build library install test lint api matrix fabric fabric-matrix race race-launcher cross smoke-arm64 dist soak tune apps bench bench-hosts
+.PHONY: build library install test lint api matrix fabric fabric-matrix race race-launcher cross smoke-arm64 dist soak tune check apps bench bench-hosts
 
 export MUSTER_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/muster-peers
 
@@ -88,6 +88,10 @@ tune:
 	go test ./internal/plan/tune -v -count=1 -run UnderNoise -tries=1000
 	go test ./test -v -count=1 -timeout=0 -run '^TestTuneForReal' -tune=$(TRIES)
 
+# Runs --check on all the erroneous programs in test/testdata/wrong, of which go test takes a sample.
+check:
+	go test ./test -count=1 -run '^TestCheck(Names|Of)' -wrong=1
+
 # Runs Debian's builds of large applications on their own MPI and on ours, compares the results and prints the times.
 # It names the packages that are missing. With MUSTER_BEDS=1 it also runs them on three hosts, and tries NFS.
 ROUNDS ?= 3
@@ -97,7 +101,7 @@ apps:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) library launch sizes files fabric profile
+	bin/bench $(BENCH) library launch sizes files fabric profile check
 
 bench-hosts: build
 	go build -o bin/bench ./bench

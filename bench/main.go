@@ -51,7 +51,7 @@ func run() (err error) {
 		"fabric": fabricSuite,
 	}
 	if flag.NArg() == 0 || o.rounds < 1 {
-		return errors.New("name a suite (library, sizes, files, fabric, launch, hosts or profile), and give at least one round")
+		return errors.New("name a suite (library, sizes, files, fabric, launch, hosts, profile or check), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {
@@ -59,8 +59,8 @@ func run() (err error) {
 		contenders[1].name, contenders[1].own = "before", false
 	}
 	for _, name := range flag.Args() {
-		if name == "profile" {
-			if err := profileSuite(o); err != nil {
+		if own := map[string]func(options) error{"profile": profileSuite, "check": checkSuite}[name]; own != nil {
+			if err := own(o); err != nil {
 				return err
 			}
 			continue

@@ -27,29 +27,48 @@ fix 1 all nve
 run 500
 `
 
-// profileSuite prints what --profile and --trace add, to a call and to an application. It compares muster with
-// itself, so it has a table of its own.
+// countedLoop is a loop, and the calls that one rank makes for each of its operations.
+type countedLoop struct {
+	loop
+	calls float64
+}
+
 func profileSuite(o options) error {
+	return addedBy(o, []countedLoop{
+		{loop{name: "stream, 8 B", benchmark: "rate", size: 8, iterations: 2_000_000}, 1},
+		{loop{name: "latency, 8 B", benchmark: "latency", size: 8, iterations: 200_000}, 1},
+		{loop{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 500_000}, 1},
+		{loop{name: "fetch-op and flush", benchmark: "fetch-op", size: 8, iterations: 2_000_000}, 2},
+	}, []string{"--profile"}, []string{"--trace", filepath.Join(o.work, "trace.json")})
+}
+
+func checkSuite(o options) error {
+	return addedBy(o, []countedLoop{
+		{loop{name: "latency, 8 B", benchmark: "latency", size: 8, iterations: 20_000}, 1},
+		{loop{name: "latency, 1 MiB", benchmark: "latency", size: 1 << 20, iterations: 500}, 1},
+		{loop{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 20_000}, 1},
+	}, []string{"--check"})
+}
+
+// addedBy prints what some flags add, to a call and to an application. It compares muster with itself, so it has a
+// table of its own.
+func addedBy(o options, loops []countedLoop, flags ...[]string) error {
 	libraries := withOurC([]contender{ours(o.muster)})
 	all, err := programs(o, libraries)
 	if err != nil {
 		return err
 	}
-	flags := [][]string{nil, {"--profile"}, {"--trace", filepath.Join(o.work, "trace.json")}}
+	fmt.Print("| | Unit | Bare flag | Plain |")
+	for _, f := range flags {
+		fmt.Printf(" `%s` | Added |", f[0])
+	}
+	fmt.Printf("\n|---|---|--:|--:|%s\n", strings.Repeat("--:|--:|", len(flags)))
+	flags = slices.Insert(flags, 0, nil)
 	with := func(c contender, i int, more ...string) contender {
 		c.launcher = slices.Concat(c.launcher, flags[i], more)
 		return c
 	}
-	fmt.Print("| | Unit | Bare flag | Plain | `--profile` | Added | `--trace` | Added |\n|---|---|--:|--:|--:|--:|--:|--:|\n")
-	for _, l := range []struct {
-		loop
-		calls float64 // that one rank makes for each operation
-	}{
-		{loop{name: "stream, 8 B", benchmark: "rate", size: 8, iterations: 2_000_000}, 1},
-		{loop{name: "latency, 8 B", benchmark: "latency", size: 8, iterations: 200_000}, 1},
-		{loop{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 500_000}, 1},
-		{loop{name: "fetch-op and flush", benchmark: "fetch-op", size: 8, iterations: 2_000_000}, 2},
-	} {
+	for _, l := range loops {
 		for j, library := range libraries {
 			name := l.name + strings.TrimPrefix(library.name, "muster")
 			if !o.only.MatchString(name) {

@@ -48,7 +48,7 @@ func (s Settings) Lookup(names ...string) (Setting, bool) {
 // LibrarySettings names the parameters that muster's own MPI library reads.
 func LibrarySettings() []string {
 	return append(fabricSettings(), "btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism",
-		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle")
+		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle", "mpi_check_buffered_sends", "mpi_check_poll_limit")
 }
 
 // StreamBuffering names the parameter that sets how Open MPI buffers output, in 4.1 and in 5.0.
