@@ -36,7 +36,7 @@ static inline bool reaches(const uint64_t *counter, uint64_t value) {
 
 /* op_of returns the core's name for an op that combine has for a type, or 0. */
 static inline uint8_t op_of(MPI_Op op, const struct muster_fact *type) {
-    if (!type || !type->number)
+    if (!type || !type->number || type->size < 4)
         return 0;
     return op == MPI_SUM ? MUSTER_SUM : op == MPI_MAX ? MUSTER_MAX : op == MPI_MIN ? MUSTER_MIN : 0;
 }
