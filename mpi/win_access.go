@@ -57,7 +57,9 @@ func (w *Win[T]) FetchOp(v T, rank, offset int, op Op[T]) (T, error) {
 	operand, o := [1]T{v}, w.operation(op)
 	t := w.tally.Begin("MPI_Fetch_and_op")
 	if w.core.TryFetch(datatype.BytesOf(operand[:]), rank, offset, o) {
-		w.noteAccess(t, 1, rank, false, nil)
+		if t != nil { // which spares a call
+			w.noteAccess(t, 1, rank, false, nil)
+		}
 		return operand[0], nil
 	}
 	return w.fetch(t, "FetchOp", operand[:], rank, offset, o)

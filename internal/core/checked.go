@@ -146,3 +146,6 @@ type unchecked struct{ *rma.Window }
 func (w *Win) TryFetch(operand []byte, rank, displacement int, o rma.Operation) bool {
 	return w.Checked == nil && w.Window.TryFetch(operand, rank, displacement, o)
 }
+
+// TryFlush is the window's. Under --check it leaves all to Flush.
+func (w *Win) TryFlush(rank int) bool { return w.Checked == nil && w.Window.TryFlush(rank) }

@@ -22,15 +22,20 @@ func (w *Window) Flush(rank int) error { return w.flushOne(rank, confirm|await) 
 // FlushLocal waits until the accesses to a target have no more use for their buffers.
 func (w *Window) FlushLocal(rank int) error { return w.flushOne(rank, sendAll|await) }
 
+// TryFlush is the short way to Flush. It reports true if that is valid and has nothing to do.
+func (w *Window) TryFlush(rank int) bool {
+	return updatesOrderMemory && w.has(rank) && !w.polite && !w.targets[rank].plain.Load() && w.open(&w.targets[rank])
+}
+
 func (w *Window) flushOne(rank int, steps flushStep) error {
-	if !w.has(rank) {
+	if w.TryFlush(rank) {
+		return nil
+	} else if !w.has(rank) {
 		return w.nobody(rank)
 	}
 	t := &w.targets[rank]
 	if !w.open(t) {
 		return cmp.Or(w.usable(), errNoEpoch)
-	} else if updatesOrderMemory && !w.polite && !t.plain.Load() {
-		return nil
 	}
 	err := w.flush(t, steps)
 	w.pause()
