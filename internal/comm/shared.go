@@ -131,6 +131,13 @@ func (e *Engine) Poll() {
 	}
 }
 
+// PollFor is Until that does not wait, and reports whether the condition holds.
+func (e *Engine) PollFor(ready func() bool) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.pollFor(func() bool { return e.err != nil || ready() })
+}
+
 // Yield gives such a caller's CPU to other ranks if CPUs are short, and on request to other goroutines.
 func (e *Engine) Yield(goroutines bool) { e.yield(goroutines) }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -26,8 +24,8 @@ type epochs struct {
 	accessing bool // by Start
 	exposing  bool // by Post
 
-	accessed []int          // Start's targets
-	exposure []comm.Request // Post's notices, and the receives of their answers
+	accessed []int // Start's targets
+	exposure exposure
 }
 
 // idle fails if an access epoch is open. The caller holds w.mu.
@@ -100,11 +98,7 @@ func (w *Window) Post(origins []int) error {
 	w.exposing = true
 	w.setFenced(false)
 	w.orderMemory()
-	for _, rank := range origins {
-		// With the receive posted now, Complete never waits for Wait.
-		w.exposure = append(w.exposure, w.context.Irecv(datatype.Raw(nil), rank, tagComplete),
-			w.context.Isend(datatype.Raw(nil), rank, tagPost, false))
-	}
+	w.beginExposure(&w.exposure, origins)
 	return nil
 }
 
@@ -124,16 +118,16 @@ func (w *Window) checkRanks(ranks []int) error {
 // Wait waits for the origins of Post to complete.
 func (w *Window) Wait() error {
 	w.mu.Lock()
-	exposing, requests := w.exposing, w.exposure
-	w.exposure = nil
+	exposing, x := w.exposing, w.exposure
+	w.exposure = exposure{}
 	w.mu.Unlock()
 	if !exposing || w.engine.Err() != nil {
 		return w.unopened("a post")
 	}
-	_, err := w.engine.WaitAll(listOf(requests), nil)
-	w.orderMemory()
+	err := w.endExposure(x)
+	w.observe()
 	w.mu.Lock()
-	w.exposing, w.exposure = false, requests[:0]
+	w.exposing, w.exposure = false, exposure{x.origins[:0], x.requests[:0]}
 	w.mu.Unlock()
 	return err
 }
@@ -141,7 +135,7 @@ func (w *Window) Wait() error {
 // Test is Wait if that would return at once, and otherwise reports false.
 func (w *Window) Test() (bool, error) {
 	w.mu.Lock()
-	over := w.engine.Complete(listOf(w.exposure), true)
+	over := w.isOver(w.exposure)
 	w.mu.Unlock()
 	if !over {
 		return false, nil
@@ -186,7 +180,7 @@ func (w *Window) awaitPost(t *target) (err error) {
 	t.posting.Lock()
 	defer t.posting.Unlock()
 	if t.epoch.Load() == expected {
-		if _, err = w.context.Recv(datatype.Raw(nil), t.rank, tagPost); err == nil {
+		if err = w.awaitNotice(t, postNotice); err == nil {
 			t.epoch.Store(started)
 		}
 	}
@@ -225,5 +219,5 @@ func (w *Window) leaveTarget(t *target) error {
 	if err := w.awaitPost(t); err != nil {
 		return err
 	}
-	return w.context.Send(datatype.Raw(nil), t.rank, tagComplete, false)
+	return w.notify(t, completeNotice)
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
@@ -22,6 +23,11 @@ type client struct {
 	dirty   bool // the last request has no reply
 	pending []comm.Request
 	batch   []byte // requests that have not been sent
+	limit   int    // of that; 0 until the first request
+
+	// A long batch has its memory on loan, so that a rank does not keep that much for each target.
+	loan  *[]byte
+	short []byte
 
 	transfers int // by RDMA, since they were last waited for
 
@@ -35,8 +41,27 @@ func (w *Window) push(t *target) error {
 		return nil
 	}
 	err := w.context.Send(datatype.Raw(t.batch), t.rank, tagRequests, false)
+	if t.loan != nil {
+		w.pool.Put(t.loan)
+		t.batch, t.loan = t.short, nil
+	}
 	t.batch = t.batch[:0]
 	return err
+}
+
+// makeRoom lets the batch take n more bytes.
+func (w *Window) makeRoom(t *target, n int) error {
+	if len(t.batch)+n > t.limit {
+		if err := w.push(t); err != nil {
+			return err
+		}
+	}
+	if len(t.batch)+n > transport.MinEager && t.loan == nil {
+		t.loan, t.short = w.scratch(t.limit), t.batch
+		t.batch = append((*t.loan)[:0], t.short...)
+	}
+	t.batch = slices.Grow(t.batch, n)
+	return nil
 }
 
 // send adds a request to the batch, and sends that unless the request can wait.
@@ -44,21 +69,24 @@ func (w *Window) send(t *target, r *request, operand datatype.Buffer, canWait bo
 	if !t.busy.Load() {
 		t.busy.Store(true)
 	}
+	if t.limit == 0 {
+		if t.limit = transport.MinEager; t.control == nil {
+			t.limit = w.context.EagerLimit(t.rank)
+		}
+	}
 	if r.layout != nil {
 		if r.slot, err = w.slot(t, r.layout); err != nil {
 			return err
 		}
 	}
 	inline := operand.Size
-	if r.operand, r.detached = operand.Size, headerSize+operand.Size > batchSize; r.detached {
+	if r.operand, r.detached = operand.Size, headerSize+padded(operand.Size) > t.limit; r.detached {
 		inline = 0
 	}
-	if len(t.batch)+headerSize+inline > batchSize {
-		if err := w.push(t); err != nil {
-			return err
-		}
+	if err := w.makeRoom(t, headerSize+padded(inline)); err != nil {
+		return err
 	}
-	t.batch = slices.Grow(r.append(t.batch), padded(inline))
+	t.batch = r.append(t.batch)
 	operand.Pack(t.batch[len(t.batch):][:inline], 0)
 	if t.batch = t.batch[:len(t.batch)+padded(inline)]; canWait && !r.detached {
 		return nil

@@ -187,7 +187,7 @@ func (w *Window) leave(n nudger, t *target, exclusive bool) {
 // the control blocks, so that a window needs no shared area.
 func (w *Window) barrier() error {
 	n, rank := len(w.targets), w.own.rank
-	if len(w.neighbours) < n {
+	if !w.oneHost {
 		return w.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.Fence}, Does: comm.Barrier})
 	}
 	first, begun := 1, w.lent.Rounds > 0

@@ -2,13 +2,13 @@
 // and an origin reaches a target's part in the first of these ways that works:
 //
 //   - Mapped. The library's memory is a shared region, which the ranks of a host load
-//     from and store to. So is a rank's own part, whoever owns the memory.
+//     from and store to. So is the program's, if every rank has it from a heap, and a rank's own part.
 //   - Copied. A neighbour reads and writes the program's memory by system calls, unless
 //     the access has many short pieces.
 //   - RDMA. A put or a get to another host is the fabric's work, unless the origin's data has gaps, the
 //     target's has short pieces, or the window is dynamic.
 //   - Served. The target's service does the access, on a message. It takes
-//     each origin's requests in order, so any reply shows that all earlier ones are done.
+//     each origin's requests in order, so any reply shows that all earlier puts and updates are done.
 //
 // Whichever way the data goes, every part has a control block in shared memory.
 // Neighbours work on it directly, and the service does so for ranks on other hosts.

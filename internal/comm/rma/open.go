@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/comm/heap"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -34,12 +36,16 @@ func (f Flavor) String() string {
 // maxSize keeps sums of sizes and displacements from overflowing.
 const maxSize = math.MaxInt / 4
 
+// longPart is the size from which a part begins a page. Copies are quickest between like places in their pages.
+const longPart = 16 << 10
+
 // Part describes one rank's part of a window.
 type Part struct {
 	Flavor     Flavor
 	Size, Unit int              // in bytes; displacements into this part count its Unit
 	Element    datatype.Element // of a language whose windows have a type; the ranks' must then match
 	Memory     []byte           // if Borrowed; its length is Size
+	Heap       *heap.Heap       // nil, or that of which Memory may be a part
 	Alignment  int              // of the library's memory, if more than a cache line; a power of two
 	Sparse     bool             // the library's pages are made when they are first touched, and near the rank that does so
 	Scattered  bool             // Shared parts need not follow one another, if all ranks say so
@@ -48,18 +54,21 @@ type Part struct {
 
 // offer is what a rank tells the others when they make a window.
 type offer struct {
-	region, heap transport.Handle
-	address      uint64        // of the program's memory
-	key          transport.Key // of the part, if it is exposed
-	exposed      bool
-	start        int // of the part in region, or of all parts in heap
-	size, unit   int
-	alignment    int
-	element      datatype.Element
-	flavor       Flavor
-	scattered    bool
-	failed       bool
-	class        errclass.Class // of the failure
+	region, joint transport.Handle
+	address       uint64        // of the program's memory
+	key           transport.Key // of the part, if it is exposed
+	exposed       bool
+	head          heap.Place // if there is no region
+	place         heap.Place // of the program's memory, if it is mappable
+	mappable      bool
+	start         int // of the part in region, or of all parts in joint
+	size, unit    int
+	alignment     int
+	element       datatype.Element
+	flavor        Flavor
+	scattered     bool
+	failed        bool
+	class         errclass.Class // of the failure
 }
 
 // Open makes a window, with the context and runner of a communicator that it has to itself.
@@ -67,24 +76,32 @@ type offer struct {
 func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	w := &Window{
 		engine: context.Engine(), context: context, runner: runner, targets: make([]target, context.Size()),
-		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic, born: time.Now(),
+		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic, born: time.Now(), heap: p.Heap,
 	}
 	w.own = &w.targets[context.Rank()]
+	w.oneHost = w.checkSharing() == nil
 	context.MakePrivate()
 	offers, err := w.negotiate(p)
 	if err == nil {
-		_, err = w.agree(offers[context.Rank()], w.connect(offers))
+		err = w.connect(offers)
+		own, parts := offers[context.Rank()], w.mapHeaps(p, offers)
+		own.mappable = parts != nil
+		if offers, err = w.agree(own, err); err == nil && allMappable(offers) {
+			w.share(parts)
+		}
 	}
 	if err != nil {
 		return nil, errors.Join(err, w.unmap())
 	}
-	if w.own.region.Withdraw(); w.heap != nil { // after the last round all have mapped them
-		w.heap.Withdraw()
+	for _, r := range [...]transport.Region{w.own.region, w.joint} {
+		if r != nil { // after the last round all have mapped it
+			r.Withdraw()
+		}
 	}
 	if w.borrowed {
 		w.own.memory = p.Memory // which also puts it on the heap, where it does not move
 	}
-	w.served = len(w.neighbours) < len(w.targets) || w.borrowed && len(w.targets) > 1
+	w.served = !w.oneHost || w.borrowed && len(w.targets) > 1
 	if w.served {
 		go w.serve()
 	}
@@ -97,6 +114,12 @@ func (w *Window) negotiate(p Part) ([]offer, error) {
 	own := offer{
 		size: p.Size, unit: p.Unit, alignment: max(p.Alignment, line), element: p.Element, flavor: p.Flavor,
 		scattered: p.Scattered, address: uint64(uintptr(unsafe.Pointer(unsafe.SliceData(p.Memory)))),
+	}
+	if p.Size >= longPart {
+		own.alignment = max(own.alignment, os.Getpagesize())
+	}
+	if p.Flavor == Borrowed && p.Heap != nil {
+		own.place, own.mappable = p.Heap.Find(p.Memory)
 	}
 	err := p.Err
 	if err == nil && p.Size > maxSize/len(w.targets) && !w.borrowed {
@@ -132,22 +155,29 @@ func (w *Window) checkSharing() error {
 // allocate makes the region of this rank's control block. That holds its part too, unless
 // the parts of some offers are to be contiguous: rank 0 then makes one more region for all.
 func (w *Window) allocate(own *offer, contiguous []offer, sparse bool) (err error) {
+	if w.borrowed { // a region of its own would take most of the time of making such a window
+		if w.own.head = w.heap.Take(w.headSize(), 1); w.own.head != nil {
+			clear(w.own.head)
+			own.head, _ = w.heap.Find(w.own.head)
+			return nil
+		}
+	}
 	size := own.size
 	if w.borrowed || contiguous != nil {
 		size = 0
 	}
-	if w.own.region, own.start, err = w.newRegion(controlSize, size, own.alignment, sparse); err != nil {
+	if w.own.region, own.start, err = w.newRegion(w.headSize(), size, own.alignment, sparse); err != nil {
 		return err
 	}
-	if own.region = w.own.region.Handle(); contiguous == nil || w.context.Rank() != 0 {
+	if own.region, w.own.head = w.own.region.Handle(), w.own.region.Bytes(); contiguous == nil || w.context.Rank() != 0 {
 		return nil
 	}
 	alignment := 0
 	for _, o := range contiguous {
 		size, alignment = size+o.size, max(alignment, o.alignment)
 	}
-	if w.heap, own.start, err = w.newRegion(0, size, alignment, sparse); err == nil {
-		own.heap = w.heap.Handle()
+	if w.joint, own.start, err = w.newRegion(0, size, alignment, sparse); err == nil {
+		own.joint = w.joint.Handle()
 	}
 	return err
 }
@@ -195,8 +225,8 @@ func (w *Window) agree(own offer, failure error) ([]offer, error) {
 
 // connect maps the regions of the ranks that share memory with this one.
 func (w *Window) connect(offers []offer) (err error) {
-	if h := offers[0].heap; w.heap == nil && h != (transport.Handle{}) {
-		if w.heap, err = w.engine.OpenRegion(h); err != nil {
+	if h := offers[0].joint; w.joint == nil && h != (transport.Handle{}) {
+		if w.joint, err = w.engine.OpenRegion(h); err != nil {
 			return fmt.Errorf("mapping the parts: %w", err)
 		}
 	}
@@ -211,14 +241,14 @@ func (w *Window) connect(offers []offer) (err error) {
 				}
 				continue
 			}
-			if t.region, err = w.engine.OpenRegion(o.region); err != nil {
+			if err = w.mapHead(t, o); err != nil {
 				return fmt.Errorf("mapping rank %d's part: %w", rank, err)
 			}
 		}
-		t.control = (*controlBlock)(unsafe.Pointer(unsafe.SliceData(t.region.Bytes())))
+		t.control = (*controlBlock)(unsafe.Pointer(unsafe.SliceData(t.head)))
 		t.mapped = !w.borrowed || t == w.own
-		if w.heap != nil {
-			t.memory, next = w.heap.Bytes()[next:][:t.size], next+t.size
+		if w.joint != nil {
+			t.memory, next = w.joint.Bytes()[next:][:t.size], next+t.size
 		} else if !w.borrowed {
 			t.memory = t.region.Bytes()[o.start:][:t.size]
 		}
@@ -232,14 +262,18 @@ func (w *Window) unmap() (err error) {
 		w.conceal()
 		w.conceal = nil
 	}
+	if w.own.region == nil && w.own.head != nil {
+		w.heap.Return(heap.Address(w.own.head))
+		w.own.head = nil
+	}
 	for i := range w.targets {
 		if t := &w.targets[i]; t.region != nil {
 			err = errors.Join(err, t.region.Close())
 			t.region, t.memory = nil, nil
 		}
 	}
-	if w.heap != nil {
-		err, w.heap = errors.Join(err, w.heap.Close()), nil
+	if w.joint != nil {
+		err, w.joint = errors.Join(err, w.joint.Close()), nil
 	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 
 // expose lets the ranks on other hosts reach this one's part over a fabric, if there are any.
 func (w *Window) expose(own *offer, p Part) {
-	if p.Flavor == Shared || p.Flavor == Dynamic || w.checkSharing() == nil {
+	if p.Flavor == Shared || p.Flavor == Dynamic || w.oneHost {
 		return
 	}
 	memory := p.Memory

@@ -3,7 +3,6 @@ package rma
 import (
 	"encoding/binary"
 
-	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
@@ -14,8 +13,7 @@ const (
 	tagReply
 	tagGrant
 	tagMark
-	tagPost
-	tagComplete
+	tagPost // and the other notices
 )
 
 // kind is what a request asks for.
@@ -38,7 +36,6 @@ const (
 
 const (
 	headerSize = 40
-	batchSize  = transport.MinEager // of a message of requests
 
 	// numSlots is how many layouts a service keeps for each origin, which chooses their slots.
 	numSlots = 16

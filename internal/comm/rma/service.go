@@ -2,32 +2,28 @@ package rma
 
 import (
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// service does the accesses of origins that cannot reach this rank's part themselves. Most requests are
-// handled at once, by whoever delivers them. Its goroutine takes over at the first that needs a wait.
+// service does the accesses of origins that cannot reach this rank's part themselves. Requests are handled under the
+// engine's lock, by whoever delivers them or the data that they wait for. Its goroutine only waits for the latch.
 type service struct {
-	w       *Window
-	context *comm.Context
-	server  *comm.Server
+	w      *Window
+	server *comm.Server
 
-	rest    []byte // the requests of the latest message that have yet to be handled
+	message []byte
+	rest    []byte // the requests of that which have yet to be handled
 	origin  int    // of that message
-	atOnce  bool   // this is a delivery, which holds the engine's lock and must not wait
-	owed    []answer
+	moving  kind   // of the requests whose data is on its way, if the server is busy
+	posted  bool   // the first of rest has had the receive of its operand started
+	latched bool   // the goroutine has taken the latch for it
 	stopped bool
 
 	queue        []claim // in the order of their tickets
 	operand, old []byte
 	layouts      map[int]*[numSlots]*datatype.Type // by origin
 	refused      map[int]bool                      // the origins that have yet to learn of a refusal
-}
-
-// answer is a message that could not be sent at once.
-type answer struct {
-	datatype.Buffer
-	to, tag int
 }
 
 // claim is a rank on another host that waits for the window lock.
@@ -38,195 +34,177 @@ type claim struct {
 
 // serve ends when the window closes, or when the engine fails, of which the program's own calls will tell it.
 func (w *Window) serve() {
-	s := &service{w: w, context: w.context.ForService()}
+	context, longest := w.context.ForService(), transport.MaxEager
+	if w.oneHost {
+		longest = transport.MinEager
+	}
+	s := &service{w: w, message: datatype.Aligned(longest)}
 	s.layouts, s.refused = map[int]*[numSlots]*datatype.Type{}, map[int]bool{}
-	message := datatype.Aligned(batchSize)
-	s.server = s.context.NewServer(datatype.Raw(message), tagRequests, func(status comm.Status) bool {
-		s.rest, s.origin, s.atOnce = message[:status.Size], status.Source, true
-		_ = s.work() // only a wait can fail
-		s.atOnce = false
-		return len(s.rest) == 0 && len(s.owed) == 0
-	})
-	for err := error(nil); err == nil && !s.stopped; {
-		err = s.server.Serve()
-		for i := 0; err == nil && i < len(s.owed); i++ {
-			err = s.send(s.owed[i].Buffer, s.owed[i].to, s.owed[i].tag)
-		}
-		if s.owed = s.owed[:0]; err == nil {
-			err = s.work()
-		}
+	s.server = context.NewServer(datatype.Raw(s.message), tagRequests, s.work)
+	for err := s.server.Serve(); err == nil && !s.stopped && w.latch(context, w.own) == nil; err = s.server.Resume() {
+		s.latched = true
 	}
 }
 
-// work handles requests, as far as it may.
-func (s *service) work() error {
+// work handles the requests of a message, as far as it can without waiting.
+func (s *service) work(status comm.Status) (finished bool) {
+	if len(s.rest) == 0 && !s.stopped {
+		s.rest, s.origin = s.message[:status.Size], status.Source
+	}
 	s.w.orderMemory()
-	for len(s.rest) > 0 && len(s.owed) == 0 {
+	for len(s.rest) > 0 {
 		r, inline := decodeRequest(s.rest), 0
 		if !r.detached {
 			inline = r.operand
 		}
-		if s.atOnce && (r.detached || r.kind == kindStop) {
-			break
+		// Only a run of puts, or one of gets, moves its data together. All else finds the earlier requests done.
+		if s.server.Busy() && (r.kind != s.moving || r.kind != kindPut && r.kind != kindGet || r.slot != 0) {
+			return false
 		}
-		if handled, err := s.handle(&r, s.rest[headerSize:][:inline]); !handled || err != nil {
-			return err
+		if s.moving = r.kind; !s.handle(&r, s.rest[headerSize:][:inline]) {
+			return false
 		}
-		s.rest = s.rest[headerSize+padded(inline):]
+		s.rest, s.posted = s.rest[headerSize+padded(inline):], false
 	}
-	return nil
+	return !s.stopped
 }
 
-// handle reports false if it has done nothing, because it would have had to wait.
-func (s *service) handle(r *request, operand []byte) (handled bool, err error) {
+// handle reports false if the request has to wait, for its operand or for the latch.
+func (s *service) handle(r *request, operand []byte) (handled bool) {
 	own := s.w.own
 	switch r.kind {
 	case kindPut, kindGet, kindUpdate, kindFetch:
 		return s.access(r, operand)
 	case kindLayout:
-		return true, s.keepLayout(r, operand)
+		return s.keepLayout(r, operand)
 	case kindMark:
-		return true, s.send(datatype.Raw(nil), s.origin, tagMark)
+		s.send(datatype.Raw(nil), s.origin, tagMark)
 	case kindLock:
 		// The flag is up before we look, so a release is either seen or reported.
 		own.control.queued.Store(true)
 		s.queue = append(s.queue, claim{own.control.ticket(r.exclusive), s.origin})
-		return true, s.grant()
+		s.grant()
 	case kindRetry:
-		return true, s.grant()
+		s.grant()
 	case kindUnlock:
-		s.w.leave(s.nudger(), own, r.exclusive)
-		if err := s.grant(); err != nil {
-			return true, err
-		}
-	case kindStop:
-		s.stopped = true
+		s.w.leave(s.server, own, r.exclusive)
+		s.grant()
+		s.reply(datatype.Raw(nil))
+	case kindFlush, kindStop:
+		s.stopped = r.kind == kindStop
+		s.reply(datatype.Raw(nil))
 	}
-	return true, s.reply(datatype.Raw(nil))
+	return true
 }
 
-func (s *service) nudger() nudger {
-	if s.atOnce {
-		return s.server
-	}
-	return s.context
+func (s *service) send(b datatype.Buffer, to, tag int) {
+	s.w.orderMemory()
+	s.server.Send(b, to, tag)
 }
 
-func (s *service) send(b datatype.Buffer, to, tag int) error {
-	if s.w.orderMemory(); !s.atOnce {
-		return s.context.Send(b, to, tag, false)
-	}
-	if len(s.owed) > 0 || !s.server.TrySend(b, to, tag) {
-		s.owed = append(s.owed, answer{b, to, tag})
-	}
-	return nil
-}
-
-func (s *service) reply(b datatype.Buffer) error {
+func (s *service) reply(b datatype.Buffer) {
 	if s.refused[s.origin] {
 		b.Element = refusal
 		delete(s.refused, s.origin)
 	}
-	return s.send(b, s.origin, tagReply)
+	s.send(b, s.origin, tagReply)
 }
 
-// receive returns a request's operand, which is inline unless it is detached.
-func (s *service) receive(r *request, inline []byte) ([]byte, error) {
+// receive returns a request's operand, which is inline unless it is detached, and reports whether that has come.
+func (s *service) receive(r *request, inline []byte) ([]byte, bool) {
 	if !r.detached {
-		return inline, nil
+		return inline, true
 	}
-	s.operand = resize(s.operand, r.operand)
-	_, err := s.context.Recv(datatype.Raw(s.operand), s.origin, tagOperand)
-	return s.operand, err
+	if !s.posted {
+		s.operand, s.posted = resize(s.operand, r.operand), true
+		s.server.Receive(datatype.Raw(s.operand), s.origin, tagOperand)
+	}
+	return s.operand, !s.server.Busy()
 }
 
-func (s *service) keepLayout(r *request, operand []byte) error {
-	operand, err := s.receive(r, operand)
-	if err != nil {
-		return err
+func (s *service) keepLayout(r *request, inline []byte) (handled bool) {
+	operand, arrived := s.receive(r, inline)
+	if !arrived {
+		return false
 	}
 	if s.layouts[s.origin] == nil {
 		s.layouts[s.origin] = new([numSlots]*datatype.Type)
 	}
 	s.layouts[s.origin][r.slot-1] = datatype.DecodeLayout(operand)
-	return nil
+	return true
 }
 
-func (s *service) access(r *request, operand []byte) (handled bool, err error) {
+func (s *service) access(r *request, operand []byte) (handled bool) {
 	w := s.w
 	if r.slot != 0 {
 		r.layout = s.layouts[s.origin][r.slot-1]
 	}
 	switch {
 	case w.flavor == Dynamic && !w.attached.cover(r.site):
-		err = s.refuse(r)
+		s.refuse(r)
 	case r.kind == kindGet:
-		err = s.get(w.own.buffer(r.site))
+		s.get(w.own.buffer(r.site))
 	case r.kind == kindPut && r.detached:
-		_, err = s.context.Recv(w.own.buffer(r.site), s.origin, tagOperand)
+		s.server.Receive(w.own.buffer(r.site), s.origin, tagOperand)
 	case r.kind == kindPut:
 		w.own.buffer(r.site).Unpack(operand, 0)
 	default:
 		return s.update(r, operand)
 	}
-	return true, err
+	return true
 }
 
-func (s *service) get(b datatype.Buffer) error {
-	if b.Layout != nil && b.Size <= batchSize { // packed, it can go at once
+func (s *service) get(b datatype.Buffer) {
+	if b.Layout != nil && b.Size <= transport.MaxEager { // packed, it can go at once
 		s.old = resize(s.old, b.Size)
 		b.Pack(s.old, 0)
 		b = datatype.Raw(s.old)
 	}
-	return s.reply(b)
+	s.reply(b)
 }
 
-func (s *service) update(r *request, operand []byte) (handled bool, err error) {
+func (s *service) update(r *request, inline []byte) (handled bool) {
 	w, u := s.w, update{Operation: r.operation, site: r.site}
-	if u.src, err = s.receive(r, operand); err != nil {
-		return true, err
+	if u.src, handled = s.receive(r, inline); !handled || !s.latched && !w.tryLatch(w.own) {
+		return false
 	}
 	if r.kind == kindFetch {
 		s.old = resize(s.old, r.size)
 		u.old = s.old
 	}
-	if !w.tryLatch(w.own) {
-		if s.atOnce {
-			return false, nil
-		} else if err := w.latch(s.context, w.own); err != nil {
-			return true, err
-		}
-	}
 	w.updateLatched(w.own, &u)
-	if w.unlatch(s.nudger(), w.own); r.kind == kindFetch {
-		err = s.reply(datatype.Raw(u.old))
+	if s.unlatch(); r.kind == kindFetch {
+		s.reply(datatype.Raw(u.old))
 	}
-	return true, err
+	return true
 }
 
-// refuse drops an access to memory that is not attached.
-func (s *service) refuse(r *request) error {
-	if s.refused[s.origin] = true; r.detached {
-		// That truncates it. A worse error is the engine's, which the next call returns.
-		_, _ = s.context.Recv(datatype.Raw(nil), s.origin, tagOperand)
+func (s *service) unlatch() {
+	s.latched = false
+	s.w.unlatch(s.server, s.w.own)
+}
+
+// refuse drops an access to memory that is not attached, or no longer is.
+func (s *service) refuse(r *request) {
+	if s.latched {
+		s.unlatch()
+	}
+	if s.refused[s.origin] = true; r.detached && !s.posted {
+		s.server.Receive(datatype.Raw(nil), s.origin, tagOperand) // which truncates it
 	}
 	if r.kind == kindGet || r.kind == kindFetch {
-		return s.reply(datatype.Raw(nil))
+		s.reply(datatype.Raw(nil))
 	}
-	return nil
 }
 
 // grant answers the claims whose turn has come.
-func (s *service) grant() error {
+func (s *service) grant() {
 	n := 0
 	for ; n < len(s.queue) && s.queue[n].reached(); n++ {
-		if err := s.send(datatype.Raw(nil), s.queue[n].origin, tagGrant); err != nil {
-			return err
-		}
+		s.send(datatype.Raw(nil), s.queue[n].origin, tagGrant)
 	}
 	s.queue = append(s.queue[:0], s.queue[n:]...)
 	if len(s.queue) == 0 {
 		s.w.own.control.queued.Store(false)
 	}
-	return nil
 }

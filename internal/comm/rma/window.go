@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
+	"github.com/muster-mpi/muster/internal/comm/heap"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -23,7 +24,8 @@ type Window struct {
 	runner  *coll.Runner
 
 	flavor   Flavor
-	borrowed bool // the memory is the program's, so neighbours cannot map it
+	borrowed bool // the memory is the program's, and neighbours cannot map it
+	oneHost  bool // all ranks share memory
 	served   bool // the service is running
 	polite   bool // other goroutines or ranks need this CPU
 
@@ -39,7 +41,8 @@ type Window struct {
 	spare   atomic.Pointer[condition]
 	pool    sync.Pool        // of *[]byte
 	lists   sync.Pool        // of *[]transport.Piece
-	heap    transport.Region // holds all parts of a contiguous window
+	joint   transport.Region // holds all parts of a contiguous window
+	heap    *heap.Heap       // may be nil
 	conceal func()           // ends the exposure of this rank's part to a fabric; nil if there is none
 
 	born      time.Time
@@ -58,12 +61,15 @@ type target struct {
 	size, unit int // in bytes
 	count      int // of whole units
 	region     transport.Region
+	head       []byte        // begins with the control block; of the region, if there is one
 	control    *controlBlock // nil on another host
 	mapped     bool
 	memory     []byte                   // if mapped
 	address    uint64                   // of the program's memory, in its own process
 	remote     *comm.Remote             // nil unless the part is exposed to a fabric that this rank has too
 	known      atomic.Pointer[snapshot] // what a neighbour has attached
+
+	noticed [numNotices]uint64 // how many of its notices have been taken from the mailbox
 
 	epoch      atomic.Uint32
 	posting    sync.Mutex   // held by the one goroutine that receives its post

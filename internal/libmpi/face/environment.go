@@ -3,7 +3,6 @@ package face
 import (
 	"os"
 	"runtime"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -56,45 +55,6 @@ func (l *Library) describeStart(info *Info) {
 			info.set(e.key, e.value[:min(len(e.value), l.constant("MAX_INFO_VAL")-1)])
 		}
 	}
-}
-
-// AllocMem is MPI_Alloc_mem.
-func (l *Library) AllocMem(size int, info *Info) (Address, error) {
-	alignment, err := alignmentIn(info)
-	if err != nil {
-		return 0, err
-	} else if size < 0 {
-		return 0, errclass.Arg.Errorf("the size %d is negative", size)
-	}
-	at := Address(l.callC(Address(l.setup.Alloc), [6]uintptr{uintptr(alignment), uintptr(max(size, 1)+alignment-1) &^ uintptr(alignment-1)}))
-	if at == 0 {
-		return 0, errclass.NoMem.Errorf("%d bytes cannot be had", size)
-	}
-	l.allocations.Store(at, nil)
-	return at, nil
-}
-
-// alignmentIn returns what an info asks of new memory, and at least a cache line.
-func alignmentIn(info *Info) (int, error) {
-	const line = 64
-	value, given := info.get("mpi_minimum_memory_alignment")
-	if !given {
-		return line, nil
-	}
-	n, err := strconv.Atoi(value)
-	if err != nil || n < 1 || n&(n-1) != 0 {
-		return 0, errclass.InfoValue.Errorf("mpi_minimum_memory_alignment is %q, and must be a power of two", value)
-	}
-	return max(n, line), nil
-}
-
-// FreeMem is MPI_Free_mem.
-func (l *Library) FreeMem(at Address) error {
-	if _, known := l.allocations.LoadAndDelete(at); !known && at != 0 {
-		return errclass.Base.Errorf("the memory is not from MPI_Alloc_mem, or has been freed")
-	}
-	l.call(Address(l.setup.Free), uintptr(at))
-	return nil
 }
 
 // NoGPU is MPIX_GPU_query_support.

@@ -41,19 +41,19 @@ type Library struct {
 	guest
 	lent
 	checking
-	tools       tools
-	keyvals     keyvals
-	boxes       boxes
-	codes       errorCodes
-	suspended   suspended
-	buffer      attachedBuffer // the process's own
-	madeTypes   madeTypes
-	io          fileState
-	factsMu     sync.Mutex
-	spare       sync.Pool // of *Request
-	allocations sync.Map  // the Addresses from MPI_Alloc_mem
-	sites       sync.Map  // a site.Site for each CallSite that has been asked for
-	initial     atomic.Pointer[Errhandler]
+	allocator
+	tools     tools
+	keyvals   keyvals
+	boxes     boxes
+	codes     errorCodes
+	suspended suspended
+	buffer    attachedBuffer // the process's own
+	madeTypes madeTypes
+	io        fileState
+	factsMu   sync.Mutex
+	spare     sync.Pool // of *Request
+	sites     sync.Map  // a site.Site for each CallSite that has been asked for
+	initial   atomic.Pointer[Errhandler]
 }
 
 // values are the constants that are needed too often to be looked up by name.

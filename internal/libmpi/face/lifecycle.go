@@ -185,6 +185,8 @@ func (l *Library) Finalize() error {
 			left, err := l.keeper.CloseWorld()
 			if !left {
 				l.stay()
+			} else if h := l.heap.Load(); h != nil {
+				h.Withdraw()
 			}
 			atomic.StoreInt32(&l.shared.Finalized, 1)
 			l.dropComm(self)

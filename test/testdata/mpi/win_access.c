@@ -164,6 +164,15 @@ int main(void) {
     own = memory;
     MPI_Win_create(memory, sizeof memory, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
     use(0, (MPI_Aint)sizeof(long) / unit);
+    for (int plain = -1; plain <= 0; plain++) { /* all ranks' memory from the library, and then all but one's */
+        char *block;
+        MPI_Alloc_mem(sizeof memory + 8, MPI_INFO_NULL, &block);
+        own = rank == plain ? memory : (long *)(block + 8);
+        MPI_Win_create(own, sizeof memory, unit, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+        use(0, (MPI_Aint)sizeof(long) / unit);
+        MPI_Free_mem(block);
+    }
+    own = memory;
     MPI_Aint address;
     MPI_Get_address(memory, &address);
     MPI_Win_create_dynamic(MPI_INFO_NULL, MPI_COMM_WORLD, &win);

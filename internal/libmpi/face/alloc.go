@@ -1,0 +1,80 @@
+package face
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/heap"
+	"github.com/muster-mpi/muster/internal/errclass"
+)
+
+// allocator is the state of MPI_Alloc_mem, which takes from C's heap what it cannot have from the shared one.
+type allocator struct {
+	choosing    sync.Once
+	heap        atomic.Pointer[heap.Heap]
+	allocations sync.Map // the Addresses that are C's
+}
+
+// sharedHeap returns nil unless the rank is in a job, and has a neighbour that could map its memory.
+func (l *Library) sharedHeap() *heap.Heap {
+	i := l.instance.Load()
+	if i == nil || i.Engine.Err() != nil {
+		return nil
+	}
+	l.choosing.Do(func() {
+		world := i.Engine.World()
+		isNeighbour := func(p comm.Process) bool { return p != world.Peers()[world.Rank()] && i.Engine.SharesMemory(p) }
+		if l.check == nil && l.getenv("MUSTER_SHARED_HEAP") != "0" && slices.ContainsFunc(world.Peers(), isNeighbour) {
+			l.heap.Store(heap.New(i.Engine))
+		}
+	})
+	return l.heap.Load()
+}
+
+// AllocMem is MPI_Alloc_mem.
+func (l *Library) AllocMem(size int, info *Info) (Address, error) {
+	alignment, err := alignmentIn(info)
+	if err != nil {
+		return 0, err
+	} else if size < 0 {
+		return 0, errclass.Arg.Errorf("the size %d is negative", size)
+	}
+	if b := l.sharedHeap().Take(size, alignment); b != nil {
+		return Address(heap.Address(b)), nil
+	}
+	at := Address(l.callC(Address(l.setup.Alloc), [6]uintptr{uintptr(alignment), uintptr(max(size, 1)+alignment-1) &^ uintptr(alignment-1)}))
+	if at == 0 {
+		return 0, errclass.NoMem.Errorf("%d bytes cannot be had", size)
+	}
+	l.allocations.Store(at, nil)
+	return at, nil
+}
+
+// alignmentIn returns what an info asks of new memory, and at least a cache line.
+func alignmentIn(info *Info) (int, error) {
+	const line = 64
+	value, given := info.get("mpi_minimum_memory_alignment")
+	if !given {
+		return line, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 || n&(n-1) != 0 {
+		return 0, errclass.InfoValue.Errorf("mpi_minimum_memory_alignment is %q, and must be a power of two", value)
+	}
+	return max(n, line), nil
+}
+
+// FreeMem is MPI_Free_mem.
+func (l *Library) FreeMem(at Address) error {
+	if h := l.heap.Load(); h != nil && h.Return(uintptr(at)) {
+		return nil
+	}
+	if _, known := l.allocations.LoadAndDelete(at); !known && at != 0 {
+		return errclass.Base.Errorf("the memory is not from MPI_Alloc_mem, or has been freed")
+	}
+	l.call(Address(l.setup.Free), uintptr(at))
+	return nil
+}
