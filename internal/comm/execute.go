@@ -48,7 +48,7 @@ func (s *Schedule) startAt(step int32) Request {
 	r := s.request.request()
 	c.holds++
 	c.schedules++
-	if c.schedules > spareSchedules && cap(s.Steps) > len(s.Steps) {
+	if c.schedules > spareSchedules && s.script == nil && cap(s.Steps) > len(s.Steps) {
 		s.Steps = slices.Clone(s.Steps) // with so many pending, their memory counts
 	}
 	c.engine.advance(s, true)
@@ -56,7 +56,7 @@ func (s *Schedule) startAt(step int32) Request {
 }
 
 func (s *Schedule) reset(blocking bool) {
-	s.blocking, s.finished, s.next, s.err = blocking, false, 0, nil
+	s.blocking, s.counted, s.finished, s.next, s.err = blocking, blocking || s.streams, false, 0, nil
 	if s.context.refuses(uint32(s.plane)) {
 		s.err = ErrRevoked
 	}
@@ -115,7 +115,7 @@ func (e *Engine) passOnFailure(s *Schedule) {
 	v, signature := s.envelope, decodeSignature(s.signature[:], s.element, s.tag)
 	signature.Op |= hasFailed
 	signature.encode(&v.signature)
-	for v.blocking = true; int(s.next) < len(s.Steps) && e.err == nil; s.next++ {
+	for ; int(s.next) < len(s.Steps) && e.err == nil; s.next++ {
 		if step := &s.Steps[s.next]; step.Kind == StepSend {
 			if o, _ := s.context.sendSigned(&v, nil, int(step.Peer), nil); o != nil {
 				e.free(o)
@@ -241,6 +241,8 @@ func (e *Engine) finish(s *Schedule) {
 	s.finished = true
 	if s.err != nil && uint32(s.plane) == collectives {
 		c.excuse(uint32(s.tag))
+	} else if s.err != nil && uint32(s.plane) == nonblocking {
+		e.mismatched = true
 	}
 	if s.blocking {
 		return
@@ -248,8 +250,13 @@ func (e *Engine) finish(s *Schedule) {
 	e.answerRequest(s, s.err)
 	c.schedules--
 	c.release()
-	if !s.isPersistent() {
+	switch {
+	case s.script != nil:
+		s.script.Busy = false
+	case !s.isPersistent():
 		e.spare.put(s)
+	case s.err == nil:
+		s.Steps, s.prelude = s.Steps[s.prelude:], 0
 	}
 }
 

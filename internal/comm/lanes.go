@@ -36,8 +36,11 @@ type Lanes struct {
 	// The requests that C has made, and of which Go has yet to learn.
 	Owned       [NumSlots / 64]uint64 // a bit for each slot
 	First, Last int32                 // of the receives that are posted, in their order; NoSlot if there are none
-	Running     int32                 // the collective that follows its Route's Script, or NoSlot
+	Running     int32                 // the collective that follows a Script, or NoSlot
 	Slots       [NumSlots]Slot
+
+	Habits   [NumHabits]Habit // by the hash of a call
+	Standing [NumStanding]*Standing
 }
 
 // Lane is the way to and from one peer.
@@ -65,7 +68,7 @@ const (
 	NumSlots = 256
 	NoSlot   = -1
 
-	LaneEager       = transport.MinEager
+	LaneEager       = transport.MaxOffer
 	LaneKind        = kindEager
 	LaneMessageCost = messageCost
 	LaneMinRoom     = minRoom
@@ -80,8 +83,9 @@ type Slot struct {
 	Room, Size   int
 	Buffer       uintptr
 	Route        uintptr // Go must not take it for a pointer, since it outlasts the Route
-	Owner        uintptr // the face's own
-	Collective   bool
+	Script       uintptr // of a collective
+	Owner        uintptr // the handle of its communicator, or of its Standing
+	Stands       bool
 	FloatControl uint32 // the register of the thread that has started a collective
 }
 
@@ -205,7 +209,7 @@ func (l *lender) reclaim() {
 	lanes.First, lanes.Last = NoSlot, NoSlot
 	if i := lanes.Running; i != NoSlot {
 		s := &lanes.Slots[i]
-		l.taken[i] = (*Route)(unsafe.Add(nil, s.Route)).Script.resume(s)
+		l.taken[i] = (*Script)(unsafe.Add(nil, s.Script)).resume(s)
 		lanes.Running = NoSlot
 		s.State.Store(SlotTaken)
 	}

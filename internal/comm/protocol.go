@@ -16,7 +16,7 @@ const splitLimit = 32 << 10
 // send starts a send, behind a signature if it is a collective's. It returns nil if that is already complete.
 func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.Buffer, synchronous bool) *op {
 	n := len(signature) + b.Size
-	eager := e.connect(p) && !synchronous && n <= p.limits.Eager && e.spend(p, eagerCost(n))
+	eager := e.connect(p) && !synchronous && n <= max(p.limits.Eager, p.limits.Offer) && e.spend(p, eagerCost(n))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
@@ -35,6 +35,9 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 	}
 	if e.emit(p, payload) {
 		return nil
+	} else if n > p.limits.Eager {
+		p.credit += eagerCost(n)
+		return e.sendRTS(p, signature, nil, b, false)
 	}
 	o := e.newOp(transferring)
 	o.buf, o.pending = b, 1

@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"sync/atomic"
 	"unsafe"
-
-	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // Route is a context, as C sees it through the Lanes.
@@ -22,7 +20,6 @@ type Route struct {
 	Order     Order
 	Broadcast Broadcast
 	Area      Area
-	Script    Script
 }
 
 // Order is a communicator's count of its blocking collectives.
@@ -48,23 +45,6 @@ type Area struct {
 	Slots  uintptr // one for each rank; 0 if there is none
 	Step   *uint64
 	Posted uint64 // the latest step that C has posted; if that is beyond Step, Go is to post it again and wait
-}
-
-// Script is the schedule of a short nonblocking Allreduce in place. C carries out its steps again and again, one
-// call at a time. If Go takes the lock while one is under way, the engine goes on with the schedule, and C has it
-// no more.
-type Script struct {
-	Steps     []Step
-	Value     []byte  // the operand, and then the result; empty if there is no script
-	Number    *uint32 // of the latest nonblocking collective
-	Signature [2]uint64
-	Element   datatype.Element
-	Plane     uint32
-	Op        datatype.Op
-
-	schedule *Schedule
-	pinner   runtime.Pinner
-	offers   int
 }
 
 // Route returns c's, which C may use until it is closed.
@@ -95,51 +75,21 @@ func (r *Route) PlanBroadcast(root int) *Broadcast {
 	return &r.Broadcast
 }
 
-// WantsScript is asked at each call that a script could have done. Most programs do other things while a
-// collective is under way, and would not repay one each time.
-func (r *Route) WantsScript() bool {
-	r.Script.offers++
-	return r.Script.offers%8 == 0
-}
-
-// SetScript gives C a schedule that works on a value, and has no call as a step.
-func (r *Route) SetScript(s *Schedule, value []byte, op datatype.Op, number *uint32) {
-	e, p := r.context.engine, &r.Script
+// Close ends C's use of the route, and of the scripts and requests on it.
+func (r *Route) Close() {
+	e, address := r.context.engine, uintptr(unsafe.Pointer(r))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if old := p.take(); old != nil {
-		old.Free()
+	lanes := e.mu.lender.lanes
+	for i := range lanes.Habits {
+		if h := &lanes.Habits[i]; h.Route == address {
+			h.drop()
+		}
 	}
-	p.Steps, p.Value, p.Element, p.Plane, p.Op, p.schedule = s.Steps, value, s.element, uint32(s.plane), op, s
-	copy(datatype.BytesOf(p.Signature[:]), s.signature[:])
-	p.pinner.Pin(unsafe.SliceData(s.Steps))
-	p.Number = number
-	p.pinner.Pin(number)
-	p.pinner.Pin(&value[0])
-	for _, step := range s.Steps {
-		p.pinner.Pin(step.dst)
-		p.pinner.Pin(step.src)
+	for i, s := range &lanes.Standing {
+		if s != nil && s.Route == address {
+			withdraw(&lanes.Standing[i])
+		}
 	}
-}
-
-func (p *Script) take() (s *Schedule) {
-	s, p.schedule, p.Steps, p.Value = p.schedule, nil, nil, nil
-	p.pinner.Unpin()
-	return s
-}
-
-// resume goes on with the call of the script's that a slot holds.
-func (p *Script) resume(slot *Slot) Request {
-	value := p.Value
-	s := p.take()
-	s.Wait()
-	s.Copy(unsafe.Slice((*byte)(unsafe.Add(nil, slot.Buffer)), len(value)), value)
-	s.tag, s.mode = slot.Tag, datatype.ModeOf(slot.FloatControl)
-	return s.startAt(slot.Next)
-}
-
-// Close ends C's use of the route.
-func (r *Route) Close() {
-	r.Script.take()
 	r.pinner.Unpin()
 }

@@ -53,8 +53,12 @@ type Schedule struct {
 	waits    bool // for the next step to be recorded
 	userOp   bool
 	inCaller bool // see datatype.Reduction
+	streams  bool
+	prelude  uint8   // steps that only the first run has
+	script   *Script // which keeps it from run to run
 
 	// While it runs, Engine.mu guards these.
+	blocking bool
 	parked   bool // it goes on when inFlight falls to 0
 	finished bool
 	next     int32
@@ -67,7 +71,15 @@ type Schedule struct {
 
 // NewSchedule returns an empty schedule for a collective of c.
 func (c *Context) NewSchedule(signature *Signature, reduction *datatype.Reduction) *Schedule {
-	s := c.engine.spare.get()
+	return c.setUp(c.engine.spare.get(), signature, reduction)
+}
+
+// NewLastingSchedule is NewSchedule for one that will not be freed, and so must take no spare one's memory.
+func (c *Context) NewLastingSchedule(signature *Signature, reduction *datatype.Reduction) *Schedule {
+	return c.setUp(new(Schedule), signature, reduction)
+}
+
+func (c *Context) setUp(s *Schedule, signature *Signature, reduction *datatype.Reduction) *Schedule {
 	s.context, s.kernel, s.userOp, s.inCaller = c, reduction.Kernel, !reduction.Op.Predefined(), reduction.InCaller
 	s.seal(signature)
 	return s
@@ -79,6 +91,12 @@ func (s *Schedule) MakePersistent() {
 	s.plane = uint8(persistent)
 	s.context.Hold()
 }
+
+// EndPrelude leaves the steps so far out of a persistent schedule, once it has run without an error.
+func (s *Schedule) EndPrelude() { s.prelude = uint8(len(s.Steps)) }
+
+// Stream says that some rank only sends, and does not hear whether the others have made the same call. See Strays.
+func (s *Schedule) Stream() { s.streams = true }
 
 func (s *Schedule) isPersistent() bool { return uint32(s.plane) == persistent }
 
@@ -177,7 +195,7 @@ func (p *schedulePool) get() *Schedule {
 
 func (p *schedulePool) put(s *Schedule) {
 	s.clear()
-	s.used, s.context, s.kernel = 0, nil, nil
+	s.used, s.context, s.kernel, s.streams, s.prelude = 0, nil, nil, false, 0
 	if s.blocks != nil {
 		s.blocks.used = 0
 		p.large.Put(s.blocks)

@@ -17,7 +17,7 @@ type envelope struct {
 	element   datatype.Element
 	tag       int32
 	plane     uint8
-	blocking  bool // its messages count in Engine.unmatched
+	counted   bool // its messages count in Engine.unmatched
 }
 
 // seal fills in an envelope. Only a Create takes its Number from the program.
@@ -44,7 +44,7 @@ func copySignature(dst, src *[signatureSize]byte) {
 // nonblocking schedule's that only waits for room, of which there may be thousands: that is postponed.
 func (c *Context) sendSigned(v *envelope, src []byte, to int, s *Schedule) (o *op, postponed bool) {
 	e := c.engine
-	if v.blocking && e.InJob(c.peers[to]) {
+	if v.counted && e.InJob(c.peers[to]) {
 		e.unmatched++
 	}
 	if n := signatureSize + len(src); n <= cap(e.assembly) {
@@ -55,7 +55,7 @@ func (c *Context) sendSigned(v *envelope, src []byte, to int, s *Schedule) (o *o
 			return nil, false
 		}
 		// e.assembly grows to the longest eager packet of any link, and beyond, so it is no bound for this one.
-		p, mayWait := e.endpoints[c.peers[to]], !v.blocking && n <= transport.MinEager
+		p, mayWait := e.endpoints[c.peers[to]], s != nil && !s.blocking && n <= transport.MinEager
 		if mayWait && p != nil && len(p.backlog) > 0 && p.credit >= eagerCost(n) && e.err == nil {
 			key := match.Key{Context: c.idAt(to) + uint32(v.plane), Source: int32(c.rank), Tag: v.tag}
 			p.credit -= eagerCost(n)
@@ -72,7 +72,7 @@ func (c *Context) sendSigned(v *envelope, src []byte, to int, s *Schedule) (o *o
 // receiveSigned starts a collective's receive. If it is a step of a schedule, the op is not the caller's to use.
 func (c *Context) receiveSigned(v *envelope, dst []byte, from int, s *Schedule) *op {
 	e := c.engine
-	if v.blocking && e.InJob(c.peers[from]) {
+	if v.counted && e.InJob(c.peers[from]) {
 		e.unmatched--
 	}
 	o := e.newOp(posted)
@@ -100,7 +100,7 @@ func (o *op) checkSigned(a *arrival) error {
 
 // SendSigned is one send of a blocking collective that is too simple to repay a schedule.
 func (c *Context) SendSigned(s *Signature, src []byte, to int) (err error) {
-	v := envelope{blocking: true}
+	v := envelope{counted: true}
 	v.seal(s)
 	e := c.engine
 	e.mu.Lock()
@@ -117,7 +117,7 @@ func (c *Context) RecvSigned(s *Signature, dst []byte, from int) error {
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	v := envelope{blocking: true}
+	v := envelope{counted: true}
 	v.seal(s)
 	_, err := e.await(c.receiveSigned(&v, dst, from, nil))
 	return err

@@ -59,7 +59,7 @@ func (c *Context) dropStrays(number uint32) (err error) {
 	return err
 }
 
-// Unmatched returns the messages that this rank has sent in blocking collectives, less those that
+// Unmatched returns the messages that this rank has sent in collectives that block or stream, less those that
 // it has received, and whether it has reported a collective's failure. Unless some rank has, the
 // job's counts must add up to 0.
 func (e *Engine) Unmatched() (count int, reported bool) {

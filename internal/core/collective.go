@@ -61,12 +61,17 @@ func (c *Comm) Lend(route *comm.Route, root int) {
 	}
 }
 
-// LendScript follows a nonblocking Allreduce of size bytes with a predefined op, and lets C do more like it.
-func (c *Comm) LendScript(route *comm.Route, size int, element datatype.Element, op datatype.Op) {
-	if c.inter == nil {
-		c.runner.LendScript(route, size, element, op)
+// Record returns the schedule of a collective for C to repeat, if it has one, and does not call it.
+func (c *Comm) Record(call *Call, root int, nonblocking bool) (from comm.Recording) {
+	if c.check(call, root) == nil {
+		from = c.runner.Record(&call.Call, nonblocking)
+		c.describe(&from, &call.Call)
 	}
+	return from
 }
+
+// Await is the rest of a blocking collective that C has begun.
+func (c *Comm) Await(pending comm.Request) error { return c.runner.Await(pending) }
 
 // Allreduce is Collective for that, and quicker for a short one.
 func (c *Comm) Allreduce(dst, src datatype.Buffer, op *datatype.Reduction) error {
@@ -108,7 +113,7 @@ func (c *Comm) prepare(call *Call, root int, form check.Form) (*comm.Schedule, e
 	} else if err := c.compare(&call.Call, form); err != nil {
 		return nil, err
 	}
-	return c.runner.Prepare(&call.Call)
+	return c.runner.Prepare(&call.Call, form == check.Persistent)
 }
 
 // AllreduceValue is an Allreduce in place that keeps no reference to its buffer.

@@ -99,7 +99,7 @@ func (c *Comm) startCopy(kind comm.Collective) (made *Comm, r comm.Request, err 
 			return nil, r, err
 		}
 	}
-	s, err := c.runner.Prepare(&call)
+	s, err := c.runner.Prepare(&call, false)
 	if err != nil {
 		return nil, r, err
 	}

@@ -15,6 +15,8 @@ type Persistent struct {
 	free       func()
 	active     comm.Request
 	collective bool
+
+	Recording *comm.Recording // of a collective
 }
 
 // SendInit returns a persistent send.
@@ -59,7 +61,9 @@ func (c *Comm) CollectiveInit(call *Call, root int) (*Persistent, error) {
 	}
 	s.MakePersistent()
 	start := c.counting(call, c.starter(s, &call.Call))
-	return &Persistent{engine: c.Instance.Engine, start: start, free: s.Free, collective: true}, nil
+	from := &comm.Recording{Schedule: s}
+	c.describe(from, &call.Call)
+	return &Persistent{engine: c.Instance.Engine, start: start, free: s.Free, collective: true, Recording: from}, nil
 }
 
 var (
@@ -78,6 +82,9 @@ func (p *Persistent) Start() (comm.Request, error) {
 	p.active = p.start()
 	return p.active, nil
 }
+
+// Adopt takes the request of a start that C has made.
+func (p *Persistent) Adopt(active comm.Request) { p.active = active }
 
 // Free frees the operation. A send or receive that is active goes on; a collective must not be.
 func (p *Persistent) Free() (err error) {

@@ -38,7 +38,7 @@ func (c *Comm) StartAgree(call *Call) (comm.Request, error) {
 
 func (c *Comm) startAgree(call *coll.Call) (comm.Request, error) {
 	call.Kind = comm.Agree
-	s, err := c.runner.Prepare(call)
+	s, err := c.runner.Prepare(call, false)
 	if err != nil {
 		return comm.Request{}, err
 	}

@@ -31,9 +31,26 @@ func (c *Comm) noteCollective(k *Call) {
 
 func (c *Comm) countCollective(k *coll.Call) {
 	c.given.Store(int64(k.Src.Size))
+	c.gifts(k, func(g comm.Gift) { c.Instance.traffic.Peer(int(g.Process)).Given.Add(g.Bytes) })
+}
+
+// describe fills in what C needs to count a call that it repeats.
+func (c *Comm) describe(r *comm.Recording, k *coll.Call) {
+	if r.Op, r.Bytes = k.Op, k.Src.Size; k.Does == comm.Bcast {
+		r.Bytes = int(k.Length)
+	}
+	if c.Instance.traffic != nil {
+		c.gifts(k, func(g comm.Gift) { r.Gifts = append(r.Gifts, g) })
+	}
+}
+
+// NoteBytes sets what Given returns, for a call that C has counted.
+func (c *Comm) NoteBytes(bytes int64) { c.given.Store(bytes) }
+
+func (c *Comm) gifts(k *coll.Call, each func(comm.Gift)) {
 	give := func(rank, bytes int) {
 		if bytes > 0 && rank >= 0 {
-			c.Instance.traffic.Peer(int(c.peers.processes[rank])).Given.Add(bytes)
+			each(comm.Gift{Process: c.peers.processes[rank], Bytes: bytes})
 		}
 	}
 	part := func(i, parts int) int {

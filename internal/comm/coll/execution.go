@@ -52,6 +52,26 @@ func (x *execution) checkRoot(t *team) {
 	}
 }
 
+// rooted reports whether the call is one of the program's in which some ranks only send.
+func (x *execution) rooted() bool {
+	return x.Kind&^comm.Nonblocking == x.Does && x.Sides == nil &&
+		(x.Does == comm.Bcast || x.Does == comm.Reduce || comm.Gather <= x.Does && x.Does <= comm.Scatterv)
+}
+
+// streams reports whether a blocking call on one host goes by messages alone, even if there is a shared area.
+func (x *execution) streams() bool {
+	if !x.settled || !x.oneHost() || x.Sides != nil {
+		return false
+	}
+	switch x.Does {
+	case comm.Bcast, comm.Reduce, comm.Gather, comm.Scatter:
+		return x.rooted() && streamRules.choose(x.size, int(x.Length), 0) == streamed
+	case comm.Gatherv, comm.Scatterv, comm.Allgatherv, comm.Alltoallv: // for which the area has no way
+		return true
+	}
+	return x.Neighbors != nil
+}
+
 // record goes through the whole collective. The algorithms work on packed bytes.
 func (x *execution) record() {
 	if x.Dst.Layout == nil && x.Src.Layout == nil {

@@ -1,11 +1,11 @@
 package coll
 
 import (
+	"context"
 	"math/bits"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
-	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // AreaSlot is exported for the C library's fast path, which has twins of the quick calls.
@@ -31,23 +31,37 @@ func (r *Runner) Lend(route *comm.Route, root int) {
 	}
 }
 
-// LendScript records a short nonblocking Allreduce for C, which has only the commonest ops.
-func (r *Runner) LendScript(route *comm.Route, size int, element datatype.Element, op datatype.Op) {
-	if size == 0 || size > shortPayload || op != datatype.Sum && op != datatype.Min && op != datatype.Max ||
-		r.context.Engine().Oversubscribed() || !r.mu.TryLock() {
-		return
+// Record returns the schedule of the blocking or nonblocking collective that is about to be called, for C to repeat.
+// It has none unless that call, and all later ones like it, go by those messages alone.
+func (r *Runner) Record(c *Call, nonblocking bool) (from comm.Recording) {
+	if !r.mu.TryLock() {
+		return from
 	}
 	defer r.mu.Unlock()
-	if !r.hierarchy.oneHost() || !route.WantsScript() {
-		return
+	r.hierarchy.find(r.context)
+	x := r.execution(c)
+	if x.settled = r.blocking >= checkedCalls; nonblocking {
+		x.settled, from.Started = r.started >= checkedCalls, &r.started
+		c.Kind |= comm.Nonblocking
 	}
-	value := datatype.Aligned(size)
-	c := Call{
-		Signature: comm.Signature{Kind: comm.Allreduce | comm.Nonblocking, Length: int64(size), Element: element, Op: op},
-		Reduction: datatype.Reduction{Op: op, Kernel: op.Kernel(element.Basic()), Unit: int(element.Size)},
-		Does:      comm.Allreduce, Dst: datatype.Raw(value), Src: datatype.Raw(value),
+	if !x.oneHost() || x.Sides != nil || nonblocking && x.rooted() && !x.settled || !nonblocking && !x.streams() {
+		return from
 	}
-	route.SetScript(r.prepare(&c), value, op, &r.started)
+	x.steps = r.context.NewLastingSchedule(&c.Signature, &c.Reduction)
+	if !nonblocking || x.rooted() {
+		x.steps.Stream()
+	}
+	x.record()
+	from.Schedule = x.steps
+	return from
+}
+
+// Await is the rest of a blocking call that C has begun.
+func (r *Runner) Await(pending comm.Request) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, err := r.context.Engine().Wait(context.Background(), pending)
+	return r.conclude(r.number, err)
 }
 
 func (r *Runner) planBcast(b *comm.Broadcast) {

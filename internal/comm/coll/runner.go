@@ -11,7 +11,7 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// checkedCalls is how many of a communicator's blocking collectives wait for a neighbour even if they
+// checkedCalls is how many of a communicator's collectives of each sort wait for a neighbour even if they
 // only send, so that the call itself reports a mismatch. Most show the first time through a program.
 const checkedCalls = 64
 
@@ -26,7 +26,7 @@ type Runner struct {
 
 	mu       sync.Mutex    // held for a call, and guards the rest
 	number   uint32        // of the latest blocking call
-	started  uint32        // likewise, of the latest other one
+	started  uint64        // how many others there have been
 	others   uint16        // for a blocking call's signature
 	blocking uint64        // how many calls were blocking ones
 	area     *area         // only blocking calls use it, since its steps have one order
@@ -117,7 +117,7 @@ func (r *Runner) begin(s *comm.Signature) error {
 		s.Number, s.Others = r.number, r.others
 	} else {
 		r.started++
-		s.Number, s.Others, r.others = r.started, r.asOthers(r.number), r.asOthers(r.started)
+		s.Number, s.Others, r.others = uint32(r.started), r.asOthers(r.number), r.asOthers(uint32(r.started))
 	}
 	return nil
 }
@@ -199,7 +199,9 @@ func (r *Runner) conclude(number uint32, err error) error {
 func (r *Runner) execute(c *Call) error {
 	x := r.execution(c)
 	x.area, x.settled = r.area, r.blocking > checkedCalls
-	if x.area != nil {
+	if x.streams() {
+		x.area = nil
+	} else if x.area != nil {
 		x.area.signature.Set(&c.Signature)
 	}
 	x.record()
@@ -212,29 +214,36 @@ func (r *Runner) execute(c *Call) error {
 	return x.err
 }
 
-// Prepare takes a nonblocking collective's place in the order, and returns its schedule for the
+// Prepare takes a nonblocking or persistent collective's place in the order, and returns its schedule for the
 // caller to start. It goes by messages, which carry its number, so it waits for no other.
-func (r *Runner) Prepare(c *Call) (*comm.Schedule, error) {
+func (r *Runner) Prepare(c *Call, persistent bool) (*comm.Schedule, error) {
+	x := r.execution(c)
 	if c.Kind |= comm.Nonblocking; c.Kind.Recovers() {
 		r.hierarchy.find(r.context)
 		c.Number = r.recovered.Add(1)
-		return r.prepare(c), nil
+		x.record()
+		return x.schedule(), nil
 	}
 	if err := r.begin(&c.Signature); err != nil {
 		return nil, err
 	}
-	s := r.prepare(c)
+	switch s := x.schedule(); {
+	case !x.rooted():
+	case persistent: // every run is the same call, so one check does for all
+		all := x.all()
+		agree(&all)
+		s.EndPrelude()
+		x.settled = true
+	case r.started > checkedCalls:
+		s.Stream()
+		x.settled = true
+	}
+	x.record()
 	if err := r.end(nil); err != nil {
-		s.Free()
+		x.steps.Free()
 		return nil, err
 	}
-	return s, nil
-}
-
-func (r *Runner) prepare(c *Call) *comm.Schedule {
-	x := r.execution(c)
-	x.record()
-	return x.schedule()
+	return x.steps, nil
 }
 
 // AllgatherAmong is an allgather of equal parts, in place, among some of c's ranks, of which own is this one.

@@ -50,6 +50,8 @@ func (r *Runner) Exchange(element datatype.Element, parts []Part, room func(comm
 		receiveUntil(send)
 	}
 	call.Kind |= comm.Nonblocking
-	receiveUntil(r.prepare(&call).Start())
+	x := r.execution(&call)
+	x.record()
+	receiveUntil(x.schedule().Start())
 	return err
 }

@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/muster-mpi/muster/internal/comm/transport"
+
 type algorithm uint8
 
 const (
@@ -80,7 +82,7 @@ const (
 	directLimit = 16 << 10
 	// timedLengths is for how many powers of two, from directLimit on, two ranks time both ways.
 	timedLengths = 7
-	// streamLimit is the longest broadcast that goes down a tree of messages although there is a shared area.
+	// streamLimit is the most that a rank of many passes along a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
 	foldLimit = 32 << 10
@@ -106,6 +108,11 @@ var (
 
 // With a shared area.
 var (
+	streamRules = rules{ // for Bcast, Reduce, Gather and Scatter, by the length of one rank's data
+		{use: streamed, maxBytes: streamLimit},
+		{use: streamed, maxRanks: 2, maxBytes: transport.MinEager},
+		{use: inArea},
+	}
 	areaBcastRules = rules{
 		{use: streamed, maxBytes: streamLimit, with: settled},
 		{use: byMessages, maxRanks: 2, with: copiers, without: fits},

@@ -87,12 +87,16 @@ type Link interface {
 // MinEager is the payload that every link can carry unasked.
 const MinEager = 8 << 10
 
+// MaxOffer is the Offer of a ring in shared memory. It has room for a collective's signature beside a round length.
+const MaxOffer = MinEager + 64
+
 // MaxEager bounds Limits.Eager.
 const MaxEager = 64 << 10
 
 // Limits are the lengths of payload that suit a link.
 type Limits struct {
 	Eager   int // the longest that may be sent before the receiver has a place for it
+	Offer   int // if more than Eager, the longest that it may take at once; it need never have room for such a packet
 	Piece   int // the best for pipelining data that is packed on its way; at most Eager
 	Payload int // the longest of all
 }

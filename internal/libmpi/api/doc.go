@@ -13,6 +13,9 @@
 //	           and returns a request. With info, the persistent form has an info.
 //	quick      the front first tries its quick_NAME, which returns whether it has done the call
 //	quicki     so does the nonblocking form
+//	partly     the front may have done part of the call. The method first takes a face.Occasion, in place of any
+//	           Form, which has the front's note of that; quick_NAME takes the note's address.
+//	replay     it is a collective, which the front may repeat from a script. This implies partly.
 //	local      the front's local_NAME is the whole function
 //	tool       an error is returned, and goes to no handler
 //	hidden     our mpi.h leaves it out

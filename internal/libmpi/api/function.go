@@ -36,6 +36,7 @@ type Function struct {
 
 	Large, TellsLarge          bool
 	Quick, Local, Tool, Hidden bool
+	Partly, Replay             bool
 }
 
 // Mode is the way that a parameter goes.
@@ -102,6 +103,7 @@ func parseRow(row string) []Function {
 	f := Function{
 		Name: flags[0], Result: "int", Params: parseParams(params), ABIs: ABIs(), TellsLarge: has("large"),
 		Quick: has("quick"), Local: has("local"), Tool: has("tool"), Hidden: has("hidden"),
+		Partly: has("partly") || has("replay"), Replay: has("replay"),
 	}
 	for word := range strings.SplitSeq(f.Name, "_") {
 		f.Method += strings.ToUpper(word[:1]) + word[1:]

@@ -13,6 +13,17 @@ type collectiveCall struct {
 	core.Call
 	held *Type // see Request
 	err  error
+
+	// For a script.
+	unique bool // the same arguments may mean something else next time, or the front cannot do the op
+	number api.Number
+	arrays [6]array // that have been read
+	known  int
+}
+
+type array struct {
+	at   Address
+	size int
 }
 
 func (k *collectiveCall) check(err error) {
@@ -24,7 +35,13 @@ func (k *collectiveCall) check(err error) {
 func (k *collectiveCall) items(at Address, count int, t *Type) datatype.Buffer {
 	b, err := t.items(at, count)
 	k.check(err)
+	k.unique = k.unique || t != nil && !t.permanent
 	return b
+}
+
+func (k *collectiveCall) dependsOn(at Address, size int) {
+	k.arrays[k.known] = array{at, size}
+	k.known++
 }
 
 func (k *collectiveCall) read(a Ints, n int) []int {
@@ -32,7 +49,12 @@ func (k *collectiveCall) read(a Ints, n int) []int {
 	if k.check(err); err != nil {
 		return make([]int, n)
 	}
+	k.dependsOn(a.at, n*a.width)
 	return values
+}
+
+func (k *collectiveCall) scriptable() bool {
+	return !k.unique && k.Src.Layout == nil && k.Dst.Layout == nil
 }
 
 // parts is a buffer with a part for each of some peers, as the program describes it: by one count,
@@ -97,6 +119,7 @@ func (k *collectiveCall) layout(at Address, t *datatype.Type, err error) (b data
 	if err == nil {
 		b, err = itemsOf(t, at, 1)
 	}
+	k.unique = k.unique || at == 0
 	k.check(err)
 	return b
 }
@@ -107,6 +130,7 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		k.check(errNull("the array of datatypes"))
 		return datatype.Buffer{}
 	}
+	k.dependsOn(p.types.at, len(counts)*p.types.table.width)
 	types := make([]*datatype.Type, len(counts))
 	for i, count := range counts {
 		types[i] = datatype.Scalar(datatype.Byte) // for a part that is empty
@@ -115,7 +139,7 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		} else if count > 0 && !t.committed.Load() {
 			k.check(errUncommitted)
 		} else if count > 0 {
-			types[i] = t.Type
+			types[i], k.unique = t.Type, k.unique || !t.permanent
 		}
 	}
 	layout, err := datatype.Struct(counts, displacements, types)
@@ -134,7 +158,7 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 func (k *collectiveCall) own(p *parts, rank int) datatype.Buffer {
 	count, displacement := p.count, rank*p.count
 	if k.err == nil && p.counts.width != 0 {
-		count, displacement = k.read(p.counts, rank+1)[rank], k.read(p.displacements, rank+1)[rank]
+		count, displacement = p.counts.nth(rank), p.displacements.nth(rank)
 	}
 	if k.err != nil || p.t == nil {
 		return datatype.Raw(nil)
@@ -150,17 +174,17 @@ var errAliased = errclass.Buffer.Errorf("the two buffers overlap; to work in pla
 
 // apart deals with buffers that overlap although the program has not asked to work in place. Open MPI
 // lets that pass, so programs that were built with it do it, and they get the result that they mean.
-func (l *Library) apart(k *collectiveCall, form Form) {
+func (l *Library) apart(k *collectiveCall, how Occasion) {
 	if k.err != nil || !k.Dst.Overlaps(k.Src) && !k.Dst.BeginsWith(k.Src) {
 		return
 	}
-	if form == Persistent || l.setup.ABI != api.OpenMPI {
+	if how.Form == Persistent || l.setup.ABI != api.OpenMPI {
 		k.check(errAliased)
 	} else if k.check(l.accessible(k.Src, false, nil)); k.err == nil {
 		if l.check != nil {
 			l.check.Aliased()
 		}
-		k.Src = k.Src.Clone()
+		k.Src, k.unique = k.Src.Clone(), true
 	}
 }
 
@@ -168,15 +192,22 @@ func (l *Library) apart(k *collectiveCall, form Form) {
 func (l *Library) inPlaceOn(c *Comm, at Address) bool { return at == l.inPlace && !c.IsInter() }
 
 // run carries out a collective in one of its forms.
-func (l *Library) run(form Form, c *Comm, kind comm.Collective, k *collectiveCall, root int) (r *Request, err error) {
-	switch k.Kind = kind; {
-	case k.err != nil:
+func (l *Library) run(how Occasion, c *Comm, kind comm.Collective, k *collectiveCall, root int) (r *Request, err error) {
+	if k.Kind = kind; k.err != nil {
 		return nil, k.err
-	case form == Blocking:
-		return nil, c.Collective(&k.Call, root)
-	case form == Persistent:
+	} else if how.Note > 0 {
+		return l.goOn(how, c)
+	} else if l.lend(c); how.Note < 0 {
+		l.teach(how, c, k, root)
+	}
+	switch how.Form {
+	case Blocking:
+		return nil, l.lendAfter(c.Collective(&k.Call, root), c, kind, root)
+	case Persistent:
 		p, failure := c.CollectiveInit(&k.Call, root)
-		r, err = l.persistent(c, collective, 0, p, failure)
+		if r, err = l.persistent(c, collective, 0, p, failure); err == nil && k.scriptable() {
+			p.Recording.Number, r.mayStand = uint8(k.number), c
+		}
 	default:
 		pending, err := c.TryStart(&k.Call, root)
 		if err != nil {

@@ -58,7 +58,7 @@ func (l *Library) child(c *Comm) func(*core.Comm, error) (*Comm, error) {
 // dropComm frees a communicator's handle. Its requests still have its error handler.
 func (l *Library) dropComm(c *Comm) {
 	l.retract(c.handle)
-	if r := c.route.Load(); r != nil {
+	if r := c.route.Swap(nil); r != nil {
 		r.Close()
 	}
 	l.Comms.remove(&c.object)

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
@@ -45,7 +46,10 @@ func (l *Library) lend(c *Comm) {
 }
 
 // lendAfter returns the result of a blocking collective, and lets the front do more like it.
-func (l *Library) lendAfter(err error, c *Comm, root int) error {
+func (l *Library) lendAfter(err error, c *Comm, kind comm.Collective, root int) error {
+	if kind != comm.Bcast {
+		root = core.Undefined
+	}
 	if l.lend(c); err == nil && c.route.Load() != nil {
 		c.Lend(c.route.Load(), root)
 	}
@@ -56,8 +60,11 @@ func (l *Library) lendAfter(err error, c *Comm, root int) error {
 func (l *Library) adoptRequests(lanes *comm.Lanes) {
 	l.lender.Adopt(func(i int, receives bool, pending comm.Request) {
 		slot, role := &lanes.Slots[i], sending
-		if slot.Collective {
-			role, slot.Collective = collective, false
+		if slot.Stands {
+			l.adoptStanding(slot, pending)
+			return
+		} else if slot.Script != 0 {
+			role = collective
 		} else if receives {
 			role = receiving
 		}

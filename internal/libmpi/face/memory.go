@@ -85,10 +85,12 @@ func (a Ints) read(n int) ([]int, error) {
 	}
 	values := make([]int, max(n, 0))
 	for i := range values {
-		values[i] = loadInt(a.at+Address(i*a.width), a.width)
+		values[i] = a.nth(i)
 	}
 	return values, nil
 }
+
+func (a Ints) nth(i int) int { return loadInt(a.at+Address(i*a.width), a.width) }
 
 // write stores values at the start.
 func (a Ints) write(values []int) error {

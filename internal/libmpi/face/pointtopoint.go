@@ -20,6 +20,12 @@ const (
 	Persistent
 )
 
+// Occasion is a Form, and the front's note of how far it has got with the call. That is 0 if it has done nothing.
+type Occasion struct {
+	Form Form
+	Note int
+}
+
 // Send is MPI_Send, and MPI_Rsend, whose promise we have no use for.
 func (l *Library) Send(form Form, buf Address, count int, t *Type, to, tag int, c *Comm) (*Request, error) {
 	return l.send(form, buf, count, t, to, tag, c, false)
@@ -42,7 +48,11 @@ func (l *Library) send(
 		return nil, c.Send(b, to, tag, synchronous)
 	case form == Persistent:
 		p, err := c.SendInit(b, to, tag, synchronous)
-		return l.persistent(c, sending, 0, p, err)
+		r, err := l.persistent(c, sending, 0, p, err)
+		if err == nil && !synchronous {
+			r.describe(c, b, to, tag)
+		}
+		return r, err
 	}
 	if err := c.CheckDestination(to, tag); err != nil {
 		return nil, err
@@ -65,7 +75,11 @@ func (l *Library) Recv(
 		return nil, err
 	case form == Persistent:
 		p, err := c.RecvInit(b, from, tag)
-		return l.persistent(c, receiving, b.Size, p, err)
+		r, err := l.persistent(c, receiving, b.Size, p, err)
+		if err == nil {
+			r.describe(c, b, from, tag)
+		}
+		return r, err
 	}
 	if err := c.CheckSource(from, tag); err != nil {
 		return nil, err
@@ -73,16 +87,18 @@ func (l *Library) Recv(
 	return l.started(c, receiving, b.Size, c.Irecv(b, from, tag)), nil
 }
 
-// Sendrecv is MPI_Sendrecv.
-func (l *Library) Sendrecv(form Form, sendbuf Address, sendcount int, sendtype *Type, to, sendtag int,
+// Sendrecv is MPI_Sendrecv. The front notes if it has sent the message.
+func (l *Library) Sendrecv(how Occasion, sendbuf Address, sendcount int, sendtype *Type, to, sendtag int,
 	recvbuf Address, recvcount int, recvtype *Type, from, recvtag int, c *Comm, status Status,
 ) (*Request, error) {
 	src, srcErr := sendtype.items(sendbuf, sendcount)
 	dst, dstErr := recvtype.items(recvbuf, recvcount)
 	if err := cmp.Or(srcErr, dstErr); err != nil {
 		return nil, err
-	} else if form == Nonblocking {
+	} else if how.Form == Nonblocking {
 		return l.isendrecv(c, dst, from, recvtag, src, to, sendtag)
+	} else if l.lend(c); how.Note > 0 {
+		src, to = datatype.Raw(nil), core.ProcNull
 	}
 	sent := src
 	if dst.Overlaps(src) { // the peers let this pass, and a receive's count may be far more than it gets

@@ -17,27 +17,28 @@ func (l *Library) operate(k *collectiveCall, o *Op, t *Type) {
 		k.held = t
 		fallthrough
 	default:
-		k.Reduction = l.reduction(o, t)
+		k.Reduction, k.number = l.reduction(o, t), t.number()
+		k.unique = k.unique || k.number == 0 || o.function != 0
 	}
 }
 
 // operands fills in a reduction in which this rank both gives and takes count items.
-func (l *Library) operands(k *collectiveCall, form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) {
+func (l *Library) operands(k *collectiveCall, how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm) {
 	l.operate(k, o, t)
 	if k.Dst = k.items(dst, count, t); l.inPlaceOn(c, src) {
 		k.Src = k.Dst
 	} else {
 		k.Src = k.items(src, count, t)
-		l.apart(k, form)
+		l.apart(k, how)
 	}
 }
 
 // Reduce is MPI_Reduce.
-func (l *Library) Reduce(form Form, src, dst Address, count int, t *Type, o *Op, root int, c *Comm) (*Request, error) {
+func (l *Library) Reduce(how Occasion, src, dst Address, count int, t *Type, o *Op, root int, c *Comm) (*Request, error) {
 	var k collectiveCall
 	switch takes, gives := roles(c, root); {
 	case takes && gives:
-		l.operands(&k, form, src, dst, count, t, o, c)
+		l.operands(&k, how, src, dst, count, t, o, c)
 	case takes:
 		l.operate(&k, o, t)
 		k.Dst = k.items(dst, count, t)
@@ -45,75 +46,69 @@ func (l *Library) Reduce(form Form, src, dst Address, count int, t *Type, o *Op,
 		l.operate(&k, o, t)
 		k.Src = k.items(src, count, t)
 	}
-	return l.run(form, c, comm.Reduce, &k, root)
+	return l.run(how, c, comm.Reduce, &k, root)
 }
 
 // Allreduce is MPI_Allreduce.
-func (l *Library) Allreduce(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
+func (l *Library) Allreduce(how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
-	if l.operands(&k, form, src, dst, count, t, o, c); k.err == nil && form == Blocking {
-		return nil, l.lendAfter(c.Allreduce(k.Dst, k.Src, &k.Reduction), c, core.Undefined)
+	if l.operands(&k, how, src, dst, count, t, o, c); k.err == nil && how.Form == Blocking {
+		return nil, l.lendAfter(c.Allreduce(k.Dst, k.Src, &k.Reduction), c, comm.Allreduce, core.Undefined)
 	}
-	r, err := l.run(form, c, comm.Allreduce, &k, core.Undefined)
-	if err == nil && form == Nonblocking && t.number() != 0 && o.op.Predefined() {
-		if l.lend(c); c.route.Load() != nil {
-			c.LendScript(c.route.Load(), count*t.Size(), t.element, o.op)
-		}
-	}
-	return r, err
+	return l.run(how, c, comm.Allreduce, &k, core.Undefined)
 }
 
 // Scan is MPI_Scan.
-func (l *Library) Scan(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
+func (l *Library) Scan(how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
-	l.operands(&k, form, src, dst, count, t, o, c)
-	return l.run(form, c, comm.Scan, &k, core.Undefined)
+	l.operands(&k, how, src, dst, count, t, o, c)
+	return l.run(how, c, comm.Scan, &k, core.Undefined)
 }
 
 // Exscan is MPI_Exscan.
-func (l *Library) Exscan(form Form, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
+func (l *Library) Exscan(how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
 	if c.Rank() == 0 && src != l.inPlace && src != dst { // which gets no result, and need have no room for one
 		l.operate(&k, o, t)
 		if k.Src = k.items(src, count, t); k.err == nil {
-			k.Dst = k.Src.Clone()
+			k.Dst, k.unique = k.Src.Clone(), true
 		}
 	} else {
-		l.operands(&k, form, src, dst, count, t, o, c)
+		l.operands(&k, how, src, dst, count, t, o, c)
 	}
-	return l.run(form, c, comm.Exscan, &k, core.Undefined)
+	return l.run(how, c, comm.Exscan, &k, core.Undefined)
 }
 
 func (l *Library) reduceScatter(
-	k *collectiveCall, form Form, src, dst Address, total, own int, t *Type, o *Op, c *Comm,
+	k *collectiveCall, how Occasion, src, dst Address, total, own int, t *Type, o *Op, c *Comm,
 ) {
 	if l.inPlaceOn(c, src) {
-		l.operands(k, form, src, dst, total, t, o, c)
+		l.operands(k, how, src, dst, total, t, o, c)
 		return
 	}
 	l.operate(k, o, t)
 	k.Src, k.Dst = k.items(src, total, t), k.items(dst, own, t)
-	l.apart(k, form)
+	l.apart(k, how)
 }
 
 // ReduceScatter is MPI_Reduce_scatter.
-func (l *Library) ReduceScatter(form Form, src, dst Address, counts Ints, t *Type, o *Op, c *Comm) (*Request, error) {
+func (l *Library) ReduceScatter(how Occasion, src, dst Address, counts Ints, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
 	total := 0
 	k.SrcCounts = k.read(counts, c.Size())
 	for _, n := range k.SrcCounts {
 		total += n
 	}
-	l.reduceScatter(&k, form, src, dst, total, k.SrcCounts[c.Rank()], t, o, c)
+	l.reduceScatter(&k, how, src, dst, total, k.SrcCounts[c.Rank()], t, o, c)
 	inElements(k.SrcCounts, t.element, t)
-	return l.run(form, c, comm.ReduceScatterv, &k, core.Undefined)
+	return l.run(how, c, comm.ReduceScatterv, &k, core.Undefined)
 }
 
 // ReduceScatterBlock is MPI_Reduce_scatter_block.
 func (l *Library) ReduceScatterBlock(
-	form Form, src, dst Address, count int, t *Type, o *Op, c *Comm,
+	how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm,
 ) (*Request, error) {
 	var k collectiveCall
-	l.reduceScatter(&k, form, src, dst, count*c.Size(), count, t, o, c)
-	return l.run(form, c, comm.ReduceScatter, &k, core.Undefined)
+	l.reduceScatter(&k, how, src, dst, count*c.Size(), count, t, o, c)
+	return l.run(how, c, comm.ReduceScatter, &k, core.Undefined)
 }

@@ -38,6 +38,8 @@ type operation struct {
 	partitioned *core.Partitioned
 	generalized *generalized
 	slot        *comm.Slot // if the front has made it
+	standing    *comm.Standing
+	mayStand    *Comm // on which the front may start it, once it has been completed; nil after that
 	watchers    []watcher
 	held        *Type // whose handle the program's op may yet be called with
 
@@ -122,17 +124,25 @@ func (l *Library) finish(slots Handles[*Request], i int, r *Request, status Stat
 	if r.persistent == nil {
 		l.discard(r)
 		slots.setNull(i)
+	} else if err == nil {
+		r.stand()
 	}
 	return err
 }
 
-// Start is MPI_Start.
-func (l *Library) Start(r *Request) error {
+// Start is MPI_Start. The front notes if it has started the request.
+func (l *Library) Start(how Occasion, r *Request) error {
+	if how.Note > 0 {
+		return nil
+	}
 	if r == nil || r.persistent == nil {
 		return errclass.Request.Errorf("the request is not persistent")
 	}
 	if !r.active {
 		l.tellWatchers(r, api.Starting)
+	}
+	if r.standing != nil {
+		r.standing.Idle.Store(false)
 	}
 	pending, err := r.persistent.Start()
 	if err == nil {
@@ -143,10 +153,10 @@ func (l *Library) Start(r *Request) error {
 	return on(r.owner, err)
 }
 
-// Startall is MPI_Startall.
-func (l *Library) Startall(_ int, slots Handles[*Request]) error {
-	for i := range slots.n {
-		if err := l.Start(slots.get(i)); err != nil {
+// Startall is MPI_Startall. The front notes how many it has started.
+func (l *Library) Startall(how Occasion, _ int, slots Handles[*Request]) error {
+	for i := how.Note; i < slots.n; i++ {
+		if err := l.Start(Occasion{}, slots.get(i)); err != nil {
 			return err
 		}
 	}
@@ -186,6 +196,9 @@ func (l *Library) RequestFree(r *Request) (err error) {
 	case r.active && r.partitioned != nil:
 		err = errclass.Request.Errorf("a partitioned request cannot be freed while it is active")
 	case r.persistent != nil:
+		if !r.active || r.role != collective {
+			r.withdraw()
+		}
 		err = r.persistent.Free()
 	default:
 		r.held = nil // for good, since nobody will see the end of its use

@@ -210,12 +210,56 @@ static inline void flip_owned(struct muster_lanes *lanes, int i) {
     __atomic_store_n(&lanes->owned[i / 64], lanes->owned[i / 64] ^ 1ULL << i % 64, __ATOMIC_RELAXED);
 }
 
-static inline bool issue(struct muster_lanes *lanes, int i, MPI_Comm comm, MPI_Request *request) {
-    lanes->slots[i].owner = MUSTER_WORD(comm);
+/* own keeps a slot for a request. Its owner is a communicator, or a persistent request. */
+static inline void own(struct muster_lanes *lanes, int i, uintptr_t owner, bool stands) {
+    lanes->slots[i].owner = owner;
+    lanes->slots[i].stands = stands;
     flip_owned(lanes, i);
-    *request = (MPI_Request)(muster_shared.first_request + (uintptr_t)i);
+}
+
+static inline MPI_Request handle_of(int slot) { return (MPI_Request)(muster_shared.first_request + (uintptr_t)slot); }
+
+/* Runner.beginQuick. */
+static inline bool is_ours(const struct muster_route *route) {
+    return route->order.until && *route->order.calls + 1 < route->order.until && !*route->queued;
+}
+
+static inline bool count_call(const struct muster_route *route) {
+    ++*route->order.number;
+    ++*route->order.calls;
     return true;
 }
 
+/* Context.expect. */
+static inline enum arrival receive_signed(struct muster_lanes *lanes, const struct muster_route *route, int from,
+                                          const struct message *m, int looks) {
+    const struct muster_lane *lane = lane_of(lanes, route, from);
+    const struct muster_key key = {route->id + m->plane, from, m->tag};
+    struct packet p;
+    enum arrival found = await(lanes, lane, looks, &p);
+    if (found != EAGER)
+        return found;
+    if (p.size != packet_size(m) || memcmp(&p.header->key, &key, sizeof key) != 0 ||
+        memcmp(p.payload, m->signature, SIGNATURE_SIZE) != 0 ||
+        memcmp(&p.header->element, &m->element, sizeof m->element) != 0)
+        return FOR_GO;
+    copy_short(m->data, p.payload + SIGNATURE_SIZE, m->size);
+    take(lanes, lane, &p);
+    return EAGER;
+}
+
+#pragma GCC visibility push(hidden)
+
 /* muster_run_script takes the running collective as far as it can. It returns EAGER once that is complete. */
-__attribute__((visibility("hidden"))) enum arrival muster_run_script(struct muster_lanes *lanes, int looks);
+enum arrival muster_run_script(struct muster_lanes *lanes, int looks);
+
+enum start {
+    REFUSED,   /* nothing has been done */
+    UNDER_WAY, /* or complete, as it always is for a call that waits */
+    LEFT_TO_GO /* the core must be entered, and then goes on with it */
+};
+
+/* muster_start_script starts a collective in a free slot. */
+enum start muster_start_script(struct muster_lanes *lanes, struct muster_script *script, int i, int tag, bool waits);
+
+#pragma GCC visibility pop

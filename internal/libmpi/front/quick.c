@@ -6,15 +6,26 @@
 
 enum { TESTS_IN_VAIN = 8 }; /* for each that the core gets, so that all else moves too */
 
+static inline bool send_message(struct muster_lanes *lanes, const struct muster_route *route, int dest,
+                                const struct message *m) {
+    if (!lanes->may_send || !may_send(lane_of(lanes, route, dest), m->size))
+        return false;
+    put(lanes, route, dest, m);
+    if (__builtin_expect(muster_shared.books != 0, false))
+        muster_sent(route->peers[dest], m->size);
+    return true;
+}
+
 static inline bool send_now(struct muster_lanes *lanes, const void *buf, int count, MPI_Datatype type, int dest,
                             int tag, const struct muster_route *route) {
     struct message m = {.tag = tag};
-    if (!lanes->may_send || tag < 0 || !describe(&m, buf, count, type, MUSTER_LANE_EAGER) ||
-        !may_send(lane_of(lanes, route, dest), m.size))
-        return false;
-    put(lanes, route, dest, &m);
-    if (__builtin_expect(muster_shared.books != 0, false))
-        muster_sent(route->peers[dest], m.size);
+    return tag >= 0 && describe(&m, buf, count, type, MUSTER_LANE_EAGER) && send_message(lanes, route, dest, &m);
+}
+
+static inline bool issue(struct muster_lanes *lanes, int i, MPI_Comm comm, MPI_Request *request) {
+    lanes->slots[i].script = 0;
+    own(lanes, i, MUSTER_WORD(comm), false);
+    *request = handle_of(i);
     return true;
 }
 
@@ -37,14 +48,12 @@ bool quick_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, in
     return unlock_lanes(lanes, issue(lanes, i, comm, request));
 }
 
-/* post returns the slot of a new receive, or MUSTER_NO_SLOT. None of the core's can match ahead of it, since that
- * has none, and takes these over before it does anything else. */
-static inline int post(struct muster_lanes *lanes, void *buf, int count, MPI_Datatype type, int source, int tag,
-                       const struct muster_route *route) {
-    struct message m;
+/* post_message returns the slot of a new receive, or MUSTER_NO_SLOT. None of the core's can match ahead of it, since
+ * that has none, and takes these over before it does anything else. */
+static inline int post_message(struct muster_lanes *lanes, const struct muster_route *route, int source,
+                               const struct message *m) {
     const struct muster_lane *lane = lane_of(lanes, route, source);
-    if (!lanes->may_receive || *route->queued || !lane || !lane->in.ring || (tag < 0 && tag != MPI_ANY_TAG) ||
-        !describe(&m, buf, count, type, INT32_MAX))
+    if (!lanes->may_receive || *route->queued || !lane || !lane->in.ring)
         return MUSTER_NO_SLOT;
     int i = free_slot(lanes);
     if (i == MUSTER_NO_SLOT)
@@ -53,14 +62,22 @@ static inline int post(struct muster_lanes *lanes, void *buf, int count, MPI_Dat
     s->state = MUSTER_SLOT_POSTED;
     s->next = MUSTER_NO_SLOT;
     s->source = source;
-    s->tag = tag < 0 ? MUSTER_ANY : tag;
-    s->element = m.element;
-    s->room = m.size;
-    s->buffer = m.size ? (uintptr_t)buf : 0;
+    s->tag = m->tag;
+    s->element = m->element;
+    s->room = m->size;
+    s->buffer = m->size ? (uintptr_t)m->data : 0;
     s->route = (uintptr_t)route;
     *(lanes->last == MUSTER_NO_SLOT ? &lanes->first : &lanes->slots[lanes->last].next) = i;
     lanes->last = i;
     return i;
+}
+
+static inline int post(struct muster_lanes *lanes, void *buf, int count, MPI_Datatype type, int source, int tag,
+                       const struct muster_route *route) {
+    struct message m = {.tag = tag < 0 ? MUSTER_ANY : tag};
+    if ((tag < 0 && tag != MPI_ANY_TAG) || !describe(&m, buf, count, type, INT32_MAX))
+        return MUSTER_NO_SLOT;
+    return post_message(lanes, route, source, &m);
 }
 
 /* unlink_after takes the receive after another out of the list. */
@@ -115,28 +132,47 @@ static inline bool finish(struct muster_slot *s, MPI_Status *status) {
         status->MPI_TAG = received ? s->tag : MPI_ANY_TAG;
         memcpy((char *)status + MUSTER_STATUS_HIDDEN, &hidden, sizeof hidden);
     }
-    s->collective = false;
     s->state = MUSTER_SLOT_FREE;
     return true;
 }
 
 static bool usable(const MPI_Status *status) { return status == MPI_STATUS_IGNORE || real(status); }
 
+/* unpost takes back the latest receive, and returns false. */
+static inline bool unpost(struct muster_lanes *lanes, int i) {
+    int before = MUSTER_NO_SLOT;
+    for (int j = lanes->first; j != i; j = lanes->slots[j].next)
+        before = j;
+    unlink_after(lanes, before);
+    lanes->slots[i].state = MUSTER_SLOT_FREE;
+    return false;
+}
+
+static inline bool receive_now(struct muster_lanes *lanes, int i, MPI_Status *status) {
+    return complete(lanes, &lanes->slots[i], LOOKS) == EAGER ? finish(&lanes->slots[i], status) : unpost(lanes, i);
+}
+
 bool quick_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status) {
     const struct muster_route *route = route_of(comm);
     struct muster_lanes *lanes = route && usable(status) ? lock_lanes() : NULL;
     if (!lanes)
         return false;
-    int i = post(lanes, buf, count, datatype, source, tag, route), before = MUSTER_NO_SLOT;
+    int i = post(lanes, buf, count, datatype, source, tag, route);
+    return unlock_lanes(lanes, i != MUSTER_NO_SLOT && receive_now(lanes, i, status));
+}
+
+bool quick_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf,
+                    int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status,
+                    uintptr_t *note) {
+    const struct muster_route *route = route_of(comm);
+    struct muster_lanes *lanes = route && usable(status) ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    int i = post(lanes, recvbuf, recvcount, recvtype, source, recvtag, route);
     if (i == MUSTER_NO_SLOT)
         return unlock_lanes(lanes, false);
-    if (complete(lanes, &lanes->slots[i], LOOKS) == EAGER)
-        return unlock_lanes(lanes, finish(&lanes->slots[i], status));
-    for (int j = lanes->first; j != i; j = lanes->slots[j].next)
-        before = j;
-    unlink_after(lanes, before);
-    lanes->slots[i].state = MUSTER_SLOT_FREE;
-    return unlock_lanes(lanes, false);
+    *note = send_now(lanes, sendbuf, sendcount, sendtype, dest, sendtag, route);
+    return unlock_lanes(lanes, *note ? receive_now(lanes, i, status) : unpost(lanes, i));
 }
 
 bool quick_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
@@ -149,16 +185,65 @@ bool quick_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int ta
     return unlock_lanes(lanes, i != MUSTER_NO_SLOT && issue(lanes, i, comm, request));
 }
 
+/* standing_of returns NULL unless a request is a persistent one that the core has lent. */
+static inline struct muster_standing *standing_of(const struct muster_lanes *lanes, MPI_Request request) {
+    struct muster_standing *s = lanes->standing[MUSTER_WORD(request) % MUSTER_NUM_STANDING];
+    return s && s->handle == MUSTER_WORD(request) ? s : NULL;
+}
+
+static inline enum start start(struct muster_lanes *lanes, MPI_Request request) {
+    struct muster_standing *s = standing_of(lanes, request);
+    if (!s || s->slot != MUSTER_NO_SLOT || !__atomic_load_n(&s->idle, __ATOMIC_ACQUIRE))
+        return REFUSED;
+    const struct muster_route *route = (const struct muster_route *)s->route;
+    const struct message m = {
+        .tag = s->tag, .element = s->element, .data = (void *)s->buffer, .size = (uint32_t)s->size};
+    enum start outcome = UNDER_WAY;
+    int i = free_slot(lanes);
+    if (i == MUSTER_NO_SLOT || s->size > INT32_MAX || __atomic_load_n(route->revoked, __ATOMIC_RELAXED))
+        return REFUSED;
+    if (s->script)
+        outcome = muster_start_script(lanes, s->script, i, s->script->tag, false);
+    else if (s->receives)
+        outcome = post_message(lanes, route, s->peer, &m) == i ? UNDER_WAY : REFUSED;
+    else if (m.size <= MUSTER_LANE_EAGER && send_message(lanes, route, s->peer, &m))
+        lanes->slots[i].state = MUSTER_SLOT_SENT;
+    else
+        outcome = REFUSED;
+    if (outcome != REFUSED)
+        own(lanes, s->slot = i, s->handle, true);
+    return outcome;
+}
+
+bool quick_Startall(int count, MPI_Request array_of_requests[], uintptr_t *note) {
+    struct muster_lanes *lanes = count > 0 && real(array_of_requests) ? lock_lanes() : NULL;
+    if (!lanes)
+        return false;
+    enum start outcome = UNDER_WAY;
+    for (int i = 0; i < count && outcome == UNDER_WAY; i++) {
+        outcome = start(lanes, array_of_requests[i]);
+        *note += outcome != REFUSED;
+    }
+    return unlock_lanes(lanes, outcome == UNDER_WAY);
+}
+
+bool quick_Start(MPI_Request *request, uintptr_t *note) { return quick_Startall(1, request, note); }
+
 /* slot_of returns MUSTER_NO_SLOT for a request that is the core's. */
 static inline int slot_of(const struct muster_lanes *lanes, MPI_Request request) {
     uintptr_t i = MUSTER_WORD(request) - muster_shared.first_request;
-    return i < MUSTER_NUM_SLOTS && lanes->owned[i / 64] >> i % 64 & 1 ? (int)i : MUSTER_NO_SLOT;
+    if (i < MUSTER_NUM_SLOTS)
+        return lanes->owned[i / 64] >> i % 64 & 1 && !lanes->slots[i].stands ? (int)i : MUSTER_NO_SLOT;
+    const struct muster_standing *s = standing_of(lanes, request);
+    return s ? s->slot : MUSTER_NO_SLOT;
 }
 
 /* wait_all completes all of some requests, or none. */
 static inline enum arrival wait_all(struct muster_lanes *lanes, int count, MPI_Request *requests, MPI_Status *statuses,
                                     int looks) {
     for (int i = 0; i < count; i++) {
+        if (requests[i] == MPI_REQUEST_NULL && statuses == MPI_STATUSES_IGNORE)
+            continue;
         int slot = slot_of(lanes, requests[i]);
         enum arrival found = slot == MUSTER_NO_SLOT ? FOR_GO : complete(lanes, &lanes->slots[slot], looks);
         if (found != EAGER)
@@ -170,7 +255,11 @@ static inline enum arrival wait_all(struct muster_lanes *lanes, int count, MPI_R
             finish(&lanes->slots[slot], statuses == MPI_STATUSES_IGNORE ? statuses : statuses + i);
             flip_owned(lanes, slot);
         }
-        requests[i] = MPI_REQUEST_NULL;
+        struct muster_standing *standing = standing_of(lanes, requests[i]);
+        if (standing)
+            standing->slot = MUSTER_NO_SLOT;
+        else
+            requests[i] = MPI_REQUEST_NULL;
     }
     return EAGER;
 }

@@ -128,9 +128,7 @@ int64_t muster_accessed(int64_t bytes, int rank, MPI_Win win, bool taken) {
     const struct muster_fact *fact = muster_fact(MUSTER_WORD(win), MUSTER_WIN_FACT);
     if (fact) {
         struct muster_peer *peer = muster_peer(((const struct muster_access *)fact->route)->targets[rank].process);
-        struct muster_volume *volume = taken ? &peer->taken : &peer->given;
-        __atomic_fetch_add(&volume->messages, 1, __ATOMIC_RELAXED);
-        __atomic_fetch_add(&volume->bytes, (uint64_t)bytes, __ATOMIC_RELAXED);
+        muster_count(taken ? &peer->taken : &peer->given, bytes);
     }
     return bytes;
 }

@@ -40,6 +40,12 @@ static inline void muster_sent(int32_t process, uint32_t bytes) {
     sent->bytes += bytes;
 }
 
+/* Volume.Add. */
+static inline void muster_count(struct muster_volume *volume, int64_t bytes) {
+    __atomic_fetch_add(&volume->messages, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&volume->bytes, (uint64_t)bytes, __ATOMIC_RELAXED);
+}
+
 static inline int64_t muster_bytes(int count, MPI_Datatype type) {
     const struct muster_fact *fact = muster_fact(MUSTER_WORD(type), MUSTER_TYPE_FACT);
     return fact ? count * fact->size : 0;

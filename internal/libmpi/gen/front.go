@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
@@ -9,7 +10,7 @@ import (
 // Front returns the C source of all that an interface exports. A function only hands its arguments to the core.
 func Front(abi api.ABI) string {
 	var t text
-	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"tally.h\"\n")
+	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"replay.h\"\n#include \"tally.h\"\n")
 	t.objects(abi)
 	t.timedNames(abi)
 	for number, f := range functionsOf(abi) {
@@ -68,12 +69,46 @@ func (t *text) function(number int, f api.Function) {
 	if f.Local {
 		t.line("    return local_%s(%s);", short(f), strings.Join(names, ", "))
 	} else {
+		if f.Partly {
+			t.line("    uintptr_t note = 0;")
+		}
 		t.tryQuick(f, names)
-		t.line("    const uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
+		if f.Partly {
+			words = append(words, "note")
+		}
+		t.line("    uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
+		if f.Replay && f.Form != api.Persistent {
+			t.tryReplay(number, f)
+		}
 		t.line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
 	}
 	t.line("}\n%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, f.Name), f.Name)
 }
+
+// tryReplay tells the front which words are which. The note's stands for any that the function lacks.
+func (t *text) tryReplay(number int, f api.Function) {
+	params := f.Passed()
+	place := func(kind string) int {
+		if i := slices.IndexFunc(params, func(p api.Param) bool { return p.Kind.Name == kind }); i >= 0 {
+			return i
+		}
+		return len(params)
+	}
+	t.line("    if (muster_replay(words, (struct muster_shape){%d, %d, %d, %d, %d}, __builtin_return_address(0)))",
+		number, place("data"), place("buf"), place("comm"), len(params))
+	t.line("        return MPI_SUCCESS;")
+}
+
+// quickPrototype is that of a function's quick form, under some name.
+func quickPrototype(f api.Function, result, name string) string {
+	if notes(f) {
+		return strings.TrimSuffix(prototype(f, result, name), ")") + ", uintptr_t *note)"
+	}
+	return prototype(f, result, name)
+}
+
+// notes reports whether the quick form may leave a part of its call to the core.
+func notes(f api.Function) bool { return f.Partly && !f.Replay }
 
 // earlyNames exports a persistent collective as Open MPI 4.1 had it, before it was in the standard.
 func (t *text) earlyNames(f api.Function) {

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,7 +34,9 @@ func Glue() string {
 
 func (t *text) glue(f api.Function) {
 	var args, results, stores []string
-	if f.Form != "" {
+	if f.Partly {
+		args = append(args, fmt.Sprintf("face.Occasion{Form: face.%s, Note: f.Int(%d)}", cmp.Or(f.Form, api.Blocking), len(f.Passed())))
+	} else if f.Form != "" {
 		args = append(args, "face."+string(f.Form))
 	}
 	if f.TellsLarge {

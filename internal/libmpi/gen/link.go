@@ -43,8 +43,9 @@ func Link(abi api.ABI) string {
 		"CommFact": int(api.CommFact), "TypeFact": int(api.TypeFact), "WinFact": int(api.WinFact),
 		"Signed": int(api.Signed), "Real": int(api.Real), "Barrier": int(comm.Barrier), "Allreduce": int(comm.Allreduce),
 		"SlotRunning": int(comm.SlotRunning), "StepSend": int(comm.StepSend), "StepRecv": int(comm.StepRecv),
-		"StepCopy": int(comm.StepCopy),
-		"Sum":      int(datatype.Sum), "Min": int(datatype.Min), "Max": int(datatype.Max),
+		"StepCopy": int(comm.StepCopy), "MaxCompared": comm.MaxCompared,
+		"NumHabits": comm.NumHabits, "NumStanding": comm.NumStanding,
+		"Sum": int(datatype.Sum), "Min": int(datatype.Min), "Max": int(datatype.Max),
 	})
 	for _, s := range []reflect.Type{
 		reflect.TypeFor[comm.Lanes](), reflect.TypeFor[comm.Route](), reflect.TypeFor[shm.Ring](),
@@ -56,7 +57,7 @@ func Link(abi api.ABI) string {
 	t.line("\nextern const void *const muster_objects[];")
 	for _, f := range functionsOf(abi) {
 		if f.Quick {
-			t.line("%s;", prototype(f, "bool", "quick_"+short(f)))
+			t.line("%s;", quickPrototype(f, "bool", "quick_"+short(f)))
 		} else if f.Local {
 			t.line("%s;", prototype(f, f.Result, "local_"+short(f)))
 		}
@@ -87,7 +88,7 @@ func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 			dimensions += fmt.Sprintf("[%d]", element.Len())
 		}
 		switch {
-		case (s.Name() == "Route" || s.Name() == "Script") && !f.IsExported(): // only Go's
+		case slices.Contains([]string{"Route", "Script", "Standing"}, s.Name()) && !f.IsExported(): // only Go's
 			fields.line("    uintptr_t %s[%d];", name, f.Type.Size()/8)
 		case element.Kind() == reflect.Slice:
 			fields.line("    %s *%s;\n    uintptr_t %[2]s_len, %[2]s_cap;", t.typeOf(element.Elem(), declared), name)

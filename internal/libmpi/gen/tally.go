@@ -106,7 +106,10 @@ func (t *text) talliedQuick(number int, f api.Function, names []string) {
 	if c.win >= 0 {
 		bytes = fmt.Sprintf("muster_accessed(%s, %s, %s, %t)", bytes, names[c.peer], names[c.win], c.takes)
 	}
-	head := strings.TrimSuffix(prototype(f, "static __attribute__((noinline)) bool", "tallied_"+short(f)), ")")
+	if notes(f) {
+		names = append(slices.Clone(names), "note")
+	}
+	head := strings.TrimSuffix(quickPrototype(f, "static __attribute__((noinline)) bool", "tallied_"+short(f)), ")")
 	t.line("\n%s, const void *caller) {", head)
 	t.line("    const bool timed = muster_begin(%d, caller);", number)
 	t.line("    if (!quick_%s(%s))\n        return false;", short(f), strings.Join(names, ", "))
@@ -123,6 +126,9 @@ func (t *text) tryQuick(f api.Function, names []string) {
 		return
 	}
 	args := strings.Join(names, ", ")
+	if notes(f) {
+		args += ", &note"
+	}
 	call := fmt.Sprintf("quick_%s(%s)", short(f), args)
 	if timed(f) {
 		call = fmt.Sprintf("%s ? tallied_%s(%s, __builtin_return_address(0)) : %s", tallying, short(f), args, call)

@@ -215,7 +215,7 @@ func (l *link) End() transport.End       { return l.to.end(&l.ring) }
 func (l *link) Copier() transport.Copier { return l.copier }
 
 func (l *link) Limits() transport.Limits {
-	return transport.Limits{Eager: transport.MinEager, Piece: piece, Payload: maxPayload}
+	return transport.Limits{Eager: transport.MinEager, Offer: transport.MaxOffer, Piece: piece, Payload: maxPayload}
 }
 
 func (l *link) Send(h *transport.Header, payload []byte) bool {
