@@ -96,6 +96,7 @@ func (e *Engine) connect(p *endpoint) bool {
 
 func (e *Engine) attach(p *endpoint, link transport.Link) {
 	p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
+	p.limits.Offer = max(p.limits.Offer, p.limits.Eager)
 	p.rdma, _ = link.(transport.RDMA)
 	if l := e.mu.lender; l != nil {
 		l.addLink(p)

@@ -49,6 +49,7 @@ type Engine struct {
 	pool       messagePool
 	ops        []*op // by ref
 	freeOp     *op
+	longSends  int               // in progress
 	exposed    []datatype.Buffer // those that a peer may still touch after a failure
 
 	ready      scheduleQueue // schedules that can go on

@@ -33,6 +33,7 @@ type op struct {
 	state      state
 	kind       stall.Kind
 	exposed    bool // a peer has been given buf's address
+	long       bool // it counts in Engine.longSends
 	strict     bool // a send must meet a receive; a receive's message must carry signature
 	signature  [signatureSize]byte
 	generation uint64 // counts uses, to tell a stale Request
@@ -90,7 +91,10 @@ func (e *Engine) settle(o *op, n int) {
 
 // complete ends o. That may recycle it, so the caller must not use it afterwards.
 func (e *Engine) complete(o *op) {
-	o.state = done
+	if o.state = done; o.long {
+		o.long = false
+		e.longSends--
+	}
 	if o.waiter != nil {
 		e.signal(o.waiter)
 	}

@@ -16,7 +16,8 @@ const splitLimit = 32 << 10
 // send starts a send, behind a signature if it is a collective's. It returns nil if that is already complete.
 func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.Buffer, synchronous bool) *op {
 	n := len(signature) + b.Size
-	eager := e.connect(p) && !synchronous && n <= max(p.limits.Eager, p.limits.Offer) && e.spend(p, eagerCost(n))
+	eager := e.connect(p) && !synchronous && (n <= p.limits.Eager || n <= p.limits.Offer && b.Layout == nil) &&
+		e.spend(p, eagerCost(n))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
@@ -53,6 +54,9 @@ func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer,
 	o := e.newOp(transferring)
 	o.buf, o.strict, o.pending = b, synchronous, 1 // the FIN
 	e.header.Kind, e.header.Ref = kindRTS, o.ref
+	if o.long = b.Size >= splitLimit; o.long {
+		e.longSends++
+	}
 	rts := control{size: b.Size, addr: o.expose(p)}
 	if p.rdma != nil {
 		e.offer(p, o, &rts)
@@ -276,7 +280,8 @@ func (e *Engine) fetch(p *endpoint, o *op, send uint32, rts control) {
 		return
 	}
 	own := n // how much of the front this rank reads itself
-	if n >= splitLimit {
+	// In an exchange every rank has its own copy to make, and no time for half of another's.
+	if n >= splitLimit && e.longSends == 0 {
 		own = n / 2 &^ 63
 		o.cursor = own
 		e.sendControl(p, kindCTS, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})

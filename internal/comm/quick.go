@@ -17,7 +17,7 @@ import (
 func (c *Context) quickSend(payload []byte, element datatype.Element, to, tag int, plane uint32) bool {
 	e := c.engine
 	p, cost := e.endpoints[c.peers[to]], eagerCost(len(payload))
-	if p == nil || p.link == nil || len(payload) > p.limits.Eager || p.credit < cost || len(p.backlog) > 0 || e.err != nil ||
+	if p == nil || p.link == nil || len(payload) > p.limits.Offer || p.credit < cost || len(p.backlog) > 0 || e.err != nil ||
 		c.refuses(plane) {
 		return false
 	}

@@ -74,7 +74,7 @@ const NumHabits = 128
 const (
 	maxWords   = 10
 	maxSteps   = 256
-	maxScratch = 64 << 10 // and the longest copy, since C holds the lock
+	maxScratch = 128 << 10 // and the longest copy, since C holds the lock
 
 )
 

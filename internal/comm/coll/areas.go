@@ -140,6 +140,7 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	var offer [1]struct {
 		handle transport.Handle
 		failed bool
+		inGo   bool
 	}
 	share := func() error {
 		allreduce(&t, datatype.BytesOf(offer[:]), datatype.BytesOf(offer[:]), &or)
@@ -153,7 +154,9 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 		}
 	}
 	offer[0].failed = !room || t.rank == 0 && region == nil
+	offer[0].inGo = !e.LooseOrder()
 	err := share()
+	r.allInC = err == nil && !offer[0].inGo
 	if err == nil && !offer[0].failed {
 		if t.rank != 0 {
 			region, _ = e.OpenRegion(offer[0].handle)

@@ -68,6 +68,11 @@ func (x *execution) streams() bool {
 		return x.rooted() && streamRules.choose(x.size, int(x.Length), 0) == streamed
 	case comm.Gatherv, comm.Scatterv, comm.Allgatherv, comm.Alltoallv: // for which the area has no way
 		return true
+	case comm.Allgather, comm.Alltoall:
+		return x.runner.allInC && pairRules.choose(x.size, x.Dst.Size, 0) == streamed
+	case comm.Allreduce, comm.ReduceScatter, comm.ReduceScatterv:
+		return x.runner.allInC && x.Op == datatype.Sum && x.Kind == x.Does && (x.Does != comm.Allreduce || x.Length > shortPayload) &&
+			pairSumRules.choose(x.size, x.Src.Size, 0) == streamed
 	}
 	return x.Neighbors != nil
 }

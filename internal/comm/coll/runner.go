@@ -31,6 +31,7 @@ type Runner struct {
 	blocking uint64        // how many calls were blocking ones
 	area     *area         // only blocking calls use it, since its steps have one order
 	first    bool          // it is the world's, and has yet to try for a shared area
+	allInC   bool          // this host's ranks have fronts, which can repeat messages but not most steps in an area
 	running  bool          // it stays set if an op panics
 	value    [2]complex128 // room for a short value, aligned for any
 }

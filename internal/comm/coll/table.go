@@ -1,7 +1,5 @@
 package coll
 
-import "github.com/muster-mpi/muster/internal/comm/transport"
-
 type algorithm uint8
 
 const (
@@ -84,6 +82,8 @@ const (
 	timedLengths = 7
 	// streamLimit is the most that a rank of many passes along a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
+	// pairLimit is the same for two ranks.
+	pairLimit = 32 << 10
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
 	foldLimit = 32 << 10
 )
@@ -110,9 +110,13 @@ var (
 var (
 	streamRules = rules{ // for Bcast, Reduce, Gather and Scatter, by the length of one rank's data
 		{use: streamed, maxBytes: streamLimit},
-		{use: streamed, maxRanks: 2, maxBytes: transport.MinEager},
+		{use: streamed, maxRanks: 2, maxBytes: pairLimit},
 		{use: inArea},
 	}
+	// Two ranks in C exchange a message in less time than they take to enter Go.
+	pairRules    = rules{{use: streamed, maxRanks: 2, maxPart: pairLimit}, {use: inArea}}
+	pairSumRules = rules{{use: streamed, maxRanks: 2, maxBytes: halvingLimit / 2}, {use: inArea}}
+
 	areaBcastRules = rules{
 		{use: streamed, maxBytes: streamLimit, with: settled},
 		{use: byMessages, maxRanks: 2, with: copiers, without: fits},

@@ -88,7 +88,7 @@ type Link interface {
 const MinEager = 8 << 10
 
 // MaxOffer is the Offer of a ring in shared memory. It has room for a collective's signature beside a round length.
-const MaxOffer = MinEager + 64
+const MaxOffer = 32<<10 + 64
 
 // MaxEager bounds Limits.Eager.
 const MaxEager = 64 << 10

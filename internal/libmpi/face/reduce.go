@@ -3,7 +3,9 @@ package face
 import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
 // operate gives a call its op. The handles of both may be wrong.
@@ -18,6 +20,9 @@ func (l *Library) operate(k *collectiveCall, o *Op, t *Type) {
 		fallthrough
 	default:
 		k.Reduction, k.number = l.reduction(o, t), t.number()
+		if b := t.element.Basic(); o.op == datatype.Sum && t.permanent && (b.IsInteger() || b == datatype.Char) {
+			k.number = api.Unsigned // of any width, and whatever its sign
+		}
 		k.unique = k.unique || k.number == 0 || o.function != 0
 	}
 }
@@ -52,7 +57,7 @@ func (l *Library) Reduce(how Occasion, src, dst Address, count int, t *Type, o *
 // Allreduce is MPI_Allreduce.
 func (l *Library) Allreduce(how Occasion, src, dst Address, count int, t *Type, o *Op, c *Comm) (*Request, error) {
 	var k collectiveCall
-	if l.operands(&k, how, src, dst, count, t, o, c); k.err == nil && how.Form == Blocking {
+	if l.operands(&k, how, src, dst, count, t, o, c); k.err == nil && how == (Occasion{Form: Blocking}) {
 		return nil, l.lendAfter(c.Allreduce(k.Dst, k.Src, &k.Reduction), c, comm.Allreduce, core.Undefined)
 	}
 	return l.run(how, c, comm.Allreduce, &k, core.Undefined)

@@ -75,7 +75,7 @@ static inline bool fits(const struct muster_ring *r, uint32_t next) {
 /* may_send reports whether a lane has credit and room for a packet. */
 static inline bool may_send(const struct muster_lane *lane, uint32_t n) {
     struct muster_ring *r = lane ? lane->out.ring : NULL;
-    if (!r || *lane->credit < eager_cost(n))
+    if (!r || n > r->data_len || *lane->credit < eager_cost(n))
         return false;
     uint32_t next;
     place(r, cell_at(r, r->cell_pos), n, &next);

@@ -17,8 +17,10 @@
             memcpy(dst, &x, sizeof x), dst += sizeof x, src += sizeof x;  \
         }                                                                 \
     }
-ADD(add_narrow, uint32_t)
-ADD(add_wide, uint64_t)
+ADD(add_8, uint8_t)
+ADD(add_16, uint16_t)
+ADD(add_32, uint32_t)
+ADD(add_64, uint64_t)
 ADD(add_float, float)
 ADD(add_double, double)
 
@@ -39,9 +41,14 @@ static bool compare_all(const struct muster_script *script, const struct muster_
 static inline bool combine_all(const struct muster_script *script, const struct muster_step *step) {
     if (script->op != MUSTER_SUM)
         return compare_all(script, step);
-    const bool wide = script->element.size == sizeof(double);
-    (script->number == MUSTER_REAL ? (wide ? add_double : add_float)
-                                   : (wide ? add_wide : add_narrow))(step->dst, step->src, (size_t)step->size);
+    const uint32_t size = script->element.size;
+    if (script->number == MUSTER_REAL)
+        (size == sizeof(float) ? add_float : add_double)(step->dst, step->src, (size_t)step->size);
+    else
+        (size == 1   ? add_8
+         : size == 2 ? add_16
+         : size == 4 ? add_32
+                     : add_64)(step->dst, step->src, (size_t)step->size);
     return true;
 }
 

@@ -237,6 +237,30 @@ static void changes(void) {
     MPI_Comm_free(&comm);
 }
 
+/* Sums of every width, as long as leaves a tail to any vector. */
+static void widths(void) {
+    enum { N = 45 };
+    MPI_Comm comm = settled_ring();
+#define SUMS(number, type)                                  \
+    for (int round = 0; round < ROUNDS / 2; round++) {      \
+        number x[N], sum[N];                                \
+        MPI_Request r;                                      \
+        for (int i = 0; i < N; i++)                         \
+            x[i] = (number)(i - round);                     \
+        MPI_Iallreduce(x, sum, N, type, MPI_SUM, comm, &r); \
+        await(&r);                                          \
+        for (int i = 0; i < N; i++)                         \
+            CHECK(sum[i] == (number)((i - round) * ranks)); \
+    }
+    SUMS(signed char, MPI_SIGNED_CHAR)
+    SUMS(unsigned short, MPI_UNSIGNED_SHORT)
+    SUMS(long, MPI_LONG)
+    SUMS(float, MPI_FLOAT)
+    SUMS(double, MPI_DOUBLE)
+    SUMS(long double, MPI_LONG_DOUBLE)
+    MPI_Comm_free(&comm);
+}
+
 /* A halo by persistent requests, which outlive their communicator, and by MPI_Sendrecv. */
 static void halos(void) {
     const int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
@@ -293,6 +317,7 @@ int main(void) {
     own = 2 + (unsigned)rank;
     collectives();
     changes();
+    widths();
     halos();
     return end();
 }

@@ -117,6 +117,9 @@ func (r *ring) fitsNow(next uint32) bool {
 // put appends a packet, or reports that the ring is full.
 func (r *ring) put(h *transport.Header, payload []byte) bool {
 	c, n := r.cell(), uint32(len(payload))
+	if len(payload) > len(r.data) {
+		return false
+	}
 	room, next := r.place(c, n)
 	if !r.fits(next) && !r.fitsNow(next) {
 		if r.shared.refused.Load() == 0 {
