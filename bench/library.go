@@ -27,6 +27,7 @@ type loop struct {
 	ranks           int // 0 for two, each bound to a core
 	iterations      int // 0 for the usual
 	tcp, fabric     bool
+	onlyC           bool
 }
 
 // compile builds a C program for each contender that has a compiler.
@@ -115,10 +116,14 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 	for _, l := range []loop{
 		{name: "latency, 8 B", benchmark: "latency", size: 8, iterations: 200_000},
 		{name: "latency, 4 KiB", benchmark: "latency", size: 4 * kib},
+		{name: "latency, 16 KiB", benchmark: "latency", size: 16 * kib},
 		{name: "latency, 1 MiB", benchmark: "latency", size: mib},
 		{name: "stream, 8 B", benchmark: "rate", size: 8, iterations: 500_000},
 		{name: "stream, 1 MiB", benchmark: "rate", size: mib, iterations: 600},
 		{name: "halo exchange of `heat`, 2 KiB", benchmark: "halo", size: 2 * kib},
+		{name: "halo exchange, 8 B", benchmark: "halo", size: 8, iterations: 200_000},
+		{name: "halo exchange, 128 KiB", benchmark: "halo", size: 128 * kib},
+		{name: "halo exchange by persistent requests, 8 B", benchmark: "halo-persistent", size: 8, iterations: 200_000, onlyC: true},
 		{name: "column of 4,096 doubles, stride 16", benchmark: "column", size: 32 * kib},
 		{name: "barrier", benchmark: "barrier", iterations: 200_000},
 		{name: "allreduce, 8 B", benchmark: "allreduce", size: 8, iterations: 200_000},
@@ -126,6 +131,9 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 		{name: "iallreduce and wait, 8 B", benchmark: "iallreduce", size: 8, iterations: 200_000},
 		{name: "back-to-back bcast, 8 B", benchmark: "bcast-stream", size: 8, iterations: 500_000},
 		{name: "bcast, 1 MiB", benchmark: "bcast", size: mib},
+		{name: "back-to-back gather, 8 B", benchmark: "gather", size: 8, iterations: 200_000},
+		{name: "back-to-back ireduce and wait, 8 B", benchmark: "ireduce", size: 8, iterations: 200_000},
+		{name: "alltoallv, 8 B", benchmark: "alltoallv", size: 8, iterations: 200_000},
 		{name: "alltoall, 64 KiB", benchmark: "alltoall", size: 64 * kib},
 		{name: "put and fence, 8 B", benchmark: "put", size: 8, iterations: 100_000},
 		{name: "get and fence, 8 B", benchmark: "get", size: 8, iterations: 100_000},
@@ -137,16 +145,26 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 		{name: "TCP iallreduce and wait, 8 B", benchmark: "iallreduce", size: 8, iterations: 5000, tcp: true},
 		{name: "TCP back-to-back bcast, 8 B", benchmark: "bcast-stream", size: 8, iterations: 20_000, tcp: true},
 		{name: "allreduce, 8 B, 8 ranks on 2 CPUs", benchmark: "allreduce", size: 8, ranks: 8, iterations: 2000},
+		{name: "alltoall, 512 B, 8 ranks on 2 CPUs", benchmark: "alltoall", size: 512, ranks: 8, iterations: 2000},
+		{name: "halo exchange, 2 KiB, 8 ranks on 2 CPUs", benchmark: "halo", size: 2 * kib, ranks: 8, iterations: 2000},
+		{name: "allreduce, 8 B, 48 ranks on 2 CPUs", benchmark: "allreduce", size: 8, ranks: 48, iterations: 500},
+		{name: "alltoall, 512 B, 48 ranks on 2 CPUs", benchmark: "alltoall", size: 512, ranks: 48, iterations: 200},
+		{name: "halo exchange, 2 KiB, 48 ranks on 2 CPUs", benchmark: "halo", size: 2 * kib, ranks: 48, iterations: 500},
 	} {
 		if !o.only.MatchString(l.name) {
 			continue
 		}
 		found, err := measureByDistance([]row{newRow(l.name, "µs", len(contenders))}, o.rounds, flagTime, func(i int) ([]float64, error) {
 			l := l
-			if contenders[i].family == hydra && l.ranks > 2 {
-				l.iterations /= 100 // MPICH never yields, and takes milliseconds for each
-			} else if contenders[i].name == "MPICH 4" && l.tcp {
+			switch c := contenders[i]; {
+			case l.onlyC && c.compiler == nil:
+				return nil, errSkipped
+			case c.name == "MPICH 4" && l.tcp:
 				return nil, errSkipped // it can spin for ever in MPI_Finalize
+			case c.family == hydra && l.ranks > 8:
+				return nil, errSkipped // MPICH never yields, and would take minutes to start
+			case c.family == hydra && l.ranks > 2:
+				l.iterations /= 100 // and takes milliseconds for each
 			}
 			return l.run(contenders[i], all[i], l.size)
 		})

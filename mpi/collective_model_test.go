@@ -225,7 +225,7 @@ func TestCollectivesAgainstModel(t *testing.T) {
 		everywhere(64, againstModel(1, 64))
 	}
 	// The fewest ranks for which shared memory is a tree, and lengths around its limits.
-	t.Run("17", func(t *testing.T) { mpitest.Run(t, 17, againstModel(2, 1, 1100, 8200)) })
+	t.Run("17", func(t *testing.T) { mpitest.Run(t, 17, againstModel(2, 1, 130, 1100, 8200)) })
 }
 
 func TestFloatSumsHaveTheSameBits(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 )
 
 // sizes straddle each limit of the engine and its transports.
-var sizes = []int{0, 1, 32, 33, 8 << 10, 8<<10 + 1, 32<<10 - 1, 32 << 10, 100_001, 2<<20 + 3}
+var sizes = []int{0, 1, 32, 33, 8 << 10, 8<<10 + 1, 32<<10 - 1, 32 << 10, 32<<10 + 64, 32<<10 + 65, 100_001, 2<<20 + 3}
 
 func ring(t testing.TB, c *mpi.Comm) {
 	next, prev := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size()

@@ -128,6 +128,23 @@ static double halo(void) {
     return us;
 }
 
+/* Go has no persistent requests, and so no twin of this. */
+static double halo_persistent(void) {
+    unsigned char *src = fill(room(size), rank), *dst = room(2 * size);
+    int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks;
+    MPI_Request r[4];
+    double us;
+    MPI_Recv_init(dst, size, MPI_BYTE, up, 0, WORLD, &r[0]);
+    MPI_Recv_init(dst + size, size, MPI_BYTE, down, 1, WORLD, &r[1]);
+    MPI_Send_init(src, size, MPI_BYTE, up, 1, WORLD, &r[2]);
+    MPI_Send_init(src, size, MPI_BYTE, down, 0, WORLD, &r[3]);
+    TIME(us, MPI_Startall(4, r); MPI_Waitall(4, r, MPI_STATUSES_IGNORE));
+    verify(holds(dst, up) && holds(dst + size, down));
+    for (int i = 0; i < 4; i++)
+        MPI_Request_free(&r[i]);
+    return us;
+}
+
 static double barrier(void) {
     double us;
     TIME(us, MPI_Barrier(WORLD));
@@ -146,7 +163,7 @@ static double broadcasts(int step) {
 static double bcast(void) { return broadcasts(1); }
 static double bcast_stream(void) { return broadcasts(0); }
 
-enum reduction { TO_ROOT, TO_ALL, NONBLOCKING };
+enum reduction { TO_ROOT, TO_ALL, NONBLOCKING, NONBLOCKING_TO_ROOT };
 
 static double reduction(enum reduction how) {
     MPI_Request r;
@@ -156,11 +173,13 @@ static double reduction(enum reduction how) {
         src[i] = i % 1000 + rank;
     if (how == NONBLOCKING)
         TIME(us, MPI_Iallreduce(src, dst, count, MPI_DOUBLE, MPI_SUM, WORLD, &r); MPI_Wait(&r, MPI_STATUS_IGNORE));
+    else if (how == NONBLOCKING_TO_ROOT)
+        TIME(us, MPI_Ireduce(src, dst, count, MPI_DOUBLE, MPI_SUM, 0, WORLD, &r); MPI_Wait(&r, MPI_STATUS_IGNORE));
     else if (how == TO_ALL)
         TIME(us, MPI_Allreduce(src, dst, count, MPI_DOUBLE, MPI_SUM, WORLD));
     else
         TIME(us, MPI_Reduce(src, dst, count, MPI_DOUBLE, MPI_SUM, 0, WORLD));
-    for (size_t i = 0; i < count && (how != TO_ROOT || rank == 0); i++)
+    for (size_t i = 0; i < count && (how == TO_ALL || how == NONBLOCKING || rank == 0); i++)
         verify(dst[i] == ranks * (i % 1000) + ranks * (ranks - 1) / 2.0);
     return us;
 }
@@ -168,23 +187,37 @@ static double reduction(enum reduction how) {
 static double reduce(void) { return reduction(TO_ROOT); }
 static double allreduce(void) { return reduction(TO_ALL); }
 static double iallreduce(void) { return reduction(NONBLOCKING); }
+static double ireduce(void) { return reduction(NONBLOCKING_TO_ROOT); }
 
-static double exchange(int personal) {
-    unsigned char *src = room(size * (personal ? ranks : 1)), *dst = room(size * ranks);
+enum exchange { GATHER, ALLGATHER, ALLTOALL, ALLTOALLV };
+
+static double exchange(enum exchange how) {
+    const int parts = how >= ALLTOALL ? ranks : 1;
+    unsigned char *src = room(size * parts), *dst = room(size * ranks);
+    int *counts = room(ranks * sizeof *counts), *places = room(ranks * sizeof *places);
     double us;
-    for (int i = 0; i < (personal ? ranks : 1); i++)
+    for (int i = 0; i < parts; i++) {
         fill(src + i * size, rank);
-    if (personal)
+        counts[i] = size;
+        places[i] = i * size;
+    }
+    if (how == ALLTOALLV)
+        TIME(us, MPI_Alltoallv(src, counts, places, MPI_BYTE, dst, counts, places, MPI_BYTE, WORLD));
+    else if (how == ALLTOALL)
         TIME(us, MPI_Alltoall(src, size, MPI_BYTE, dst, size, MPI_BYTE, WORLD));
-    else
+    else if (how == ALLGATHER)
         TIME(us, MPI_Allgather(src, size, MPI_BYTE, dst, size, MPI_BYTE, WORLD));
-    for (int i = 0; i < ranks; i++)
+    else
+        TIME(us, MPI_Gather(src, size, MPI_BYTE, dst, size, MPI_BYTE, 0, WORLD));
+    for (int i = 0; i < ranks && (how != GATHER || rank == 0); i++)
         verify(holds(dst + i * size, i));
     return us;
 }
 
-static double allgather(void) { return exchange(0); }
-static double alltoall(void) { return exchange(1); }
+static double gather(void) { return exchange(GATHER); }
+static double allgather(void) { return exchange(ALLGATHER); }
+static double alltoall(void) { return exchange(ALLTOALL); }
+static double alltoallv(void) { return exchange(ALLTOALLV); }
 
 enum access { PUT, GET, ACCUMULATE };
 
@@ -236,11 +269,27 @@ static const struct {
     const char *name;
     double (*measure)(void);
 } benchmarks[] = {
-    {"latency", latency},       {"bw", bandwidth},      {"rate", rate},     {"halo", halo},
-    {"barrier", barrier},       {"bcast", bcast},       {"reduce", reduce}, {"allreduce", allreduce},
-    {"allgather", allgather},   {"alltoall", alltoall}, {"put", put},       {"get", get},
-    {"accumulate", accumulate}, {"fetch-op", fetch_op}, {"column", column}, {"bcast-stream", bcast_stream},
+    {"latency", latency},
+    {"bw", bandwidth},
+    {"rate", rate},
+    {"halo", halo},
+    {"barrier", barrier},
+    {"bcast", bcast},
+    {"reduce", reduce},
+    {"allreduce", allreduce},
+    {"allgather", allgather},
+    {"alltoall", alltoall},
+    {"put", put},
+    {"get", get},
+    {"accumulate", accumulate},
+    {"fetch-op", fetch_op},
+    {"column", column},
+    {"bcast-stream", bcast_stream},
     {"iallreduce", iallreduce},
+    {"ireduce", ireduce},
+    {"gather", gather},
+    {"alltoallv", alltoallv},
+    {"halo-persistent", halo_persistent},
 };
 
 static size_t flag(int argc, char **argv, const char *name) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/muster-mpi/muster/mpi"
@@ -220,12 +221,23 @@ func iallreduce(t trial) (float64, error) {
 }
 
 func reduce(t trial) (float64, error) {
+	return toRoot(t, func(dst, src []float64) error { return mpi.Reduce(t.Comm, dst, src, mpi.Sum, 0) })
+}
+
+func ireduce(t trial) (float64, error) {
+	return toRoot(t, func(dst, src []float64) error {
+		_, err := mpi.Ireduce(t.Comm, dst, src, mpi.Sum, 0).Wait()
+		return err
+	})
+}
+
+func toRoot(t trial, reduce func(dst, src []float64) error) (float64, error) {
 	src, right := t.summands()
 	var dst []float64
 	if t.Rank() == 0 {
 		dst = make([]float64, len(src))
 	}
-	us, err := t.time(nil, func() error { return mpi.Reduce(t.Comm, dst, src, mpi.Sum, 0) })
+	us, err := t.time(nil, func() error { return reduce(dst, src) })
 	return t.verified(us, err, right(dst))
 }
 
@@ -237,6 +249,16 @@ func (t trial) fromAll() (all []byte) {
 	return all
 }
 
+func gather(t trial) (float64, error) {
+	var dst, want []byte
+	if t.Rank() == 0 {
+		dst, want = make([]byte, t.size*t.Size()), t.fromAll()
+	}
+	src := pattern(t.Rank(), t.size)
+	us, err := t.time(dst, func() error { return mpi.Gather(t.Comm, dst, src, 0) })
+	return t.verified(us, err, bytes.Equal(dst, want))
+}
+
 func allgather(t trial) (float64, error) {
 	src, dst := pattern(t.Rank(), t.size), make([]byte, t.size*t.Size())
 	us, err := t.time(dst, func() error { return mpi.Allgather(t.Comm, dst, src) })
@@ -244,8 +266,17 @@ func allgather(t trial) (float64, error) {
 }
 
 func alltoall(t trial) (float64, error) {
+	return toEach(t, func(dst, src []byte) error { return mpi.Alltoall(t.Comm, dst, src) })
+}
+
+func alltoallv(t trial) (float64, error) {
+	counts := slices.Repeat([]int{t.size}, t.Size())
+	return toEach(t, func(dst, src []byte) error { return mpi.Alltoallv(t.Comm, dst, counts, src, counts) })
+}
+
+func toEach(t trial, exchange func(dst, src []byte) error) (float64, error) {
 	src, dst := bytes.Repeat(pattern(t.Rank(), t.size), t.Size()), make([]byte, t.size*t.Size())
-	us, err := t.time(dst, func() error { return mpi.Alltoall(t.Comm, dst, src) })
+	us, err := t.time(dst, func() error { return exchange(dst, src) })
 	return t.verified(us, err, bytes.Equal(dst, t.fromAll()))
 }
 

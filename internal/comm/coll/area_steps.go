@@ -156,14 +156,29 @@ func (b *area) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
 	return nil
 }
 
-// collect posts src, and fills each of dst's equal parts from an offset on in that slot's payload.
-func (b *area) collect(dst, src []byte, offset int) error {
-	if err := b.post(src); err != nil || len(dst) == 0 {
+// collect fills each part of n bytes of dst from an offset on in that slot's src, which has one such part, or one for
+// each slot. A step carries a slice of every part, so dst may be src.
+func (b *area) collect(dst, src []byte, n, offset int) error {
+	if len(src) <= b.room {
+		err := b.post(src)
+		for i := 0; i < len(b.slots) && len(dst) > 0 && err == nil; i++ {
+			copy(dst[i*n:][:n], b.payload(i, len(src))[offset:])
+		}
 		return err
 	}
-	n := len(dst) / len(b.slots)
-	for i := range b.slots {
-		copy(dst[i*n:][:n], b.payload(i, len(src))[offset:])
+	parts, wanted := len(src)/n, offset/n
+	for at, most := 0, b.room/parts; at < n; at += most {
+		width := min(most, n-at)
+		mine := b.begin(parts * width)
+		for i := range parts {
+			copy(mine[i*width:], src[i*n+at:][:width])
+		}
+		if err := b.meet(); err != nil {
+			return err
+		}
+		for i := 0; i < len(b.slots) && len(dst) > 0; i++ {
+			copy(dst[i*n+at:][:width], b.payload(i, parts*width)[wanted*width:])
+		}
 	}
 	return nil
 }

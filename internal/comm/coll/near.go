@@ -42,7 +42,7 @@ func (x *execution) choose(table rules, bytes, posted int, traits trait) algorit
 	if b == nil {
 		return byMessages
 	}
-	return table.choose(len(b.slots), bytes, traits|b.traits|when(posted <= b.room, fits))
+	return table.choose(len(b.slots), bytes, traits|b.traits|when(posted <= b.room, fits)|when(posted <= mostSlices*b.room, sliceable))
 }
 
 func (x *execution) barrierNear() {
@@ -120,7 +120,7 @@ func (x *execution) wholeInArea(dst, src []byte) bool {
 func (x *execution) gatherInArea(dst, src []byte, n, offset int) bool {
 	switch use := x.choose(areaGatherRules, n*x.size, len(src), when(x.Does != comm.Gather, mutual)); use {
 	case inArea:
-		return x.did(x.area.collect(dst, src, offset))
+		return x.did(x.area.collect(dst, src, n, offset))
 	case swapped:
 		own, outgoing := pairParts(src, n, offset)
 		return x.did(x.area.swap(dst, own, outgoing))

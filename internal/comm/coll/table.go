@@ -32,6 +32,7 @@ const (
 	flat              // the area has few enough ranks that all look at each other
 	copiers           // its ranks can reach each other's memory
 	fits              // what a rank posts, or in a reduction one element, fits a slot
+	sliceable         // it fits in a few
 	foldable          // one rank can read what all the others post, in little time
 	mutual            // every rank both gives and takes
 	settled           // the communicator is past its first collectives
@@ -84,6 +85,8 @@ const (
 	streamLimit = 1 << 10
 	// pairLimit is the same for two ranks.
 	pairLimit = 32 << 10
+	// mostSlices is how many steps in the area cost less than a message to and from each rank.
+	mostSlices = 8
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.
 	foldLimit = 32 << 10
 )
@@ -137,6 +140,7 @@ var (
 		{use: directCopies, minPart: directLimit, with: copiers},
 		{use: swapped, minRanks: 2, maxRanks: 2, minPart: 1 << 10, with: mutual},
 		{use: inArea, with: flat | fits},
+		{use: inArea, maxPart: directLimit, with: mutual | sliceable},
 		{use: directCopies, with: copiers},
 		{use: byMessages},
 	}
