@@ -150,7 +150,7 @@ func TestOnlyLeadersCrossTheNetwork(t *testing.T) {
 		x.bcast(one, root)
 		x.reduce(dst, one, root)
 		x.allreduce(one, one)
-		x.allgather(all, &parts)
+		x.allgather(all, parts.part(all, x.rank), &parts)
 	})
 	for _, m := range members {
 		for _, peer := range m.peers {

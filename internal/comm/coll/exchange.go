@@ -24,6 +24,19 @@ func agree(t *team) {
 // allgather gives all ranks each rank's part of buf.
 func allgather(t *team, buf []byte, parts *layout) { allgatherBut(t, buf, parts, noRank) }
 
+// allgatherFrom is allgather with this rank's part still in src. Two ranks send it from there, and copy it meanwhile.
+func allgatherFrom(t *team, buf, src []byte, parts *layout) {
+	if t.size != 2 {
+		t.Copy(parts.part(buf, t.rank), src)
+		allgather(t, buf, parts)
+		return
+	}
+	t.post(src, 1-t.rank)
+	t.expect(parts.part(buf, 1-t.rank), 1-t.rank)
+	t.Copy(parts.part(buf, t.rank), src)
+	t.Wait()
+}
+
 const noRank = -1
 
 // allgatherBut leaves out a rank that has all of buf already: that one only sends.

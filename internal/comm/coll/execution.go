@@ -168,8 +168,7 @@ func (x *execution) byMessages(dst, src []byte) {
 	case comm.Scatterv:
 		scatterv(&all, dst, src, &out, root)
 	case comm.Allgather, comm.Allgatherv:
-		all.Copy(in.part(dst, x.rank), src)
-		x.allgather(dst, &in)
+		x.allgather(dst, src, &in)
 	case comm.Alltoall:
 		alltoall(&all, dst, src)
 	case comm.Alltoallv:

@@ -156,12 +156,13 @@ func (x *execution) reduce(dst, src []byte, root int) {
 }
 
 // allgather goes through the leaders if each host's parts lie together.
-func (x *execution) allgather(buf []byte, parts *layout) {
+func (x *execution) allgather(buf, src []byte, parts *layout) {
 	all := x.all()
 	if x.oneHost() || !x.inOrder || len(x.leaders) == x.size {
-		allgather(&all, buf, parts)
+		allgatherFrom(&all, buf, src, parts)
 		return
 	}
+	all.Copy(parts.part(buf, x.rank), src)
 	near, first := x.nearTeam(), int(x.local[0])
 	offsets := near.offsets(near.size)
 	for i := range offsets {
