@@ -42,7 +42,7 @@ func (j *job) Aborted(rank, code int, message string) {
 }
 
 func (j *job) Log(rank int, text string) {
-	j.run.output.send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr,
+	j.run.output.frames.Send(link.Frame{Job: j.number, Rank: rank, Stderr: !j.MergeStderr,
 		Data: []byte(text[:min(len(text), link.MaxLine)])})
 }
 

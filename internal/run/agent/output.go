@@ -3,7 +3,7 @@ package agent
 import (
 	"bytes"
 	"errors"
-	"io"
+	"net"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -15,6 +15,8 @@ import (
 
 const (
 	readSize = 64 << 10
+	// headroom is where the held start of a line goes, in front of what has been read, to save a copy of all that.
+	headroom = 1 << 10
 	// promptDelay is how long the rest of a line is waited for before its start is shown.
 	promptDelay = 50 * time.Millisecond
 )
@@ -28,49 +30,15 @@ type relay struct {
 	ending  atomic.Bool
 	files   sync.Map // of *os.File, while they are being read
 
-	stream io.WriteCloser
+	frames link.FrameSender
 	window atomic.Pointer[link.Window] // the size of the ranks' terminals
-
-	mu      sync.Mutex
-	pending []byte // frames that gather while the previous batch is being written
-	spare   []byte
-	writing bool
-	room    sync.Cond
 }
 
-func newRelay(stream io.WriteCloser, window link.Window) *relay {
-	r := &relay{stream: stream, turns: make(chan struct{}, 8)}
-	r.buffers.New = func() any { return new([readSize]byte) }
-	r.room.L = &r.mu
+func newRelay(stream net.Conn, window link.Window) *relay {
+	r := &relay{frames: link.SendFrames(stream), turns: make(chan struct{}, 8)}
+	r.buffers.New = func() any { return new([headroom + readSize]byte) }
 	r.window.Store(&window)
 	return r
-}
-
-// send queues a frame, and waits only while a full batch is queued already.
-func (r *relay) send(f link.Frame) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for len(r.pending) >= link.Batch {
-		r.room.Wait()
-	}
-	if r.pending = f.Append(r.pending); !r.writing {
-		r.writing = true
-		go r.write()
-	}
-}
-
-func (r *relay) write() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for len(r.pending) > 0 {
-		r.pending, r.spare = r.spare[:0], r.pending
-		r.room.Broadcast()
-		r.mu.Unlock()
-		_, _ = r.stream.Write(r.spare) // a broken link ends the agent anyway
-		r.mu.Lock()
-	}
-	r.writing = false
-	r.room.Broadcast()
 }
 
 // follow relays one of a rank's streams until it ends, and so long counts it in writing.
@@ -106,12 +74,7 @@ func (r *relay) flush() {
 		_ = file.(*os.File).SetReadDeadline(time.Now()) // it may just have been closed
 	}
 	r.readers.Wait()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for r.writing {
-		r.room.Wait()
-	}
-	r.stream.Close()
+	r.frames.Close()
 }
 
 // source is one stream of one rank.
@@ -143,12 +106,13 @@ func (s *source) run() {
 // read takes what is there, and reports false if that was nothing.
 func (s *source) read(fd uintptr) bool {
 	s.turns <- struct{}{}
-	buffer := s.buffers.Get().(*[readSize]byte)
+	room := s.buffers.Get().(*[headroom + readSize]byte)
 	defer func() {
-		s.buffers.Put(buffer)
+		s.buffers.Put(room)
 		<-s.turns
 	}()
-	n, err := syscall.Read(int(fd), buffer[:])
+	buffer := room[headroom:]
+	n, err := syscall.Read(int(fd), buffer)
 	if errors.Is(err, syscall.EAGAIN) {
 		return false
 	} else if n <= 0 {
@@ -159,7 +123,11 @@ func (s *source) read(fd uintptr) bool {
 	if whole == 0 && len(s.partial)+n >= link.MaxLine {
 		whole = n
 	}
-	if whole > 0 {
+	if start := headroom - len(s.partial); whole > 0 && start >= 0 {
+		copy(room[start:], s.partial)
+		s.partial = s.partial[:0]
+		s.emit(room[start:headroom+whole], false)
+	} else if whole > 0 {
 		s.emit(buffer[:whole], false)
 	}
 	s.partial = append(s.partial, buffer[whole:n]...)
@@ -189,7 +157,7 @@ func (s *source) emit(more []byte, last bool) {
 	}
 	if len(s.Data) > 0 || last {
 		s.open = !bytes.HasSuffix(s.Data, []byte("\n"))
-		s.send(s.Frame)
+		s.frames.Send(s.Frame)
 	}
 	s.setTimer(false)
 }

@@ -1,7 +1,6 @@
 package launcher
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -312,13 +311,10 @@ func (r *run) copyOutput(a supervise.CopyOutput) {
 			return
 		}
 		defer stream.Close()
-		var frame link.Frame
 		write := r.out.From(a.Host, r.plan.Hosts[a.Host].Name).Write
 		if r.trial != nil {
 			write = r.trial.hear
 		}
-		for in := bufio.NewReader(stream); frame.Read(in) == nil; {
-			write(frame)
-		}
+		link.ReceiveFrames(stream, write)
 	})
 }

@@ -1,17 +1,16 @@
 package link
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
 	"slices"
 )
 
 // MaxLine is the longest line that stays whole. Longer ones pass in pieces.
 const MaxLine = 1 << 20
-
-// Batch is how much output is worth moving in one go.
-const Batch = 256 << 10
 
 const frameHeader = 13
 
@@ -51,4 +50,47 @@ func (f *Frame) Read(r io.Reader) error {
 	*f = Frame{number(1), number(5), header[0]&1 != 0, header[0]&2 != 0, slices.Grow(f.Data[:0], size)[:size]}
 	_, err := io.ReadFull(r, f.Data)
 	return err
+}
+
+// FrameSender is the agent's end of an Output stream. It is safe for concurrent use.
+type FrameSender interface {
+	// Send waits while the launcher is slow, and keeps nothing of the frame's Data. A broken link ends the agent
+	// anyway, so it has no error.
+	Send(Frame)
+	// Close ends the stream after all that has been sent.
+	Close()
+}
+
+// SendFrames returns the sender for an Output stream.
+func SendFrames(stream net.Conn) FrameSender {
+	if end, ok := stream.(*pipeEnd); ok {
+		return directFrames{end}
+	}
+	return encodedFrames{stream, newBatcher(stream)}
+}
+
+// ReceiveFrames passes on the frames of an Output stream until it ends, one call at a time. Their Data lasts only
+// for the call.
+func ReceiveFrames(stream net.Conn, take func(Frame)) {
+	if end, ok := stream.(*pipeEnd); ok {
+		directFrames{end}.receive(take)
+		return
+	}
+	var frame Frame
+	for in := bufio.NewReader(stream); frame.Read(in) == nil; {
+		take(frame)
+	}
+}
+
+// encodedFrames sends frames as bytes.
+type encodedFrames struct {
+	stream  net.Conn
+	batches *batcher
+}
+
+func (e encodedFrames) Send(f Frame) { _ = e.batches.add(f.Append) }
+
+func (e encodedFrames) Close() {
+	e.batches.flush()
+	e.stream.Close()
 }

@@ -94,19 +94,39 @@ func (e encoded[Out, In]) write(batch []Out) (err error) {
 
 func (e encoded[Out, In]) read() (In, error) { return ReadMessage[In](e) }
 
-// wire notes any sign of life.
+// wire is the connection under a session. It notes any sign of life. It gathers writes, since yamux makes two for
+// each message, and each would be a packet of ssh's.
 type wire struct {
-	io.ReadWriteCloser
-	heard atomic.Pointer[time.Time]
+	from    io.Reader
+	batches *batcher
+	close   func() error
+	heard   atomic.Pointer[time.Time]
+}
+
+func newWire(conn io.ReadWriteCloser) *wire {
+	return &wire{from: conn, batches: newBatcher(conn), close: sync.OnceValue(conn.Close)}
 }
 
 func (w *wire) Read(p []byte) (int, error) {
-	n, err := w.ReadWriteCloser.Read(p)
+	n, err := w.from.Read(p)
 	if n > 0 {
 		w.heard.Store(new(time.Now()))
 	}
+	if err != nil {
+		w.Close()
+	}
 	return n, err
 }
+
+func (w *wire) Write(p []byte) (int, error) {
+	if err := w.batches.add(func(batch []byte) []byte { return append(batch, p...) }); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// Close is best called before yamux does, whose readers spin for as long as it waits for that.
+func (w *wire) Close() error { return w.close() }
 
 func config() *yamux.Config {
 	c := yamux.DefaultConfig()
@@ -119,7 +139,7 @@ func config() *yamux.Config {
 
 // Dial makes the launcher's end.
 func Dial(conn io.ReadWriteCloser) (*ToAgent, error) {
-	w := &wire{ReadWriteCloser: conn}
+	w := newWire(conn)
 	session, err := yamux.Client(w, config())
 	if err != nil {
 		return nil, err
@@ -132,7 +152,7 @@ func Dial(conn io.ReadWriteCloser) (*ToAgent, error) {
 
 // Answer makes the agent's end.
 func Answer(conn io.ReadWriteCloser) (*ToLauncher, error) {
-	w := &wire{ReadWriteCloser: conn}
+	w := newWire(conn)
 	session, err := yamux.Server(w, config())
 	if err != nil {
 		return nil, err
@@ -189,9 +209,12 @@ func (l *Link[Out, In]) drain() {
 // Flush waits until all queued messages are written, or the link is broken.
 func (l *Link[Out, In]) Flush() {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	for l.writing {
 		l.idle.Wait()
+	}
+	l.mu.Unlock()
+	if l.wire != nil {
+		l.wire.batches.flush()
 	}
 }
 
@@ -208,4 +231,9 @@ func (l *Link[Out, In]) Receive() (In, error) {
 func (l *Link[Out, In]) Closed() <-chan struct{} { return l.session.CloseChan() }
 
 // Close drops the link and all its streams.
-func (l *Link[Out, In]) Close() { l.session.Close() }
+func (l *Link[Out, In]) Close() {
+	if l.wire != nil {
+		l.wire.Close()
+	}
+	l.session.Close()
+}

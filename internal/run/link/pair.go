@@ -9,7 +9,7 @@ import (
 // has sent or received, and a stream holds nothing that has not been read.
 func Pair() (*ToAgent, *ToLauncher) {
 	orders, reports := make(chan Order), make(chan Report)
-	p := &pipes{accepted: make(chan net.Conn), closed: make(chan struct{}), open: map[*pipeEnd]bool{}}
+	p := &pipes{accepted: make(chan net.Conn), closed: make(chan struct{}), open: map[*pipe]bool{}}
 	return newLink[Order, Report](p, handOver[Order, Report]{orders, reports, p.closed}),
 		newLink[Report, Order](p, handOver[Report, Order]{reports, orders, p.closed})
 }
@@ -47,36 +47,76 @@ type pipes struct {
 	closed   chan struct{}
 
 	mu   sync.Mutex
-	open map[*pipeEnd]bool // the launcher's ends; nil once all are closed
+	open map[*pipe]bool // nil once all are closed
+}
+
+// pipe is what both ends of a stream share.
+type pipe struct {
+	of     *pipes
+	near   net.Conn
+	closed chan struct{} // by either end
+
+	receiving chan struct{} // closed once take is set
+	mu        sync.Mutex    // held while a frame is taken
+	take      func(Frame)
 }
 
 type pipeEnd struct {
 	net.Conn
-	of *pipes
+	*pipe
 }
 
 func (e *pipeEnd) Close() error {
 	e.of.mu.Lock()
 	defer e.of.mu.Unlock()
-	delete(e.of.open, e)
+	if e.of.open[e.pipe] {
+		delete(e.of.open, e.pipe)
+		close(e.closed)
+	}
 	return e.Conn.Close()
 }
 
-func (p *pipes) Open() (net.Conn, error) {
-	ours, theirs := net.Pipe()
+// directFrames has the goroutine that has read a rank's output write it too, so that it is never copied.
+type directFrames struct{ end *pipeEnd }
+
+func (d directFrames) Send(f Frame) {
 	select {
-	case p.accepted <- theirs:
-	case <-p.closed:
+	case <-d.end.receiving:
+		d.end.mu.Lock()
+		defer d.end.mu.Unlock()
+		d.end.take(f)
+	case <-d.end.closed:
 	}
+}
+
+func (d directFrames) Close() { d.end.Close() }
+
+func (d directFrames) receive(take func(Frame)) {
+	d.end.take = take
+	close(d.end.receiving)
+	<-d.end.closed
+	d.end.mu.Lock()
+	defer d.end.mu.Unlock()
+	d.end.take = func(Frame) {}
+}
+
+func (p *pipes) Open() (net.Conn, error) {
+	near, far := net.Pipe()
+	stream := &pipe{of: p, near: near, closed: make(chan struct{}), receiving: make(chan struct{})}
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.open == nil {
-		ours.Close()
-		return nil, net.ErrClosed
+	open := p.open != nil
+	if open {
+		p.open[stream] = true
 	}
-	end := &pipeEnd{ours, p}
-	p.open[end] = true
-	return end, nil
+	p.mu.Unlock()
+	if open {
+		select {
+		case p.accepted <- &pipeEnd{far, stream}:
+			return &pipeEnd{near, stream}, nil
+		case <-p.closed:
+		}
+	}
+	return nil, net.ErrClosed
 }
 
 func (p *pipes) Accept() (net.Conn, error) {
@@ -96,8 +136,9 @@ func (p *pipes) Close() error {
 	if p.open != nil {
 		close(p.closed)
 	}
-	for end := range p.open {
-		end.Conn.Close()
+	for stream := range p.open {
+		close(stream.closed)
+		stream.near.Close()
 	}
 	p.open = nil
 	return nil
