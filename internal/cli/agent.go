@@ -14,8 +14,8 @@ import (
 	"github.com/muster-mpi/muster/internal/run/starter"
 )
 
-// serveAgent is `muster agent`, which only a launcher calls. Without --scratch
-// it is the keeper, which starts the agent proper and cleans up after it.
+// serveAgent is `muster agent`, which only a launcher calls. With --scratch, the process above cleans up after it.
+// Otherwise it needs a guard, or else is the keeper, which starts the agent proper and cleans up after that.
 func serveAgent(args []string) error {
 	flags := flag.NewFlagSet("agent", flag.ContinueOnError)
 	build := flags.String("build", "", "the launcher's build, which must be ours")
@@ -44,13 +44,21 @@ func serveAgent(args []string) error {
 	case *sweep != 0:
 		agent.Sweep(proc.Mark(*sweep), time.Unix(0, *since), flags.Args())
 		return nil
-	case *scratch == "":
-		if *broker {
-			if err := starter.InheritBrokersGPUs(); err != nil {
-				return internal(err)
-			}
+	}
+	home, guard := agent.ScratchNamed(*scratch), (*agent.Guard)(nil)
+	if *scratch == "" {
+		err := settle(*build, *sent, *broker, limits)
+		if err != nil {
+			return internal(err)
 		}
-		return internal(keep(args, *build, *sent, limits))
+		// A scheduler must not see its task killed, so there the task is a keeper.
+		if home = agent.NewScratch(); *call == "" {
+			guard, err = agent.StartGuard(home)
+		}
+		if *call != "" || err != nil {
+			return internal(agent.Keep(home, slices.Concat([]string{"agent", "--scratch", home.Name}, args)))
+		}
+		defer guard.Close()
 	}
 	conn, err := connect(*call, *invitation, !*child)
 	if err != nil {
@@ -60,7 +68,7 @@ func serveAgent(args []string) error {
 	if *input {
 		stdin = os.NewFile(3, "input")
 	}
-	if err := agent.Serve(conn, agent.ScratchNamed(*scratch), stdin); !errors.Is(err, agent.ErrNoLauncher) {
+	if err := agent.Serve(conn, home, stdin, guard); !errors.Is(err, agent.ErrNoLauncher) {
 		return internal(err)
 	}
 	// Either the launcher gave up, and hears nothing more, or the command that stands for ssh is at fault.
@@ -70,7 +78,13 @@ func serveAgent(args []string) error {
 	return nil
 }
 
-func keep(args []string, build, sent string, limits proc.Limits) error {
+// settle checks that this is the launcher's binary, and takes on what the ranks are to inherit.
+func settle(build, sent string, broker bool, limits proc.Limits) error {
+	if broker {
+		if err := starter.InheritBrokersGPUs(); err != nil {
+			return err
+		}
+	}
 	check, want := starter.CheckBuild, build
 	if sent != "" {
 		check, want = starter.AcceptSent, sent
@@ -78,11 +92,7 @@ func keep(args []string, build, sent string, limits proc.Limits) error {
 	if err := check(want); err != nil {
 		return err
 	}
-	if err := limits.Apply(); err != nil {
-		return err
-	}
-	scratch := agent.NewScratch()
-	return agent.Keep(scratch, slices.Concat([]string{"agent", "--scratch", scratch.Name}, args))
+	return limits.Apply()
 }
 
 func connect(call, invitation string, greet bool) (*starter.Conn, error) {

@@ -39,7 +39,8 @@ type agent struct {
 	input        *os.File // the launcher's own standard input, or nil
 	inherited    []int    // the caller's further descriptors
 	embedded     bool     // its process is the launcher's
-	spare        []int    // the children of that which are not its to end
+	guard        *Guard   // nil if a process above it cleans up after it
+	spare        []int    // the children of its process that are not its to end
 
 	// The first order sets these.
 	surveyed link.Survey
@@ -57,12 +58,13 @@ type agent struct {
 var ErrNoLauncher = errors.New("the launcher said nothing")
 
 // Serve does the launcher's bidding until the link drops. It must be all that the process does,
-// since it reaps and in the end kills every child. input is the launcher's standard input, or nil.
-func Serve(conn *starter.Conn, scratch Scratch, input *os.File) error {
+// since it reaps and in the end kills every child. input is the launcher's standard input.
+// That and guard may be nil.
+func Serve(conn *starter.Conn, scratch Scratch, input *os.File, guard *Guard) error {
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
-	a := newAgent(scratch, input)
+	a := newAgent(scratch, SurveyAhead(), input, guard)
 	a.witness, a.inherited = conn.Witness, proc.KeepInheritedFiles()
 	// A scheduler may signal every process of a job, and what the ranks then print must still be relayed.
 	a.catchSignals = sync.OnceValue(func() <-chan os.Signal { return link.CatchSignals() })
@@ -72,18 +74,22 @@ func Serve(conn *starter.Conn, scratch Scratch, input *os.File) error {
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte("muster-agent"), 0) // else top calls it "exe"
 	go a.catchSignals()                                            // it takes a while, and nothing is at stake yet
-	link.WarmUp()
 	a.serve()
 	return nil
 }
 
-func newAgent(scratch Scratch, input *os.File) *agent {
-	a := &agent{
-		scratch: scratch, input: input, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
-		machine: sync.OnceValues(Survey), policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
+func newAgent(scratch Scratch, survey func() (plan.Machine, error), input *os.File, guard *Guard) *agent {
+	return &agent{
+		scratch: scratch, input: input, guard: guard, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
+		machine: survey, policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
 	}
-	go func() { _, _ = a.machine() }() // it is sure to be asked for
-	return a
+}
+
+// SurveyAhead starts a Survey in the background, and returns a function that waits for it.
+func SurveyAhead() func() (plan.Machine, error) {
+	survey := sync.OnceValues(Survey)
+	go func() { _, _ = survey() }() // whoever asks gets the error
+	return survey
 }
 
 func (a *agent) serve() {
@@ -214,13 +220,17 @@ func (a *agent) home() (dir string, err error) {
 func (a *agent) cleanUp() {
 	a.ending.Lock()
 	defer a.ending.Unlock()
+	if a.ended {
+		return
+	}
 	a.ended = true
 	failed := false
 	a.eachRun(func(r *run) {
 		failed = failed || !r.ranks.allSucceeded()
 		r.ranks.kill()
 	})
-	proc.Sweep(slices.Concat(a.spare, a.relay.PIDs()))
+	proc.Sweep(slices.Concat(a.spare, a.guard.pids(), a.relay.PIDs()))
 	a.eachRun((*run).release)
 	a.scratch.remove(failed)
+	a.guard.dismiss()
 }

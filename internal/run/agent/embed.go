@@ -2,8 +2,8 @@ package agent
 
 import (
 	"os"
-	"slices"
 
+	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
@@ -16,20 +16,20 @@ type Embedded struct {
 }
 
 // Embed starts one. The process must be a subreaper, and catch the signals that would end it.
-// If no guard can be set up, it fails and has changed nothing.
-func Embed(scratch Scratch, input *os.File, spare []int) (*Embedded, error) {
-	a := newAgent(scratch, input)
-	g, err := startGuard(scratch)
+// survey is from SurveyAhead. If no guard can be set up, it fails and has changed nothing.
+func Embed(scratch Scratch, survey func() (plan.Machine, error), input *os.File, spare []int) (*Embedded, error) {
+	g, err := StartGuard(scratch)
 	if err != nil {
 		return nil, err
 	}
+	a := newAgent(scratch, survey, input, g)
 	e := &Embedded{ended: make(chan struct{})}
 	e.Link, a.link = link.Pair()
-	a.embedded, a.spare, a.inherited = true, append(slices.Clip(spare), g.pid), proc.KeepInheritedFiles()
+	a.embedded, a.spare, a.inherited = true, spare, proc.KeepInheritedFiles()
 	a.catchSignals = func() <-chan os.Signal { return nil }
 	go func() {
 		defer close(e.ended)
-		defer g.dismiss()
+		defer g.Close()
 		a.serve()
 	}()
 	return e, nil

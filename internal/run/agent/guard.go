@@ -11,16 +11,17 @@ import (
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
-// guard cleans up if a launcher with an embedded agent is killed. It is a shell, which starts in a fifth of Go's time.
-// It waits for a line from the launcher. If the pipe ends without one, it becomes muster again.
-type guard struct {
+// Guard cleans up if an agent is killed that has no process of muster's above it. It is a shell, which starts in a fifth
+// of Go's time. It waits for a line from the agent. If the pipe ends without one, it becomes muster again.
+type Guard struct {
 	pid  int
 	pipe *os.File
 }
 
 const guardScript = `read _ || exec /proc/self/fd/3 "$@"`
 
-func startGuard(scratch Scratch) (*guard, error) {
+// StartGuard has this process and its future descendants guarded. If it fails, it has changed nothing.
+func StartGuard(scratch Scratch) (*Guard, error) {
 	mark, err := proc.NewMark()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func startGuard(scratch Scratch) (*guard, error) {
 	args := []string{"sh", "-c", guardScript, "muster-guard", "agent", "--sweep", fmt.Sprint(mark),
 		"--since", fmt.Sprint(scratch.since.UnixNano())}
 	// It gets no variables, since TMOUT would end the wait. In a group of its own, it outlives a signal to ours.
-	g := &guard{pipe: ours}
+	g := &Guard{pipe: ours}
 	g.pid, err = syscall.ForkExec("/bin/sh", append(args, scratch.places()...), &syscall.ProcAttr{
 		Files: []uintptr{theirs.Fd(), 2, 2, self.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
@@ -46,17 +47,32 @@ func startGuard(scratch Scratch) (*guard, error) {
 		ours.Close()
 		return nil, err
 	} else if err := mark.Wear(); err != nil {
-		g.dismiss()
+		g.Close()
 		return nil, err
 	}
 	return g, nil
 }
 
-func (g *guard) dismiss() {
-	// Somebody may have killed it, and the reaper may be the first to hear of its end.
-	_, _ = g.pipe.WriteString("\n")
-	g.pipe.Close()
-	_, _ = syscall.Wait4(g.pid, nil, syscall.WUNTRACED, nil)
+// pids lists its process. A nil Guard has none.
+func (g *Guard) pids() []int {
+	if g == nil {
+		return nil
+	}
+	return []int{g.pid}
+}
+
+// dismiss tells it that nothing is left to clean up.
+func (g *Guard) dismiss() {
+	if g != nil {
+		_, _ = g.pipe.WriteString("\n") // somebody may have killed it
+		g.pipe.Close()
+	}
+}
+
+// Close dismisses it, and waits until it has gone.
+func (g *Guard) Close() {
+	g.dismiss()
+	_, _ = syscall.Wait4(g.pid, nil, syscall.WUNTRACED, nil) // the reaper may be the first to hear of its end
 }
 
 // Sweep is what a guard becomes. It ends a launch's processes, and removes its directory from the places that may have it.

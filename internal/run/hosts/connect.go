@@ -80,14 +80,20 @@ func (s *Set) Connect(ctx context.Context) error {
 	return nil
 }
 
-// embed runs the agent in this process, if there is no other host. A scheduler's signals need one of its own,
-// and so does a place in the queue, which must lapse while the launcher is stopped.
+// mayEmbed reports whether the agent may run in this process, as it may if there is no other host. A scheduler's
+// signals need one of its own, and so does a place in the queue, which must lapse while the launcher is stopped.
+func (s *Set) mayEmbed() bool {
+	return len(s.hosts) == 1 && s.starter.IsDirect(s.hosts[0].Host) && s.options.Batch.Scheduler == alloc.NoScheduler &&
+		!s.options.Queues
+}
+
+// embed runs the agent in this process, if it can.
 func (s *Set) embed(arrivals chan<- arrival) bool {
-	h := s.hosts[0]
-	if len(s.hosts) > 1 || !s.starter.IsDirect(h.Host) || s.options.Batch.Scheduler != alloc.NoScheduler || s.options.Queues {
+	if !s.mayEmbed() {
 		return false
 	}
-	e, err := agent.Embed(s.scratch, s.options.Input, s.spare)
+	h := s.hosts[0]
+	e, err := agent.Embed(s.scratch, s.survey, s.options.Input, s.spare)
 	if err != nil {
 		return false // an agent as a child needs no guard
 	}

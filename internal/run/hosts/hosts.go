@@ -41,7 +41,8 @@ type Set struct {
 	hosts   []*host
 	starter *starter.Starter
 	scratch agent.Scratch
-	spare   []int // children that we had before, such as a shell's process substitution
+	spare   []int                        // children that we had before, such as a shell's process substitution
+	survey  func() (plan.Machine, error) // of this host, if its agent may be embedded
 	open    context.Context
 	close   context.CancelFunc
 
@@ -83,6 +84,9 @@ func New(options Options) (*Set, error) {
 	}
 	if err := proc.Adopt(); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper: %w", err)
+	}
+	if s.mayEmbed() {
+		s.survey = agent.SurveyAhead()
 	}
 	s.open, s.close = context.WithCancel(context.Background())
 	return s, nil

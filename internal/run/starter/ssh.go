@@ -36,9 +36,12 @@ const (
 // launcher's own path ($1) if that is the same build ($2) and, where $3 says
 // so, the user's own file. Otherwise it asks for the binary, which deletes
 // itself once it runs, and says so as the pieces arrive. $4 is the resource
-// limits. It is one line without ' or !, so that csh passes it on.
+// limits, but for that on files, $5: Go keeps a high one for itself only if it was started with the ranks'.
+// An agent that was killed (137) needs no second try. It is one line without ' or !, so that csh passes it on.
 const bootstrap = `echo; echo ` + connection + ` $SSH_CONNECTION; ` +
-	`[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" --limits "$4" && exit; ` +
+	`[ -z "$5" ] || ulimit -Sn "$5" 2>/dev/null || ulimit -Sn "$(ulimit -Hn)"; ` +
+	`[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" --limits "$4"; ` +
+	`case $? in 0|137) exit;; esac; ` +
 	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); ` +
 	`read size sum || { echo "` + NoInput + `" >&2; exit 1; }; umask=$(umask); umask 077; ` +
 	`for base in "$XDG_RUNTIME_DIR" "$TMPDIR" /tmp /dev/shm /var/tmp "$HOME"; do ` +
@@ -56,6 +59,7 @@ type login struct {
 	Build   string
 	Owned   bool // the launcher's binary is the user's own file, so the remote one must be
 	Limits  string
+	Files   string // the soft limit on open files, unless Limits has that
 }
 
 // supplier is the side of a login that stays behind.
@@ -96,7 +100,7 @@ func (l login) connect(ctx context.Context, s supplier) (*Conn, error) {
 	if l.Owned {
 		owner = "own"
 	}
-	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner, l.Limits)
+	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner, l.Limits, l.Files)
 	c, err := piped(shielded(append(slices.Clip(l.Command), remote)))
 	if err != nil {
 		return nil, err

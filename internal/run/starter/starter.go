@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -65,10 +66,18 @@ func New(options cmdline.Launch, batch alloc.Batch, hosts []alloc.Host) (*Starte
 	}
 	var stat syscall.Stat_t
 	s.login.Owned = syscall.Stat(self, &stat) != nil || int(stat.Uid) == os.Geteuid()
-	if s.name == "srun" {
+	switch s.name {
+	case "srun":
 		// Slurm passes limits on as the site has decided, but may lower this one to a login host's.
 		s.login.Limits, s.gpus = proc.AllLockedMemory().String(), stepGPUs(batch.ID)
-	} else {
+	case "ssh":
+		limits := proc.CallersLimits()
+		if files, known := limits[syscall.RLIMIT_NOFILE]; known {
+			s.login.Files = strconv.FormatUint(files, 10)
+		}
+		delete(limits, syscall.RLIMIT_NOFILE)
+		s.login.Limits = limits.String()
+	default:
 		s.login.Limits = proc.CallersLimits().String()
 	}
 	if s.name != "ssh" {
