@@ -3,6 +3,7 @@
 package words
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -33,15 +34,15 @@ func Nearest(word string, candidates []string) string {
 		if len(c) > len(word)+limit || len(word) > len(c)+limit {
 			continue
 		}
-		if d := distance(strings.ToLower(word), strings.ToLower(c)); d <= limit {
+		if d := distance(strings.ToLower(word), strings.ToLower(c), limit); d <= limit {
 			best, limit = c, d-1
 		}
 	}
 	return best
 }
 
-// distance counts the insertions, deletions, changes and swaps between a and b.
-func distance(a, b string) int {
+// distance counts the insertions, deletions, changes and swaps between a and b, and stops once they exceed limit.
+func distance(a, b string, limit int) int {
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)
@@ -58,6 +59,9 @@ func distance(a, b string) int {
 			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
 				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
 			}
+		}
+		if slices.Min(d[i]) > limit {
+			return limit + 1
 		}
 	}
 	return d[len(a)][len(b)]

@@ -23,7 +23,7 @@ func InBackground(f *os.File) (background, terminal bool) {
 // not read; or nil if it must be copied. A rank may not read our terminal, being outside its foreground.
 func shareable(in *os.File) *os.File {
 	info, err := in.Stat()
-	if err == nil && info.Mode().IsRegular() {
+	if err == nil && (info.Mode().IsRegular() || isNull(info)) {
 		return in
 	} else if err != nil || info.Mode()&os.ModeNamedPipe == 0 {
 		return nil
@@ -34,6 +34,11 @@ func shareable(in *os.File) *os.File {
 		return nil // it is another user's
 	}
 	return os.NewFile(uintptr(fd), "input")
+}
+
+func isNull(info os.FileInfo) bool {
+	null, err := os.Stat(os.DevNull)
+	return err == nil && os.SameFile(info, null)
 }
 
 // forwardInput copies standard input to some hosts.

@@ -4,11 +4,12 @@ package proc
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Stat is the part of /proc/PID/stat that muster uses.
@@ -62,13 +63,18 @@ func PeakRSS(pid int) int64 {
 	return kib << 10
 }
 
+// numbered lists the numbers in a directory. As ReadFile does, it keeps clear of the poller.
 func numbered(dir string) (ids []int) {
-	f, err := os.Open(dir)
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil // the process has ended
 	}
-	defer f.Close()
-	names, _ := f.Readdirnames(0)
+	defer unix.Close(fd)
+	var buffer [2048]byte
+	var names []string
+	for n, _ := unix.ReadDirent(fd, buffer[:]); n > 0; n, _ = unix.ReadDirent(fd, buffer[:]) {
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
 	for _, name := range names {
 		if name[0] >= '1' && name[0] <= '9' {
 			id, _ := strconv.Atoi(name)

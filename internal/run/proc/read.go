@@ -34,3 +34,5 @@ func Root() fs.FS { return root{os.DirFS("/").(fs.ReadLinkFS)} }
 type root struct{ fs.ReadLinkFS }
 
 func (root) ReadFile(name string) ([]byte, error) { return ReadFile("/" + name) }
+
+func (root) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir("/" + name) }
