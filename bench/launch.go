@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -16,12 +18,14 @@ func launchSuite(o options, contenders []contender) (rows []row, err error) {
 	for _, job := range []struct {
 		name          string
 		ranks, repeat int
+		plain         bool // with no flag but -n
 		program       []string
 		output        string
 	}{
-		{"launch of `true`, 2 ranks", 2, 8, []string{"true"}, ""},
-		{"launch of `true`, 256 ranks", 256, 1, []string{"true"}, ""},
-		{"800,000 output lines", 4, 1, []string{"sh", "-c", fmt.Sprintf("yes %s | head -n %d", line, lines)}, strings.Repeat(line+"\n", 4*lines)},
+		{"launch of `true`, 2 ranks, no flags", 2, 8, true, []string{"true"}, ""},
+		{"launch of `true`, 2 ranks bound to cores", 2, 8, false, []string{"true"}, ""},
+		{"launch of `true`, 256 ranks", 256, 1, false, []string{"true"}, ""},
+		{"800,000 output lines", 4, 1, false, []string{"sh", "-c", fmt.Sprintf("yes %s | head -n %d", line, lines)}, strings.Repeat(line+"\n", 4*lines)},
 	} {
 		if !o.only.MatchString(job.name) {
 			continue
@@ -30,7 +34,11 @@ func launchSuite(o options, contenders []contender) (rows []row, err error) {
 		out := bytes.NewBufferString(job.output + strings.Repeat(" ", 1<<16))
 		r, err := measure(newRow(job.name, "ms", len(contenders)), o.rounds*job.repeat, func(i int) (float64, error) {
 			out.Reset()
-			took, err := execute(contenders[i].launch(job.ranks, job.ranks == 2, job.program...), nil, out)
+			command := contenders[i].launch(job.ranks, job.ranks == 2, job.program...)
+			if job.plain {
+				command = slices.Concat(contenders[i].launcher, []string{"-n", strconv.Itoa(job.ranks)}, job.program)
+			}
+			took, err := execute(command, nil, out)
 			// The peers tear lines; only their byte count is held against them.
 			if err == nil && (out.Len() != len(job.output) || i == 0 && bytes.Count(out.Bytes(), []byte(line+"\n")) != strings.Count(job.output, "\n")) {
 				err = fmt.Errorf("%s: %s lost or tore output", job.name, contenders[i].name)
