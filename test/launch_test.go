@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -243,6 +244,33 @@ func TestKillingTheLauncherLeavesNothing(t *testing.T) {
 
 func TestKillingTheAgentLeavesNothing(t *testing.T) {
 	killStubborn(t, apart, func(_, agent int) int { return agent }).exits(125).saysOnly("its agent is gone")
+}
+
+// overSSH has a job's ranks go to a host whose ssh is a shell here, which the script may prepare.
+func overSSH(t *testing.T, script string) string {
+	ssh := filepath.Join(t.TempDir(), "login")
+	if err := os.WriteFile(ssh, []byte("#!/bin/bash\nshift; "+script+"\nexec sh -c \"$*\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return `bash -c 'exec "$1" --ssh ` + ssh + ` -H pod.invalid:64 --bind-to none "${@:2}"' - `
+}
+
+func TestKillingAnAgentOfSSHsLeavesNothing(t *testing.T) {
+	for name, script := range map[string]string{
+		"with a guard":        "",
+		"with a keeper":       "ulimit -S -x 1000",
+		"whose file has gone": `set -- "$(echo "$*" | sed 's|` + binDir + `|/absent|')"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			killStubborn(t, overSSH(t, script), func(_, agent int) int { return agent }).exits(125).
+				saysOnly(`lost pod.invalid: its agent is gone \((signal: k|K)illed\)`)
+		})
+	}
+}
+
+func TestAnAgentOfSSHsMayOpenMoreFilesThanItsRanks(t *testing.T) {
+	newSandbox(t).run("ulimit -Sn 64; " + overSSH(t, "ulimit -Sn 99") + `mpirun -n 40 sh -c 'ulimit -Sn; sleep 0.3' | uniq -c | xargs`).
+		succeeds().prints("40 64")
 }
 
 func TestKillingTheLauncherEndsNestedLaunchesAndNoOthers(t *testing.T) {

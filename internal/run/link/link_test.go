@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,6 +62,85 @@ func TestSilenceEndsALinkOnlyIfTheHostIsGone(t *testing.T) {
 			}
 		}
 	})
+}
+
+// outputStream returns both ends of one, over a Pair or over bytes.
+func outputStream(t *testing.T, paired bool) (launcher *ToAgent, near, far net.Conn) {
+	launcher, agent := Pair()
+	var err error
+	if !paired {
+		a, b := net.Pipe()
+		if launcher, err = Dial(a); err == nil {
+			agent, err = Answer(b)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(launcher.Close)
+	opened := make(chan net.Conn)
+	go func() {
+		stream, _ := launcher.Open(Output, 1) // Accept fails too
+		opened <- stream
+	}()
+	if _, far, err = agent.Accept(); err != nil {
+		t.Fatal(err)
+	}
+	return launcher, <-opened, far
+}
+
+func TestFramesOfManySendersArriveWholeAndInOrder(t *testing.T) {
+	const ranks, each = 4, 500
+	data := func(number int) []byte { return bytes.Repeat([]byte{byte(number)}, number*37) }
+	for _, paired := range []bool{true, false} {
+		_, near, far := outputStream(t, paired)
+		frames := SendFrames(far)
+		var senders sync.WaitGroup
+		for rank := range ranks {
+			senders.Go(func() {
+				for number := range each {
+					sent := data(number)
+					frames.Send(Frame{Rank: rank, Data: sent})
+					clear(sent)
+				}
+			})
+		}
+		go func() {
+			senders.Wait()
+			frames.Close()
+		}()
+		var got [ranks]int
+		ReceiveFrames(near, func(f Frame) {
+			if !bytes.Equal(f.Data, data(got[f.Rank])) {
+				t.Errorf("paired %v: frame %d of rank %d has changed", paired, got[f.Rank], f.Rank)
+			}
+			got[f.Rank]++
+		})
+		if got != [ranks]int{each, each, each, each} {
+			t.Errorf("paired %v: got %v frames", paired, got)
+		}
+	}
+}
+
+func TestASenderWaitsForTheLauncherUntilTheLinkEnds(t *testing.T) {
+	for _, paired := range []bool{true, false} {
+		launcher, _, far := outputStream(t, paired)
+		sent := make(chan struct{})
+		go func() {
+			defer close(sent)
+			frames := SendFrames(far)
+			for range 32 {
+				frames.Send(Frame{Data: make([]byte, Batch)})
+			}
+		}()
+		select {
+		case <-sent:
+			t.Errorf("paired %v: output that nobody reads is kept without bound", paired)
+		case <-time.After(100 * time.Millisecond):
+		}
+		launcher.Close()
+		<-sent
+	}
 }
 
 func FuzzWire(f *testing.F) {
