@@ -14,20 +14,22 @@ import (
 // effect is what an access does to its target.
 type effect struct {
 	writes, atomic bool
-	summed         bool // sum is that of what a put stores
+	summed         bool // sum is that of what a put stores, in the order of the target's memory
 	basic          datatype.Basic
 	sum            uint32
 }
 
-// conflicts reports whether two accesses to common bytes may not be made at once. same says that they cover the same.
-func (e effect) conflicts(f effect, same bool) bool {
+// conflict reports whether two accesses to common bytes may not be made at once. same says that they cover the same.
+func (e effect) conflict(f effect, same bool) (Mistake, bool) {
 	switch {
 	case !e.writes && !f.writes:
-		return false
+		return Mistake{}, false
 	case e.atomic && f.atomic:
-		return e.basic != f.basic
+		return accessesConflict, e.basic != f.basic
+	case same && e.summed && f.summed && e.sum == f.sum:
+		return equalPuts, true
 	}
-	return !same || !e.summed || !f.summed || e.sum != f.sum // equal puts leave no doubt about the result
+	return accessesConflict, true
 }
 
 func (e effect) describe(bytes span, target int) string {
@@ -164,7 +166,7 @@ func (w *Window) record(call *Call, t *transfer, loans []*loan) bool {
 			l.watch(l.buf.Size)
 		}
 	}
-	if a.summed = a.writes && !a.atomic; a.summed {
+	if a.summed = a.writes && !a.atomic && a.where.ascends(); a.summed {
 		a.sum = checksum(t.src, t.src.Size)
 	}
 	p := w.pending[a.target]
@@ -173,11 +175,11 @@ func (w *Window) record(call *Call, t *transfer, loans []*loan) bool {
 		w.pending[a.target] = p
 	}
 	for _, b := range p.open.meeting(a.where.bounds()) {
-		if !a.conflicts(b.effect, a.where == b.where) {
+		if m, conflicts := a.conflict(b.effect, a.where == b.where); !conflicts {
 			continue
 		} else if bytes, overlap := k.shapes.common(a.where, b.where); overlap {
 			target := w.worldRank(w.collectives, a.target)
-			k.Report(accessesConflict, k.Side(call, "%s", a.describe(bytes, target)),
+			k.Report(m, k.Side(call, "%s", a.describe(bytes, target)),
 				k.Side(b.call, "%s, and has not been completed", b.describe(bytes, target)))
 		}
 	}

@@ -92,7 +92,12 @@ func (s *shape) sort() {
 
 // hasTwice reports whether an area has some byte more than once.
 func (s *shapes) hasTwice(a area) bool {
-	return a.layout != nil && a.size > 0 && a.survey().Sequence != datatype.Ascending && s.of(a).twice
+	return !a.ascends() && s.of(a).twice
+}
+
+// ascends reports whether an area's bytes lie in the order of its packed form.
+func (a area) ascends() bool {
+	return a.layout == nil || a.size == 0 || a.survey().Sequence == datatype.Ascending
 }
 
 // common returns the first bytes that two areas have in common.

@@ -229,9 +229,9 @@ func (w *Window) compareWith(earlier *spanSet[*remote], r *remote) {
 	others := earlier.meeting(r.span)
 	for _, other := range others {
 		r.crossed, other.crossed = r.crossed || other.writes || len(others) >= maxMet, other.crossed || r.writes
-		if other.origin != r.origin && r.conflicts(other.effect, r.span == other.span) {
+		if m, conflicts := r.conflict(other.effect, r.span == other.span); conflicts && other.origin != r.origin {
 			common := span{max(r.lo, other.lo), min(r.hi, other.hi)}
-			w.k.Report(accessesConflict, sideOn(other.origin, other.by, "%s", other.describe(common, target)),
+			w.k.Report(m, sideOn(other.origin, other.by, "%s", other.describe(common, target)),
 				sideOn(r.origin, r.by, "%s, and nothing orders the two", r.describe(common, target)))
 		}
 	}

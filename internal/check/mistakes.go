@@ -22,6 +22,10 @@ var (
 		Fix: "pass the number of items that the variable holds, and a datatype of their size."}
 	OtherVariable = Mistake{Problem: "a datatype is not that of the buffer's variable",
 		Fix: "pass the datatype that stands for the variable's type."}
+	OtherPointee = Mistake{Problem: "a datatype is not that of what the buffer's pointer points to", Warning: true,
+		Fix: "pass the datatype that stands for that type, with the displacements that offsetof gives."}
+	DeadVariable = Mistake{Problem: "a buffer is a variable of a function that has returned",
+		Fix: "keep it in the caller, or on the heap, for as long as MPI uses it."}
 	OtherSign = Mistake{Problem: "a datatype differs in sign from the buffer's variable", Warning: true, Fix: OtherVariable.Fix}
 )
 
@@ -83,6 +87,8 @@ var (
 		Fix: "close its epoch first, with a fence, an unlock or a complete."}
 	accessesConflict = Mistake{Problem: "accesses to a window conflict",
 		Fix: "complete the first before the second begins, take exclusive locks, or make both accumulates of one type."}
+	equalPuts = Mistake{Problem: "two puts write the same values to the same bytes at once", Warning: true,
+		Fix: "drop one of them; the result is undefined as soon as their values differ."}
 	storeConflicts = Mistake{Problem: "a store conflicts with an access to a window",
 		Fix: "close the epoch before the target's program stores to bytes that other ranks access."}
 	falseAssertion = Mistake{Problem: "an assertion of a window's epoch does not hold",

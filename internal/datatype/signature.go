@@ -2,6 +2,7 @@ package datatype
 
 import (
 	"fmt"
+	"iter"
 	"math/bits"
 	"strings"
 )
@@ -142,6 +143,44 @@ func (b Buffer) Signature(offset, n int) (s Signature) {
 	}
 	s.Element = b.Element
 	return s
+}
+
+// Scalar is one of a buffer's.
+type Scalar struct {
+	Basic
+	Displacement, Size int
+}
+
+// Scalars lists those of a buffer in their packed order, up to the first that is a pair or is not known.
+func (b Buffer) Scalars() iter.Seq[Scalar] {
+	return func(yield func(Scalar) bool) {
+		for offset := 0; offset < b.Size; {
+			s := Scalar{Basic: b.Element.Basic()}
+			if b.Layout != nil {
+				s.Basic = b.Layout.basicAt(offset)
+			}
+			if s.Basic == Mixed || s.pair() != 0 {
+				return
+			}
+			s.Size = scalars[s.Basic].size
+			b.Pieces(offset, 1, func(displacement, _ int) { s.Displacement = displacement })
+			if offset += s.Size; !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// basicAt returns the type of a byte in the packed form of items of t.
+func (t *Type) basicAt(offset int) Basic {
+	switch {
+	case t.basic != Mixed || t.inner == nil && t.blocks == nil:
+		return t.basic
+	case t.inner != nil:
+		return t.inner.basicAt(offset)
+	}
+	b := t.blocks[t.blockAt(offset%t.size)]
+	return b.typ.basicAt(offset%t.size - b.start)
 }
 
 // Itemized returns t such that its buffers, and those of types that are built on it, always have a Layout.

@@ -41,7 +41,10 @@ func (l *Library) Site(at CallSite) site.Site {
 
 // mapping is a row of /proc/self/maps. Unlike the loader, that has a file's whole path, and marks one that has been
 // replaced since.
-type mapping struct{ permissions, file string }
+type mapping struct {
+	permissions, file string
+	isStack           bool // the main thread's
+}
 
 // mappingAt returns the zero mapping if none is known.
 func mappingAt(address uintptr) (m mapping) {
@@ -52,6 +55,7 @@ func mappingAt(address uintptr) (m mapping) {
 			if i := strings.IndexByte(row, '/'); i >= 0 {
 				m.file = strings.TrimSuffix(row[i:], "\n")
 			}
+			m.isStack = strings.HasSuffix(row, " [stack]\n")
 			return m
 		}
 	}

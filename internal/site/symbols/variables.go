@@ -127,15 +127,22 @@ func (s Scope) Empty() bool { return s.locals == nil && s.statics == nil }
 
 // Local returns the variable of a frame that holds an address. top is its caller's stack pointer.
 func (s Scope) Local(address uintptr, f Frame, top uintptr) (Variable, bool) {
-	switch s.base {
-	case opFrameAddress:
-		return holder(s.locals, top, address)
-	case opRBP, opX29:
-		return holder(s.locals, f.FP, address)
-	case opRSP, opARMSP:
-		return holder(s.locals, f.SP, address)
+	if base, ok := s.baseOf(f, top); ok {
+		return holder(s.locals, base, address)
 	}
 	return Variable{}, false
+}
+
+func (s Scope) baseOf(f Frame, top uintptr) (uintptr, bool) {
+	switch s.base {
+	case opFrameAddress:
+		return top, true
+	case opRBP, opX29:
+		return f.FP, true
+	case opRSP, opARMSP:
+		return f.SP, true
+	}
+	return 0, false
 }
 
 // Static is the same for the static variables, of a binary that the loader has put at a base.
@@ -146,7 +153,7 @@ func (s Scope) Static(address, base uintptr) (Variable, bool) {
 // holder finds none if two share the memory, as an optimizer may have them do.
 func holder(all []Variable, base, address uintptr) (found Variable, ok bool) {
 	for _, v := range all {
-		if v.Address += base; address-v.Address < uintptr(max(0, v.Type.Size())) {
+		if v.Address += base; v.Holds(address) {
 			if ok {
 				return Variable{}, false
 			}
@@ -156,14 +163,43 @@ func holder(all []Variable, base, address uintptr) (found Variable, ok bool) {
 	return found, ok
 }
 
-// ScalarAt returns the type of the number or pointer that begins at an address in a variable, or nil.
-func (v Variable) ScalarAt(address uintptr) dwarf.Type {
-	for t, offset := v.Type, int64(address-v.Address); ; {
-		switch outer := t.(type) {
-		case *dwarf.TypedefType:
-			t = outer.Type
-		case *dwarf.QualType:
-			t = outer.Type
+// Pointees returns what those local pointers point to that hold an address, each as a variable of one item. read returns
+// a word of the stack.
+func (s Scope) Pointees(address uintptr, f Frame, top uintptr, read func(uintptr) uintptr) (found []Variable) {
+	base, ok := s.baseOf(f, top)
+	for _, v := range s.locals {
+		pointer, isPointer := plain(v.Type).(*dwarf.PtrType)
+		if at := base + v.Address; ok && isPointer && f.SP <= at && at < top && read(at) == address {
+			if pointee := (Variable{"*" + v.Name, address, pointer.Type}); pointee.Holds(address) {
+				found = append(found, pointee)
+			}
+		}
+	}
+	return found
+}
+
+// Holds reports whether an address lies in v.
+func (v Variable) Holds(address uintptr) bool {
+	return address-v.Address < uintptr(max(0, v.Type.Size()))
+}
+
+// plain returns t without its names and qualifiers.
+func plain(t dwarf.Type) dwarf.Type {
+	switch outer := t.(type) {
+	case *dwarf.TypedefType:
+		return plain(outer.Type)
+	case *dwarf.QualType:
+		return plain(outer.Type)
+	}
+	return t
+}
+
+// ScalarAt returns the type of the number or pointer of v that an address lies in, and how far it is from its start.
+// The type is nil for padding, and where it cannot be told.
+func (v Variable) ScalarAt(address uintptr) (_ dwarf.Type, offset int64) {
+	t, offset := v.Type, int64(address-v.Address)
+	for v.Holds(address) {
+		switch outer := plain(t).(type) {
 		case *dwarf.ArrayType:
 			t, offset = outer.Type, offset%max(1, outer.Type.Size())
 		case *dwarf.StructType:
@@ -171,14 +207,12 @@ func (v Variable) ScalarAt(address uintptr) dwarf.Type {
 				return f.BitSize == 0 && f.ByteOffset <= offset && offset < f.ByteOffset+f.Type.Size()
 			})
 			if i < 0 || outer.Kind == "union" {
-				return nil
+				return nil, 0
 			}
 			t, offset = outer.Field[i].Type, offset-outer.Field[i].ByteOffset
 		default:
-			if offset != 0 {
-				return nil
-			}
-			return t
+			return outer, offset
 		}
 	}
+	return nil, 0
 }
