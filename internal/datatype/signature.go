@@ -145,17 +145,17 @@ func (b Buffer) Signature(offset, n int) (s Signature) {
 	return s
 }
 
-// Scalar is one of a buffer's.
-type Scalar struct {
+// PlacedScalar is one of a buffer's.
+type PlacedScalar struct {
 	Basic
 	Displacement, Size int
 }
 
 // Scalars lists those of a buffer in their packed order, up to the first that is a pair or is not known.
-func (b Buffer) Scalars() iter.Seq[Scalar] {
-	return func(yield func(Scalar) bool) {
+func (b Buffer) Scalars() iter.Seq[PlacedScalar] {
+	return func(yield func(PlacedScalar) bool) {
 		for offset := 0; offset < b.Size; {
-			s := Scalar{Basic: b.Element.Basic()}
+			s := PlacedScalar{Basic: b.Element.Basic()}
 			if b.Layout != nil {
 				s.Basic = b.Layout.basicAt(offset)
 			}

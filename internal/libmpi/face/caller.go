@@ -64,5 +64,9 @@ func mappingAt(address uintptr) (m mapping) {
 
 // currentCall returns the call that this thread is in, or nil on a thread of Go's.
 func (l *Library) currentCall() *api.Call {
-	return (*api.Call)(Address(l.callC(Address(l.setup.Current), [6]uintptr{})).pointer())
+	at := Address(l.callC(Address(l.setup.Current), [6]uintptr{}))
+	if at == 0 { // the compiler takes pointer's result never to be nil
+		return nil
+	}
+	return (*api.Call)(at.pointer())
 }

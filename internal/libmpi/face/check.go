@@ -82,7 +82,9 @@ func worksAnyTime(f api.Function) bool {
 // locate is check.Face's Locate.
 func (l *Library) locate() *check.Call {
 	c := l.currentCall()
-	if c == nil || c.Function < 0 {
+	if first := l.initCall.Load(); c == nil && first != nil { // which joins the job on a thread of Go's
+		return first
+	} else if c == nil || c.Function < 0 {
 		return l.callAt(callKey{function: api.Exit})
 	}
 	f := Frame{l: l, call: c}

@@ -100,7 +100,7 @@ func (l *Library) variableAt(address uintptr, at CallSite, frames []symbols.Fram
 // inspect is check.Face's Inspect.
 func (l *Library) inspect(b datatype.Buffer) {
 	call, address := l.locate(), uintptr(b.Base)
-	if !l.declared.isDue(call, b.Size) {
+	if !l.declared.isDue(call, b.Size) || l.currentCall() == nil {
 		return
 	}
 	b.Pieces(0, 1, func(displacement, _ int) { address += uintptr(displacement) })
@@ -179,7 +179,7 @@ func compareScalars(b datatype.Buffer, v symbols.Variable) (worst check.Mistake,
 }
 
 // compareScalar lets characters and bytes stand for anything, and complex numbers for their parts.
-func compareScalar(t dwarf.Type, s datatype.Scalar, beginAlike bool) (m check.Mistake, differs bool) {
+func compareScalar(t dwarf.Type, s datatype.PlacedScalar, beginAlike bool) (m check.Mistake, differs bool) {
 	basic := s.Basic
 	signed, unsigned := datatype.Int16 <= basic && basic <= datatype.Int64, datatype.Uint16 <= basic && basic <= datatype.Uint64
 	float := basic == datatype.Float32 || basic == datatype.Float64

@@ -168,7 +168,7 @@ func holder(all []Variable, base, address uintptr) (found Variable, ok bool) {
 func (s Scope) Pointees(address uintptr, f Frame, top uintptr, read func(uintptr) uintptr) (found []Variable) {
 	base, ok := s.baseOf(f, top)
 	for _, v := range s.locals {
-		pointer, isPointer := plain(v.Type).(*dwarf.PtrType)
+		pointer, isPointer := bare(v.Type).(*dwarf.PtrType)
 		if at := base + v.Address; ok && isPointer && f.SP <= at && at < top && read(at) == address {
 			if pointee := (Variable{"*" + v.Name, address, pointer.Type}); pointee.Holds(address) {
 				found = append(found, pointee)
@@ -183,13 +183,13 @@ func (v Variable) Holds(address uintptr) bool {
 	return address-v.Address < uintptr(max(0, v.Type.Size()))
 }
 
-// plain returns t without its names and qualifiers.
-func plain(t dwarf.Type) dwarf.Type {
+// bare returns t without its names and qualifiers.
+func bare(t dwarf.Type) dwarf.Type {
 	switch outer := t.(type) {
 	case *dwarf.TypedefType:
-		return plain(outer.Type)
+		return bare(outer.Type)
 	case *dwarf.QualType:
-		return plain(outer.Type)
+		return bare(outer.Type)
 	}
 	return t
 }
@@ -199,7 +199,7 @@ func plain(t dwarf.Type) dwarf.Type {
 func (v Variable) ScalarAt(address uintptr) (_ dwarf.Type, offset int64) {
 	t, offset := v.Type, int64(address-v.Address)
 	for v.Holds(address) {
-		switch outer := plain(t).(type) {
+		switch outer := bare(t).(type) {
 		case *dwarf.ArrayType:
 			t, offset = outer.Type, offset%max(1, outer.Type.Size())
 		case *dwarf.StructType:
