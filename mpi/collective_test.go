@@ -146,3 +146,29 @@ func TestTwoRanksExchangeLongPartsEitherWay(t *testing.T) {
 		}
 	})
 }
+
+// A stream of broadcasts holds the communicator's turn between its calls, and must give that up to anything else.
+func TestAnythingMayFollowAStreamOfBroadcasts(t *testing.T) {
+	for name, next := range map[string]func(c *mpi.Comm) error{
+		"Barrier":   func(c *mpi.Comm) error { return c.Barrier() },
+		"Allreduce": func(c *mpi.Comm) error { return mpi.Allreduce(c, ints(1), ints(1), mpi.Sum) },
+		"Ibarrier":  func(c *mpi.Comm) error { return finish(c.Ibarrier()) },
+		"Bcast":     func(c *mpi.Comm) error { return mpi.Bcast(c, ints(5000), 1) },
+		"nothing":   func(*mpi.Comm) error { return nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, 3, func(t testing.TB, world *mpi.Comm) {
+				for _, c := range []*mpi.Comm{busy(must(world.Dup())), busy(world)} {
+					for i := range 20 {
+						x := []int{i * (1 - c.Rank())}
+						check(t, mpi.Bcast(c, x, 0))
+						wantInts(t, "a broadcast", x, i)
+					}
+					if check(t, next(c)); c != world {
+						check(t, c.Close())
+					}
+				}
+			})
+		})
+	}
+}

@@ -123,29 +123,29 @@ func (c *Context) RecvSigned(s *Signature, dst []byte, from int) error {
 	return err
 }
 
+// Lock takes the engine's lock, which the next two need.
+func (c *Context) Lock() { c.engine.mu.Lock() }
+
+// Unlock undoes Lock.
+func (c *Context) Unlock() { c.engine.mu.Unlock() }
+
 // QuickSendSigned is SendSigned in the plane of blocking collectives, if that takes no wait.
 func (c *Context) QuickSendSigned(s *Signature, src []byte, to int) bool {
 	e, n := c.engine, signatureSize+len(src)
-	e.mu.Lock()
-	sent := n <= cap(e.assembly)
-	if sent {
-		payload := e.assembly[:n]
-		s.encode((*[signatureSize]byte)(payload))
-		copyShort(payload[signatureSize:], src)
-		sent = c.quickSend(payload, s.Element, to, int(s.Number&math.MaxInt32), collectives)
+	if n > cap(e.assembly) {
+		return false
 	}
+	payload := e.assembly[:n]
+	s.encode((*[signatureSize]byte)(payload))
+	copyShort(payload[signatureSize:], src)
+	sent := c.quickSend(payload, s.Element, to, int(s.Number&math.MaxInt32), collectives)
 	if sent && e.InJob(c.peers[to]) {
 		e.unmatched++
 	}
-	e.mu.Unlock()
 	return sent
 }
 
 // QuickRecvSigned is the same for RecvSigned.
 func (c *Context) QuickRecvSigned(s *Signature, dst []byte, from int) bool {
-	e := c.engine
-	e.mu.Lock()
-	met := c.queued == 0 && e.posted.First() == nil && c.expect(s, dst, from)
-	e.mu.Unlock()
-	return met
+	return c.queued == 0 && c.engine.posted.First() == nil && c.expect(s, dst, from)
 }

@@ -31,11 +31,14 @@ func (c *Context) Excuse(number uint32) {
 // Strays drops the messages of collectives that this rank has finished, up to a number,
 // and returns an error for one whose collective seemed to go well.
 func (c *Context) Strays(number uint32) error {
-	if c.early.Load() == 0 {
+	if !c.MayHaveStrays() {
 		return nil
 	}
 	return c.dropStrays(number)
 }
+
+// MayHaveStrays reports whether any message of a collective waits for its receive.
+func (c *Context) MayHaveStrays() bool { return c.early.Load() != 0 }
 
 func (c *Context) dropStrays(number uint32) (err error) {
 	e := c.engine

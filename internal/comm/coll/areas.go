@@ -35,7 +35,7 @@ type holder struct {
 func (b *Areas) retry(r *Runner) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return r.mu.TryLock()
+	return r.tryLock()
 }
 
 // reserve reports whether r may have an area. If need be, it takes that of a runner
@@ -46,7 +46,7 @@ func (b *Areas) reserve(r *Runner) (ok bool, err error) {
 	for i := 0; i < len(b.holders) && len(b.holders) == maxAreas; i++ {
 		h := &b.holders[i]
 		other := h.runner
-		if !other.mu.TryLock() {
+		if !other.tryLock() {
 			continue
 		}
 		if other.blocking == h.calls && !other.area.recall(false) {

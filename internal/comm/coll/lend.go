@@ -15,7 +15,7 @@ type AreaSlot = areaSlot
 // Lend follows a blocking call. It lets C do the next of QuickBarrier's and QuickAllreduce's, and of
 // QuickBcast's from a root unless that is negative, for as long as they would be quick.
 func (r *Runner) Lend(route *comm.Route, root int) {
-	if !r.mu.TryLock() {
+	if !r.tryLock() {
 		return
 	}
 	defer r.mu.Unlock()
@@ -34,7 +34,7 @@ func (r *Runner) Lend(route *comm.Route, root int) {
 // Record returns the schedule of the blocking or nonblocking collective that is about to be called, for C to repeat.
 // It has none unless that call, and all later ones like it, go by those messages alone.
 func (r *Runner) Record(c *Call, nonblocking bool) (from comm.Recording) {
-	if !r.mu.TryLock() {
+	if !r.tryLock() {
 		return from
 	}
 	defer r.mu.Unlock()
@@ -58,7 +58,7 @@ func (r *Runner) Record(c *Call, nonblocking bool) (from comm.Recording) {
 
 // Await is the rest of a blocking call that C has begun.
 func (r *Runner) Await(pending comm.Request) error {
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	_, err := r.context.Engine().Wait(context.Background(), pending)
 	return r.conclude(r.number, err)

@@ -9,11 +9,8 @@ import (
 // half of it. These functions do them on one host just as that would, so a rank that takes this way meets any that
 // takes the other. Each reports false, having done nothing, unless all is as usual.
 
-// beginQuick is begin for a blocking call that may be quick. If it reports true, the caller holds r.mu.
+// beginQuick is begin for a blocking call that may be quick. It needs r.mu, and lets go of that if it reports false.
 func (r *Runner) beginQuick(s *comm.Signature, needsArea bool) bool {
-	if !r.mu.TryLock() {
-		return false
-	}
 	next := r.blocking + 1
 	if next <= checkedCalls || next&(next-1) == 0 || needsArea && r.area == nil || !r.hierarchy.oneHost() ||
 		r.closed.Load() || r.misused.Load() || r.context.Engine().Err() != nil || r.context.Revoked() {
@@ -28,7 +25,7 @@ func (r *Runner) beginQuick(s *comm.Signature, needsArea bool) bool {
 // QuickBarrier is a Barrier in the shared area.
 func (r *Runner) QuickBarrier() (done bool, err error) {
 	var s comm.Signature
-	if !r.beginQuick(&s, true) {
+	if !r.tryLock() || !r.beginQuick(&s, true) {
 		return false, nil
 	}
 	defer r.mu.Unlock()
@@ -47,7 +44,7 @@ func (r *Runner) QuickAllreduce(dst, src []byte, element datatype.Element, op da
 	var s comm.Signature // a literal would be copied, by loads that wait for its stores
 	s.Kind, s.Length, s.Element, s.Op = comm.Allreduce, int64(len(src)), element, op
 	k := op.Kernel(element.Basic())
-	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.beginQuick(&s, true) {
+	if len(src) > shortPayload || k == nil || op >= datatype.Replace || !r.tryLock() || !r.beginQuick(&s, true) {
 		return false, nil
 	}
 	defer r.mu.Unlock()
@@ -70,33 +67,41 @@ func (r *Runner) withoutArea(c *Call) error {
 	return r.execute(c)
 }
 
-// QuickBcast is a short Bcast down the tree, whose root waits for nobody.
+// QuickBcast is a short Bcast down the tree, whose root waits for nobody. In a stream of these, the two locks would be
+// nearly half of the time. So it takes the engine's once, and keeps r.mu from each call to the next.
 func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (done bool, err error) {
-	var s comm.Signature
-	s.Kind, s.Length, s.Element, s.Root = comm.Bcast, int64(len(buf)), element, int32(root)
-	if len(buf) > streamLimit || !r.beginQuick(&s, false) {
+	if len(buf) > streamLimit {
 		return false, nil
 	}
-	n := place(r.context.Rank(), root, r.context.Size())
-	if n.parent >= 0 {
-		if !r.context.QuickRecvSigned(&s, buf, n.parent) {
-			return true, r.finishBcast(&s, buf, n)
-		}
+	var s comm.Signature
+	s.Kind, s.Length, s.Element, s.Root = comm.Bcast, int64(len(buf)), element, int32(root)
+	c := r.context
+	c.Lock()
+	locked := r.kept || r.mu.TryLock()
+	if r.kept = false; !locked || !r.beginQuick(&s, false) {
+		c.Unlock()
+		return false, nil
+	}
+	n := place(c.Rank(), root, c.Size())
+	if n.parent >= 0 && c.QuickRecvSigned(&s, buf, n.parent) {
 		n.parent = -1
 	}
-	for n.hi-n.lo > 1 {
+	for n.parent < 0 && n.hi-n.lo > 1 {
 		rest, child := n.split()
-		if !r.context.QuickSendSigned(&s, buf, child.head) {
-			return true, r.finishBcast(&s, buf, n)
+		if !c.QuickSendSigned(&s, buf, child.head) {
+			break
 		}
 		n.branch = rest
 	}
-	err = r.conclude(s.Number, nil)
-	r.mu.Unlock()
-	return true, err
+	kept := n.parent < 0 && n.hi-n.lo == 1 && r.bcast == s.Number-1 && !c.MayHaveStrays() && !r.misused.Load() && !c.Revoked()
+	r.bcast, r.kept = s.Number, kept
+	if c.Unlock(); kept {
+		return true, nil
+	}
+	return true, r.finishBcast(&s, buf, n)
 }
 
-// finishBcast does the part of a QuickBcast that has to wait, and lets go of r.mu.
+// finishBcast does any part of a QuickBcast that has to wait, and lets go of r.mu.
 func (r *Runner) finishBcast(s *comm.Signature, buf []byte, rest node) (err error) {
 	defer r.mu.Unlock()
 	if rest.parent >= 0 {

@@ -24,9 +24,12 @@ type Runner struct {
 	closed    atomic.Bool
 	recovered atomic.Uint32 // the number of the latest call that works when the context is revoked
 
+	kept bool // mu is held, but no call is in progress; the engine's lock guards this
+
 	mu       sync.Mutex    // held for a call, and guards the rest
 	number   uint32        // of the latest blocking call
 	started  uint64        // how many others there have been
+	bcast    uint32        // of the latest QuickBcast
 	others   uint16        // for a blocking call's signature
 	blocking uint64        // how many calls were blocking ones
 	area     *area         // only blocking calls use it, since its steps have one order
@@ -41,6 +44,21 @@ func NewRunner(c *comm.Context, h *Hierarchy, b *Areas) *Runner {
 	r := &Runner{context: c, hierarchy: h, areas: b, first: c == c.Engine().World()}
 	r.others = r.asOthers(0)
 	return r
+}
+
+// tryLock takes mu unless a call is in progress.
+func (r *Runner) tryLock() bool { return r.mu.TryLock() || r.takeKept() }
+
+// lock waits for any call. That keeps mu no longer once the runner is closed or the context revoked.
+func (r *Runner) lock() {
+	if !r.takeKept() {
+		r.mu.Lock()
+	}
+}
+
+func (r *Runner) takeKept() (kept bool) {
+	r.context.Engine().Exclusively(func() { kept, r.kept = r.kept, false })
+	return kept
 }
 
 // asOthers turns a count of calls into a Signature's Others.
@@ -70,7 +88,7 @@ func (r *Runner) Close() error {
 // Stop is Close that waits for a call in progress.
 func (r *Runner) Stop() error {
 	r.closed.Store(true)
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	return r.dropArea()
 }
@@ -78,7 +96,7 @@ func (r *Runner) Stop() error {
 // Revoked follows the revoking of the context. It retires the area once any call has returned, which
 // ends the waits of the host's other ranks at a point where none is copying to another's buffers.
 func (r *Runner) Revoked() {
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	_ = r.dropArea() // no call is there to be told that the memory would not unmap
 }
