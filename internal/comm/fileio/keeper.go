@@ -5,14 +5,17 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/heap"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // keeper is a rank's end of the service on rank 0, which has the shared file pointer and the locks of atomic mode.
 type keeper struct {
-	pointer atomic.Int64  // only rank 0's counts
+	pointer *atomic.Int64 // rank 0's, or nil if this rank cannot reach that
+	heap    *heap.Heap    // which that is from, on rank 0; may be nil
 	used    atomic.Bool   // this rank may have moved the pointer since the view was set
 	asking  sync.Mutex    // a rank asks for the pointer once at a time,
 	locking sync.Mutex    // and holds one lock
@@ -44,6 +47,35 @@ func (c claim) excludes(d claim) bool {
 
 func bufferOf[T any](v []T) datatype.Buffer { return datatype.Raw(datatype.BytesOf(v)) }
 
+// newPointer makes the shared file pointer on rank 0, if it can in a heap, where its neighbours can move it themselves.
+func (k *keeper) newPointer(h *heap.Heap, position int) (p heap.Place) {
+	k.pointer = new(atomic.Int64)
+	if b := h.Take(8, 8); b != nil {
+		k.pointer, k.heap = wordIn(b), h
+		p, _ = h.Find(b)
+	}
+	k.pointer.Store(int64(position))
+	return p
+}
+
+// findPointer is for the other ranks. Those that cannot map it ask the keeper.
+func (k *keeper) findPointer(front *Team, h *heap.Heap, p heap.Place) {
+	if h != nil && front.Engine().SharesMemory(front.Peers()[0]) {
+		if b, _ := h.Map(p); b != nil {
+			k.pointer = wordIn(b)
+		}
+	}
+}
+
+func wordIn(b []byte) *atomic.Int64 { return (*atomic.Int64)(unsafe.Pointer(&b[0])) }
+
+// freePointer needs all ranks to be done with it.
+func (k *keeper) freePointer() {
+	if k.heap != nil {
+		k.heap.Return(uintptr(unsafe.Pointer(k.pointer)))
+	}
+}
+
 // start begins the service, if this is rank 0 of several. It uses the context of the program's calls.
 func (k *keeper) start(front *Team) {
 	if front.Rank() == 0 && front.Size() > 1 {
@@ -61,9 +93,12 @@ func (k *keeper) serve(c *comm.Context) {
 	var claims []claim // first come, first served
 	var s comm.Status
 	p := make([]petition, 1)
-	server := c.NewServer(bufferOf(p), tagKeeper, func(status comm.Status) bool {
-		s = status
-		return false
+	var server *comm.Server
+	server = c.NewServer(bufferOf(p), tagKeeper, func(status comm.Status) bool {
+		if s = status; p[0].ask == askAdvance {
+			server.Send(bufferOf([]int{k.add(p[0].hi)}), s.Source, tagPointer)
+		}
+		return p[0].ask == askAdvance
 	})
 	for {
 		err := server.Serve()
@@ -73,8 +108,6 @@ func (k *keeper) serve(c *comm.Context) {
 		switch p[0].ask {
 		case askStop:
 			return
-		case askAdvance:
-			err = c.Send(bufferOf([]int{k.add(p[0].hi)}), s.Source, tagPointer, false)
 		case askUnlock:
 			claims = slices.DeleteFunc(claims, func(c claim) bool { return c.rank == s.Source })
 		default:
@@ -106,7 +139,7 @@ func (k *keeper) stop(front *Team) error {
 
 // advance moves the shared file pointer, and returns where it was.
 func (k *keeper) advance(front *Team, n int) (int, error) {
-	if k.used.Store(true); front.Rank() == 0 {
+	if k.used.Store(true); k.pointer != nil {
 		return k.add(n), nil
 	}
 	k.asking.Lock()

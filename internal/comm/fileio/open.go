@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/heap"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -58,7 +59,8 @@ type Opening struct {
 	Name  string
 	Mode  Mode
 	Hints Hints
-	Err   error // what the face has found wrong, so that all ranks fail
+	Heap  *heap.Heap // may be nil
+	Err   error      // what the face has found wrong, so that all ranks fail
 }
 
 // Open opens a file on all ranks of two teams of one group. The calls of back must not count as the program's.
@@ -73,19 +75,21 @@ func Open(front, back Team, o Opening) (*File, error) {
 		return nil, err
 	}
 	first := front.Rank() == 0
+	var pointer [1]heap.Place
 	if first {
 		size, unit, err = f.disk.open(o.Name, o.Mode.flag(true), o.Hints.permissions(), hosts > 1)
+		pointer[0] = f.keeper.newPointer(o.Heap, size*truth(o.Mode&Append != 0))
 	}
 	if err = f.front.agree(comm.OpenFile, err, &size, &unit); err == nil {
-		if !first {
+		if err = f.front.broadcast(comm.OpenFile, bufferOf(pointer[:])); err == nil && !first {
+			f.keeper.findPointer(&f.front, o.Heap, pointer[0])
 			_, _, err = f.disk.open(o.Name, o.Mode.flag(false), 0, hosts > 1)
 		}
-		if o.Mode&DeleteOnClose != 0 && first { // the program may change its directory
+		if o.Mode&DeleteOnClose != 0 && first && err == nil { // the program may change its directory
 			f.doomed, err = filepath.Abs(o.Name)
 		}
 		if o.Mode&Append != 0 {
 			f.pointer.Store(int64(size))
-			f.keeper.pointer.Store(int64(size))
 			f.keeper.used.Store(true)
 		}
 		system := int(f.disk.system)
@@ -93,6 +97,7 @@ func Open(front, back Team, o Opening) (*File, error) {
 		f.local = system == int(local)
 	}
 	if err != nil {
+		f.keeper.freePointer()
 		return nil, cmp.Or(err, f.disk.close())
 	}
 	defaults := tuning{remoteBufferSize, max(hosts, fewAggregators), max(unit, 1), automatic, automatic}
@@ -112,6 +117,9 @@ func (f *File) Close() error {
 		return errClosed
 	}
 	err := f.front.agree(comm.CloseFile, cmp.Or(f.drain(), f.disk.close()))
+	if err == nil { // otherwise a rank may not have come this far
+		f.keeper.freePointer()
+	}
 	err = cmp.Or(err, f.keeper.stop(&f.front))
 	if f.mode&DeleteOnClose != 0 {
 		if f.doomed != "" {

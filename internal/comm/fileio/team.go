@@ -96,6 +96,16 @@ func gather[T any](t *Team, kind comm.Collective, own T) ([]T, error) {
 	return all, t.Runner.Run(&call)
 }
 
+// broadcast gives all ranks rank 0's bytes.
+func (t *Team) broadcast(kind comm.Collective, b datatype.Buffer) error {
+	call := coll.Call{Does: comm.Bcast, Dst: b}
+	if t.Rank() == 0 {
+		call.Dst, call.Src = datatype.Buffer{}, b
+	}
+	call.Kind, call.Length = kind, int64(b.Size)
+	return t.Runner.Run(&call)
+}
+
 // await waits for all of some requests.
 func (t *Team) await(requests []comm.Request) error {
 	all := comm.Requests{Len: len(requests), At: func(i int) comm.Request { return requests[i] }}

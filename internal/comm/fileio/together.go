@@ -15,7 +15,6 @@ type share struct {
 	verdict    verdict
 	lo, hi     int // the offsets between which its bytes lie
 	size, runs int
-	fileSize   int // as it sees that, in a read
 	unordered  bool
 	more       bool
 }
@@ -36,9 +35,6 @@ func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, mor
 		own.lo, own.hi = s.bounds()
 		own.runs, own.unordered = runs, !ascending
 	}
-	if !x.Write && failure == nil {
-		own.fileSize, failure = x.file.disk.size()
-	}
 	own.verdict = t.verdictOn(failure)
 	shares, err := gather(t, x.kind(), own)
 	all := total(shares)
@@ -50,7 +46,11 @@ func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, mor
 		n, err = x.file.moveAlone(x.Write, s, b)
 	} else {
 		if !x.Write {
-			n, all.hi = s.before(all.fileSize), min(all.hi, all.fileSize)
+			end, err := x.file.disk.size()
+			if err = t.agree(x.kind(), err, &end); err != nil {
+				return 0, false, err
+			}
+			n, all.hi = s.before(end), min(all.hi, end)
 		}
 		err = x.aggregate(s.part(0, n), b, shares, all)
 	}
@@ -71,7 +71,7 @@ func total(shares []share) share {
 			all.lo, all.hi = min(all.lo, s.lo), max(all.hi, s.hi)
 		}
 		all.size, all.runs = all.size+s.size, all.runs+s.runs
-		all.verdict, all.fileSize = max(all.verdict, s.verdict), max(all.fileSize, s.fileSize)
+		all.verdict = max(all.verdict, s.verdict)
 		all.unordered, all.more = all.unordered || s.unordered, all.more || s.more
 	}
 	return all
