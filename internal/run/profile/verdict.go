@@ -188,6 +188,11 @@ func judgeEven(ranks []*rank, margin time.Duration) verdict {
 	inMPI := fmt.Sprintf("%s %s of %s time in MPI, apart from its start.", spend, share, their)
 	if v := judgeProcesses(ranks); v.finding == crowded {
 		v.sentences = append(v.sentences, capital(inMPI))
+		last, usual := sortedBy(ranks, (*rank).outside)[len(ranks)-1], median(ranks, (*rank).outside)
+		if last.outside()-usual >= max(margin, usual/2) {
+			v.sentences = append(v.sentences, fmt.Sprintf("Rank %d may also be late: it spends %s outside MPI, against %s.",
+				last.number, seconds(last.outside()), seconds(usual)))
+		}
 		return v
 	}
 	idle := where(ranks, func(r *rank) bool {
