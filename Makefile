@@ -101,7 +101,7 @@ apps:
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library
 	go build -o bin/bench ./bench
-	bin/bench $(BENCH) library launch sizes files fabric profile check
+	bin/bench $(BENCH) library launch sizes windows files fabric profile check
 
 bench-hosts: build
 	go build -o bin/bench ./bench

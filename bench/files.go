@@ -45,14 +45,20 @@ func (s split) run(c contender, program []string, path string) ([]float64, error
 	return figures, err
 }
 
-// filesSuite times a collective write and read, of a file in the temporary directory.
-func filesSuite(o options, contenders []contender) (all []row, err error) {
+// inC returns the contenders for a program that has no twin in Go.
+func inC(contenders []contender) []contender {
 	contenders = slices.Clone(contenders)
 	for i, c := range contenders {
 		if c.family == muster {
 			contenders[i].compiler = []string{c.launcher[0], "cc"}
 		}
 	}
+	return contenders
+}
+
+// filesSuite times a collective write and read, of a file in the temporary directory.
+func filesSuite(o options, contenders []contender) (all []row, err error) {
+	contenders = inC(contenders)
 	programs, err := compile(o, contenders, "files", filesSource)
 	if err != nil {
 		return nil, err

@@ -48,10 +48,10 @@ func run() (err error) {
 	defer func() { _ = os.RemoveAll(o.work) }()
 	suites := map[string]func(options, []contender) ([]row, error){
 		"library": librarySuite, "sizes": sizesSuite, "launch": launchSuite, "hosts": hostsSuite, "files": filesSuite,
-		"fabric": fabricSuite,
+		"fabric": fabricSuite, "windows": windowsSuite,
 	}
 	if flag.NArg() == 0 || o.rounds < 1 {
-		return errors.New("name a suite (library, sizes, files, fabric, launch, hosts, profile or check), and give at least one round")
+		return errors.New("name a suite (library, sizes, windows, files, fabric, launch, hosts, profile or check), and give at least one round")
 	}
 	contenders := slices.Concat([]contender{ours(o.muster)}, installedPeers())
 	if *before != "" {
