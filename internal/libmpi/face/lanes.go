@@ -88,9 +88,9 @@ func (l *Library) usable(t *Type) {
 func (t *Type) number() api.Number {
 	if t.permanent {
 		switch t.element.Basic() {
-		case datatype.Int32, datatype.Int64:
+		case datatype.Int8, datatype.Int16, datatype.Int32, datatype.Int64, datatype.Char:
 			return api.Signed
-		case datatype.Uint32, datatype.Uint64:
+		case datatype.Uint8, datatype.Uint16, datatype.Uint32, datatype.Uint64:
 			return api.Unsigned
 		case datatype.Float32, datatype.Float64:
 			return api.Real
