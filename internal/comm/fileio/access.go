@@ -55,11 +55,10 @@ type transfer struct {
 }
 
 // prepare checks an access and moves its file pointer, by what is asked for even if the file is shorter.
-func (f *File) prepare(a Access) *transfer {
-	x := &transfer{
-		Access: a, stretch: stretch{view: f.view.Load()}, file: f, tuning: f.tuning.Load(), atomic: f.atomic.Load(),
-		team: &f.front, keeper: f.front.Context,
-	}
+func (x *transfer) prepare() {
+	f, a := x.file, &x.Access
+	x.view, x.tuning, x.atomic = f.view.Load(), f.tuning.Load(), f.atomic.Load()
+	x.team, x.keeper = &f.front, f.front.Context
 	if a.View != nil && x.Err == nil {
 		if v, err := f.check(*a.View); err != nil {
 			x.Err = err
@@ -92,7 +91,6 @@ func (f *File) prepare(a Access) *transfer {
 	if x.Err = cmp.Or(x.Err, err); x.Err != nil {
 		x.size = 0
 	}
-	return x
 }
 
 func (f *File) permits(w Way) error {
@@ -112,7 +110,8 @@ func (f *File) Do(a Access) (int, error) {
 	if f.closed.Load() {
 		return 0, errClosed
 	}
-	x := f.prepare(a)
+	x := transfer{Access: a, file: f}
+	x.prepare()
 	n, err := x.run()
 	if err != nil {
 		x.retreat()
@@ -167,8 +166,8 @@ const inlineSize = 32 << 10
 
 // Start begins an access that must not be collective at the shared pointer. A wrong argument fails at once.
 func (f *File) Start(a Access) (comm.Request, error) {
-	x, e := f.prepare(a), f.front.Engine()
-	if x.Err != nil {
+	x, e := transfer{Access: a, file: f}, f.front.Engine()
+	if x.prepare(); x.Err != nil {
 		x.retreat()
 		return comm.Request{}, x.Err
 	}
@@ -179,10 +178,11 @@ func (f *File) Start(a Access) (comm.Request, error) {
 		n, err := x.run()
 		return e.Finished(comm.Status{Size: n}, err), nil
 	}
-	if x.team, x.keeper = &f.back, f.front.ForService(); a.Collective {
-		return f.together.start(e, x.run), nil
+	later := x // which alone goes on the heap
+	if later.team, later.keeper = &f.back, f.front.ForService(); a.Collective {
+		return f.together.start(e, later.run), nil
 	}
-	return f.alone.start(e, x.run), nil
+	return f.alone.start(e, later.run), nil
 }
 
 // splitAccess is a split collective between its two calls. The first does the work.

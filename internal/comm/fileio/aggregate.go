@@ -23,7 +23,7 @@ func (t *tuning) chunkSize(span int) int {
 
 // aggregation is a collective access that goes through aggregators.
 type aggregation struct {
-	*transfer
+	transfer
 	own    stretch
 	buffer datatype.Buffer
 	shares []share
@@ -36,7 +36,7 @@ type aggregation struct {
 
 // aggregate moves the file in rounds of one chunk for each aggregator.
 func (x *transfer) aggregate(own stretch, b datatype.Buffer, shares []share, all share) error {
-	a := aggregation{transfer: x, own: own, buffer: b, shares: shares}
+	a := aggregation{transfer: *x, own: own, buffer: b, shares: shares}
 	size, aggregators := x.tuning.chunkSize(all.hi-all.lo), x.file.byTurns[:x.tuning.aggregators]
 	sparse := (all.hi-all.lo)/4 > all.size
 	if x.Write && x.team.Rank() == aggregators[0] && all.size >= all.hi-all.lo {

@@ -14,10 +14,8 @@ func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, er
 	if s.size == 0 {
 		return 0, nil
 	}
-	if runs, ascending := s.shape(); !write && ascending && runs > 1 {
-		if lo, hi := s.bounds(); (hi-lo)/runs <= sievePeriod {
-			return f.sieve(s, b)
-		}
+	if !write && s.isWorthSieving() {
+		return f.sieve(s, b)
 	}
 	if b.Layout == nil {
 		return f.moveRuns(write, s, b.Bytes())
@@ -38,6 +36,15 @@ func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, er
 		}
 	}
 	return done, nil
+}
+
+func (s stretch) isWorthSieving() bool {
+	runs, ascending := s.shape()
+	if !ascending || runs == 1 {
+		return false
+	}
+	lo, hi := s.bounds()
+	return (hi-lo)/runs <= sievePeriod
 }
 
 // moveRuns makes a system call for each run.

@@ -81,7 +81,7 @@ func (f *File) advanceInOrder(kind comm.Collective, size int, failure error) (po
 	if failure != nil {
 		size = -1
 	}
-	sizes, err := gather(&f.front, kind, size)
+	sizes, err := gather(&f.front, kind, size, &f.front.sizes)
 	if err != nil || slices.Min(sizes) < 0 {
 		return 0, err
 	}

@@ -16,6 +16,10 @@ import (
 type Team struct {
 	*comm.Context
 	Runner *coll.Runner
+
+	// What the latest collective access has gathered.
+	shares []share
+	sizes  []int
 }
 
 // The tags of a team's messages.
@@ -60,7 +64,7 @@ func (t *Team) failure(v verdict) error {
 
 // agree waits for all ranks, and gives each value the greatest that any has. It fails for all if one has failed.
 func (t *Team) agree(kind comm.Collective, own error, values ...*int) error {
-	words := append(make([]int, 0, 1+len(values)), int(t.verdictOn(own)))
+	words := append(make([]int, 0, 16), int(t.verdictOn(own)))
 	for _, v := range values {
 		words = append(words, *v)
 	}
@@ -86,9 +90,12 @@ func (t *Team) agreeOn(kind comm.Collective, own error, what string, argument in
 	return err
 }
 
-// gather returns every rank's value, which must hold no pointer.
-func gather[T any](t *Team, kind comm.Collective, own T) ([]T, error) {
-	all := make([]T, t.Size())
+// gather returns every rank's value, which must hold no pointer, in a list that it keeps for the next time.
+func gather[T any](t *Team, kind comm.Collective, own T, list *[]T) ([]T, error) {
+	if *list == nil {
+		*list = make([]T, t.Size())
+	}
+	all := *list
 	all[t.Rank()] = own
 	call := coll.Call{Does: comm.Allgather, Dst: datatype.Raw(datatype.BytesOf(all))}
 	call.Src = datatype.Raw(datatype.BytesOf(all[t.Rank():][:1]))

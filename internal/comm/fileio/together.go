@@ -15,6 +15,7 @@ type share struct {
 	verdict    verdict
 	lo, hi     int // the offsets between which its bytes lie
 	size, runs int
+	ranks      int // that have any bytes
 	unordered  bool
 	more       bool
 }
@@ -33,10 +34,10 @@ func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, mor
 	if s.size > 0 {
 		runs, ascending := s.shape()
 		own.lo, own.hi = s.bounds()
-		own.runs, own.unordered = runs, !ascending
+		own.ranks, own.runs, own.unordered = 1, runs, !ascending
 	}
 	own.verdict = t.verdictOn(failure)
-	shares, err := gather(t, x.kind(), own)
+	shares, err := gather(t, x.kind(), own, &t.shares)
 	all := total(shares)
 	if err = cmp.Or(failure, err, t.failure(all.verdict)); err != nil {
 		return 0, false, err
@@ -70,7 +71,7 @@ func total(shares []share) share {
 		if s.size > 0 {
 			all.lo, all.hi = min(all.lo, s.lo), max(all.hi, s.hi)
 		}
-		all.size, all.runs = all.size+s.size, all.runs+s.runs
+		all.size, all.runs, all.ranks = all.size+s.size, all.runs+s.runs, all.ranks+s.ranks
 		all.verdict = max(all.verdict, s.verdict)
 		all.unordered, all.more = all.unordered || s.unordered, all.more || s.more
 	}
@@ -86,12 +87,12 @@ func (x *transfer) aggregates(shares []share, all share) bool {
 	if all.size == 0 || all.unordered || policy != automatic {
 		return all.size > 0 && !all.unordered && policy == always
 	}
-	active := slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return s.size == 0 })
-	if mean := all.size / all.runs; len(active) == 1 || mean >= remoteRun || x.file.local && mean >= localRun {
+	if mean := all.size / all.runs; all.ranks == 1 || mean >= remoteRun || x.file.local && mean >= localRun {
 		return false
-	} else if all.runs == len(active) { // one system call each is only too many for a server
+	} else if all.runs == all.ranks { // one system call each is only too many for a server
 		return !x.file.local
 	}
+	active := slices.DeleteFunc(slices.Clone(shares), func(s share) bool { return s.size == 0 })
 	slices.SortFunc(active, func(a, b share) int { return cmp.Compare(a.lo, b.lo) })
 	for i := 1; i < len(active); i++ {
 		if active[i].lo < active[i-1].hi {

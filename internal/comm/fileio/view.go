@@ -141,6 +141,9 @@ type stretch struct {
 func (s stretch) shape() (runs int, ascending bool) {
 	size := s.filetype.Size()
 	_, extent := s.filetype.Extent()
+	if s.survey.Runs == 1 && (size == extent || s.position%size+s.size <= size) { // the usual case, and a quick one
+		return 1, true
+	}
 	items := (s.position+s.size-1)/size - s.position/size + 1
 	all := s.survey.Repeated(items, extent)
 	runs = int(math.Ceil(float64(all.Runs) * float64(s.size) / (float64(items) * float64(size))))
