@@ -1,42 +1,40 @@
 package comm
 
 import (
-	"context"
-
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// Server receives requests from any rank, for a goroutine that answers them. It does not poll: the
-// program's own calls do that, or else the background goroutine. Whoever delivers a request first
-// offers it to a function, since waking the goroutine costs a caller from C two switches of threads.
+// Server answers requests from any rank. It has no goroutine, since waking one costs a caller from C two switches of
+// threads. Whoever delivers a request handles it: a call of the program's that polls, or else the background goroutine.
 type Server struct {
 	context *Context
 	buf     datatype.Buffer
 	tag     int
-	atOnce  func(Status) (finished bool)
+	handle  func(Status) (finished bool)
 
 	onRequest, onTransfer hooks
 
+	listening *op    // the receive that is posted, if one is
 	latest    Status // of the request in buf
 	transfers int    // in progress
 	paused    bool   // until they have ended
-	waiter    *waiter
-	left      bool // the goroutine has something to do, or err to learn
-	err       error
+	stopped   bool
 }
 
-// NewServer returns a server that receives into b, and then calls atOnce under the engine's lock. That must be
-// brief, may call the engine only through the server's methods, and reports whether it has left nothing
-// to do. If it has left something while the server is Busy, it is called again when that is over.
-func (c *Context) NewServer(b datatype.Buffer, tag int, atOnce func(Status) (finished bool)) *Server {
-	s := &Server{context: c, buf: b, tag: tag, atOnce: atOnce}
+// NewServer returns a server that receives into b, and then calls handle under the engine's lock. That must be brief,
+// may call the engine only through the server's Busy, Receive, Send and Nudge, and reports whether it has finished the
+// request. If not, it is called again when the server stops being busy or, if it is not busy, at Resume.
+func (c *Context) NewServer(b datatype.Buffer, tag int, handle func(Status) (finished bool)) *Server {
+	s := &Server{context: c, buf: b, tag: tag, handle: handle}
 	s.onRequest = hooks{freed: true, callbacks: []func(Status, error){func(status Status, err error) {
-		s.latest, s.err = status, err
+		s.take(status, err)
 		s.goOn()
-		c.engine.recruitPoller()
+		if !s.stopped {
+			c.engine.recruitPoller()
+		}
 	}}}
 	// A transfer fails by being truncated, which the server has asked for, or with the engine, and so the next receive.
 	s.onTransfer = hooks{freed: true, callbacks: []func(Status, error){func(Status, error) {
@@ -61,59 +59,57 @@ func (e *Engine) recruitPoller() {
 	}
 }
 
-// Serve returns when atOnce has left something to do. No request is received until the next call.
-func (s *Server) Serve() error { return s.serve(false) }
+// Start serves until Stop, or until the engine fails, of which the program's own calls will tell it.
+func (s *Server) Start() {
+	s.context.engine.mu.Lock()
+	defer s.context.engine.mu.Unlock()
+	if s.listen() {
+		s.goOn()
+	}
+}
 
-// Resume is Serve that first offers the latest request again.
-func (s *Server) Resume() error { return s.serve(true) }
+// Resume handles the latest request again.
+func (s *Server) Resume() {
+	s.context.engine.mu.Lock()
+	defer s.context.engine.mu.Unlock()
+	s.goOn()
+}
 
-func (s *Server) serve(again bool) error {
+// Stop leaves later requests unanswered.
+func (s *Server) Stop() {
 	e := s.context.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if s.left = false; !again || s.offer() {
-		s.listen()
+	if s.stopped = true; s.listening != nil {
+		e.cancel(s.listening, nil)
 	}
-	if !s.left {
-		s.waiter = e.newWaiter(s.context)
-		s.waiter.idle = true
-		e.sleep(context.Background(), s.waiter)
-		s.waiter.idle = false
-		e.freeWaiter(s.waiter)
-	}
-	return s.err
 }
 
-// goOn follows a request or the last transfer, while the goroutine sleeps.
+// goOn handles the latest request, and those that have come after it.
 func (s *Server) goOn() {
-	if s.offer() {
-		s.listen()
-	}
-	if s.left {
-		s.context.engine.signal(s.waiter)
-	}
-}
-
-// listen takes the requests that have come, and unless one leaves something to do, posts a receive for the next.
-func (s *Server) listen() {
-	for finished := true; finished; finished = s.offer() {
-		o := s.context.receive(s.buf, Any, s.tag)
-		if o.state != done {
-			o.hooks = &s.onRequest
+	for s.paused = false; !s.stopped; {
+		if !s.handle(s.latest) {
+			s.paused = s.Busy()
+			return
+		} else if !s.listen() {
 			return
 		}
-		s.latest, s.err = s.context.engine.collect(o)
 	}
 }
 
-// offer reports whether atOnce has finished the latest request.
-func (s *Server) offer() bool {
-	if s.paused = false; s.err == nil && s.atOnce(s.latest) {
-		return true
+// listen starts the receive of the next request, and reports whether that has come already.
+func (s *Server) listen() bool {
+	o := s.context.receive(s.buf, Any, s.tag)
+	if o.state != done {
+		s.listening, o.hooks = o, &s.onRequest
+		return false
 	}
-	s.paused = s.err == nil && s.Busy()
-	s.left = !s.paused
-	return false
+	s.take(s.context.engine.collect(o))
+	return true
+}
+
+func (s *Server) take(status Status, err error) {
+	s.listening, s.latest, s.stopped = nil, status, s.stopped || err != nil
 }
 
 // Busy reports whether a Send or a Receive is still using its buffer.

@@ -27,7 +27,7 @@ func (e *Engine) State() stall.State {
 		}
 	}
 	for _, w := range e.waiters {
-		if !w.asleep || w.idle {
+		if !w.asleep {
 			continue
 		}
 		s.Stuck = s.Stuck && !w.mayGiveUp && w.call != nil
@@ -90,7 +90,7 @@ func (e *Engine) noteCall(w *waiter) {
 func (e *Engine) askSleepers() {
 	var asked []*waiter
 	for _, w := range e.waiters {
-		if w.asleep && !w.idle && !w.asked && w.call == nil {
+		if w.asleep && !w.asked && w.call == nil {
 			asked = append(asked, w)
 			e.rouse(w)
 			w.asked = true

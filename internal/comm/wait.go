@@ -24,7 +24,6 @@ type waiter struct {
 	signalled bool
 	asleep    bool
 	program   bool // it is a call of the program's, not of a goroutine that serves peers
-	idle      bool // it only waits for something to serve, and nothing depends on it
 	wake      chan struct{}
 	parks     bool // it sleeps in Config.Parker, on roused
 	roused    atomic.Uint32
@@ -62,10 +61,8 @@ func (e *Engine) signal(w *waiter) {
 		return
 	}
 	w.asleep, e.woke = false, true
-	if !w.idle {
-		e.asleep--
-		e.active = true
-	}
+	e.asleep--
+	e.active = true
 	if !w.asked {
 		e.rouse(w)
 	}
@@ -196,9 +193,7 @@ func (e *Engine) pollFor(ready func() bool) bool {
 // sleep is the one place where a call blocks.
 func (e *Engine) sleep(ctx context.Context, w *waiter) {
 	w.asleep, w.mayGiveUp, w.call = true, ctx.Done() != nil, nil
-	if !w.idle {
-		e.asleep++
-	}
+	e.asleep++
 	w.parks = e.config.Parker != nil && w.program && !w.mayGiveUp
 	for w.asleep {
 		w.roused.Store(0)

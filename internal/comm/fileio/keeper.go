@@ -19,7 +19,11 @@ type keeper struct {
 	used    atomic.Bool   // this rank may have moved the pointer since the view was set
 	asking  sync.Mutex    // a rank asks for the pointer once at a time,
 	locking sync.Mutex    // and holds one lock
-	ended   *comm.Request // nil unless this rank serves
+
+	// The rest is only rank 0's, and the engine's lock guards it.
+	server *comm.Server
+	asked  [1]petition
+	claims []claim // first come, first served
 }
 
 // What the keeper is asked.
@@ -28,7 +32,6 @@ const (
 	askRead
 	askWrite
 	askUnlock
-	askStop
 )
 
 // petition is a message to the keeper. An advance is by hi, and a lock is for the offsets from lo up to hi.
@@ -79,49 +82,28 @@ func (k *keeper) freePointer() {
 // start begins the service, if this is rank 0 of several. It uses the context of the program's calls.
 func (k *keeper) start(front *Team) {
 	if front.Rank() == 0 && front.Size() > 1 {
-		ended, finish := front.Engine().External()
-		k.ended = &ended
-		go func() {
-			defer finish(comm.Status{}, nil)
-			k.serve(front.ForService())
-		}()
+		k.server = front.ForService().NewServer(bufferOf(k.asked[:]), tagKeeper, k.answer)
+		k.server.Start()
 	}
 }
 
-// serve ends when the file is closed, or when the engine fails, of which the program's own calls will tell it.
-func (k *keeper) serve(c *comm.Context) {
-	var claims []claim // first come, first served
-	var s comm.Status
-	p := make([]petition, 1)
-	var server *comm.Server
-	server = c.NewServer(bufferOf(p), tagKeeper, func(status comm.Status) bool {
-		if s = status; p[0].ask == askAdvance {
-			server.Send(bufferOf([]int{k.add(p[0].hi)}), s.Source, tagPointer)
-		}
-		return p[0].ask == askAdvance
-	})
-	for {
-		err := server.Serve()
-		if err != nil {
-			return
-		}
-		switch p[0].ask {
-		case askStop:
-			return
-		case askUnlock:
-			claims = slices.DeleteFunc(claims, func(c claim) bool { return c.rank == s.Source })
-		default:
-			claims = append(claims, claim{petition: p[0], rank: s.Source})
-		}
-		for i, next := range claims {
-			if err == nil && !next.granted && !slices.ContainsFunc(claims[:i], next.excludes) {
-				claims[i].granted, err = true, c.Send(datatype.Raw(nil), next.rank, tagGrant, false)
-			}
-		}
-		if err != nil {
-			return
+func (k *keeper) answer(s comm.Status) (finished bool) {
+	switch p := k.asked[0]; p.ask {
+	case askAdvance:
+		k.server.Send(bufferOf([]int{k.add(p.hi)}), s.Source, tagPointer)
+		return true
+	case askUnlock:
+		k.claims = slices.DeleteFunc(k.claims, func(c claim) bool { return c.rank == s.Source })
+	default:
+		k.claims = append(k.claims, claim{petition: p, rank: s.Source})
+	}
+	for i, next := range k.claims {
+		if !next.granted && !slices.ContainsFunc(k.claims[:i], next.excludes) {
+			k.claims[i].granted = true
+			k.server.Send(datatype.Raw(nil), next.rank, tagGrant)
 		}
 	}
+	return true
 }
 
 func (k *keeper) add(n int) int { return int(k.pointer.Add(int64(n))) - n }
@@ -130,11 +112,10 @@ func (p petition) send(c *comm.Context) error {
 	return c.Send(bufferOf([]petition{p}), 0, tagKeeper, false)
 }
 
-func (k *keeper) stop(front *Team) error {
-	if k.ended == nil {
-		return nil
+func (k *keeper) stop() {
+	if k.server != nil {
+		k.server.Stop()
 	}
-	return cmp.Or(petition{ask: askStop}.send(front.Context), front.await([]comm.Request{*k.ended}))
 }
 
 // advance moves the shared file pointer, and returns where it was.

@@ -120,7 +120,7 @@ func (f *File) Close() error {
 	if err == nil { // otherwise a rank may not have come this far
 		f.keeper.freePointer()
 	}
-	err = cmp.Or(err, f.keeper.stop(&f.front))
+	f.keeper.stop()
 	if f.mode&DeleteOnClose != 0 {
 		if f.doomed != "" {
 			err = cmp.Or(err, Delete(f.doomed))

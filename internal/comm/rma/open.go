@@ -103,7 +103,7 @@ func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	}
 	w.served = !w.oneHost || w.borrowed && len(w.targets) > 1
 	if w.served {
-		go w.serve()
+		w.server = w.serve()
 	}
 	w.polite = w.served || w.engine.Oversubscribed()
 	return w, nil
@@ -293,7 +293,7 @@ func (w *Window) Close() error {
 	}
 	w.observe()
 	if err == nil && w.served {
-		err = w.call(w.own, &request{kind: kindStop}, nil, nil)
+		w.server.Stop()
 	}
 	if err != nil { // the service or a peer may still be at work in the memory
 		return err

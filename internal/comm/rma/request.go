@@ -31,7 +31,6 @@ const (
 	kindLock               // empty, with tagGrant, once the lock is held
 	kindUnlock             // empty
 	kindRetry              // none; a neighbour has released the lock
-	kindStop               // empty
 )
 
 const (

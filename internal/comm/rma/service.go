@@ -7,18 +7,18 @@ import (
 )
 
 // service does the accesses of origins that cannot reach this rank's part themselves. Requests are handled under the
-// engine's lock, by whoever delivers them or the data that they wait for. Its goroutine only waits for the latch.
+// engine's lock, by whoever delivers them or the data that they wait for. Only a wait for the latch takes a goroutine.
 type service struct {
-	w      *Window
-	server *comm.Server
+	w       *Window
+	context *comm.Context
+	server  *comm.Server
 
 	message []byte
 	rest    []byte // the requests of that which have yet to be handled
 	origin  int    // of that message
 	moving  kind   // of the requests whose data is on its way, if the server is busy
 	posted  bool   // the first of rest has had the receive of its operand started
-	latched bool   // the goroutine has taken the latch for it
-	stopped bool
+	latched bool   // a goroutine has taken the latch for it
 
 	queue        []claim // in the order of their tickets
 	operand, old []byte
@@ -32,23 +32,30 @@ type claim struct {
 	origin int
 }
 
-// serve ends when the window closes, or when the engine fails, of which the program's own calls will tell it.
-func (w *Window) serve() {
-	context, longest := w.context.ForService(), transport.MaxEager
+// serve starts the service.
+func (w *Window) serve() *comm.Server {
+	longest := transport.MaxEager
 	if w.oneHost {
 		longest = transport.MinEager
 	}
-	s := &service{w: w, message: datatype.Aligned(longest)}
+	s := &service{w: w, context: w.context.ForService(), message: datatype.Aligned(longest)}
 	s.layouts, s.refused = map[int]*[numSlots]*datatype.Type{}, map[int]bool{}
-	s.server = context.NewServer(datatype.Raw(s.message), tagRequests, s.work)
-	for err := s.server.Serve(); err == nil && !s.stopped && w.latch(context, w.own) == nil; err = s.server.Resume() {
+	s.server = s.context.NewServer(datatype.Raw(s.message), tagRequests, s.work)
+	s.server.Start()
+	return s.server
+}
+
+// awaitLatch fails only with the engine.
+func (s *service) awaitLatch() {
+	if s.w.latch(s.context, s.w.own) == nil {
 		s.latched = true
+		s.server.Resume()
 	}
 }
 
 // work handles the requests of a message, as far as it can without waiting.
 func (s *service) work(status comm.Status) (finished bool) {
-	if len(s.rest) == 0 && !s.stopped {
+	if len(s.rest) == 0 {
 		s.rest, s.origin = s.message[:status.Size], status.Source
 	}
 	s.w.orderMemory()
@@ -66,7 +73,7 @@ func (s *service) work(status comm.Status) (finished bool) {
 		}
 		s.rest, s.posted = s.rest[headerSize+padded(inline):], false
 	}
-	return !s.stopped
+	return true
 }
 
 // handle reports false if the request has to wait, for its operand or for the latch.
@@ -90,8 +97,7 @@ func (s *service) handle(r *request, operand []byte) (handled bool) {
 		s.w.leave(s.server, own, r.exclusive)
 		s.grant()
 		s.reply(datatype.Raw(nil))
-	case kindFlush, kindStop:
-		s.stopped = r.kind == kindStop
+	case kindFlush:
 		s.reply(datatype.Raw(nil))
 	}
 	return true
@@ -165,7 +171,10 @@ func (s *service) get(b datatype.Buffer) {
 
 func (s *service) update(r *request, inline []byte) (handled bool) {
 	w, u := s.w, update{Operation: r.operation, site: r.site}
-	if u.src, handled = s.receive(r, inline); !handled || !s.latched && !w.tryLatch(w.own) {
+	if u.src, handled = s.receive(r, inline); !handled {
+		return false
+	} else if !s.latched && !w.tryLatch(w.own) {
+		go s.awaitLatch()
 		return false
 	}
 	if r.kind == kindFetch {

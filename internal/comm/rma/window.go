@@ -22,6 +22,7 @@ type Window struct {
 	engine  *comm.Engine
 	context *comm.Context
 	runner  *coll.Runner
+	server  *comm.Server // if served
 
 	flavor   Flavor
 	borrowed bool // the memory is the program's, and neighbours cannot map it
