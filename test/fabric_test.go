@@ -133,6 +133,7 @@ func TestChoosingAFabric(t *testing.T) {
 	const show = "mpirun --display-comm " + oneOnEach
 	const tcp, fabric = `node3 +2 +- +tcp$`, `node3 +2 +- +libfabric tcp;ofi_rxm on eth0$`
 	s.write("params", "mtl = ^ofi\nbtl = ^uct,openib,ofi\npml = ^ucx\nosc = ^ucx,pt2pt\n") // as Debian's
+	s.env = append(s.env, "OMPI_MCA_mca_base_param_files="+s.dir+"/params")
 	for flags, want := range map[string]string{
 		"":                                tcp,
 		"-x 'MUSTER_FABRIC=TCP;ofi_rxm' ": fabric,

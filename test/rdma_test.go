@@ -39,7 +39,7 @@ func TestOurLibraryOverRDMA(t *testing.T) {
 	}{
 		{"Go", "run --display-comm " + ranks + "fabric-go exchange reuse signals", false, 25_000,
 			`node1 +0-1 +shm +libfabric verbs;ofi_rxm on rxe0\n(.* libfabric verbs;ofi_rxm on rxe0\n){2}ok`},
-		{"C", "run -H node1,node2 ./fabric-c signals remap stopped", false, 22_000, `^ok`},
+		{"C", "run -H node1,node2 ./fabric-c signals kept remap stopped", false, 32_000, `^ok`},
 		{"LAMMPS", "run --libmpi muster " + ranks + "lmp -log none -in melt", false, 1000, `(?s)ENERGIES.*Loop time .* on 4 procs`},
 		{"little locked memory", "limited 64 run -H node1,node2 fabric-go exchange", false, 0,
 			"^mpi: node1 cannot use its fabric.*`ulimit -l` allows only 64 KiB.*limits.conf.*\nok\n$"},
@@ -81,7 +81,7 @@ func TestOurLibraryOverRDMA(t *testing.T) {
 					script += fmt.Sprintf("before=$(packets) SECONDS=0; echo '== %s'; (%s) 2>&1 </dev/null; echo \"-- $? $(($(packets) - before)) $SECONDS\"\n", step.name, step.script)
 				}
 			}
-			r := s.run(script, machine...).succeeds()
+			r := s.run(script, machine...).exits(0) // the bed may say what it installs
 			for _, step := range steps {
 				if step.whole && !*wholeFabric {
 					continue

@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/finding"
@@ -26,6 +27,8 @@ type Config struct {
 	LooseOrder bool
 	Parker     Parker        // if not nil, the program's calls sleep in it
 	Program    stall.Program // nil for Go
+
+	Allocations *transport.Allocations // those of MPI_Alloc_mem; nil for Go
 
 	Checked bool // the rank runs under --check, as all of its job must
 

@@ -28,7 +28,7 @@ func (r *routes) openFabric(spread bool) (transport.Fabric, *fabricCard, error) 
 	t, err := fabric.Open(fabric.Config{
 		Name: r.name, Peers: r.size(), Library: c.Getenv(LibfabricVariable), Getenv: c.Getenv,
 		Providers: r.wish.providers, Insist: r.wish.need == required, Order: order,
-		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: c.fabricPatience(),
+		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: c.fabricPatience(), Allocations: c.Allocations,
 	}, r.engine)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w%s", err, r.cure(err, locked.Cur))

@@ -45,6 +45,12 @@ static void remap(void) {
         shift(b, b + MIB, MIB, 1, round);
         free(b);
     }
+    for (int round = 0; round < 4; round += 2) {
+        MPI_Alloc_mem(64 * MIB, MPI_INFO_NULL, &b);
+        shift(b, b + MIB, MIB, 1, round);
+        shift(b, b + MIB, MIB, 1, round + 1);
+        MPI_Free_mem(b);
+    }
 }
 
 static int is_stopped(int pid) {
@@ -125,6 +131,17 @@ static void unpinned(void) {
     free(b);
 }
 
+/* Memory from MPI_Alloc_mem stays registered. */
+static void kept(void) {
+    char *b;
+    MPI_Alloc_mem(2 * MIB, MPI_INFO_NULL, &b);
+    shift(b, b + MIB, 4, 1, 0);
+    long before = pinned_kib();
+    shift(b, b + MIB, MIB, 1, 1);
+    CHECK(pinned_kib() >= before + 2048);
+    MPI_Free_mem(b);
+}
+
 static int descriptors(void) {
     int n = 0;
     DIR *d = opendir("/proc/self/fd");
@@ -169,8 +186,9 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"exchange", exchange}, {"remap", remap}, {"computing", computing}, {"stopped", stopped},
-                 {"unpinned", unpinned}, {"lazy", lazy},   {"endless", endless},     {"signals", signals}};
+    } cases[] = {{"exchange", exchange}, {"remap", remap},       {"computing", computing},
+                 {"stopped", stopped},   {"unpinned", unpinned}, {"lazy", lazy},
+                 {"endless", endless},   {"signals", signals},   {"kept", kept}};
     for (size_t i = 0; i < sizeof taken / sizeof *taken; i++)
         if (argc > 1 && strcmp(argv[1], "signals") == 0)
             signal(taken[i], handler);

@@ -40,4 +40,6 @@ type Config struct {
 	PinLimit int           // the bytes that messages may pin; windows may pin as many again
 	NoCache  bool          // no registration outlasts its use
 	Patience time.Duration // for a greeting's answer, and for a packet that is missing
+
+	Allocations *transport.Allocations // nil if there are none
 }

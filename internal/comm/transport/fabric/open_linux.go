@@ -93,7 +93,9 @@ func open(c Config, e transport.Engine, o ofi.Offer, borrowed bool) (_ *Transpor
 	if t.endpoint, err = o.Open(c.expected(), 2*numSlots); err != nil {
 		return nil, err
 	}
-	t.registry = registry{registrar: t.endpoint, limit: c.PinLimit, pins: o.Pins, caches: !c.NoCache, borrowed: borrowed}
+	t.registry = registry{
+		registrar: t.endpoint, limit: c.PinLimit, pins: o.Pins, caches: !c.NoCache, borrowed: borrowed, allocations: c.Allocations,
+	}
 	if err = t.slots.open(t.endpoint); err == nil {
 		t.bell, err = newBell(t.endpoint.WaitFD, e.Wake)
 	}

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 	"weak"
 
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/fabric/ofi"
 )
 
@@ -29,6 +30,8 @@ type registry struct {
 	caches   bool
 	borrowed bool // libfabric may have a cache of its own, which must not see Go's memory
 
+	allocations *transport.Allocations
+
 	pinned [2]int    // bytes: of messages, and of windows
 	cache  []*region // the one that was used last comes first
 	open   map[*region]struct{}
@@ -48,18 +51,28 @@ type region struct {
 }
 
 // witness tells whether some memory has kept its pages.
-type witness interface{ holds() bool }
+type witness interface{ Lives() bool }
 
 // goWitness is for Go's heap. An object keeps its pages for as long as it lives.
 type goWitness struct{ weak.Pointer[byte] }
 
-func (w goWitness) holds() bool { return w.Value() != nil }
+func (w goWitness) Lives() bool { return w.Value() != nil }
 
 // isGos reports whether Go manages some memory. Making a weak pointer to any other is fatal, where this only panics.
 func isGos(b []byte) (is bool) {
 	defer func() { is = recover() == nil }()
 	runtime.AddCleanup(&b[0], func(struct{}) {}, struct{}{}).Stop()
 	return
+}
+
+// witnessOf returns nil for memory that the program can free or map anew without the library's knowledge.
+func (g *registry) witnessOf(b []byte) witness {
+	if a := g.allocations.Around(b); a != nil {
+		return a
+	} else if isGos(b) {
+		return goWitness{weak.Make(&b[0])}
+	}
+	return nil
 }
 
 func startOf(b []byte) uintptr { return uintptr(unsafe.Pointer(&b[0])) }
@@ -83,8 +96,8 @@ func (g *registry) acquire(b []byte, access ofi.Access) *region {
 	}
 	r := g.newRegion()
 	*r = region{registry: g, start: startOf(b), size: len(b), access: access, users: 1, used: b}
-	if g.pins && g.caches && !lasting && len(g.cache) < maxCached && isGos(b) {
-		r.witness = goWitness{weak.Make(&b[0])}
+	if g.pins && g.caches && !lasting && len(g.cache) < maxCached {
+		r.witness = g.witnessOf(b)
 	}
 	var err error
 	// The kernel's limit counts what the provider and the program have pinned too.
@@ -115,7 +128,7 @@ func (g *registry) newRegion() (r *region) {
 
 func (g *registry) find(b []byte, access ofi.Access) *region {
 	for i, r := range g.cache {
-		if offset := startOf(b) - r.start; r.access == access && offset < uintptr(r.size) && len(b) <= r.size-int(offset) && r.witness.holds() {
+		if offset := startOf(b) - r.start; r.access == access && offset < uintptr(r.size) && len(b) <= r.size-int(offset) && r.witness.Lives() {
 			copy(g.cache[1:], g.cache[:i])
 			g.cache[0] = r
 			r.users, r.used = r.users+1, b
@@ -130,7 +143,7 @@ func (g *registry) makeRoom(size int, pinned *int, lasting bool) bool {
 	if size > g.limit {
 		return false
 	}
-	g.evict(func(r *region) bool { return !r.witness.holds() })
+	g.evict(func(r *region) bool { return !r.witness.Lives() })
 	g.evict(func(*region) bool { return !lasting && (*pinned+size > g.limit || len(g.cache) >= maxCached) })
 	return *pinned+size <= g.limit
 }

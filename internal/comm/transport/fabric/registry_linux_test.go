@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/fabric/ofi"
 )
 
@@ -93,6 +94,27 @@ func TestOtherMemoryIsNotKept(t *testing.T) {
 	g, a := newRegistry(t, 64*mib)
 	if b := mapped(t, mib); keyOf(g, b) == keyOf(g, b) || a.pinned != 0 {
 		t.Error("a region was kept, whose memory could have been mapped anew")
+	}
+}
+
+func TestAnAllocationIsKeptUntilItIsFreed(t *testing.T) {
+	g, a := newRegistry(t, 64*mib)
+	all := mapped(t, 4*mib)
+	b := all[mib : 2*mib]
+	g.allocations = new(transport.Allocations)
+	g.allocations.Add(startOf(all[2*mib:]), mib)
+	g.allocations.Add(startOf(b), mib)
+	first := keyOf(g, b)
+	for _, astride := range [][]byte{all[mib-1:][:2], all[2*mib-1:][:2], all[3*mib:]} {
+		keyOf(g, astride)
+	}
+	if keyOf(g, b[1:]) != first || a.pinned != mib {
+		t.Errorf("the block was registered again, or %d bytes are pinned", a.pinned)
+	}
+	g.allocations.Remove(startOf(b))
+	g.allocations.Add(startOf(b), mib)
+	if keyOf(g, b) == first || a.pinned != mib {
+		t.Errorf("a new block has the region of an old one, or %d bytes are pinned", a.pinned)
 	}
 }
 
