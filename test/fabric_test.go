@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -85,6 +86,10 @@ func TestCInterfaceOverLibfabric(t *testing.T) {
 		if most == nil {
 			continue
 		}
+		ranks, _ := strconv.Atoi(string(most[1]))
+		if filepath.Base(path) == "quick.c" {
+			ranks = 3 // it wants all ranks to fail in a mismatch, which goes no further than a host with a shared area
+		}
 		turn++
 		for i, l := range libfabrics() {
 			if !*wholeFabric && i != turn%2 {
@@ -94,8 +99,8 @@ func TestCInterfaceOverLibfabric(t *testing.T) {
 				s := onOurLibrary(t, cInterfaces[0])
 				l.use(s)
 				s.run(`./cc -o program "$PROGRAMS/` + filepath.Base(path) + `"`).succeeds()
-				s.run("mpirun "+overRxM+oneOnEach+"--map-by node --mca mpi_yield_when_idle 1 -n "+string(most[1])+" ./program",
-					hosts...).succeeds().prints("ok")
+				s.run(fmt.Sprintf("mpirun %s -H 'node[1-%d]' -n %d --map-by node --bind-to none --mca mpi_yield_when_idle 1 "+
+					"--abort-on-deadlock ./program", overRxM, min(ranks, 3), ranks), hosts...).succeeds().prints("ok")
 				s.leavesNothing()
 			})
 		}
