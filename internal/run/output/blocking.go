@@ -31,6 +31,15 @@ func (b Blocking) Read(p []byte) (int, error) {
 	}
 }
 
+// widen gives a pipe more room, so that its reader and the launcher need not take turns. Any other file refuses, and
+// so does a pipe once the user has too many; that is only slower.
+func (b Blocking) widen() {
+	const room = 1 << 20
+	if has, err := unix.FcntlInt(b.File.Fd(), unix.F_GETPIPE_SZ, 0); err == nil && has < room {
+		_, _ = unix.FcntlInt(b.File.Fd(), unix.F_SETPIPE_SZ, room)
+	}
+}
+
 func (b Blocking) await(event int16) {
 	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(b.File.Fd()), Events: event}}, -1) // the next try tells how it went
 }

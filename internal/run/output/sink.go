@@ -15,6 +15,8 @@ const (
 	patience = 2 * time.Second
 	// maxHeld bounds what they may pile up meanwhile.
 	maxHeld = 4 << 20
+	// bulk is a write that shows output to come faster than it goes.
+	bulk = 32 << 10
 )
 
 // piece is a frame on its way to a file. Its Job is the number that users see.
@@ -37,6 +39,7 @@ type sink struct {
 	mu        sync.Mutex
 	prefix    prefixer
 	broken    bool
+	widened   bool
 	midLine   bool   // the file does not end in a line end
 	owner     *owner // whose line is unfinished
 	held      []piece
@@ -129,6 +132,10 @@ func (s *sink) put(data []byte) {
 		return
 	}
 	s.midLine = data[len(data)-1] != '\n'
+	if file, ok := s.to.(Blocking); ok && len(data) >= bulk && !s.widened {
+		s.widened = true
+		file.widen()
+	}
 	if _, err := s.to.Write(data); err != nil {
 		s.broken, s.midLine = true, false
 		s.fail(err)
