@@ -29,7 +29,6 @@ func serveAgent(args []string) error {
 	flags.Var(limits, "limits", "the caller's resource limits")
 	broker := flags.Bool("broker", false, "the parent is a Flux broker, which knows the host's GPUs")
 	canary := flags.Bool("canary", false, "be no agent, but report the signals that come")
-	shield := flags.Bool("shield", false, "be no agent, but become a command that signals do not end")
 	sweep := flags.Uint64("sweep", 0, "be no agent, but clean up after the killed launcher that had this mark")
 	since := flags.Int64("since", 0, "when that began, in Unix nanoseconds")
 	if err := flags.Parse(args); err != nil {
@@ -39,8 +38,6 @@ func serveAgent(args []string) error {
 	case *canary:
 		agent.Canary(os.Stdin, os.Stdout)
 		return nil
-	case *shield:
-		return internal(starter.Shield(flags.Args()))
 	case *sweep != 0:
 		agent.Sweep(proc.Mark(*sweep), time.Unix(0, *since), flags.Args())
 		return nil

@@ -52,6 +52,3 @@ func Sweep(spare []int) {
 		}
 	}
 }
-
-// DieWithParent has the kernel kill this process when its parent ends. It outlasts an exec by the calling thread.
-func DieWithParent() error { return unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0) }

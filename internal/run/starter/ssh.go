@@ -101,7 +101,7 @@ func (l login) connect(ctx context.Context, s supplier) (*Conn, error) {
 		owner = "own"
 	}
 	remote := "exec " + words.Shell("/bin/sh", "-c", bootstrap, "muster", l.Path, l.Build, owner, l.Limits, l.Files)
-	c, err := piped(shielded(append(slices.Clip(l.Command), remote)))
+	c, err := startShielded(append(slices.Clip(l.Command), remote))
 	if err != nil {
 		return nil, err
 	}
