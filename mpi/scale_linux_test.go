@@ -25,6 +25,7 @@ func joinFirstHost(t *testing.T, size int) footprint {
 	const perHost = 128
 	now := func() (f footprint) {
 		var m runtime.MemStats
+		runtime.GC() // twice, to empty the pools that earlier tests have filled
 		runtime.GC()
 		runtime.ReadMemStats(&m)
 		return footprint{files: int64(len(must(os.ReadDir("/proc/self/fd")))), heap: int64(m.HeapAlloc)}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -45,11 +46,16 @@ func euStackArgs(*capture) []string {
 func gdbArgs(c *capture) []string {
 	args := []string{"-nx", "-batch", "-iex", "set auto-load off", "-iex", "set debug-file-directory", "-iex", "set language c"}
 	commands := []string{"set osabi GNU/Linux", "core-file " + corePath, "symbol-file", "set backtrace past-main", "set backtrace past-entry"}
+	load := "symbol-file"
 	for _, m := range c.modules {
 		if m.path != "" {
 			quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(m.path)
-			commands = append(commands, fmt.Sprintf(`add-symbol-file "%s" -o %#x`, quoted, m.bias))
+			commands, load = append(commands, fmt.Sprintf(`%s "%s" -o %#x`, load, quoted, m.bias)), "add-symbol-file"
 		}
+	}
+	// The vDSO has been discarded too, and gdb reads it again only once there is a symbol-file.
+	if i := slices.IndexFunc(c.modules, func(m *module) bool { return m.name == vdso }); i >= 0 {
+		commands = append(commands, fmt.Sprintf("add-symbol-file-from-memory %#x", c.modules[i].start))
 	}
 	// gdb repeats a frame for each function inlined in it, and the stack pointer tells that from a recursion.
 	commands = append(commands, fmt.Sprintf(`thread apply all -c frame apply %d -q printf "#%%lx %%#lx\n", $sp, $pc`, maxFrames))

@@ -3,61 +3,21 @@ package usage
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
-	"strconv"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
-const (
-	workerVariable = "USAGE_TEST_THREADS"
-	workEach       = 200 * time.Millisecond
-	workerMemory   = 96 << 20
-)
-
-// TestMain also serves as a rank, whose threads each compute for a fixed CPU time, all on one CPU.
-func TestMain(m *testing.M) {
-	threads, err := strconv.Atoi(os.Getenv(workerVariable))
-	if err != nil {
-		os.Exit(m.Run())
-	}
-	memory := make([]byte, workerMemory)
-	for i := 0; i < len(memory); i += 4096 {
-		memory[i] = 1
-	}
-	runtime.GOMAXPROCS(threads + 1)
-	time.Sleep(2 * minPause) // so that no look takes this thread for a seventh
-	usable, _ := proc.Affinity(0)
-	var working sync.WaitGroup
-	for range threads {
-		working.Go(func() {
-			runtime.LockOSThread() // and so the thread ends with its work
-			if err := proc.SetAffinity(cpuset.Of(usable.First())); err != nil {
-				panic(err)
-			}
-			var ran unix.Timespec
-			for unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &ran) == nil && time.Duration(ran.Nano()) < workEach {
-			}
-		})
-	}
-	working.Wait()
-	runtime.KeepAlive(memory)
-}
-
-func measure(t *testing.T, script string) Usage {
+func measure(t *testing.T, command ...string) Usage {
 	t.Helper()
 	if proc.ReadSchedule(os.Getpid(), os.Getpid()).Ran == 0 {
 		t.Skip("the kernel keeps no schedstat")
 	}
-	cmd := exec.Command("sh", "-c", script, os.Args[0])
-	cmd.Env = append(os.Environ(), workerVariable+"=6")
+	cmd := exec.Command(command[0], command[1:]...)
 	forked := time.Now()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -74,7 +34,15 @@ func measure(t *testing.T, script string) Usage {
 }
 
 func TestThreadsBehindAWrapperAreCounted(t *testing.T) {
-	u := measure(t, `"$0"; true`)
+	// The rank is in C, since on a busy host Go's runtime has busy threads of its own.
+	const workEach, workerMemory = 200 * time.Millisecond, 96 << 20
+	rank := filepath.Join(t.TempDir(), "threads")
+	if _, err := exec.LookPath("cc"); err != nil {
+		t.Skip("needs a C compiler")
+	} else if out, err := exec.Command("cc", "-pthread", "-o", rank, "testdata/threads.c").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	u := measure(t, "sh", "-c", `"$0"; true`, rank)
 	// While one of six threads runs, five wait. Other load only adds to that.
 	if work := 5 * workEach; u.CPU < work || u.Wall < work || u.Queued < 2*work || u.Queued > 12*u.Wall {
 		t.Errorf("six threads of %v on one CPU: %+v", workEach, u)
@@ -92,7 +60,7 @@ func TestASleeperHasNotItsParentsMemory(t *testing.T) {
 	for i := range ballast {
 		ballast[i] = 1
 	}
-	u := measure(t, "exec sleep 1")
+	u := measure(t, "sleep", "1")
 	if u.Wall < time.Second || u.CPU > u.Wall/4 || u.MaxRSS == 0 || u.MaxRSS > 32<<20 || u.Seen != nil {
 		t.Errorf("sleep 1: %+v", u)
 	}
