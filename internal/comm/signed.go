@@ -123,11 +123,11 @@ func (c *Context) RecvSigned(s *Signature, dst []byte, from int) error {
 	return err
 }
 
-// Lock takes the engine's lock, which the next two need.
-func (c *Context) Lock() { c.engine.mu.Lock() }
+// LockEngine takes the engine's lock, which the next two need.
+func (c *Context) LockEngine() { c.engine.mu.Lock() }
 
-// Unlock undoes Lock.
-func (c *Context) Unlock() { c.engine.mu.Unlock() }
+// UnlockEngine undoes LockEngine.
+func (c *Context) UnlockEngine() { c.engine.mu.Unlock() }
 
 // QuickSendSigned is SendSigned in the plane of blocking collectives, if that takes no wait.
 func (c *Context) QuickSendSigned(s *Signature, src []byte, to int) bool {

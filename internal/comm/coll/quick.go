@@ -76,10 +76,10 @@ func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (don
 	var s comm.Signature
 	s.Kind, s.Length, s.Element, s.Root = comm.Bcast, int64(len(buf)), element, int32(root)
 	c := r.context
-	c.Lock()
+	c.LockEngine()
 	locked := r.kept || r.mu.TryLock()
 	if r.kept = false; !locked || !r.beginQuick(&s, false) {
-		c.Unlock()
+		c.UnlockEngine()
 		return false, nil
 	}
 	n := place(c.Rank(), root, c.Size())
@@ -95,7 +95,7 @@ func (r *Runner) QuickBcast(buf []byte, element datatype.Element, root int) (don
 	}
 	kept := n.parent < 0 && n.hi-n.lo == 1 && r.bcast == s.Number-1 && !c.MayHaveStrays() && !r.misused.Load() && !c.Revoked()
 	r.bcast, r.kept = s.Number, kept
-	if c.Unlock(); kept {
+	if c.UnlockEngine(); kept {
 		return true, nil
 	}
 	return true, r.finishBcast(&s, buf, n)

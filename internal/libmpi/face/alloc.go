@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/heap"
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -15,7 +16,8 @@ import (
 type allocator struct {
 	choosing    sync.Once
 	heap        atomic.Pointer[heap.Heap]
-	allocations sync.Map // the Addresses that are C's
+	allocations sync.Map              // the Addresses that are C's
+	lasting     transport.Allocations // the blocks of both heaps, which a fabric may keep registered
 }
 
 // sharedHeap returns nil unless the rank is in a job, and has a neighbour that could map its memory.
@@ -43,6 +45,7 @@ func (l *Library) AllocMem(size int, info *Info) (Address, error) {
 		return 0, errclass.Arg.Errorf("the size %d is negative", size)
 	}
 	if b := l.sharedHeap().Take(size, alignment); b != nil {
+		l.lasting.Add(heap.Address(b), size)
 		return Address(heap.Address(b)), nil
 	}
 	at := Address(l.callC(Address(l.setup.Alloc), [6]uintptr{uintptr(alignment), uintptr(max(size, 1)+alignment-1) &^ uintptr(alignment-1)}))
@@ -50,6 +53,7 @@ func (l *Library) AllocMem(size int, info *Info) (Address, error) {
 		return 0, errclass.NoMem.Errorf("%d bytes cannot be had", size)
 	}
 	l.allocations.Store(at, nil)
+	l.lasting.Add(uintptr(at), size)
 	return at, nil
 }
 
@@ -69,6 +73,7 @@ func alignmentIn(info *Info) (int, error) {
 
 // FreeMem is MPI_Free_mem.
 func (l *Library) FreeMem(at Address) error {
+	l.lasting.Remove(uintptr(at))
 	if h := l.heap.Load(); h != nil && h.Return(uintptr(at)) {
 		return nil
 	}

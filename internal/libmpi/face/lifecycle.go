@@ -108,7 +108,7 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 func (l *Library) config() comm.Config {
 	config := comm.ProcessConfig()
 	config.Exit = func(status int) { l.call(Address(l.setup.Exit), uintptr(status)) }
-	config.Getenv, config.Program = l.getenv, stalled{l}
+	config.Getenv, config.Program, config.Allocations = l.getenv, stalled{l}, &l.lasting
 	return l.asGuest(l.settings.Over(config))
 }
 
