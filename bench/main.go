@@ -68,9 +68,10 @@ func run() (err error) {
 			return fmt.Errorf("unknown suite %q", name)
 		}
 		contenders := contenders
-		if name == "library" || name == "sizes" {
+		switch name {
+		case "library", "sizes":
 			contenders = withOurC(contenders)
-		} else if name == "fabric" {
+		case "fabric":
 			contenders = overLibfabric(contenders)
 		}
 		rows, err := suites[name](o, contenders)

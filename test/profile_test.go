@@ -53,7 +53,7 @@ type traceJSON struct {
 type traceEvent struct {
 	Ph, Name, Cat string
 	Pid, Tid      int
-	Ts, Dur       float64
+	TS, Dur       float64
 	Args          struct{ Site string }
 }
 
@@ -262,9 +262,9 @@ func callsIn(p timedProgram, name string) map[int][]traceEvent {
 	p.Helper()
 	trace, ends, calls := readJSON[traceJSON](p.sandbox, "t.json"), map[int]float64{}, map[int][]traceEvent{}
 	for _, e := range trace.TraceEvents {
-		if e.Ph == "X" && e.Ts < ends[e.Tid]-0.0005 || e.Dur < 0 {
+		if e.Ph == "X" && e.TS < ends[e.Tid]-0.0005 || e.Dur < 0 {
 			p.Fatalf("%+v starts before %f", e, ends[e.Tid])
-		} else if ends[e.Tid] = e.Ts + e.Dur; e.Name == name {
+		} else if ends[e.Tid] = e.TS + e.Dur; e.Name == name {
 			calls[e.Pid] = append(calls[e.Pid], e)
 		}
 	}
@@ -282,7 +282,7 @@ func checkAllreducesMeet(p timedProgram, ranks int) {
 		for b := range a {
 			for i, e := range calls[a] {
 				const slack = 50e3 // microseconds; the steps are 160 ms apart
-				if f := calls[b][i]; e.Ts+e.Dur+slack < f.Ts || f.Ts+f.Dur+slack < e.Ts {
+				if f := calls[b][i]; e.TS+e.Dur+slack < f.TS || f.TS+f.Dur+slack < e.TS {
 					p.Errorf("%+v does not meet %+v", e, f)
 				}
 			}

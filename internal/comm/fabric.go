@@ -156,7 +156,7 @@ func (r *routes) connectAfar(p *endpoint) (transport.Link, error) {
 	// After two hosts the fault is more likely this one's, and each further try would take as long.
 	avoided := r.unreached[r.hosts[p.process]] || len(r.unreached) >= 2
 	switch hasTCP := r.tcp != nil && p.ports.TCP != nil; {
-	case r.card.meets(p.ports.Fabric) && !(avoided && hasTCP):
+	case r.card.meets(p.ports.Fabric) && (!avoided || !hasTCP):
 		return r.fabric.Connect(p.name, p.ports.Fabric.Address)
 	case hasTCP:
 		return r.tcp.Connect(p.name, p.ports.TCP)

@@ -109,7 +109,7 @@ static inline const struct muster_script *replay(struct muster_lanes *lanes, con
         ++*h->script.started;
     else
         count_call(route);
-    if (outcome == UNDER_WAY && !request) {
+    if (!request && outcome != LEFT_TO_GO) {
         lanes->slots[i].state = MUSTER_SLOT_FREE;
         return &h->script;
     }

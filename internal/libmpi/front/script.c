@@ -5,7 +5,8 @@
 /* ADD defines a function that adds one array to another. Neither need be aligned. */
 #define ADD(name, number)                                                 \
     static void name(uint8_t *dst, const uint8_t *src, size_t size) {     \
-        number __attribute__((vector_size(16))) a[2], b[2];               \
+        typedef number vector __attribute__((vector_size(16)));           \
+        vector a[2], b[2];                                                \
         number x, y;                                                      \
         for (; size >= sizeof a; size -= sizeof a) {                      \
             memcpy(a, dst, sizeof a), memcpy(b, src, sizeof b);           \

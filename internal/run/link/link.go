@@ -68,8 +68,8 @@ type session interface {
 
 // messages is the control stream.
 type messages[Out, In any] interface {
-	write(batch []Out) error
-	read() (In, error)
+	WriteBatch(batch []Out) error
+	Next() (In, error)
 }
 
 func newLink[Out, In any](s session, control messages[Out, In]) *Link[Out, In] {
@@ -85,14 +85,14 @@ func encode[Out, In any](stream net.Conn) encoded[Out, In] {
 	return encoded[Out, In]{bufio.NewReadWriter(bufio.NewReader(stream), bufio.NewWriter(stream))}
 }
 
-func (e encoded[Out, In]) write(batch []Out) (err error) {
+func (e encoded[Out, In]) WriteBatch(batch []Out) (err error) {
 	for _, message := range batch {
 		err = errors.Join(err, WriteMessage(e, message))
 	}
 	return errors.Join(err, e.Flush())
 }
 
-func (e encoded[Out, In]) read() (In, error) { return ReadMessage[In](e) }
+func (e encoded[Out, In]) Next() (In, error) { return ReadMessage[In](e) }
 
 // wire is the connection under a session. It notes any sign of life. It gathers writes, since yamux makes two for
 // each message, and each would be a packet of ssh's.
@@ -196,7 +196,7 @@ func (l *Link[Out, In]) drain() {
 		batch := l.queue
 		l.queue = nil
 		l.mu.Unlock()
-		if l.control.write(batch) != nil {
+		if l.control.WriteBatch(batch) != nil {
 			l.Close()
 		}
 		l.mu.Lock()
@@ -220,7 +220,7 @@ func (l *Link[Out, In]) Flush() {
 
 // Receive returns the next message.
 func (l *Link[Out, In]) Receive() (In, error) {
-	message, err := l.control.read()
+	message, err := l.control.Next()
 	if err != nil && l.silent.Load() {
 		err = ErrSilent
 	}

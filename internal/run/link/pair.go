@@ -21,7 +21,7 @@ type handOver[Out, In any] struct {
 	closed <-chan struct{}
 }
 
-func (h handOver[Out, In]) write(batch []Out) error {
+func (h handOver[Out, In]) WriteBatch(batch []Out) error {
 	for _, message := range batch {
 		select {
 		case h.out <- message:
@@ -32,7 +32,7 @@ func (h handOver[Out, In]) write(batch []Out) error {
 	return nil
 }
 
-func (h handOver[Out, In]) read() (message In, err error) {
+func (h handOver[Out, In]) Next() (message In, err error) {
 	select {
 	case message = <-h.in:
 		return message, nil

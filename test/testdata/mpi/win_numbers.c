@@ -28,7 +28,7 @@ static MPI_Win win;
         MPI_Fetch_and_op(&one, &old[3], TYPE, to, at, MPI_MIN, win);                                           \
         MPI_Win_flush_local_all(win);                                                                          \
         CHECK(old[0] == now[0] && old[1] == 1 && old[2] == 2 && old[3] == 3);                                  \
-        if (TYPE == MPI_FLOAT || TYPE == MPI_DOUBLE)                                                           \
+        if ((TYPE) == MPI_FLOAT || (TYPE) == MPI_DOUBLE)                                                       \
             return;                                                                                            \
         MPI_Compare_and_swap(a, &two, &old[0], TYPE, to, at, win);                                             \
         MPI_Compare_and_swap(&two, &one, &old[1], TYPE, to, at, win);                                          \

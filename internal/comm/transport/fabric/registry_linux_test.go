@@ -56,7 +56,7 @@ func keyOf(g *registry, b []byte) uint64 {
 }
 
 func TestGosMemoryIsKeptWhileItLives(t *testing.T) {
-	g, a := newRegistry(t, 64*mib)
+	g, _ := newRegistry(t, 64*mib)
 	b := make([]byte, 2*mib)
 	first := keyOf(g, b[1:mib])
 	runtime.GC()
@@ -66,7 +66,7 @@ func TestGosMemoryIsKeptWhileItLives(t *testing.T) {
 	if keyOf(g, b[:mib]) == first || keyOf(g, b[2:mib+1]) == first || g.acquire(b[1:mib], ofi.Destination).Key == first {
 		t.Error("a region served for more than it covers or allows")
 	}
-	g, a = newRegistry(t, 64*mib)
+	g, a := newRegistry(t, 64*mib)
 	seen, reused := map[uintptr]bool{}, false
 	for round := range 20 {
 		b := make([]byte, mib)
@@ -92,7 +92,8 @@ func mapped(t *testing.T, size int) []byte {
 
 func TestOtherMemoryIsNotKept(t *testing.T) {
 	g, a := newRegistry(t, 64*mib)
-	if b := mapped(t, mib); keyOf(g, b) == keyOf(g, b) || a.pinned != 0 {
+	b := mapped(t, mib)
+	if first := keyOf(g, b); keyOf(g, b) == first || a.pinned != 0 {
 		t.Error("a region was kept, whose memory could have been mapped anew")
 	}
 }

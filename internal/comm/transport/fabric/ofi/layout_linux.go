@@ -116,7 +116,7 @@ type fidOps struct {
 }
 
 type fabricObject struct {
-	fid
+	fid              //nolint:unused // it is there for the layout
 	table *fabricOps `c:"ops"`
 }
 
@@ -128,7 +128,7 @@ type fabricOps struct {
 }
 
 type domainObject struct {
-	fid
+	fid              //nolint:unused // it is there for the layout
 	table *domainOps `c:"ops"`
 	mr    *mrOps     `c:"mr"`
 }
