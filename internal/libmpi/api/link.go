@@ -85,7 +85,7 @@ type Fact struct {
 	Route   uintptr   // of a communicator's comm.Route once it has one, or of a window's rma.Access
 	Element [2]uint32 // a datatype's, if it is Plain
 	Plain   uint32    // 1 if it is committed, and its items are one run of bytes
-	Number  Number    // 0 unless it is a predefined number; one of under 4 bytes is never ordered
+	Number  Number    // 0 unless it is a predefined number; see LeastOrdered
 }
 
 // Number is a kind of number that the front can add and compare.
@@ -97,6 +97,9 @@ const (
 	Unsigned
 	Real
 )
+
+// LeastOrdered is the size of the narrowest number that the front can compare. It only adds narrower ones.
+const LeastOrdered = 4
 
 // FactKind says what a Fact is about.
 type FactKind int32

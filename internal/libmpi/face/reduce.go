@@ -20,10 +20,8 @@ func (l *Library) operate(k *collectiveCall, o *Op, t *Type) {
 		fallthrough
 	default:
 		k.Reduction, k.number = l.reduction(o, t), t.number()
-		if b := t.element.Basic(); o.op == datatype.Sum && t.permanent && (b.IsInteger() || b == datatype.Char) {
-			k.number = api.Unsigned // of any width, and whatever its sign
-		}
-		k.unique = k.unique || k.number == 0 || o.function != 0
+		unordered := t.Size() < api.LeastOrdered && o.op != datatype.Sum
+		k.unique = k.unique || k.number == 0 || unordered || o.function != 0
 	}
 }
 

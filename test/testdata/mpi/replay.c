@@ -261,6 +261,33 @@ static void widths(void) {
     MPI_Comm_free(&comm);
 }
 
+/* Minima and maxima of every width, among values that order otherwise if their sign is mistaken. */
+static void extremes(void) {
+    MPI_Comm comm = settled_ring();
+#define EXTREMES(number, type)                                                         \
+    for (int round = 0; round < ROUNDS; round++) {                                     \
+        const int least = round < ROUNDS / 2;                                          \
+        number x = (number)(rank - 1), got, want = (number)-1;                         \
+        MPI_Request r;                                                                 \
+        for (int other = 1; other < ranks; other++)                                    \
+            want = ((number)(other - 1) < want) == least ? (number)(other - 1) : want; \
+        MPI_Iallreduce(&x, &got, 1, type, least ? MPI_MIN : MPI_MAX, comm, &r);        \
+        MPI_Wait(&r, MPI_STATUS_IGNORE);                                               \
+        CHECK(got == want);                                                            \
+    }
+    EXTREMES(signed char, MPI_SIGNED_CHAR)
+    EXTREMES(unsigned char, MPI_UNSIGNED_CHAR)
+    EXTREMES(short, MPI_SHORT)
+    EXTREMES(unsigned short, MPI_UNSIGNED_SHORT)
+    EXTREMES(int, MPI_INT)
+    EXTREMES(unsigned, MPI_UNSIGNED)
+    EXTREMES(long, MPI_LONG)
+    EXTREMES(unsigned long, MPI_UNSIGNED_LONG)
+    EXTREMES(float, MPI_FLOAT)
+    EXTREMES(double, MPI_DOUBLE)
+    MPI_Comm_free(&comm);
+}
+
 /* A halo by persistent requests, which outlive their communicator, and by MPI_Sendrecv. */
 static void halos(void) {
     const int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
@@ -318,6 +345,7 @@ int main(void) {
     collectives();
     changes();
     widths();
+    extremes();
     halos();
     return end();
 }
