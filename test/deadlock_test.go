@@ -58,6 +58,7 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 		"-n 2 --mca btl tcp,self ./stuck ring":                ring,
 		"-n 2 ./stuck funneled":                               ring,
 		"-n 2 ./stuck thread-idle":                            ring,
+		"-n 2 ./stuck thread-returned":                        ring,
 		"-n 2 ./stuck thread-stuck":                           ring,
 		"-n 2 ./stuck tag":                                    tag,
 		"-n 2 --mca mpi_yield_when_idle 0 ./stuck tag":        tag,

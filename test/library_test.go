@@ -27,7 +27,7 @@ func TestDeadlocksAreExplained(t *testing.T) {
 		"a cycle":          {"-n 2 --abort-on-deadlock hang cycle", cycle},
 		"over TCP":         {"-n 2 --abort-on-deadlock --mca btl tcp,self hang cycle", cycle},
 		"a missed barrier": {"-n 4 --abort-on-deadlock hang barrier", `rank 0 +Ssend to rank 1, tag 3 +main.go:25\n +ranks 1-3 +Barrier +main.go:22`},
-		"at the limit":     {"-n 2 --timeout 5 hang busy", `time limit of 5s\n +rank 0 +is not waiting in MPI *\n +rank 1 +Recv from rank 0, any tag`},
+		"at the limit":     {"-n 2 --timeout 5 hang busy", `time limit of 5s\n +rank 0 +not waiting in MPI *\n +rank 1 +Recv from rank 0, any tag`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

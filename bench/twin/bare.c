@@ -43,12 +43,12 @@ static void progress(void) {
     }
 }
 
-#define START(call)                           \
-    do {                                      \
-        ssize_t result;                       \
-        while ((result = call) == -FI_EAGAIN) \
-            progress();                       \
-        check(result, #call);                 \
+#define START(call)                             \
+    do {                                        \
+        ssize_t result;                         \
+        while ((result = (call)) == -FI_EAGAIN) \
+            progress();                         \
+        check(result, #call);                   \
     } while (0)
 
 static void post_send(size_t n) {

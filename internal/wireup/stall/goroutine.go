@@ -40,7 +40,8 @@ func Harmless(stack []Frame) bool {
 			return site.InEngine(f.Function)
 		}
 	}
-	return false
+	// Go keeps this much for a C thread that has called it and returned. That is judged as a thread.
+	return len(stack) == 1 && stack[0].Function == "runtime.goexit"
 }
 
 // linksAfter reports whether the program has a package, whose code would come after an address in

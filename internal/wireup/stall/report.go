@@ -130,7 +130,7 @@ func (w wording) waits() (rows []string) {
 		}
 	}
 	if rows == nil {
-		return []string{"is not waiting in MPI\t"}
+		return []string{"not waiting in MPI\t"}
 	}
 	return rows
 }

@@ -86,6 +86,14 @@ static void *wait_for_ever(void *unused) {
     return unused;
 }
 
+/* It has been in the library, as an OpenMP thread that waits at a barrier may have. */
+static void *call_and_wait(void *unused) {
+    MPI_Comm own;
+    MPI_Comm_dup(MPI_COMM_SELF, &own);
+    MPI_Comm_free(&own);
+    return wait_for_ever(unused);
+}
+
 static sem_t *shared;
 
 static void *send_when_told(void *unused) {
@@ -151,6 +159,7 @@ int main(int argc, char **argv) {
         {"thread-told", told_by_a_process, NULL},
         {"thread-late", NULL, send_late},
         {"thread-idle", NULL, wait_for_ever},
+        {"thread-returned", NULL, call_and_wait},
         {"thread-stuck", NULL, ring},
         {"funneled", NULL, sleep_for_ever},
     };
