@@ -84,6 +84,14 @@ func TestPsSaysWhatItCannotSee(t *testing.T) {
 		prints("No answer from node3", "1 of 2 ranks", "No answer from the hosts of a suspended launcher", "1 of 2 ranks")
 }
 
+// In the test bed, node1 sees the processes of all hosts.
+func TestPsTakesEachRankFromItsOwnHost(t *testing.T) {
+	t.Parallel()
+	newSandbox(t).run(inBed+`mpirun -H node1,node2,node3 ./nap 999 2>/dev/null & naps 3
+		muster ps | awk '$NF == "nap" { print $1, $2 }'`, bed(t, "with-hosts", "3")...).
+		prints("0 node1", "1 node2", "2 node3")
+}
+
 func TestPsShowsOtherLaunchersRanks(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
 		s.env = append(s.env, "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe")

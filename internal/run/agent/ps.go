@@ -41,6 +41,10 @@ func (a *agent) describeRanks(stream net.Conn) {
 
 // annotate adds what only the agent knows of a job's ranks.
 func (j *job) annotate(seen *ps.Job) {
+	// Hosts may share a list of processes, as containers can, and only a rank's own agent knows how far it has come.
+	seen.Ranks = slices.DeleteFunc(seen.Ranks, func(r ps.Rank) bool {
+		return !j.Tasks && !slices.ContainsFunc(j.Ranks, func(own link.Rank) bool { return own.Rank == r.Rank })
+	})
 	waits := map[int]string{}
 	states := slices.DeleteFunc(j.run.asker.Survey(true), func(s stall.State) bool { return max(s.Spawn, 1) != j.number })
 	locate(states, time.Second)
