@@ -156,7 +156,7 @@ func TestAParentDoesNotWaitSilently(t *testing.T) {
 	s.skipFabrics()
 	parent := "mpirun -n 1 " + ourMPI(s).compile(s, "spawn") + " plain "
 	r := s.start(parent + "/bin/sh 'echo $$; exec sleep 999'")
-	liveJob(s, r.lines(1)[0], hasProblem("has not reached MPI_Init, and MPI_Comm_spawn waits for it"))
+	liveJob(s, r.lines(1)[0], hasProblem("not yet at MPI_Init, for which MPI_Comm_spawn waits"))
 	s.eventually("the user is told", func() bool { return strings.Contains(r.stderr.String(), "after 10s") })
 	r.signal(syscall.SIGTERM)
 	r.wait().says(`warning: /bin/sh \(rank 0 of spawned job 2 on \S+\) has not reached MPI_Init after 10s`)

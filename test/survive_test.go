@@ -268,15 +268,15 @@ func TestAHangSaysWhoIsStoppedOrAbsent(t *testing.T) {
 	const job = `--report-state-on-timeout -n 1 sh -c 'echo $$; exec hello' : -n 1 sh -c 'kill -STOP $$' : ` +
 		`-n 1 sleep 999`
 	r := s.start("mpirun " + job)
-	id := liveJob(s, r.lines(1)[0], hasProblem("has not reached MPI_Init")).ID
-	s.run("muster ps " + id).succeeds().shows(`! rank 1 on \S+: it is stopped`).
-		shows(`! ranks 1-2 on \S+: it has not reached MPI_Init`)
+	id := liveJob(s, r.lines(1)[0], hasProblem("not yet at MPI_Init")).ID
+	s.run("muster ps " + id).succeeds().shows(`! rank 1 on \S+: stopped`).
+		shows(`! ranks 1-2 on \S+: not yet at MPI_Init`)
 	r.signal(syscall.SIGTERM)
 	r.wait()
 	s.run("mpirun --timeout 2 " + job).exits(124).
-		says(`rank 1 .* is stopped.*\n.*rank 2 .* still running, and has not reached MPI_Init`)
+		says(`rank 1 .* is stopped.*\n.*rank 2 .* still running, and not yet at MPI_Init`)
 	s.run("mpirun --timeout 2 " + strings.TrimPrefix(job, "--report-state-on-timeout")).exits(124).
-		says(`\n  rank 1 on \S+: stopped, .*, and has not reached MPI_Init.*\n  rank 2 on \S+: has not reached MPI_Init`)
+		says(`\n  rank 1 on \S+: stopped, .*, and not yet at MPI_Init.*\n  rank 2 on \S+: not yet at MPI_Init`)
 }
 
 func TestPsSaysThatARankIsCrowdedOut(t *testing.T) {
@@ -284,6 +284,6 @@ func TestPsSaysThatARankIsCrowdedOut(t *testing.T) {
 	r := s.start(`cpu=$(mpirun -n 1 --bind-to hwthread printenv MUSTER_CPUS); for i in 1 2 3; ` +
 		`do taskset -c $cpu yes >/dev/null & done
 		mpirun -n 1 --bind-to hwthread sh -c 'yes >/dev/null & echo $!; read -r _; true'; kill $(jobs -p)`)
-	liveJob(s, r.lines(1)[0], hasProblem("waits longer for a CPU than it runs"))
+	liveJob(s, r.lines(1)[0], hasProblem("waiting longer for a CPU than running"))
 	r.wait()
 }

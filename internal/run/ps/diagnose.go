@@ -11,7 +11,8 @@ import (
 // muchMemory is where a rank's memory outweighs the shared libraries, which lie wherever they were first read.
 const muchMemory = 32 << 20
 
-// diagnose words the trouble of each rank on one host, where other users hold some CPUs.
+// diagnose words the trouble of each rank on one host, where other users hold some CPUs. Ranks that fare alike share
+// a line, so the words must fit one rank and many.
 func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 	for _, s := range all {
 		problem := func(format string, args ...any) { s.Problems = append(s.Problems, fmt.Sprintf(format, args...)) }
@@ -32,14 +33,14 @@ func diagnose(t *topo.Topology, all []*sighting, others cpuset.Set) {
 			problem("%d busy threads take turns on %s", s.busy, words.Count(s.CPUs.Len(), "CPU"))
 		}
 		if s.queued > max(s.ran/2, sampleTime/3) && s.Problems == nil {
-			how := "it waits for a CPU a third of the time or more"
+			how := "waiting for a CPU a third of the time or more"
 			if s.queued > s.ran {
-				how = "it waits longer for a CPU than it runs"
+				how = "waiting longer for a CPU than running"
 			}
-			problem("it is starved: %s; other processes keep CPUs %v busy", how, s.CPUs)
+			problem("starved: %s; other processes keep CPUs %v busy", how, s.CPUs)
 		}
 		if s.stopped {
-			problem("it is stopped, by a signal or a debugger")
+			problem("stopped, by a signal or a debugger")
 		}
 		var total, far uint64
 		near := t.NodesNear(s.CPUs)
@@ -63,9 +64,9 @@ func (r Report) DiagnoseAbsent() {
 	for _, j := range r.Jobs {
 		for i := range j.Ranks {
 			if rank := &j.Ranks[i]; j.Awaited && rank.Absent {
-				rank.Problems = append(rank.Problems, "it has not reached MPI_Init, and MPI_Comm_spawn waits for it")
+				rank.Problems = append(rank.Problems, "not yet at MPI_Init, for which MPI_Comm_spawn waits")
 			} else if j.Waiting && rank.Absent {
-				rank.Problems = append(rank.Problems, "it has not reached MPI_Init, and the other ranks wait for it")
+				rank.Problems = append(rank.Problems, "not yet at MPI_Init, for which the others wait")
 			}
 		}
 	}

@@ -115,14 +115,14 @@ func (l leftover) troubles(j *job) (all []string) {
 		all = append(all, "stopped, by a signal or a debugger")
 	}
 	if !l.Joined && j.awaited {
-		all = append(all, "has not reached MPI_Init, for which MPI_Comm_spawn waits")
+		all = append(all, "not yet at MPI_Init, for which MPI_Comm_spawn waits")
 	} else if !l.Joined && j.waiting {
-		all = append(all, "has not reached MPI_Init, for which the others wait")
+		all = append(all, "not yet at MPI_Init, for which the others wait")
 	}
 	return all
 }
 
-const starved = "starved of CPU: it has waited for one for a third of its time or more"
+const starved = "starved of CPU: waiting for one a third of the time or more"
 
 // remarks names the ranks that are in trouble, and with --report-state-on-timeout all that have not said what they wait for.
 func (r *Run) remarks(j *job, ranks []leftover) (lines []string) {

@@ -21,7 +21,7 @@ func TestTheStateAtTheTimeLimit(t *testing.T) {
 	b.endsWith(124, `
   rank 0 on a (pid 100) is still running
   rank 1 on a (pid 101) is stopped, by a signal or a debugger
-  rank 2 on a (pid 102) is still running, and has not reached MPI_Init`)
+  rank 2 on a (pid 102) is still running, and not yet at MPI_Init`)
 }
 
 func (b *bench) answer(host int, processes ...link.Process) {
@@ -47,7 +47,7 @@ func TestWithNoFlagOnlyTroubleIsNamed(t *testing.T) {
 	b.answer(0, link.Process{Job: 1, Rank: 0, Joined: true}, link.Process{Job: 1, Rank: 1, Joined: true, Stopped: true},
 		link.Process{Job: 1, Rank: 2}, link.Process{Job: 1, Rank: 3, Joined: true, Usage: halfStarved})
 	b.endedWith("  rank 1 on a: stopped, by a signal or a debugger",
-		"  rank 2 on a: has not reached MPI_Init, for which the others wait",
+		"  rank 2 on a: not yet at MPI_Init, for which the others wait",
 		"  rank 3 on a: "+starved,
 		"  rank 4 on b: not heard of, as its host has not answered")
 }
@@ -72,7 +72,7 @@ func TestStacksMayTakeLongAndComeByJob(t *testing.T) {
 	b.pass(5*time.Second + stacks.Limit)
 	b.answer(0, link.Process{Job: 1, Joined: true, Stacks: stackIn(stacks.InMPI, "MPI_Comm_spawn", "hire", 3)}, link.Process{Job: 2})
 	b.endedWith("  rank 0 on a (app, pid 7): in MPI_Comm_spawn", "      hire  app.c:3", "      main  app.c:9",
-		"  in spawned job 2:", "    rank 0 on a: has not reached MPI_Init, for which MPI_Comm_spawn waits",
+		"  in spawned job 2:", "    rank 0 on a: not yet at MPI_Init, for which MPI_Comm_spawn waits",
 		"    rank 0 on a: no stack, as its host has sent none")
 }
 
