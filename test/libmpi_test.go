@@ -72,4 +72,5 @@ func TestTheDefaultHandlerSaysWhatIsWrong(t *testing.T) {
 		says(`^mpi: rank 0: MPI_Send\(dest = 5\): there is no rank 5, only 0 to 0 \(MPI_ERR_RANK\)\n$`)
 	s.run("./program early").exits(16).
 		says(`^mpi: MPI_Barrier\(comm = MPI_COMM_WORLD\): MPI_Init has not been called \(MPI_ERR_OTHER\)\n$`)
+	s.run(readWrong(t, "lifecycle/init_twice.c").build(s)).exits(16).says(`^mpi: rank 0: MPI_Init\(\): MPI_Init has been called already`)
 }

@@ -31,7 +31,10 @@ func (f *Frame) describe(err error) string {
 		return i == f.blamed-1 || f.blamed == 0 && p.Kind.Class == kind && p.Mode != api.Out
 	})
 	if args == nil { // no kind is to blame, so any number may be
-		args = shown(func(_ int, p api.Param) bool { return p.Mode == api.In && !p.Array && p.Kind.Go != "Status" })
+		args = shown(func(_ int, p api.Param) bool {
+			commandLine := p.Name == "argv" || p.Name == "argc" && p.Kind.C != "int" // their addresses tell nothing
+			return p.Mode == api.In && !p.Array && p.Kind.Go != "Status" && !commandLine
+		})
 	}
 	reason := strings.NewReplacer(" "+strconv.Itoa(meaningless), " of that value",
 		"dst ", "the receive buffer ", "src ", "the send buffer ").Replace(err.Error())
