@@ -174,6 +174,13 @@ func TestCheckUnderAnotherLauncher(t *testing.T) {
 	}
 }
 
+func TestCheckNamesOpsAsTheProgramDoes(t *testing.T) {
+	t.Parallel()
+	s := librarySandbox(t)
+	s.run(checking + "-n 2 " + readWrong(t, "collective/sum_and_max.c").build(s)).
+		says(`rank 0 .* reduces with MPI_SUM\n`).says(`rank 1 .* reduces with MPI_MAX\n`)
+}
+
 func TestCheckCanLetSendsBeBuffered(t *testing.T) {
 	t.Parallel()
 	s := librarySandbox(t)

@@ -320,7 +320,7 @@ func (a *agreement) compare(ours, theirs collectiveHead, theirCall func() *Call)
 	case ours.root != theirs.root:
 		return blame(rootsDiffer, func(h collectiveHead, _ *Call) string { return fmt.Sprint("has root ", h.root) })
 	case ours.op != theirs.op && min(ours.op, theirs.op) != 0:
-		return blame(opsDiffer, func(h collectiveHead, _ *Call) string { return fmt.Sprint("reduces with ", h.op) })
+		return blame(opsDiffer, func(h collectiveHead, c *Call) string { return "reduces with " + c.opName(h.op) })
 	case likeness == datatype.OtherSize:
 		return blame(countsDiffer, data)
 	case likeness == datatype.AsBytes:
@@ -338,6 +338,21 @@ func (a *agreement) compare(ours, theirs collectiveHead, theirCall func() *Call)
 		blame(falseAssertion, func(h collectiveHead, _ *Call) string { return fmt.Sprint("asserts ", h.assertions) })
 	}
 	return false
+}
+
+var standardOpNames = map[datatype.Op]string{
+	datatype.Sum: "MPI_SUM", datatype.Prod: "MPI_PROD", datatype.Min: "MPI_MIN", datatype.Max: "MPI_MAX",
+	datatype.BitAnd: "MPI_BAND", datatype.BitOr: "MPI_BOR", datatype.BitXor: "MPI_BXOR",
+	datatype.LogicalAnd: "MPI_LAND", datatype.LogicalOr: "MPI_LOR", datatype.LogicalXor: "MPI_LXOR",
+	datatype.MinLoc: "MPI_MINLOC", datatype.MaxLoc: "MPI_MAXLOC",
+}
+
+// opName names an op as the language of the call does.
+func (c *Call) opName(op datatype.Op) string {
+	if name, ok := standardOpNames[op]; ok && strings.HasPrefix(c.Name, "MPI_") {
+		return name
+	}
+	return op.String()
 }
 
 // otherVariant reports whether two of C's functions differ, which the core takes for one kind.
