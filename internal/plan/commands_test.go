@@ -181,6 +181,10 @@ func TestNothingIsDroppedSilently(t *testing.T) {
 		line{"--compat 5 -n 1 --map-by ppr:2:node:span --bind-to core", "refused: --rank-by span", ""},
 
 		line{"-n 1 --mca paffinity-alone 1", "0", "did you mean mpi_paffinity_alone?"},
+		line{"-n 1 --mca mpi_conect_timeout 3", "0", "did you mean mpi_connect_timeout?"},
+		line{"-n 1 --mca mpi_connect_timeout 3", "0", ""},
+		line{"-n 1 --mca mpi_connect_timeout 1m", "0", "needs a whole number of seconds"},
+		line{"-n 1 --mca mpi_check_poll_limit 0.5", "0", "needs a whole number of seconds"},
 		line{"-n 1 --mca base_mapping_policy core", "0", "did you mean rmaps_base_mapping_policy?"},
 		line{"-n 1 --output-filename log:nocpy", "0", "did you mean :nocopy?"},
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/plan/words"
@@ -48,7 +49,8 @@ func (s Settings) Lookup(names ...string) (Setting, bool) {
 // LibrarySettings names the parameters that muster's own MPI library reads.
 func LibrarySettings() []string {
 	return append(fabricSettings(), "btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism",
-		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle", "mpi_check_buffered_sends", "mpi_check_poll_limit")
+		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle", "mpi_connect_timeout",
+		"mpi_check_buffered_sends", "mpi_check_poll_limit")
 }
 
 // StreamBuffering names the parameter that sets how Open MPI buffers output, in 4.1 and in 5.0.
@@ -88,6 +90,7 @@ func (p *parser) gatherSettings(all []word) error {
 		}
 	}
 	p.warnOfTypos()
+	p.warnOfBadSeconds()
 	return nil
 }
 
@@ -205,6 +208,16 @@ func (p *parser) warnOfTypos() {
 		}
 		if near != "" && (strings.HasPrefix(near, framework+"_") || !slices.Contains(frameworks, framework)) {
 			p.warn("%s (from %s) is no setting that muster knows; did you mean %s?", s.Name, s.Source, near)
+		}
+	}
+}
+
+// warnOfBadSeconds points out the times that our library would pass over for its default.
+func (p *parser) warnOfBadSeconds() {
+	for _, name := range []string{"mpi_connect_timeout", "mpi_check_poll_limit"} {
+		s, _ := p.Settings.Lookup(name)
+		if _, err := strconv.ParseUint(strings.TrimSpace(s.Value), 10, 31); err != nil && s.Value != "" {
+			p.warn("%s=%s (from %s) is ignored: it needs a whole number of seconds", name, words.Shell(s.Value), s.Source)
 		}
 	}
 }
