@@ -63,7 +63,7 @@ func internal(err error) error {
 func execute(args []string) error {
 	root := &cobra.Command{
 		Use:           "muster",
-		Short:         "Place, bind and launch MPI programs, and see where each rank runs and why",
+		Short:         "An MPI launcher and library: build, place and run MPI programs, and see why one is stuck, wrong or slow",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

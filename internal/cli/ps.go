@@ -93,7 +93,7 @@ func (o psOptions) gather() (report ps.Report, pause time.Duration, err error) {
 		report, err = askHosts(onEachHost(o.hosts, o.elsewhere(o.id)...), o.id)
 		return report, remotePause, err
 	}
-	report = hosts.Jobs(o.query()) // first, as only launchers know what Go ranks wait for
+	report = hosts.Jobs(o.query()) // first, as only launchers know what the ranks on our library wait for
 	launchedHere := map[string]bool{}
 	for _, j := range report.Jobs {
 		launchedHere[j.ID] = true

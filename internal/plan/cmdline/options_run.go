@@ -113,8 +113,8 @@ func launchOptions() []Option {
 			Help: "End the job after this many seconds (or `10m`, `2h`, `1:30:00`), with status 124.",
 			set:  duration(func(p *parser) *time.Duration { return &p.Launch.Timeout })},
 		{Spellings: "--abort-on-deadlock", Variable: "MUSTER_ABORT_ON_DEADLOCK",
-			Help: "End a job of Go ranks, with status 124, when all wait and no message is on its way. " +
-				"Without it they are only reported.",
+			Help: "End a job on muster's library, with status 124, when all ranks wait and no message is on its way. " +
+				"Without it a deadlock is only reported.",
 			set: toggle(func(p *parser) *bool { return &p.Launch.AbortOnDeadlock })},
 		{Spellings: "--grace", Value: "TIME", Settings: "odls_base_sigkill_timeout", Variable: "MUSTER_GRACE",
 			Help: "How long ranks have between a signal to end and SIGKILL. The default is 3 seconds.",
