@@ -44,7 +44,7 @@ func TestTheFindingsOf4096RanksFitAScreen(t *testing.T) {
 	want := []string{`check: error: the types differ
   rank 0  MPI_Recv  ring.c:9  receives
   rank 1  MPI_Send  ring.c:7  sends 1 items
-  The same on ranks 3-4,6-7,9-10,12-13,15-16,18-19,21-22,24-25 and 2713 more.
+  The same on ranks 3-4,6-7,9-10,12-13 and 2721 more.
   Fix: make them alike.`}
 	if got := b.said(Woken{}); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/muster-mpi/muster/internal/site"
+	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
 // Switch is the variable that turns the check on.
@@ -83,31 +84,7 @@ func (f Finding) text(others []int) string {
 	}
 	_ = table.Flush() // a Builder cannot fail
 	if len(others) > 0 {
-		fmt.Fprintf(&out, "  The same on %s.\n", named(others))
+		fmt.Fprintf(&out, "  The same on %s.\n", stall.Ranks(others))
 	}
 	return out.String() + "  Fix: " + f.Fix
-}
-
-// named lists the first runs of some ranks, which are sorted.
-func named(ranks []int) string {
-	const maxRuns = 8
-	if len(ranks) == 1 {
-		return fmt.Sprint("rank ", ranks[0])
-	}
-	var runs []string
-	for len(ranks) > 0 && len(runs) < maxRuns {
-		n := 1
-		for n < len(ranks) && ranks[n] == ranks[0]+n {
-			n++
-		}
-		run := fmt.Sprint(ranks[0])
-		if n > 1 {
-			run += fmt.Sprint("-", ranks[n-1])
-		}
-		runs, ranks = append(runs, run), ranks[n:]
-	}
-	if len(ranks) > 0 {
-		return fmt.Sprintf("ranks %s and %d more", strings.Join(runs, ","), len(ranks))
-	}
-	return "ranks " + strings.Join(runs, ",")
 }
