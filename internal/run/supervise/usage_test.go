@@ -9,13 +9,13 @@ import (
 	"github.com/muster-mpi/muster/internal/run/usage"
 )
 
-func TestUsagesComeByRank(t *testing.T) {
+func TestARunKeepsWhatEachRankHasUsed(t *testing.T) {
 	b := start(t, "-H a,b app")
 	slow, quick := usage.Usage{Wall: time.Minute}, usage.Usage{Wall: time.Second}
 	b.exit(1, link.Exit{Rank: 1, Usage: quick})
 	b.exit(0, link.Exit{Rank: 0, Usage: slow})
-	want := []usage.Rank{{Job: 1, Rank: 0, Host: 0, Usage: slow}, {Job: 1, Rank: 1, Host: 1, Usage: quick}}
-	if got := b.run.Usages(); !slices.Equal(got, want) {
+	want := []usage.Rank{{Job: 1, Rank: 1, Host: 1, Usage: quick}, {Job: 1, Rank: 0, Host: 0, Usage: slow}}
+	if got := b.run.usages; !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
