@@ -42,39 +42,39 @@ func findPython(p *process) *python {
 	switch p.word(version) >> 16 {
 	case 0x30b:
 		py.pythonLayout = pythonLayout{
-			40, 0, 16,
-			8, 160, 56,
-			48, 32, 56, 69,
-			112, 128, 72, 136, 184,
-			16, 32, 16, 32, 48,
-			24, []uint64{8},
+			interpreters: 40, nextInterpreter: 0, threads: 16,
+			nextThread: 8, threadID: 160, frame: 56,
+			previous: 48, code: 32, instruction: 56, owner: 69,
+			file: 112, name: 128, firstLine: 72, lines: 136, instructions: 184,
+			bytesSize: 16, bytes: 32, textLength: 16, textState: 32, textSize: 48,
+			beyondASCII: 24, inCFrame: []uint64{8},
 		}
 	case 0x30c:
 		py.pythonLayout = pythonLayout{
-			40, 0, 72,
-			8, 144, 56,
-			8, 0, 56, 70,
-			112, 128, 68, 136, 192,
-			16, 32, 16, 32, 40,
-			16, []uint64{0},
+			interpreters: 40, nextInterpreter: 0, threads: 72,
+			nextThread: 8, threadID: 144, frame: 56,
+			previous: 8, code: 0, instruction: 56, owner: 70,
+			file: 112, name: 128, firstLine: 68, lines: 136, instructions: 192,
+			bytesSize: 16, bytes: 32, textLength: 16, textState: 32, textSize: 40,
+			beyondASCII: 16, inCFrame: []uint64{0},
 		}
 	case 0x30d:
 		py.pythonLayout = pythonLayout{
-			at(40), at(64), at(72),
-			at(168), at(200), at(184),
-			at(232), at(240), at(248), at(264),
-			at(280), at(296), at(312), at(304), at(344),
-			at(520), at(528), at(552), at(544), at(560),
-			16, nil,
+			interpreters: at(40), nextInterpreter: at(64), threads: at(72),
+			nextThread: at(168), threadID: at(200), frame: at(184),
+			previous: at(232), code: at(240), instruction: at(248), owner: at(264),
+			file: at(280), name: at(296), firstLine: at(312), lines: at(304), instructions: at(344),
+			bytesSize: at(520), bytes: at(528), textLength: at(552), textState: at(544), textSize: at(560),
+			beyondASCII: 16,
 		}
 	case 0x30e:
 		py.pythonLayout = pythonLayout{
-			at(40), at(64), at(72),
-			at(192), at(224), at(208),
-			at(256), at(264), at(272), at(288),
-			at(320), at(336), at(352), at(344), at(384),
-			at(600), at(608), at(632), at(624), at(640),
-			16, nil,
+			interpreters: at(40), nextInterpreter: at(64), threads: at(72),
+			nextThread: at(192), threadID: at(224), frame: at(208),
+			previous: at(256), code: at(264), instruction: at(272), owner: at(288),
+			file: at(320), name: at(336), firstLine: at(352), lines: at(344), instructions: at(384),
+			bytesSize: at(600), bytes: at(608), textLength: at(632), textState: at(624), textSize: at(640),
+			beyondASCII: 16,
 		}
 	default:
 		return nil

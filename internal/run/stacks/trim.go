@@ -31,23 +31,25 @@ type trace struct {
 	running bool
 }
 
-func hasAnyPrefix(s, prefixes string) bool {
-	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+func hasAnyPrefix(s string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }
 
 func isMPILibrary(path string) bool {
-	return hasAnyPrefix(filepath.Base(path), "libmpi. libmpi_ libmpich libmpifort libmpicxx libmuster")
+	return hasAnyPrefix(filepath.Base(path), "libmpi.", "libmpi_", "libmpich", "libmpifort", "libmpicxx", "libmuster")
 }
 
 func ownerOfBinary(path string) owner {
-	const system = "libc. libc- libm. libm- libmvec libpthread librt libdl ld-linux ld-2. libgcc_s libstdc++ libc++ " +
-		"libgfortran libgomp libomp libiomp " + vdso
+	system := []string{
+		"libc.", "libc-", "libm.", "libm-", "libmvec", "libpthread", "librt", "libdl", "ld-linux", "ld-2.",
+		"libgcc_s", "libstdc++", "libc++", "libgfortran", "libgomp", "libomp", "libiomp", vdso,
+	}
 	switch {
 	case isMPILibrary(path):
 		return ofMPI
 	case isPython(path) || strings.Contains(path, "/mpi4py/MPI."):
 		return ofInterpreter
-	case hasAnyPrefix(filepath.Base(path), system):
+	case hasAnyPrefix(filepath.Base(path), system...):
 		return ofSystem
 	}
 	return ofProgram
@@ -56,7 +58,7 @@ func ownerOfBinary(path string) owner {
 // ownerOfC knows an MPI that is linked statically, and a tool's wrappers, by their names.
 func ownerOfC(function string) owner {
 	switch {
-	case hasAnyPrefix(function, "MPI_ PMPI_ MPI::"):
+	case hasAnyPrefix(function, "MPI_", "PMPI_", "MPI::"):
 		return ofMPI
 	case function == "_start":
 		return ofSystem
@@ -65,13 +67,15 @@ func ownerOfC(function string) owner {
 }
 
 func ownerOfGo(function string) owner {
-	const standard = "bufio bytes container context crypto encoding errors fmt gogo internal io iter log maps math net os " +
-		"reflect runtime slices sort strconv strings sync syscall time unicode"
+	standard := []string{
+		"bufio", "bytes", "container", "context", "crypto", "encoding", "errors", "fmt", "gogo", "internal", "io", "iter", "log",
+		"maps", "math", "net", "os", "reflect", "runtime", "slices", "sort", "strconv", "strings", "sync", "syscall", "time", "unicode",
+	}
 	first, _, _ := strings.Cut(strings.ReplaceAll(function, "/", "."), ".")
 	switch {
-	case hasAnyPrefix(function, site.Module+"/mpi. "+site.Module+"/mpi/") || site.InEngine(function):
+	case hasAnyPrefix(function, site.Module+"/mpi.", site.Module+"/mpi/") || site.InEngine(function):
 		return ofMPI
-	case slices.Contains(strings.Fields(standard), first) || strings.HasPrefix(function, "golang.org/x/sys/"):
+	case slices.Contains(standard, first) || strings.HasPrefix(function, "golang.org/x/sys/"):
 		return ofSystem
 	}
 	return ofProgram
@@ -158,7 +162,7 @@ func nameOfCall(inside []frame) string {
 			return "mpi." + name[strings.LastIndexByte(name, '.')+1:]
 		}
 		name := strings.TrimRight(strings.ToLower(f.Function), "_")
-		if strings.HasPrefix(name, "ompi_") && strings.HasSuffix(name, "_f") || hasAnyPrefix(name, "pmpi_ pmpix_") {
+		if strings.HasPrefix(name, "ompi_") && strings.HasSuffix(name, "_f") || hasAnyPrefix(name, "pmpi_", "pmpix_") {
 			name = name[1:]
 		}
 		for _, suffix := range []string{"_f08ts", "_f08", "_fts", "_f"} {
