@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/muster-mpi/muster/internal/site"
 )
 
@@ -83,8 +81,7 @@ func (b binary) inlinedCalls(address uint64) (calls []site.Site) {
 		if e.Tag != dwarf.TagInlinedSubroutine {
 			continue
 		}
-		ranges, _ := b.dwarf.Ranges(e)
-		if !slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] }) {
+		if !b.covers(e, address) {
 			entries.SkipChildren()
 			continue
 		}
@@ -98,12 +95,18 @@ func (b binary) inlinedCalls(address uint64) (calls []site.Site) {
 	}
 }
 
+// covers reports whether an address is in the code of an entry.
+func (b binary) covers(e *dwarf.Entry, address uint64) bool {
+	ranges, _ := b.dwarf.Ranges(e)
+	return slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] })
+}
+
 // nameOf follows an entry to the declaration that has its name.
 func (b binary) nameOf(e *dwarf.Entry) string {
 	const maxSteps = 4
 	for entries, step := b.dwarf.Reader(), 0; e != nil && step < maxSteps; step++ {
 		if name, ok := e.Val(dwarf.AttrLinkageName).(string); ok {
-			return demangle.Filter(name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
+			return plainName(name)
 		} else if name, ok := e.Val(dwarf.AttrName).(string); ok {
 			return name
 		}

@@ -83,10 +83,15 @@ func debugFile(f *elf.File) string {
 	return ""
 }
 
+// plainName is a symbol's name as the source has it, without parameters.
+func plainName(symbol string) string {
+	return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
+}
+
 func (b binary) function(address uint64) string {
 	for _, s := range b.symbols {
 		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && address-s.Value < s.Size {
-			return demangle.Filter(s.Name, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones)
+			return plainName(s.Name)
 		}
 	}
 	return ""

@@ -70,8 +70,7 @@ func (b binary) scope(address uint64) (s Scope) {
 		case dwarf.TagVariable, dwarf.TagFormalParameter:
 			b.addVariable(&s, e)
 		case dwarf.TagSubprogram, dwarf.TagLexDwarfBlock, dwarf.TagInlinedSubroutine:
-			ranges, _ := b.dwarf.Ranges(e)
-			if !slices.ContainsFunc(ranges, func(r [2]uint64) bool { return r[0] <= address && address < r[1] }) {
+			if !b.covers(e, address) {
 				entries.SkipChildren()
 			} else if base, _ := e.Val(dwarf.AttrFrameBase).([]byte); len(base) == 1 {
 				s.base = base[0]
