@@ -8,9 +8,9 @@ import (
 // Signature is how muster's own library makes itself known when it greets a server.
 const Signature = "muster"
 
-var errOtherLibrary = errors.New("it runs on another MPI library than muster's, although --libmpi muster asks for " +
-	"that; its program is linked statically, or to a library that muster has no stand-in for. " +
-	"Build it with `muster cc`, or run it with --libmpi own")
+var errOtherLibrary = errors.New("it runs on another MPI library than muster's, which --libmpi muster and --check " +
+	"need; its program is linked statically, or to a library that muster has no stand-in for. " +
+	"Build it with `muster cc`, or run it with --libmpi own and without --check")
 
 // Library is a family of MPI libraries, as far as a rank's greeting tells. Ranks of two families cannot connect.
 type Library string
