@@ -11,7 +11,7 @@ import (
 // operation is what a request of the program's stands for.
 type operation struct {
 	call    *Call
-	what    func() string // as in "the send to rank 1, tag 7"
+	what    func() string // as in "a send to rank 1, tag 7"
 	loans   []*loan
 	ifFreed *Mistake // nil if the program may free the request
 	then    func()   // if not nil, it runs under Checker.mu when the request has been completed

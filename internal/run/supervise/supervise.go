@@ -72,7 +72,7 @@ type Run struct {
 	tasks  *tasks // nil unless ranks are staged or restarted
 	hub    *wireup.Hub
 	spawns []*heldSpawn
-	late   bool // the user has been told of a spawned job that is
+	late   bool // the user has been told that a spawned job is slow to reach MPI_Init
 	hang   hangWatch
 	check  checking
 	usages []usage.Rank

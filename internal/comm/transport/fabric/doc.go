@@ -14,7 +14,7 @@
 // that does not.
 //
 // Reads and writes go straight to and from the caller's memory. If that is short, or cannot be registered, they go
-// through slots. registry.go says when a registration may be kept.
+// through slots. registry_linux.go says when a registration may be kept.
 //
 // libfabric does not tell of a peer that has died. That is left to the launcher.
 package fabric
