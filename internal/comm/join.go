@@ -219,7 +219,8 @@ func (r *routes) publishPorts(spread bool) (err error) {
 		}
 		own.TCP = r.tcp.Address()
 	} else if r.card == nil {
-		return fmt.Errorf("btl=%s leaves out tcp, and shared memory does not reach all ranks of this job", r.config.setting("btl"))
+		return fmt.Errorf("btl=%s leaves out tcp, and shared memory does not reach all ranks of this job, nor is a fabric in use; "+
+			"allow tcp, or name a provider with --fabric", r.config.setting("btl"))
 	}
 	if err := r.publish(portsKey, own); err != nil {
 		return err

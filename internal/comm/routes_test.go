@@ -23,6 +23,7 @@ func TestChoiceOfTransports(t *testing.T) {
 		{"OMPI_MCA_btl=^vader", "a", "tcp"},
 		{"OMPI_MCA_btl=^sm", "a", "tcp"},
 		{"OMPI_MCA_btl=^tcp", "b", "error: btl=^tcp leaves out tcp"},
+		{"OMPI_MCA_btl=self,ofi MUSTER_FABRIC=off", "b", "error: nor is a fabric in use; allow tcp, or name a provider with --fabric"},
 		{"OMPI_MCA_btl=tcp OMPI_MCA_btl_tcp_if_include=none0", "a", "error: no interface is left"},
 	} {
 		env := map[string]string{}
