@@ -175,9 +175,10 @@ func TestANamedFabricIsUsedOrTheJobFails(t *testing.T) {
 	s := fabricSandbox(t, libfabrics()[0])
 	for _, way := range []string{"mpirun -n 3 ", "mpirun -n 3 --mca btl self,ofi "} {
 		for args, cause := range map[string]string{
-			"--fabric nonesuch fabric-go":                       "nonesuch on .*has no endpoint of nonesuch; `muster info` lists",
-			overRxM + "-x MUSTER_LIBFABRIC=/nowhere ./fabric-c": "/nowhere.*; install libfabric",
-			overRxM + "-x MUSTER_LIBFABRIC=libm.so.6 fabric-go": "libm.so.6 is not libfabric",
+			"--fabric nonesuch fabric-go":                         "nonesuch on .*has no endpoint of nonesuch; `muster info` lists",
+			overRxM + "-x MUSTER_LIBFABRIC=/nowhere ./fabric-c":   "/nowhere.*; install libfabric",
+			overRxM + "-x MUSTER_LIBFABRIC=libm.so.6 fabric-go":   "libm.so.6 is not libfabric",
+			overRxM + "--mca fabric_connect_timeout 5m fabric-go": `fabric_connect_timeout is "5m"; give whole seconds`,
 			overRxM + "heat": "go build -tags fabric",
 		} {
 			r := s.run(way + args).prints().says("cannot use the fabric .*" + cause)

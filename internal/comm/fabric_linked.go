@@ -21,6 +21,10 @@ func (r *routes) openFabric(spread bool) (transport.Fabric, *fabricCard, error) 
 	if err != nil {
 		return nil, nil, err
 	}
+	patience, err := r.config.fabricPatience()
+	if err != nil {
+		return nil, nil, err
+	}
 	var locked unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_MEMLOCK, &locked) // it fails only for wrong arguments
 	c, share := r.config, physicalMemory()/uint64(len(r.ranksOn(r.hosts[r.name.Rank])))
@@ -28,7 +32,7 @@ func (r *routes) openFabric(spread bool) (transport.Fabric, *fabricCard, error) 
 	t, err := fabric.Open(fabric.Config{
 		Name: r.name, Peers: r.size(), Library: c.Getenv(LibfabricVariable), Getenv: c.Getenv,
 		Providers: r.wish.providers, Insist: r.wish.need == required, Order: order,
-		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: c.fabricPatience(), Allocations: c.Allocations,
+		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: patience, Allocations: c.Allocations,
 	}, r.engine)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w%s", err, r.cure(err, locked.Cur))

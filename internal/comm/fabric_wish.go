@@ -2,6 +2,7 @@ package comm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,11 +106,12 @@ func (c Config) rulesOutFabrics() bool {
 // FabricTimeout is the setting for the seconds that a peer may take to answer a first packet.
 const FabricTimeout = "fabric_connect_timeout"
 
-func (c Config) fabricPatience() time.Duration {
-	const usual, forever = 20, 1 << 30
-	seconds, err := strconv.ParseUint(c.setting(FabricTimeout), 10, 30)
+func (c Config) fabricPatience() (time.Duration, error) {
+	const usual, forever = "20", 1 << 30
+	value := cmp.Or(c.setting(FabricTimeout), usual)
+	seconds, err := strconv.ParseUint(value, 10, 30)
 	if err != nil {
-		seconds = usual
+		return 0, fmt.Errorf("%s is %q; give whole seconds, or 0 for no limit", FabricTimeout, value)
 	}
-	return time.Duration(cmp.Or(seconds, forever)) * time.Second
+	return time.Duration(cmp.Or(seconds, forever)) * time.Second, nil
 }
