@@ -175,7 +175,7 @@ func TestANamedFabricIsUsedOrTheJobFails(t *testing.T) {
 	s := fabricSandbox(t, libfabrics()[0])
 	for _, way := range []string{"mpirun -n 3 ", "mpirun -n 3 --mca btl self,ofi "} {
 		for args, cause := range map[string]string{
-			"--fabric nonesuch fabric-go":                         "nonesuch on .*has no endpoint of nonesuch; `muster info` lists",
+			"--fabric nonesuch fabric-go":                         "nonesuch on .*has no endpoint of nonesuch; choose one of the providers that `muster info` lists",
 			overRxM + "-x MUSTER_LIBFABRIC=/nowhere ./fabric-c":   "/nowhere.*; install libfabric",
 			overRxM + "-x MUSTER_LIBFABRIC=libm.so.6 fabric-go":   "libm.so.6 is not libfabric",
 			overRxM + "--mca fabric_connect_timeout 5m fabric-go": `fabric_connect_timeout is "5m"; give whole seconds`,
@@ -231,7 +231,8 @@ func TestInfoTriesTheFabric(t *testing.T) {
 	hosts := bed(t, "with-hosts", "3")
 	s.run("MUSTER_FABRIC='tcp;ofi_rxm' muster info -H node2,node3", hosts...).succeeds().
 		shows(`ok +fabric between hosts +each has read 256 KiB from every other, over tcp;ofi_rxm on eth0$`)
-	s.run("MUSTER_FABRIC=nonesuch muster info -H node2,node3", hosts...).exits(1).shows(`NO +fabric between hosts .*nonesuch`)
+	s.run("MUSTER_FABRIC=nonesuch muster info -H node2,node3", hosts...).exits(1).
+		shows(`NO +fabric between hosts .*nonesuch.*\n( {31}\S.*\n)+ +-> `)
 }
 
 func TestLibfabricIsNeverNeeded(t *testing.T) {

@@ -109,7 +109,8 @@ func (r infoReport) String() string {
 		if !c.OK {
 			verdict, fix = "NO", fmt.Sprintf("%31s%s\n", "-> ", c.Fix)
 		}
-		fmt.Fprintf(&out, "  %-4s %-23s %s%s\n%s", verdict, c.Name, host, c.Detail, fix)
+		detail := strings.ReplaceAll(c.Detail, "\n", fmt.Sprintf("\n%31s", "")) // a failed job says several lines
+		fmt.Fprintf(&out, "  %-4s %-23s %s%s\n%s", verdict, c.Name, host, detail, fix)
 	}
 	fmt.Fprintf(&out, "%s, muster %s\n", r.Host, version())
 	for _, c := range r.Checks {

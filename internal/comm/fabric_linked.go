@@ -97,5 +97,5 @@ func (r *routes) cure(err error, locked uint64) string {
 	case r.wish.need == withAdapter:
 		return " for the adapter; verbs needs an IP address on it, and its driver from ibverbs-providers"
 	}
-	return " of " + strings.Join(r.wish.providers, " or ") + "; `muster info` lists the providers"
+	return " of " + strings.Join(r.wish.providers, " or ") + "; choose one of the providers that `muster info` lists"
 }
