@@ -235,12 +235,11 @@ func (w *Window) complete(target int, how completion) {
 	} else if p := w.pending[target]; p != nil {
 		settle(target, p)
 	}
+	// The loans end before the lock is released: another thread's flush that finds nothing pending returns at once,
+	// and that thread may then use its buffers again.
+	changed := w.k.giveBack(how != abandoned, loans)
 	w.k.mu.Unlock()
-	if how == abandoned {
-		w.k.end(nil, loans...)
-	} else {
-		w.k.end(w.k.Here, loans...)
-	}
+	w.k.reportChanged(w.k.Here, changed)
 }
 
 // Request has the request complete the access that the current call has made.

@@ -115,19 +115,28 @@ func (k *Checker) look(l *loan) {
 // end gives a buffer back to the program. by returns the call that has completed its operation, and is called
 // without the lock. It is nil if the buffer is not to be looked at.
 func (k *Checker) end(by func() *Call, loans ...*loan) {
-	var changed []*loan
 	k.mu.Lock()
+	changed := k.giveBack(by != nil, loans)
+	k.mu.Unlock()
+	k.reportChanged(by, changed)
+}
+
+// giveBack ends loans and, if it is to look at their buffers, returns those that have changed. Checker.mu is held.
+func (k *Checker) giveBack(look bool, loans []*loan) (changed []*loan) {
 	for _, l := range loans {
 		if l.node != nil {
 			k.lent.of(l).remove(l.node)
-			if l.node = nil; by != nil {
+			if l.node = nil; look {
 				if k.look(l); l.changed {
 					changed = append(changed, l)
 				}
 			}
 		}
 	}
-	k.mu.Unlock()
+	return changed
+}
+
+func (k *Checker) reportChanged(by func() *Call, changed []*loan) {
 	for _, l := range changed {
 		k.Report(bufferChanged, k.Side(l.call, "is given the buffer, and %s", l.use()),
 			k.Side(by(), "completes that, and the program has changed the buffer in between"))
