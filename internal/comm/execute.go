@@ -165,7 +165,7 @@ func (e *Engine) runUnlocked(s *Schedule, step *Step) {
 	}()
 	switch step.Kind {
 	case StepCopy:
-		copy(step.Dst(), step.Src())
+		datatype.Copy(step.Dst(), step.Src())
 	case StepCombine:
 		s.combine(step)
 	default:

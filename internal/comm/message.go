@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 const (
@@ -79,7 +80,7 @@ func (p *messagePool) put(m *message) {
 func (e *Engine) keep(a *arrival, c *Context) {
 	m := e.pool.get(len(a.payload))
 	m.from, m.header, m.context, m.entry.Key = a.from, a.header, c, a.header.Key
-	copy(m.payload, a.payload)
+	datatype.Copy(m.payload, a.payload)
 	e.unexpected.Push(&m.entry)
 	if planeOf(m.entry.Key) == collectives {
 		c.early.Add(1)

@@ -125,6 +125,6 @@ func copyShort(dst, src []byte) {
 	if len(src) == 8 {
 		*(*[8]byte)(dst) = [8]byte(src)
 	} else {
-		copy(dst, src)
+		datatype.Copy(dst, src)
 	}
 }

@@ -69,9 +69,9 @@ func (c *cursor) run(at, n int) {
 	c.left -= n
 	switch c.way {
 	case packing:
-		c.flat = c.flat[copy(c.flat, unsafe.Slice((*byte)(unsafe.Add(c.base, at)), n)):]
+		c.flat = c.flat[Copy(c.flat, unsafe.Slice((*byte)(unsafe.Add(c.base, at)), n)):]
 	case unpacking:
-		c.flat = c.flat[copy(unsafe.Slice((*byte)(unsafe.Add(c.base, at)), n), c.flat):]
+		c.flat = c.flat[Copy(unsafe.Slice((*byte)(unsafe.Add(c.base, at)), n), c.flat):]
 	default:
 		if c.pending.hi != at {
 			c.flush()

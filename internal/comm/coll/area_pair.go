@@ -3,6 +3,8 @@ package coll
 import (
 	"math/bits"
 	"time"
+
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 // This file has Allgather and Alltoall between two ranks.
@@ -13,13 +15,13 @@ func (b *area) swap(dst, own, outgoing []byte) error {
 	me, n := b.ranks.rank, len(own)
 	for at := 0; at < n; at += b.room {
 		end := min(at+b.room, n)
-		copy(b.begin(end-at), outgoing[at:end])
+		datatype.Copy(b.begin(end-at), outgoing[at:end])
 		b.publish()
 		move(dst[me*n:][at:end], own[at:end])
 		if err := b.join(); err != nil {
 			return err
 		}
-		copy(dst[(1-me)*n:][at:end], b.payload(1-me, end-at))
+		datatype.Copy(dst[(1-me)*n:][at:end], b.payload(1-me, end-at))
 	}
 	return nil
 }

@@ -11,13 +11,13 @@ func (b *area) bcast(buf []byte, root int) error {
 	for {
 		piece := buf[:min(len(buf), b.room)]
 		if mine := b.begin(len(piece)); b.ranks.rank == root {
-			copy(mine, piece)
+			datatype.Copy(mine, piece)
 		}
 		if err := b.meet(); err != nil {
 			return err
 		}
 		if b.ranks.rank != root {
-			copy(piece, b.payload(root, len(piece)))
+			datatype.Copy(piece, b.payload(root, len(piece)))
 		}
 		if buf = buf[len(piece):]; len(buf) == 0 {
 			return nil
@@ -44,11 +44,11 @@ func (b *area) reduce(dst, src []byte, unit int, k datatype.Kernel) error {
 
 func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 	n, slots, me := len(src), len(b.slots), b.ranks.rank
-	copy(b.begin(n), src)
+	datatype.Copy(b.begin(n), src)
 	if b.traits&flat == 0 {
 		err := b.climb(n, k)
 		if err == nil {
-			copy(dst, b.payload(0, n))
+			datatype.Copy(dst, b.payload(0, n))
 		}
 		return err
 	}
@@ -56,7 +56,7 @@ func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 		return err
 	}
 	if slots == 2 && len(dst) > 0 { // as below, less the calls
-		copy(dst, b.payload(0, n))
+		datatype.Copy(dst, b.payload(0, n))
 		k(dst, b.payload(1, n))
 		return nil
 	}
@@ -72,7 +72,7 @@ func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 	}
 	for i := range slots {
 		part := parts.part(dst, i)
-		copy(part, b.payload(i, len(part)))
+		datatype.Copy(part, b.payload(i, len(part)))
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func fold(dst []byte, lo, hi int, operand func(int) []byte, k datatype.Kernel, s
 // move is copy, but leaves a buffer that is in place unwritten: the caller may be reading it.
 func move(dst, src []byte) {
 	if !same(dst, src) {
-		copy(dst, src)
+		datatype.Copy(dst, src)
 	}
 }
 
@@ -151,7 +151,7 @@ func (b *area) scan(dst, src []byte, inclusive bool, k datatype.Kernel) error {
 		if started {
 			k(block, dst)
 		}
-		copy(dst, block)
+		datatype.Copy(dst, block)
 	}
 	return nil
 }
@@ -162,7 +162,7 @@ func (b *area) collect(dst, src []byte, n, offset int) error {
 	if len(src) <= b.room {
 		err := b.post(src)
 		for i := 0; i < len(b.slots) && len(dst) > 0 && err == nil; i++ {
-			copy(dst[i*n:][:n], b.payload(i, len(src))[offset:])
+			datatype.Copy(dst[i*n:][:n], b.payload(i, len(src))[offset:])
 		}
 		return err
 	}
@@ -171,13 +171,13 @@ func (b *area) collect(dst, src []byte, n, offset int) error {
 		width := min(most, n-at)
 		mine := b.begin(parts * width)
 		for i := range parts {
-			copy(mine[i*width:], src[i*n+at:][:width])
+			datatype.Copy(mine[i*width:], src[i*n+at:][:width])
 		}
 		if err := b.meet(); err != nil {
 			return err
 		}
 		for i := 0; i < len(b.slots) && len(dst) > 0; i++ {
-			copy(dst[i*n+at:][:width], b.payload(i, parts*width)[wanted*width:])
+			datatype.Copy(dst[i*n+at:][:width], b.payload(i, parts*width)[wanted*width:])
 		}
 	}
 	return nil
@@ -186,14 +186,14 @@ func (b *area) collect(dst, src []byte, n, offset int) error {
 // scatter needs all of root's src to fit in a payload.
 func (b *area) scatter(dst, src []byte, root int) error {
 	n, me := len(dst)*len(b.slots), b.ranks.rank
-	copy(b.begin(n), src)
+	datatype.Copy(b.begin(n), src)
 	err := b.meet()
 	switch {
 	case err != nil:
 	case me == root:
 		move(dst, src[root*len(dst):])
 	default:
-		copy(dst, b.payload(root, n)[me*len(dst):])
+		datatype.Copy(dst, b.payload(root, n)[me*len(dst):])
 	}
 	return err
 }

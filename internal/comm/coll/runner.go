@@ -49,7 +49,8 @@ func NewRunner(c *comm.Context, h *Hierarchy, b *Areas) *Runner {
 // tryLock takes mu unless a call is in progress.
 func (r *Runner) tryLock() bool { return r.mu.TryLock() || r.takeKept() }
 
-// lock waits for any call. That keeps mu no longer once the runner is closed or the context revoked.
+// lock takes mu, and waits for any call in progress. The runner must be closed or the context revoked, or else
+// that call might keep mu for the next.
 func (r *Runner) lock() {
 	if !r.takeKept() {
 		r.mu.Lock()

@@ -91,7 +91,7 @@ func (w *Window) Put(src []byte, rank, displacement int) error {
 		return err
 	}
 	if t.mapped {
-		copy(t.plainMemory()[at:], src)
+		datatype.Copy(t.plainMemory()[at:], src)
 		return nil
 	}
 	return w.write(t, site{at: at, size: len(src)}, datatype.Raw(src), false)
@@ -104,7 +104,7 @@ func (w *Window) Get(dst []byte, rank, displacement int) error {
 		return err
 	}
 	if t.mapped {
-		copy(dst, t.plainMemory()[at:])
+		datatype.Copy(dst, t.plainMemory()[at:])
 		return nil
 	}
 	return w.read(t, site{at: at, size: len(dst)}, datatype.Raw(dst))

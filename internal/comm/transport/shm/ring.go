@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/datatype"
 )
 
 const (
@@ -135,7 +136,7 @@ func (r *ring) put(h *transport.Header, payload []byte) bool {
 	if len(payload) == 8 { // the commonest message, and a call would cost more than the copy
 		*(*[8]byte)(room) = [8]byte(payload)
 	} else {
-		copy(room, payload)
+		datatype.Copy(room, payload)
 	}
 	// Field by field, as they were just stored: a wider load would have to wait for those stores.
 	to := &c.header
