@@ -70,7 +70,7 @@ func (c Config) singleCopy() bool {
 // yieldWhenIdle returns the user's word on whether waiting ranks give up the CPU, if any.
 func (c Config) yieldWhenIdle() (yield, set bool) { return c.truth("mpi_yield_when_idle") }
 
-// truth reads a switch, which is on unless it is set.
+// truth reads a switch. Any value but a word for off is on, and so is none.
 func (c Config) truth(names ...string) (on, set bool) {
 	value := strings.ToLower(c.setting(names...))
 	return !slices.Contains([]string{"0", "f", "false", "n", "no", "disabled"}, value), value != ""

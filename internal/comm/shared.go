@@ -29,6 +29,17 @@ func (e *Engine) NewSparseRegion(size int) (transport.Region, error) {
 	return e.routes.memory.NewSparseRegion(size)
 }
 
+// NewLastingRegion is NewSparseRegion for memory that is never unmapped. Peers copy to and from that without the kernel.
+func (e *Engine) NewLastingRegion(size int) (transport.Region, error) {
+	r, err := e.NewSparseRegion(size)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err == nil && e.err == nil && e.routes.shared != nil {
+		e.routes.shared.Publish(r)
+	}
+	return r, err
+}
+
 func checkPhysical(size int) error {
 	if have := physicalMemory(); uint64(size) > have {
 		return errclass.NoMem.Errorf("%d bytes of shared memory are needed, and the host has %d", size, have)

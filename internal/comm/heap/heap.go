@@ -22,7 +22,7 @@ const (
 
 // Regions is the part of an engine that makes shared memory.
 type Regions interface {
-	NewSparseRegion(size int) (transport.Region, error)
+	NewLastingRegion(size int) (transport.Region, error)
 	OpenRegion(transport.Handle) (transport.Region, error)
 }
 
@@ -87,7 +87,7 @@ func (h *Heap) cut(size int) []byte {
 	_, alignment := classOf(size)
 	skip := int(-Address(h.uncut) & uintptr(alignment-1))
 	if len(h.uncut)-skip < size {
-		chunk, err := h.regions.NewSparseRegion(max(size, leastChunk, h.total/2))
+		chunk, err := h.regions.NewLastingRegion(max(size, leastChunk, h.total/2))
 		if err != nil {
 			return nil
 		}

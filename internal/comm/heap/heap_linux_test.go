@@ -9,11 +9,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 )
 
+type regions struct{ shm.Memory }
+
+func (r regions) NewLastingRegion(size int) (transport.Region, error) { return r.NewSparseRegion(size) }
+
 func newHeap(t *testing.T) *Heap {
-	h := New(shm.Memory{})
+	h := New(regions{})
 	t.Cleanup(h.Withdraw)
 	return h
 }

@@ -36,12 +36,12 @@ static inline bool reaches(const uint64_t *counter, uint64_t value) {
 
 /* op_of returns the core's name for an op that combine has for a type, or 0. */
 static inline uint8_t op_of(MPI_Op op, const struct muster_fact *type) {
-    if (!type || !type->number || type->size < 4)
+    if (!type || !type->number || (type->size < 4 && op != MPI_SUM))
         return 0;
     return op == MPI_SUM ? MUSTER_SUM : op == MPI_MAX ? MUSTER_MAX : op == MPI_MIN ? MUSTER_MIN : 0;
 }
 
-/* number holds one of 4 bytes in its first half, and zeros in the rest. */
+/* number holds a narrower one in its first bytes, and zeros in the rest. */
 union number {
     uint64_t bits;
     double wide;

@@ -1,5 +1,6 @@
 /* The fast path's short collectives, on a communicator within one host. */
 #include "lanes.h"
+#include "window.h"
 
 /* Runner.QuickBcast, with the tree that the core has worked out. */
 static inline bool broadcast(struct muster_lanes *lanes, const struct muster_route *route, struct message *m) {
@@ -132,10 +133,16 @@ bool quick_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype
                                        .kind = MUSTER_ALLREDUCE,
                                        .op = how};
     bool done = meet(lanes, route, s, src);
-    for (int64_t at = 0; done && at < s.length; at += type->size) {
-        union number x = {0};
-        done = fold(&route->area, 0, (unsigned)route->peers_len, at, how, type, &x);
-        copy_short(result + at, &x, (size_t)type->size);
+    if (done && count > 1 && how == MUSTER_SUM && type->number != MUSTER_REAL) { /* the order makes no difference */
+        memset(result, 0, sizeof result);
+        for (uintptr_t i = 0; i < route->peers_len; i++)
+            muster_add((char *)result, (const char *)entry_of(&route->area, i)->brief, (size_t)s.length, type);
+    } else {
+        for (int64_t at = 0; done && at < s.length; at += type->size) {
+            union number x = {0};
+            done = fold(&route->area, 0, (unsigned)route->peers_len, at, how, type, &x);
+            copy_short(result + at, &x, (size_t)type->size);
+        }
     }
     if (done)
         copy_short(recvbuf, result, (size_t)s.length);

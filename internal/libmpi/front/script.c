@@ -1,29 +1,7 @@
 /* Carries out the steps of a collective's script. */
 #include "lanes.h"
 #include "tally.h"
-
-/* ADD defines a function that adds one array to another. Neither need be aligned. */
-#define ADD(name, number)                                                 \
-    static void name(uint8_t *dst, const uint8_t *src, size_t size) {     \
-        typedef number vector __attribute__((vector_size(16)));           \
-        vector a[2], b[2];                                                \
-        number x, y;                                                      \
-        for (; size >= sizeof a; size -= sizeof a) {                      \
-            memcpy(a, dst, sizeof a), memcpy(b, src, sizeof b);           \
-            a[0] += b[0], a[1] += b[1];                                   \
-            memcpy(dst, a, sizeof a), dst += sizeof a, src += sizeof a;   \
-        }                                                                 \
-        for (; size > 0; size -= sizeof x) {                              \
-            memcpy(&x, dst, sizeof x), memcpy(&y, src, sizeof y), x += y; \
-            memcpy(dst, &x, sizeof x), dst += sizeof x, src += sizeof x;  \
-        }                                                                 \
-    }
-ADD(add_8, uint8_t)
-ADD(add_16, uint16_t)
-ADD(add_32, uint32_t)
-ADD(add_64, uint64_t)
-ADD(add_float, float)
-ADD(add_double, double)
+#include "window.h"
 
 /* compare_all takes the minima or maxima, or does nothing. */
 static bool compare_all(const struct muster_script *script, const struct muster_step *step) {
@@ -42,14 +20,8 @@ static bool compare_all(const struct muster_script *script, const struct muster_
 static inline bool combine_all(const struct muster_script *script, const struct muster_step *step) {
     if (script->op != MUSTER_SUM)
         return compare_all(script, step);
-    const uint32_t size = script->element.size;
-    if (script->number == MUSTER_REAL)
-        (size == sizeof(float) ? add_float : add_double)(step->dst, step->src, (size_t)step->size);
-    else
-        (size == 1   ? add_8
-         : size == 2 ? add_16
-         : size == 4 ? add_32
-                     : add_64)(step->dst, step->src, (size_t)step->size);
+    const struct muster_fact type = {.size = script->element.size, .number = script->number};
+    muster_add((char *)step->dst, (const char *)step->src, (size_t)step->size, &type);
     return true;
 }
 

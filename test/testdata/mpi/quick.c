@@ -48,9 +48,10 @@ static void fill(union numbers *x, MPI_Datatype type) {
 }
 
 static void reductions(MPI_Comm comm, int nonblocking) {
-    const MPI_Datatype types[] = {MPI_DOUBLE, MPI_FLOAT, MPI_INT, MPI_UNSIGNED, MPI_INT64_T, MPI_UINT64_T};
+    const MPI_Datatype types[] = {MPI_DOUBLE,  MPI_FLOAT,    MPI_INT,   MPI_UNSIGNED,
+                                  MPI_INT64_T, MPI_UINT64_T, MPI_SHORT, MPI_SIGNED_CHAR};
     const MPI_Op ops[] = {MPI_SUM, MPI_MAX, MPI_MIN};
-    for (int kind = 0; kind < 18; kind++) {
+    for (int kind = 0; kind < 24; kind++) {
         MPI_Datatype type = types[kind / 3], copy; /* the copy is not predefined, and so its calls go to Go */
         int size, count = 1 + (int)random_below(&all, 3);
         MPI_Type_size(type, &size);

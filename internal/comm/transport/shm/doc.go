@@ -4,7 +4,7 @@
 // pipe. Peers open both through /proc, so neither has a name that could outlive
 // the job. A segment starts as a directory alone:
 //
-//	armed | claimed | announced[slots] | pending[slots] | ring 0 | ring 1 | ...
+//	armed | claimed | announced[slots] | pending[slots] | lasting | ring 0 | ring 1 | ...
 //
 // A peer that first wants to send claims the next slot, grows the file by that
 // slot's ring, writes its own name and address there, and sets the slot's bit in announced.

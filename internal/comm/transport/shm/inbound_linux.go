@@ -83,6 +83,7 @@ func (t *Transport) accept() (err error) {
 		if err != nil {
 			return err
 		}
+		populate(mem)
 		in.ring, in.long = newRing(mem, longRing), slot
 		t.long[slot], t.holder[slot] = in.ring, in
 	}

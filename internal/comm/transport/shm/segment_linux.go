@@ -4,6 +4,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster-mpi/muster/internal/comm/transport"
 )
 
@@ -21,7 +23,7 @@ var (
 	shortRing = geometry{cells: 32, bytes: 2 * transport.MinEager}
 )
 
-// maxSlots fills the directory's page, less a word that stays zero for Poll to look at.
+// maxSlots fills the directory's first page, less a word that stays zero for Poll to look at.
 const maxSlots = 32 * ((4096-4*lineSize)/8 - 1)
 
 // directory is the head of a segment.
@@ -34,6 +36,7 @@ type directory struct {
 	announced [maxSlots/32 + 1]atomic.Uint32 // a bit for each slot whose ring exists
 	_         [2*lineSize - 4]byte
 	pending   [maxSlots/32 + 1]atomic.Uint32 // and one for each that may have a packet, unless it is polled
+	lasting   lastingList
 }
 
 const directorySize = int(unsafe.Sizeof(directory{}))
@@ -47,6 +50,12 @@ func shortOffset(slot int) int {
 }
 
 func longOffset(long int) int { return shortOffset(long) + wholePages(shortRing.size()) }
+
+// populate fills in the page table for a long ring. Otherwise a pair's first thousands of messages meet a fault each
+// 4 KiB, which doubles the time of a short one.
+func populate(ring []byte) {
+	_ = unix.Madvise(ring, unix.MADV_POPULATE_WRITE) // which Linux has from 5.14 on
+}
 
 // mapRange maps part of a segment until Close.
 func (t *Transport) mapRange(fd, offset, size int) ([]byte, error) {

@@ -144,6 +144,7 @@ func (l *link) changeOver(long int) error {
 		if mapped, err = mapRange(fd, longOffset(long), longRing.size()); err != nil {
 			return err
 		}
+		populate(mapped)
 		next = newRing(mapped, longRing)
 	}
 	l.unmap()

@@ -170,7 +170,7 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 	p.dir.announce(slot)
 	p.wake() // it accepts slots in order, so a later one's packets may have been waiting for this
 	if t.config.SingleCopy {
-		l.copier = copier(a.segment.PID)
+		l.copier = &mappingCopier{copier: copier(a.segment.PID), list: &p.dir.lasting}
 	}
 	return l, nil
 }
@@ -195,6 +195,9 @@ func (t *Transport) release() (err error) {
 	}
 	for _, l := range t.links {
 		l.unmap()
+		if c, ok := l.copier.(*mappingCopier); ok {
+			c.unmap()
+		}
 	}
 	for _, fd := range t.fds {
 		unix.Close(fd)

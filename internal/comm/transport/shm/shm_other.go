@@ -23,5 +23,8 @@ func (*Transport) Senders() int { return 0 }
 // Sender is never called.
 func (*Transport) Sender(int) (transport.Peer, transport.End) { return nil, transport.End{} }
 
+// Publish is never called.
+func (*Transport) Publish(transport.Region) {}
+
 // Probe fails.
 func Probe([]byte) error { return errors.ErrUnsupported }
