@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/muster-mpi/muster/internal/comm/contest"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/tcp"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -19,6 +20,8 @@ type endpoint struct {
 	limits transport.Limits
 	copier transport.Copier // nil if direct copies do not work
 	rdma   transport.RDMA   // nil unless the link is a fabric's
+
+	contests *contest.ByLength // nil until a long message from it has had a choice of ways
 
 	credit      int // what we may still send eagerly
 	owed        int // credit to give back

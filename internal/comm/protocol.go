@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/muster-mpi/muster/internal/comm/contest"
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -163,7 +164,7 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 	case kindData:
 		o := e.ops[h.Ref]
 		if o.buf.Layout != nil || unsafe.Add(o.buf.Base, o.cursor) != unsafe.Pointer(&payload[0]) {
-			o.buf.Unpack(payload, o.cursor)
+			e.unpackTimed(p, o, payload)
 		}
 		e.filled(o, len(payload))
 	case kindFIN:
@@ -279,6 +280,11 @@ func (e *Engine) fetch(p *endpoint, o *op, send uint32, rts control) {
 		e.sendControl(p, kindCTS, send, cts)
 		return
 	}
+	c := e.contestFor(p, o)
+	if c != nil && c.Next() == contest.Staged {
+		e.sendControl(p, kindCTS, send, control{size: n, ref: o.ref, flags: alsoFIN})
+		return
+	}
 	own := n // how much of the front this rank reads itself
 	// In an exchange every rank has its own copy to make, and no time for half of another's.
 	if n >= splitLimit && e.longSends == 0 {
@@ -286,7 +292,7 @@ func (e *Engine) fetch(p *endpoint, o *op, send uint32, rts control) {
 		o.cursor = own
 		e.sendControl(p, kindCTS, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})
 	}
-	if own > 0 && p.copier.Read(o.buf.Bytes()[:own], addr) != nil {
+	if own > 0 && p.readTimed(c, o.buf.Bytes()[:own], addr) != nil {
 		p.copier = nil
 		e.sendControl(p, kindCTS, send, control{size: own, ref: o.ref, flags: alsoFIN})
 		return

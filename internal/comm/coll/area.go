@@ -63,7 +63,7 @@ type area struct {
 	copiers []transport.Copier // by slot, if traits has copiers
 	exposed [2][]byte          // keeps on the heap what peers have the address of
 
-	contests [timedLengths]contest
+	contests pairContests
 
 	lent   *comm.Area // nil unless C may take steps too
 	pinner runtime.Pinner

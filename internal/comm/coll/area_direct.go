@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/comm/contest"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
@@ -19,7 +20,7 @@ func (b *area) findCopiers() error {
 		return nil
 	}
 	probe, got := make([]byte, len(b.slots)), make([]byte, 1)
-	if err := b.expose(probe, probe, byPull); err != nil {
+	if err := b.expose(probe, probe, contest.Direct); err != nil {
 		return err
 	}
 	found, failed := make([]transport.Copier, len(b.slots)), []byte{0}
@@ -53,7 +54,7 @@ const (
 )
 
 // expose is a step that tells all ranks where this one's buffers are, and how it wishes to go on.
-func (b *area) expose(dst, src []byte, wish pairWay) error {
+func (b *area) expose(dst, src []byte, wish contest.Way) error {
 	b.exposed = [...][]byte{exposedDst: dst, exposedSrc: src}
 	mine := b.begin(exposure)
 	mine[exposedWish] = byte(wish)
@@ -67,7 +68,7 @@ func (b *area) address(slot, buffer, offset int) uint64 {
 	return binary.NativeEndian.Uint64(b.payload(slot, exposure)[8*buffer:]) + uint64(offset)
 }
 
-func (b *area) wish(slot int) pairWay { return pairWay(b.payload(slot, exposure)[exposedWish]) }
+func (b *area) wish(slot int) contest.Way { return contest.Way(b.payload(slot, exposure)[exposedWish]) }
 
 // withdraw is the step after which no rank touches another's buffers. It reports whether
 // all copies worked. If not, as after a process has shut others out, none is tried again.
@@ -95,7 +96,7 @@ func (b *area) withdraw(failure error, dst, src []byte) (copied bool, err error)
 // pull is collect for long parts, which it reads where they are. Only this rank's own may
 // overlap dst, so if it reports false, src is intact for another way.
 func (b *area) pull(dst, src []byte, offset int) (copied bool, err error) {
-	if err := b.expose(dst, src, byPull); err != nil {
+	if err := b.expose(dst, src, contest.Direct); err != nil {
 		return false, err
 	}
 	return b.pullExposed(dst, src, offset)
@@ -114,10 +115,13 @@ func (b *area) pullExposed(dst, src []byte, offset int) (copied bool, err error)
 // reduceDirect has each rank read its share of every src, and write the result to the
 // dst of root, or of all if that is everyone. The op must be commutative.
 func (b *area) reduceDirect(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
-	err := b.expose(dst, src, byPull)
-	if err != nil {
+	if err := b.expose(dst, src, contest.Direct); err != nil {
 		return err
 	}
+	return b.reduceExposed(s, dst, src, op, root)
+}
+
+func (b *area) reduceExposed(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) (err error) {
 	me, parts, piece := b.ranks.rank, evenly(len(src), op.Unit, len(b.slots)), max(directPiece/op.Unit, 1)*op.Unit
 	spare := s.Scratch(aligned(piece) * 2 * bits.Len(uint(len(b.slots)-1)))
 	at, end := parts.at(me), parts.at(me+1)

@@ -70,6 +70,8 @@ func (x *execution) reduceNear(dst, src []byte, root int) {
 	switch use := x.choose(areaReduceRules, len(src), op.Unit, when(op.Commutative(), commutative)); {
 	case use == inArea && x.enter() && x.did(x.area.reduce(dst, src, op.Unit, op.Kernel)):
 		return
+	case use == timed && x.enter() && x.did(x.area.reduceQuicker(x.schedule(), dst, src, op, root)):
+		return
 	case use == directCopies && x.enter() && x.did(x.area.reduceDirect(x.schedule(), dst, src, op, root)):
 		return
 	}

@@ -1,5 +1,7 @@
 package coll
 
+import "github.com/muster-mpi/muster/internal/comm/contest"
+
 type algorithm uint8
 
 const (
@@ -19,7 +21,7 @@ const (
 	inArea       // the data goes through the area
 	swapped      // two ranks pass it through the area in pieces
 	directCopies // the ranks copy to and from each other's buffers
-	timed        // swapped or directCopies, whichever has been quicker
+	timed        // through the area or directCopies, whichever has been quicker
 )
 
 // trait is something that holds of a call, or of the area that it could use.
@@ -79,8 +81,6 @@ const (
 	halvingLimit = 16 << 10
 	// directLimit is the length from which a system call costs less than a second copy.
 	directLimit = 16 << 10
-	// timedLengths is for how many powers of two, from directLimit on, two ranks time both ways.
-	timedLengths = 7
 	// streamLimit is the most that a rank of many passes along a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
 	// pairLimit is the same for two ranks.
@@ -127,6 +127,7 @@ var (
 	}
 	areaReduceRules = rules{
 		{use: inArea, maxBytes: directLimit, with: fits},
+		{use: timed, minRanks: 2, maxRanks: 2, minPart: 2 * directLimit, maxBytes: contest.Longest, with: fits | copiers | commutative},
 		{use: directCopies, minPart: 2 * directLimit, with: fits | copiers | commutative},
 		{use: inArea, with: fits | flat},
 		{use: inArea, maxBytes: 64 << 10, with: fits}, // beyond that a tree leaves too much to its top
@@ -136,7 +137,7 @@ var (
 	areaScatterRules = rules{{use: inArea, with: flat | fits}, {use: byMessages}} // and ReduceScatter
 
 	areaGatherRules = rules{ // and Allgather and Alltoall
-		{use: timed, minRanks: 2, maxRanks: 2, minPart: directLimit, maxPart: directLimit << (timedLengths - 1), with: mutual | copiers},
+		{use: timed, minRanks: 2, maxRanks: 2, minPart: contest.Shortest, maxPart: contest.Longest, with: mutual | copiers},
 		{use: directCopies, minPart: directLimit, with: copiers},
 		{use: swapped, minRanks: 2, maxRanks: 2, minPart: 1 << 10, with: mutual},
 		{use: inArea, with: flat | fits},

@@ -22,6 +22,9 @@ package shm
 
 import "github.com/muster-mpi/muster/internal/comm/transport"
 
+// LongRings is from how many senders a process can have long rings at once.
+const LongRings = 8
+
 // Config describes a process to Open.
 type Config struct {
 	// Name returns the process's own. It is first called by Connect.

@@ -12,7 +12,7 @@ import (
 const (
 	// longRings is how many peers have rings that are long enough to pipeline through. The rest
 	// use short ones, so that hearing from hundreds of peers stays affordable.
-	longRings = 8
+	longRings = LongRings
 	// directSlots is how many short rings are polled one by one. A bit in the directory would cost each of
 	// their packets a second cache miss.
 	directSlots = 16
