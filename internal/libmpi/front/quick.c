@@ -266,7 +266,9 @@ static inline enum arrival wait_all(struct muster_lanes *lanes, int count, MPI_R
 
 static inline bool wait_for(int count, MPI_Request *requests, MPI_Status *statuses) {
     struct muster_lanes *lanes = count > 0 && requests && usable(statuses) ? lock_lanes() : NULL;
-    return lanes && unlock_lanes(lanes, wait_all(lanes, count, requests, statuses, LOOKS) == EAGER);
+    /* The core takes long to adopt many requests. Meanwhile the peer would give up too, and so on for ever. */
+    const int looks = LOOKS * (1 + (count < MUSTER_NUM_SLOTS ? count : MUSTER_NUM_SLOTS) / 8);
+    return lanes && unlock_lanes(lanes, wait_all(lanes, count, requests, statuses, looks) == EAGER);
 }
 
 bool quick_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
