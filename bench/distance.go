@@ -99,7 +99,7 @@ func measureByDistance(rows []row, rounds int, flag func() (float64, error), sam
 		}
 		return values, nil
 	}
-	for range 4 {
+	for range max(4, 24/rounds) {
 		if err := measureAll(rows, rounds, keep); err != nil {
 			return nil, err
 		}
