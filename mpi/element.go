@@ -34,6 +34,14 @@ func scalar(k reflect.Kind) bool { return reflect.Bool <= k && k <= reflect.Comp
 func view[T any](s []T) (b datatype.Buffer, err error) {
 	size := unsafe.Sizeof(s[0])
 	b.Base, b.Size = unsafe.Pointer(unsafe.SliceData(s)), len(s)*int(size)
+	switch any((*T)(nil)).(type) { // the commonest, for which reflection would be a tenth of a short message's time
+	case *byte:
+		b.Element = datatype.GoElement(datatype.Uint8, reflect.Uint8, 1)
+		return b, nil
+	case *float64:
+		b.Element = datatype.GoElement(datatype.Float64, reflect.Float64, 8)
+		return b, nil
+	}
 	t := reflect.TypeFor[T]()
 	if k := t.Kind(); scalar(k) {
 		b.Element = datatype.GoElement(basics[k], k, size)

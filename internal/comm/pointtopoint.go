@@ -31,7 +31,10 @@ func (c *Context) pattern(from, tag int) match.Key {
 func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
 	e := c.engine
 	o := e.newOp(posted)
-	o.buf, o.context, o.kind, o.entry.Key = b, c, stall.Receive, c.pattern(from, tag)
+	// Field by field, from the registers: a copy of the whole would go through the stack, and wait for those stores.
+	o.buf.Base, o.buf.Size, o.buf.Layout, o.buf.Element.ID, o.buf.Element.Size = b.Base, b.Size, b.Layout, b.Element.ID, b.Element.Size
+	o.entry.Key.Context, o.entry.Key.Source, o.entry.Key.Tag = c.id+c.plane, int32(from), int32(tag)
+	o.context, o.kind = c, stall.Receive
 	if c.queued == 0 && e.err == nil && !c.revoked.Load() {
 		e.posted.Push(&o.entry)
 	} else {

@@ -21,7 +21,10 @@ func (e *Engine) WaitAll(list Requests, each func(int, Status, error)) (failed i
 		}
 		var s Status
 		err := r.check()
-		if err == nil {
+		if err == nil && each == nil && r.op.state == done {
+			err = r.op.err
+			e.recycle(r.op)
+		} else if err == nil {
 			s, err = e.await(r.op)
 		}
 		if each != nil {
