@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -39,6 +40,9 @@ type Transport struct {
 	arming   bool // Arm has been called, and no poll has yet come back empty
 	inVain   int  // the polls since then
 	reviewed time.Time
+
+	polls    uint
+	sliceEnd time.Time
 }
 
 // Address implements transport.Transport.
@@ -52,6 +56,7 @@ func (t *Transport) Connect(peer transport.Name, address []byte) (transport.Link
 
 // Poll implements transport.Transport.
 func (t *Transport) Poll() (bool, error) {
+	t.endSlice()
 	// Slots are posted again only now, when the program has had its message.
 	if len(t.slots.unposted) > 0 {
 		t.fail(nil, t.slots.post(t.endpoint))
@@ -82,6 +87,15 @@ func (t *Transport) Poll() (bool, error) {
 	err := t.failures[0]
 	t.failures = t.failures[1:]
 	return true, err
+}
+
+// endSlice yields before Go's time slice of 10 ms is over. If that ends during a call into C, as it nearly always would,
+// the runtime's monitor takes the processor away, and then wakes fifty times on this rank's core.
+func (t *Transport) endSlice() {
+	if t.polls++; t.polls%16 == 0 && time.Now().After(t.sliceEnd) {
+		runtime.Gosched()
+		t.sliceEnd = time.Now().Add(6 * time.Millisecond)
+	}
 }
 
 // finish takes the completion of an operation that was not a receive.
