@@ -24,7 +24,7 @@ pair_coeff 1 1 1.0 1.0 2.5
 neighbor 0.3 bin
 neigh_modify delay 0 every 20 check no
 fix 1 all nve
-run 500
+run 100
 `
 
 // countedLoop is a loop, and the calls that one rank makes for each of its operations.
@@ -97,7 +97,8 @@ func addedBy(o options, loops []countedLoop, flags ...[]string) error {
 		return err
 	}
 	rows := []row{newRow("LAMMPS, the whole launch", "s", len(flags)), newRow("LAMMPS, its own loop time", "s", len(flags))}
-	err = measureAll(rows, o.rounds, func(i int) ([]float64, error) {
+	// Many short runs, since the difference is less than that between any two.
+	err = measureAll(rows, 6*o.rounds, func(i int) ([]float64, error) {
 		var out bytes.Buffer
 		took, err := execute(with(libraries[0], i, "--libmpi", "muster").launch(2, true, "lmp", "-log", "none", "-in", input), nil, &out)
 		if err != nil {
