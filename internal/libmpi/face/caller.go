@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 	"github.com/muster-mpi/muster/internal/site"
@@ -28,20 +29,47 @@ func (l *Library) Site(at CallSite) site.Site {
 		return known.(site.Site)
 	}
 	address := uintptr(at) - 1 // what follows a call may belong to the next line
-	s := site.Site{Binary: mappingAt(address).file}
+	s := l.binaries.at(address)
 	if s.Binary != "" {
 		s.Offset = uint64(address - l.callC(Address(l.setup.Base), [6]uintptr{address}))
-		if info, err := os.Stat(s.Binary); err == nil {
-			s.Modified = info.ModTime().UnixNano()
-		}
 	}
 	l.sites.Store(at, s)
+	return s
+}
+
+// binaries are those in which calls have been made. To read the mappings for each site would take a millisecond.
+type binaries struct {
+	mu    sync.Mutex
+	known []codeRange
+}
+
+type codeRange struct {
+	start, end uintptr
+	site.Site
+}
+
+// at returns a site with only its Binary and Modified.
+func (all *binaries) at(address uintptr) site.Site {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, b := range all.known {
+		if b.start <= address && address < b.end {
+			return b.Site
+		}
+	}
+	m := mappingAt(address)
+	s := site.Site{Binary: m.file}
+	if info, err := os.Stat(m.file); err == nil {
+		s.Modified = info.ModTime().UnixNano()
+		all.known = append(all.known, codeRange{m.start, m.end, s})
+	}
 	return s
 }
 
 // mapping is a row of /proc/self/maps. Unlike the loader, that has a file's whole path, and marks one that has been
 // replaced since.
 type mapping struct {
+	start, end        uintptr
 	permissions, file string
 	isStack           bool // the main thread's
 }
@@ -50,8 +78,7 @@ type mapping struct {
 func mappingAt(address uintptr) (m mapping) {
 	rows, _ := os.ReadFile("/proc/self/maps")
 	for row := range strings.Lines(string(rows)) {
-		var start, end uintptr
-		if _, err := fmt.Sscanf(row, "%x-%x %s", &start, &end, &m.permissions); err == nil && start <= address && address < end {
+		if _, err := fmt.Sscanf(row, "%x-%x %s", &m.start, &m.end, &m.permissions); err == nil && m.start <= address && address < m.end {
 			if i := strings.IndexByte(row, '/'); i >= 0 {
 				m.file = strings.TrimSuffix(row[i:], "\n")
 			}

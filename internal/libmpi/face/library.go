@@ -53,6 +53,7 @@ type Library struct {
 	factsMu   sync.Mutex
 	spare     sync.Pool // of *Request
 	sites     sync.Map  // a site.Site for each CallSite that has been asked for
+	binaries  binaries
 	initial   atomic.Pointer[Errhandler]
 }
 
