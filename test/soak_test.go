@@ -152,8 +152,13 @@ func soakLaunch(s *sandbox, jobs []soakJob, number int) (killed string, status i
 		"agent": func() bool { return killChild(childrenOf(cmd.Process.Pid), 0, mark, "\x00agent\x00") },
 		"rank": func() bool {
 			children := childrenOf(cmd.Process.Pid) // the ranks and a guard, or an agent
-			return killChild(children, 1+choice, mark, "MUSTER_RANK=") ||
-				killChild(childrenOf(children[:min(1, len(children))]...), choice, mark, "MUSTER_RANK=")
+			if len(children) == 1 {
+				if args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", children[0])); strings.HasPrefix(string(args), "muster\x00agent\x00") {
+					children = childrenOf(children[0]) // a rank's own children would pass for ranks
+				}
+			}
+			choice++ // or it might pick the guard for ever
+			return killChild(children, choice, mark, "MUSTER_RANK=")
 		},
 	}[victim]
 	killed = "nobody"
