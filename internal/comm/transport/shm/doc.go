@@ -22,7 +22,8 @@ package shm
 
 import "github.com/muster-mpi/muster/internal/comm/transport"
 
-// LongRings is from how many senders a process can have long rings at once.
+// LongRings is how many peers have rings that are long enough to pipeline through. The rest
+// use short ones, so that hearing from hundreds of peers stays affordable.
 const LongRings = 8
 
 // Config describes a process to Open.

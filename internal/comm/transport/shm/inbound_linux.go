@@ -34,7 +34,7 @@ func (t *Transport) Poll() (bool, error) {
 		t.answer()
 		found = true // a link that was full may have room
 	}
-	if len(t.inbound) > longRings {
+	if len(t.inbound) > LongRings {
 		t.tend()
 	}
 	for i := 0; i < len(t.polled); i++ {
@@ -78,7 +78,7 @@ func (t *Transport) accept() (err error) {
 	if in.own, err = t.mapShortRing(fd, t.dir, slot); err != nil {
 		return err
 	}
-	if in.ring = in.own; slot < longRings {
+	if in.ring = in.own; slot < LongRings {
 		mem, err := t.mapRange(fd, longOffset(slot), longRing.size())
 		if err != nil {
 			return err

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// longRings is how many peers have rings that are long enough to pipeline through. The rest
-	// use short ones, so that hearing from hundreds of peers stays affordable.
-	longRings = LongRings
 	// directSlots is how many short rings are polled one by one. A bit in the directory would cost each of
 	// their packets a second cache miss.
 	directSlots = 16
@@ -46,7 +43,7 @@ func (d *directory) has(slot uint) bool { return d.announced[slot/32].Load()>>(s
 
 // shortOffset returns where in a segment a slot's own ring starts. Each of the first is followed by a long one.
 func shortOffset(slot int) int {
-	return wholePages(directorySize) + slot*wholePages(shortRing.size()) + min(slot, longRings)*wholePages(longRing.size())
+	return wholePages(directorySize) + slot*wholePages(shortRing.size()) + min(slot, LongRings)*wholePages(longRing.size())
 }
 
 func longOffset(long int) int { return shortOffset(long) + wholePages(shortRing.size()) }

@@ -32,8 +32,8 @@ const (
 
 // sharing is the reader's side.
 type sharing struct {
-	long   [longRings]ring // empty views, once their slots have been accepted
-	holder [longRings]*inbound
+	long   [LongRings]ring // empty views, once their slots have been accepted
+	holder [LongRings]*inbound
 	moving *inbound
 	polls  int
 }

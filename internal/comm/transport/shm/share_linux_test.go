@@ -95,7 +95,7 @@ func TestLongRingsGoToTheBusiestPeers(t *testing.T) {
 			c.stream(busy, 500)
 		}
 	}
-	if got := c.reader.Transport.(*Transport).polled; len(got) > directSlots+2*longRings {
+	if got := c.reader.Transport.(*Transport).polled; len(got) > directSlots+2*LongRings {
 		t.Errorf("%d rings are still polled", len(got))
 	}
 }

@@ -158,7 +158,7 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 		return nil, err
 	}
 	first := slot
-	if slot >= longRings {
+	if slot >= LongRings {
 		first = short
 	}
 	if err := l.changeOver(first); err != nil {
