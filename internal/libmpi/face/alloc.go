@@ -3,7 +3,6 @@ package face
 import (
 	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -14,26 +13,27 @@ import (
 
 // allocator is the state of MPI_Alloc_mem, which takes from C's heap what it cannot have from the shared one.
 type allocator struct {
-	choosing    sync.Once
-	heap        atomic.Pointer[heap.Heap]
-	allocations sync.Map              // the Addresses that are C's
-	lasting     transport.Allocations // the blocks of both heaps, which a fabric may keep registered
+	heap        atomic.Pointer[heap.Heap] // nil unless the rank is in a job, and has a neighbour that could map its memory
+	formerHeap  atomic.Pointer[heap.Heap] // from before it has left its job; the program may still have blocks of that
+	allocations transport.Allocations     // the blocks of all heaps
 }
 
-// sharedHeap returns nil unless the rank is in a job, and has a neighbour that could map its memory.
-func (l *Library) sharedHeap() *heap.Heap {
-	i := l.instance.Load()
-	if i == nil || i.Engine.Err() != nil {
-		return nil
+// openHeap follows the joining of a job.
+func (l *Library) openHeap(e *comm.Engine) {
+	world := e.World()
+	isNeighbour := func(p comm.Process) bool { return p != world.Peers()[world.Rank()] && e.SharesMemory(p) }
+	if l.check == nil && l.getenv("MUSTER_SHARED_HEAP") != "0" && slices.ContainsFunc(world.Peers(), isNeighbour) {
+		l.heap.Store(heap.New(e))
 	}
-	l.choosing.Do(func() {
-		world := i.Engine.World()
-		isNeighbour := func(p comm.Process) bool { return p != world.Peers()[world.Rank()] && i.Engine.SharesMemory(p) }
-		if l.check == nil && l.getenv("MUSTER_SHARED_HEAP") != "0" && slices.ContainsFunc(world.Peers(), isNeighbour) {
-			l.heap.Store(heap.New(i.Engine))
-		}
-	})
-	return l.heap.Load()
+}
+
+// closeHeap follows the leaving.
+func (l *Library) closeHeap() {
+	if h := l.heap.Load(); h != nil {
+		l.formerHeap.Store(h)
+		l.heap.Store(nil)
+		h.Withdraw()
+	}
 }
 
 // AllocMem is MPI_Alloc_mem.
@@ -44,16 +44,15 @@ func (l *Library) AllocMem(size int, info *Info) (Address, error) {
 	} else if size < 0 {
 		return 0, errclass.Arg.Errorf("the size %d is negative", size)
 	}
-	if b := l.sharedHeap().Take(size, alignment); b != nil {
-		l.lasting.Add(heap.Address(b), size)
+	if b := l.heap.Load().Take(size, alignment); b != nil {
+		l.allocations.Add(heap.Address(b), size)
 		return Address(heap.Address(b)), nil
 	}
 	at := Address(l.callC(Address(l.setup.Alloc), [6]uintptr{uintptr(alignment), uintptr(max(size, 1)+alignment-1) &^ uintptr(alignment-1)}))
 	if at == 0 {
 		return 0, errclass.NoMem.Errorf("%d bytes cannot be had", size)
 	}
-	l.allocations.Store(at, nil)
-	l.lasting.Add(uintptr(at), size)
+	l.allocations.Add(uintptr(at), size)
 	return at, nil
 }
 
@@ -73,12 +72,13 @@ func alignmentIn(info *Info) (int, error) {
 
 // FreeMem is MPI_Free_mem.
 func (l *Library) FreeMem(at Address) error {
-	l.lasting.Remove(uintptr(at))
-	if h := l.heap.Load(); h != nil && h.Return(uintptr(at)) {
-		return nil
-	}
-	if _, known := l.allocations.LoadAndDelete(at); !known && at != 0 {
+	if at != 0 && !l.allocations.Remove(uintptr(at)) {
 		return errclass.Base.Errorf("the memory is not from MPI_Alloc_mem, or has been freed")
+	}
+	for _, h := range [...]*heap.Heap{l.heap.Load(), l.formerHeap.Load()} {
+		if h != nil && h.Return(uintptr(at)) {
+			return nil
+		}
 	}
 	l.call(Address(l.setup.Free), uintptr(at))
 	return nil

@@ -90,7 +90,7 @@ func (l *Library) FileOpen(c *Comm, name string, amode int, info *Info) (*File, 
 	if unknown != 0 {
 		o.Err = errclass.Amode.Errorf("the mode has the bits %#x, which mean nothing for a file", unknown)
 	}
-	o.Heap = l.sharedHeap()
+	o.Heap = l.heap.Load()
 	opened, err := c.OpenFile(o)
 	if err != nil {
 		return nil, err

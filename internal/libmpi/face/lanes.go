@@ -22,8 +22,9 @@ type lent struct {
 	pinner  runtime.Pinner
 }
 
-// openLanes lends the lanes, if that is still to do, and reports whether the fast path is on.
-func (l *Library) openLanes() bool {
+// openLanes lends the lanes, if that is still to do, and reports whether the fast path is on for an engine. The
+// front takes one set of lanes for good, so it is off for that of a rank which has left its job and joined it again.
+func (l *Library) openLanes(e *comm.Engine) bool {
 	l.lending.Do(func() {
 		if l.getenv("MUSTER_FAST_PATH") != "0" && l.check == nil {
 			l.lender = l.instance.Load().Engine
@@ -31,7 +32,7 @@ func (l *Library) openLanes() bool {
 			atomic.StoreUintptr(&l.shared.Lanes, uintptr(unsafe.Pointer(l.lanes.Load())))
 		}
 	})
-	return l.lender != nil
+	return l.lender == e
 }
 
 // lend opens the fast path for a communicator, at its first call that could have taken it.
@@ -39,7 +40,7 @@ func (l *Library) lend(c *Comm) {
 	if c.lent.Load() || c.lent.Swap(true) {
 		return
 	}
-	if l.openLanes() {
+	if l.openLanes(c.Instance.Engine) {
 		c.route.Store(c.Route())
 		l.amend(c.handle, func(f *api.Fact) { atomic.StoreUintptr(&f.Route, uintptr(unsafe.Pointer(c.route.Load()))) })
 	}
@@ -102,7 +103,7 @@ func (t *Type) number() api.Number {
 // lendWin gives a window its handle, and lets the front access it if that can be done by loads and stores.
 func (l *Library) lendWin(w *Win) {
 	h := l.Wins.add(w)
-	if !l.openLanes() {
+	if !l.openLanes(w.Instance().Engine) {
 		return
 	}
 	if lane := w.Lend(&w.pinner); lane != nil {

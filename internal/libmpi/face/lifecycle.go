@@ -108,7 +108,7 @@ func (l *Library) InitThread(_, _ Address, required int) (int, error) {
 func (l *Library) config() comm.Config {
 	config := comm.ProcessConfig()
 	config.Exit = func(status int) { l.call(Address(l.setup.Exit), uintptr(status)) }
-	config.Getenv, config.Program, config.Allocations = l.getenv, stalled{l}, &l.lasting
+	config.Getenv, config.Program, config.Allocations = l.getenv, stalled{l}, &l.allocations
 	return l.asGuest(l.settings.Over(config))
 }
 
@@ -170,6 +170,7 @@ func (l *Library) adopt(i *core.Instance) {
 		l.constant("LASTUSEDCODE"): &l.codes.last, l.constant("APPNUM"): known(i.Program()),
 		l.constant("UNIVERSE_SIZE"): known(i.Universe()),
 	}
+	l.openHeap(i.Engine)
 	l.instance.Store(i)
 }
 
@@ -183,10 +184,10 @@ func (l *Library) Finalize() error {
 		return l.deleteAttributes(&world.attributes, world.handle, func() error {
 			l.call(Address(l.setup.Flush)) // a launcher may end this rank as soon as another has failed
 			left, err := l.keeper.CloseWorld()
-			if !left {
+			if left {
+				l.closeHeap()
+			} else {
 				l.stay()
-			} else if h := l.heap.Load(); h != nil {
-				h.Withdraw()
 			}
 			atomic.StoreInt32(&l.shared.Finalized, 1)
 			l.dropComm(self)

@@ -51,7 +51,7 @@ func (l *Library) newWin(c *Comm, info *Info, p rma.Part, base Address) (*Win, e
 		p.Alignment = int(n)
 	}
 	p.Scattered, p.Sparse = scattered == "true", true // programs size a window generously, as they do with malloc
-	p.Heap = l.sharedHeap()
+	p.Heap = l.heap.Load()
 	made, err := c.NewWin(p)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,13 @@ static void release(int *b, int shared) {
         free(b);
 }
 
+static void freed_twice(int count) {
+    int *b = buffer(count, 1);
+    FAILS(MPI_ERR_BASE, MPI_Free_mem(b + 1));
+    CHECK(MPI_Free_mem(b) == MPI_SUCCESS);
+    FAILS(MPI_ERR_BASE, MPI_Free_mem(b));
+}
+
 int main(void) {
     begin(MPI_THREAD_SINGLE);
     const int next = (rank + 1) % ranks, last = (rank + ranks - 1) % ranks;
@@ -39,5 +46,8 @@ int main(void) {
         release(src, from_shared);
         release(dst, to_shared);
     }
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    freed_twice(2);
+    freed_twice(9001);
     return end();
 }

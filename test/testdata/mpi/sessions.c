@@ -104,11 +104,38 @@ static void last_session(void) {
         puts("ok");
 }
 
+/* world_first uses the fast path and the shared heap, on both sides of the rank's time outside its job. */
+static void world_first(void) {
+    int *before, *after;
+    MPI_Group all;
+    MPI_Comm comm;
+    begin(MPI_THREAD_SINGLE);
+    MPI_Alloc_mem(sizeof *before, MPI_INFO_NULL, &before);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    MPI_Session session = open_session();
+    MPI_Alloc_mem(sizeof *after, MPI_INFO_NULL, &after);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    MPI_Comm_create_from_group(all, "again", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    for (int i = 0; i < 2; i++) {
+        int *cell = i ? after : before;
+        MPI_Win win;
+        MPI_Win_create(cell, sizeof *cell, 1, MPI_INFO_NULL, comm, &win);
+        MPI_Win_fence(0, win);
+        MPI_Put(&rank, 1, MPI_INT, (rank + 1) % ranks, 0, 1, MPI_INT, win);
+        MPI_Win_fence(0, win);
+        CHECK(*cell == (rank + ranks - 1) % ranks);
+        MPI_Win_free(&win);
+        CHECK(MPI_Free_mem(cell) == MPI_SUCCESS);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Session_finalize(&session);
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     if (argc > 1) {
-        begin(MPI_THREAD_SINGLE);
-        MPI_Finalize();
+        world_first();
         last_session();
         return 0;
     }
