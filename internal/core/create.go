@@ -35,7 +35,23 @@ func (c *Comm) SplitHost(color, key int) (*Comm, error) {
 	if all := c.everyone(); color != Undefined {
 		color = color*all.Size() + slices.IndexFunc(all.processes, c.Instance.Engine.SharesMemory)
 	}
+	return c.SplitType(color, key)
+}
+
+// SplitType is Split as the step that all ranks take in a split by type, whichever types they give.
+func (c *Comm) SplitType(color, key int) (*Comm, error) {
 	return c.split(comm.SplitShared, 0, color, key)
+}
+
+// SplitInSteps is for a split by type that takes several collectives. Those ranks that give SplitType the color
+// Undefined instead have no part in them.
+func (c *Comm) SplitInSteps(steps func(rest *Comm) (*Comm, error)) (*Comm, error) {
+	rest, err := c.SplitType(0, 0)
+	if rest == nil {
+		return nil, err
+	}
+	made, err := steps(rest)
+	return made, cmp.Or(err, rest.Close())
 }
 
 // SplitFolder returns a communicator of the ranks that see each other's files in a folder.

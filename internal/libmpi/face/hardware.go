@@ -25,29 +25,34 @@ func (l *Library) GetHwResourceInfo() (*Info, error) {
 
 // CommSplitType is MPI_Comm_split_type.
 func (l *Library) CommSplitType(c *Comm, kind, key int, info *Info) (*Comm, error) {
+	return l.child(c)(l.splitType(c.Comm, kind, key, info))
+}
+
+func (l *Library) splitType(c *core.Comm, kind, key int, info *Info) (*core.Comm, error) {
 	resource, _ := info.get("mpi_hw_resource_type")
 	pset, _ := info.get("mpi_pset_name")
-	dir, byFolder := info.get("nbhd_common_dirname")
+	dir, hasFolder := info.get("nbhd_common_dirname")
+	byFolder := func(rest *core.Comm) (*core.Comm, error) { return rest.SplitFolder(dir, key) }
 	switch kind {
 	case l.undefined:
-		return l.child(c)(c.SplitHost(core.Undefined, key))
+		return c.SplitType(core.Undefined, key)
 	case l.constant("COMM_TYPE_SHARED"):
-		return l.child(c)(c.SplitHost(0, key))
+		return c.SplitHost(0, key)
 	case l.constant("COMM_TYPE_HW_UNGUIDED"):
-		return l.splitUnguided(c, key, info)
+		return c.SplitInSteps(func(rest *core.Comm) (*core.Comm, error) { return splitUnguided(rest, c.Size(), key, info) })
 	case l.constant("COMM_TYPE_RESOURCE_GUIDED"):
-		if byFolder && pset == "" && resource == "" { // MPICH 4.0 has this number for its neighborhoods
-			return l.child(c)(c.SplitFolder(dir, key))
+		if hasFolder && pset == "" && resource == "" { // MPICH 4.0 has this number for its neighborhoods
+			return c.SplitInSteps(byFolder)
 		} else if strings.EqualFold(pset, "mpi://WORLD") {
-			return l.child(c)(c.Split(int(c.Instance.Engine.Name(0).Job>>1), key))
+			return c.SplitType(int(c.Instance.Engine.Name(0).Job>>1), key)
 		} else if strings.EqualFold(pset, "mpi://SELF") {
-			return l.child(c)(c.Split(c.Rank(), key))
+			return c.SplitType(c.Rank(), key)
 		}
 		fallthrough
 	case l.constant("COMM_TYPE_HW_GUIDED"):
-		return l.child(c)(c.SplitHost(instanceOf(resource), key))
+		return c.SplitHost(instanceOf(resource), key)
 	case l.constant("COMM_TYPE_NEIGHBORHOOD"): // MPICH's, which knows networks too
-		return l.child(c)(c.SplitFolder(dir, key))
+		return c.SplitInSteps(byFolder)
 	}
 	return nil, errclass.Arg.Errorf("the split type %d is unknown", kind)
 }
@@ -65,19 +70,19 @@ func instanceOf(resource string) int {
 	return core.Undefined
 }
 
-// splitUnguided splits by the largest kind of part that divides c.
-func (l *Library) splitUnguided(c *Comm, key int, info *Info) (*Comm, error) {
+// splitUnguided splits by the largest kind of part that holds fewer ranks than some size.
+func splitUnguided(c *core.Comm, size, key int, info *Info) (*core.Comm, error) {
 	for _, r := range comm.Resources() {
 		made, err := c.SplitHost(instanceOf(r.Name), key)
 		if err != nil {
 			return nil, err
 		}
-		sizes, err := c.AllgatherBlobs(core.Blob{Bytes: make([]byte, truth(made != nil && made.Size() < c.Size()))})
+		sizes, err := c.AllgatherBlobs(core.Blob{Bytes: make([]byte, truth(made != nil && made.Size() < size))})
 		if err == nil && slices.ContainsFunc(sizes, func(b []byte) bool { return len(b) > 0 }) {
 			if made != nil && info != nil {
 				info.set("mpi_hw_resource_type", resourcePrefix+r.Name)
 			}
-			return l.child(c)(made, nil)
+			return made, nil
 		}
 		if made != nil {
 			err = cmp.Or(err, made.Close())

@@ -65,6 +65,22 @@ static void communicators(void) {
     CHECK(result == size * (2 - rank % 2));
 }
 
+/* Rank 0 stays out, which it may whatever the others' type. */
+static void split_types(void) {
+#if MPI_VERSION >= 5
+    MPI_Info info;
+    MPI_Comm rest;
+    int size = 0;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_pset_name", "mpi://WORLD");
+    MPI_Comm_split_type(MPI_COMM_WORLD, rank ? MPI_COMM_TYPE_RESOURCE_GUIDED : MPI_UNDEFINED, 0, info, &rest);
+    CHECK(rank ? MPI_Comm_size(rest, &size) == MPI_SUCCESS && size == ranks - 1 : rest == MPI_COMM_NULL);
+    MPI_Comm_split_type(MPI_COMM_WORLD, rank ? MPI_COMM_TYPE_HW_UNGUIDED : MPI_UNDEFINED, 0, MPI_INFO_NULL, &rest);
+    CHECK(rank ? MPI_Comm_size(rest, &size) == MPI_SUCCESS && size < ranks : rest == MPI_COMM_NULL);
+    MPI_Info_free(&info);
+#endif
+}
+
 static int deleted, refusing;
 
 static int copy_next(MPI_Comm from, int key, void *state, void *value, void *copy, int *copied) {
@@ -160,6 +176,7 @@ int main(int argc, char **argv) {
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     datatypes();
     communicators();
+    split_types();
     attributes();
     infos();
     errors();
