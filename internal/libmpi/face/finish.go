@@ -31,6 +31,7 @@ func (f *Frame) Finish(err error) {
 	} else {
 		f.made.setNull()
 		f.raise(cmp.Or(err, f.err))
+		f.freed.nullIfStale()
 	}
 }
 

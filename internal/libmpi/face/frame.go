@@ -37,6 +37,13 @@ func (s slot) setNull() {
 	}
 }
 
+// nullIfStale is for a call that has failed. It may have freed the handle all the same, which could soon be another's.
+func (s slot) nullIfStale() {
+	if s.table != nil && s.table.find(s.table.load(s.at)) == nil {
+		s.setNull()
+	}
+}
+
 // Frame begins a call.
 func (l *Library) Frame(c *api.Call) (f Frame) {
 	if lanes := l.lanes.Load(); lanes != nil && lanes.Owns() {

@@ -97,7 +97,7 @@ func (l *Library) DistGraphCreate(
 		if degree < 0 {
 			return nil, errclass.Arg.Errorf("the degree %d is negative", degree)
 		}
-		sources = append(sources, slices.Repeat(nodes[i:i+1], degree)...)
+		sources = append(sources, slices.Repeat([]int{l.coreRank(nodes[i])}, degree)...)
 	}
 	destinations, err := at.read(len(sources))
 	out, failure := l.adjacent(destinations, weights)

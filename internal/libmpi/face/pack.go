@@ -1,6 +1,8 @@
 package face
 
 import (
+	"cmp"
+
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -93,5 +95,6 @@ func (l *Library) UnpackExternal(
 
 // PackExternalSize is MPI_Pack_external_size.
 func (l *Library) PackExternalSize(representation string, count int, t *Type) (int, error) {
-	return count * t.ExternalSize(), checkExternal(representation)
+	_, err := datatype.Items(nil, count, t.Type) // no item is longer in external32
+	return count * t.ExternalSize(), cmp.Or(checkExternal(representation), err)
 }

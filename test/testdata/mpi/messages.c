@@ -94,6 +94,14 @@ static void truncation(void) {
     FAILS(MPI_ERR_IN_STATUS, MPI_Waitall(2, r, statuses));
     CHECK(statuses[0].MPI_ERROR == MPI_SUCCESS && class_of(statuses[1].MPI_ERROR) == MPI_ERR_TRUNCATE);
     holds(30, 2, &statuses[1]);
+    MPI_Message m;
+    MPI_Isend(out, 3, MPI_INT, next, 31, MPI_COMM_WORLD, &r[0]);
+    MPI_Mprobe(previous, 31, MPI_COMM_WORLD, &m, statuses);
+    FAILS(MPI_ERR_COUNT, MPI_Mrecv(in, -1, MPI_INT, &m, statuses));
+    CHECK(m != MPI_MESSAGE_NULL);
+    FAILS(MPI_ERR_TRUNCATE, MPI_Mrecv(in, 2, MPI_INT, &m, statuses));
+    CHECK(m == MPI_MESSAGE_NULL);
+    MPI_Wait(&r[0], statuses);
     MPI_Waitany(2, r, &index, statuses);
     MPI_Testsome(2, r, &count, in, statuses);
     CHECK(index == MPI_UNDEFINED && count == MPI_UNDEFINED);

@@ -147,6 +147,12 @@ static void errors(void) {
     FAILS(MPI_ERR_OP, MPI_Allreduce(MPI_IN_PLACE, &x, 1, MPI_FLOAT, MPI_BAND, MPI_COMM_WORLD));
     FAILS(MPI_ERR_ARG, MPI_Comm_rank(MPI_COMM_WORLD, NULL));
     FAILS(MPI_ERR_TOPOLOGY, MPI_Cartdim_get(MPI_COMM_WORLD, &x));
+    MPI_Comm graph;
+    FAILS(MPI_ERR_RANK, MPI_Dist_graph_create(MPI_COMM_WORLD, 1, &(int){MPI_ANY_SOURCE}, &(int){1}, &x, &x,
+                                              MPI_INFO_NULL, 0, &graph));
+#if MPI_VERSION >= 5
+    FAILS(MPI_ERR_COUNT, MPI_Pack_external_size_c("external32", 1L << 62, MPI_DOUBLE, &(MPI_Count){0}));
+#endif
     MPI_Add_error_class(&class);
     MPI_Add_error_code(class, &code);
     MPI_Add_error_string(code, "ours");
