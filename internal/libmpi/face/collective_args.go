@@ -11,7 +11,7 @@ import (
 // collectiveCall turns C's arguments into the core's. It keeps the first fault, after which what it builds is rubbish.
 type collectiveCall struct {
 	core.Call
-	held *Type // see Request
+	held userOp
 	err  error
 
 	// For a script.
@@ -215,9 +215,8 @@ func (l *Library) run(how Occasion, c *Comm, kind comm.Collective, k *collective
 		}
 		r = l.started(c, collective, 0, pending)
 	}
-	if r != nil && k.held != nil {
-		r.held = k.held
-		r.held.refs.Add(1)
+	if r != nil {
+		r.held = k.held.hold()
 	}
 	return r, err
 }

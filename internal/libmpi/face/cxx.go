@@ -12,6 +12,15 @@ import (
 type adapted struct {
 	function Address
 	extra    [2]uintptr // what an adapter gets after the usual arguments: a word of its own, and the callback
+
+	destructor Address // of that word; may be 0
+}
+
+// destroy follows the last use of a callback.
+func (l *Library) destroy(a *adapted) {
+	if a.destructor != 0 {
+		l.call(a.destructor, a.extra[0])
+	}
 }
 
 func (a *adapted) adapt(adapter, extra Address) {
@@ -30,6 +39,16 @@ func (l *Library) CxxOp(o *Op, adapter, extra Address) error {
 // CxxErrhandler gives a new handler an adapter.
 func (l *Library) CxxErrhandler(h *Errhandler, adapter, extra Address) error {
 	h.adapt(adapter, extra)
+	return nil
+}
+
+// CxxDestructor gives a destructor to an op or else a handler, which has its adapter.
+func (l *Library) CxxDestructor(o *Op, h *Errhandler, destructor Address) error {
+	if o != nil {
+		o.destructor = destructor
+	} else {
+		h.destructor = destructor
+	}
 	return nil
 }
 

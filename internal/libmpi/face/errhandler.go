@@ -62,8 +62,13 @@ func (l *Library) release(h *Errhandler) {
 	if h != nil && h.refs.Add(-1) == 0 && !h.predefined {
 		l.Errhandlers.embodied.Delete(h.handle)
 		l.Errhandlers.remove(&h.object)
+		l.destroy(&h.adapted)
 	}
 }
+
+// onlyReturns reports whether an error goes no further than the call's result. A request may outlive its communicator,
+// and so the state that the handler's function needs.
+func (h *Errhandler) onlyReturns() bool { return h.returns || h.destructor != 0 && h.refs.Load() == 0 }
 
 // setErrhandler gives an object of some kind a handler, which it holds.
 func (l *Library) setErrhandler(kind *handles, o *object, h *Errhandler) error {

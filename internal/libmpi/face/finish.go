@@ -138,7 +138,7 @@ func (f *Frame) raise(err error) {
 	}
 	owner, handler := l.handlerOf(owner)
 	switch told := l.check != nil && f.tellOf(err); {
-	case f.returns || handler.returns:
+	case f.returns || handler.onlyReturns():
 	case handler.callback() == 0 && told:
 		l.abort(l.classOf(code), "")
 	case handler.callback() == 0:

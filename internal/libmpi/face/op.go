@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"runtime"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -15,8 +16,9 @@ type Op struct {
 	object
 	adapted
 	op      datatype.Op
-	large   bool // the function takes an MPI_Count
-	fortran bool // and its handle as an integer
+	large   bool         // the function takes an MPI_Count
+	fortran bool         // and its handle as an integer
+	refs    atomic.Int32 // the program's, and those of requests
 }
 
 func (l *Library) defineOps() {
@@ -34,10 +36,33 @@ func (l *Library) defineOps() {
 func (l *Library) OpCreate(large bool, function Address, commutative bool) (*Op, error) {
 	if function == 0 {
 		return nil, errNull("the function")
-	} else if commutative {
-		return &Op{op: datatype.UserCommutative, adapted: adapted{function: function}, large: large}, nil
 	}
-	return &Op{op: datatype.User, adapted: adapted{function: function}, large: large}, nil
+	o := &Op{op: datatype.User, adapted: adapted{function: function}, large: large}
+	if o.refs.Store(1); commutative {
+		o.op = datatype.UserCommutative
+	}
+	return o, nil
+}
+
+func (l *Library) releaseOp(o *Op) {
+	if o.refs.Add(-1) == 0 {
+		l.destroy(&o.adapted)
+	}
+}
+
+// userOp is an op of the program's, and the type whose handle it is called with. The zero value is none.
+type userOp struct {
+	op *Op
+	t  *Type
+}
+
+// hold keeps both for a request, which may outlive the program's handles.
+func (u userOp) hold() userOp {
+	if u.op != nil {
+		u.op.refs.Add(1)
+		u.t.refs.Add(1)
+	}
+	return u
 }
 
 // OpCommutative is MPI_Op_commutative.
@@ -50,6 +75,7 @@ func (l *Library) OpFree(o *Op) error {
 	err := l.Ops.refusePredefined(&o.object)
 	if err == nil {
 		l.Ops.remove(&o.object)
+		l.releaseOp(o)
 	}
 	return err
 }

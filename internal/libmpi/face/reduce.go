@@ -16,7 +16,7 @@ func (l *Library) operate(k *collectiveCall, o *Op, t *Type) {
 	case o == nil:
 		k.check(errclass.Op.Errorf("the op is null, has been freed, or is from code that was built for another MPI"))
 	case o.function != 0:
-		k.held = t
+		k.held = userOp{o, t}
 		fallthrough
 	default:
 		k.Reduction, k.number = l.reduction(o, t), t.number()

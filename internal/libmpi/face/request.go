@@ -41,7 +41,7 @@ type operation struct {
 	standing    *comm.Standing
 	mayStand    *Comm // on which the front may start it, once it has been completed; nil after that
 	watchers    []watcher
-	held        *Type // whose handle the program's op may yet be called with
+	held        userOp
 
 	// The engine's result, between its collection and finish.
 	status comm.Status
@@ -74,8 +74,9 @@ func (l *Library) persistent(c *Comm, role role, room int, p *core.Persistent, e
 }
 
 func (l *Library) discard(r *Request) {
-	if r.held != nil {
-		l.releaseType(r.held)
+	if r.held.op != nil {
+		l.releaseOp(r.held.op)
+		l.releaseType(r.held.t)
 	}
 	if !r.active { // or else the engine goes on using the copies
 		l.tellWatchers(r, api.Freeing)
@@ -201,7 +202,7 @@ func (l *Library) RequestFree(r *Request) (err error) {
 		}
 		err = r.persistent.Free()
 	default:
-		r.held = nil // for good, since nobody will see the end of its use
+		r.held = userOp{} // for good, since nobody will see the end of its use
 		err = r.engine.Free(r.pending)
 	}
 	if err != nil {

@@ -51,8 +51,7 @@ void MPII_Keyval_set_proxy(int key, void *copy, void *delete) {
     PMPIX_Cxx_keyval(key, (void *)call_copy, (void *)call_delete, p);
 }
 
-/* Later releases have calls that take a callback with a state. That is never destroyed, since a request may use an op
- * long after the program has freed it. */
+/* Later releases have calls that take a callback with a state, and a destructor for that. */
 
 static void call_op_x(void *in, void *inout, const MPI_Count *count, const MPI_Datatype *type, void *state,
                       void (*callback)(void *, void *, MPI_Count, MPI_Datatype, void *)) {
@@ -60,9 +59,9 @@ static void call_op_x(void *in, void *inout, const MPI_Count *count, const MPI_D
 }
 
 int local_Op_create_x(void *function, void *destructor, int commute, void *state, MPI_Op *op) {
-    (void)destructor;
     int code = PMPI_Op_create_c((MPI_User_function_c *)function, commute, op);
-    return code ? code : PMPIX_Cxx_op(*op, (void *)call_op_x, state);
+    code = code ? code : PMPIX_Cxx_op(*op, (void *)call_op_x, state);
+    return code ? code : PMPIX_Cxx_destructor(*op, MPI_ERRHANDLER_NULL, destructor);
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): Kind is part of names */
@@ -72,9 +71,9 @@ int local_Op_create_x(void *function, void *destructor, int commute, void *state
         callback(*handle, *code, state);                                                                          \
     }                                                                                                             \
     int local_##Kind##_create_errhandler_x(void *function, void *destructor, void *state, MPI_Errhandler *made) { \
-        (void)destructor;                                                                                         \
         int code = PMPI_##Kind##_create_errhandler((MPI_##Kind##_errhandler_function *)function, made);           \
-        return code ? code : PMPIX_Cxx_errhandler(*made, (void *)call_##Kind, state);                             \
+        code = code ? code : PMPIX_Cxx_errhandler(*made, (void *)call_##Kind, state);                             \
+        return code ? code : PMPIX_Cxx_destructor(MPI_OP_NULL, *made, destructor);                                \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

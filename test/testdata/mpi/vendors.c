@@ -120,6 +120,49 @@ static void folders(void) {
     MPI_Barrier(MPI_COMM_WORLD);
     CHECK(rank > 1 || rmdir(own) == 0); /* so nothing has been left in it */
 }
+
+struct uses {
+    int calls, destroyed;
+};
+
+static void add(const int *in, int *inout, MPI_Count count, MPI_Datatype type, struct uses *state) {
+    CHECK(count == 1 && type == MPI_INT && !state->destroyed);
+    *inout += *in;
+}
+
+static void handle(MPI_Comm comm, int code, struct uses *state) {
+    CHECK(comm != MPI_COMM_NULL && code != MPI_SUCCESS && !state->destroyed);
+    state->calls++;
+}
+
+static void destroy(struct uses *state) { state->destroyed++; }
+
+/* A callback's state outlives its handle for as long as a request or a communicator has the callback. */
+static void destructors(void) {
+    struct uses of_op = {0}, of_handler = {0};
+    MPI_Op op;
+    MPI_Request request;
+    int sum = 1;
+    CHECK(((int (*)())find("MPIX_Op_create_x"))(add, destroy, 1, &of_op, &op) == MPI_SUCCESS);
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, op, MPI_COMM_WORLD, &request);
+    MPI_Op_free(&op);
+    CHECK(!of_op.destroyed);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(sum == ranks && of_op.destroyed == 1);
+
+    MPI_Errhandler handler;
+    MPI_Comm comm;
+    CALL(create_errhandler_x, handle, destroy, &of_handler, &handler);
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Comm_set_errhandler(comm, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Comm_call_errhandler(comm, MPI_ERR_OTHER);
+    MPI_Irecv(NULL, 0, MPI_INT, 0, 0, comm, &request);
+    MPI_Send(&sum, 1, MPI_INT, 0, 0, comm);
+    MPI_Comm_free(&comm);
+    FAILS(MPI_ERR_TRUNCATE, MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK(of_handler.calls == 1 && of_handler.destroyed == 1);
+}
 #endif
 
 int main(void) {
@@ -143,6 +186,7 @@ int main(void) {
     no_failures();
     revoking(MPIX_ERR_REVOKED);
     folders();
+    destructors();
 #endif
     return end();
 }
