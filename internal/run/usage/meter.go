@@ -31,6 +31,8 @@ type Meter struct {
 	pid, crowd int
 	start      time.Time
 
+	// A look can take long, and the reaper must not wait for it. So it holds looking, and mu only to note what it has read.
+	looking sync.Mutex
 	mu      sync.Mutex
 	timer   *time.Timer
 	end     time.Time
@@ -57,19 +59,19 @@ func (m *Meter) pause() time.Duration {
 }
 
 func (m *Meter) tick() {
+	m.look()
 	m.mu.Lock()
 	if !m.end.IsZero() {
 		m.mu.Unlock()
 		return
 	}
-	m.look()
 	m.timer.Reset(m.pause())
 	wanted, on := m.wantsMemory(), m.on
 	if wanted {
 		m.memoryRead, m.on = m.looked, cpuset.Set{}
 	}
 	m.mu.Unlock()
-	if wanted { // it can take long, and the reaper must not wait for it
+	if wanted {
 		memory := readMemory(proc.Family(m.pid))
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -86,34 +88,53 @@ func (m *Meter) wantsMemory() bool {
 
 // Look takes an extra look, as is wise when the rank's threads are about to end.
 func (m *Meter) Look() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.end.IsZero() && time.Since(m.start) >= minPause {
+	if time.Since(m.start) >= minPause {
 		m.look()
 	}
 }
 
 func (m *Meter) look() {
-	living := make(map[int]proc.Schedule, len(m.threads))
+	m.looking.Lock()
+	defer m.looking.Unlock()
+	if !m.whileAlive(func() {}) {
+		return
+	}
+	age, peakRSS := time.Since(m.start), int64(0)
 	var threads []activity
-	age := time.Since(m.start)
 	for _, pid := range proc.Family(m.pid) {
-		m.peakRSS = max(m.peakRSS, proc.PeakRSS(pid))
+		peakRSS = max(peakRSS, proc.PeakRSS(pid))
 		for _, tid := range proc.Threads(pid) {
-			now, before := m.account(pid, tid), m.threads[tid]
-			living[tid] = now
-			threads = append(threads, activity{pid, tid, proc.Schedule{Ran: now.Ran - before.Ran, Queued: now.Queued - before.Queued}})
+			threads = append(threads, activity{pid, tid, proc.ReadSchedule(pid, tid)})
 		}
 	}
-	if age-m.looked >= brief { // the kernel's figures lag by some milliseconds
-		m.observe(m.host, m.crowd, threads, age-m.looked)
+	var while time.Duration
+	m.whileAlive(func() {
+		living := make(map[int]proc.Schedule, len(threads))
+		for i, t := range threads {
+			now, before := m.account(t.tid, t.Schedule), m.threads[t.tid]
+			living[t.tid], threads[i].Schedule = now, proc.Schedule{Ran: now.Ran - before.Ran, Queued: now.Queued - before.Queued}
+		}
+		m.threads, m.peakRSS, m.looked, while = living, max(m.peakRSS, peakRSS), age, age-m.looked
+	})
+	if while >= brief { // the kernel's figures lag by some milliseconds
+		s := m.host.sample(m.crowd, threads, while)
+		m.whileAlive(func() { m.observe(s) })
 	}
-	m.threads, m.looked = living, age
+}
+
+// whileAlive calls note under the lock, unless the rank has ended: its process id may be another's by now.
+func (m *Meter) whileAlive(note func()) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.end.IsZero() {
+		note()
+	}
+	return m.end.IsZero()
 }
 
 // account adds what a thread has done since it was last seen.
-func (m *Meter) account(pid, tid int) proc.Schedule {
-	now, before := proc.ReadSchedule(pid, tid), m.threads[tid]
+func (m *Meter) account(tid int, now proc.Schedule) proc.Schedule {
+	before := m.threads[tid]
 	if now.Ran < before.Ran { // it has just ended
 		return before
 	}
@@ -136,7 +157,7 @@ func (m *Meter) Stop() {
 	defer m.mu.Unlock()
 	m.timer.Stop()
 	if m.end = time.Now(); m.end.Sub(m.start) >= brief {
-		m.account(m.pid, m.pid)
+		m.account(m.pid, proc.ReadSchedule(m.pid, m.pid))
 	}
 }
 

@@ -1,10 +1,12 @@
 package usage
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -65,6 +67,44 @@ func TestASleeperHasNotItsParentsMemory(t *testing.T) {
 		t.Errorf("sleep 1: %+v", u)
 	}
 	runtime.KeepAlive(ballast)
+}
+
+func TestASlowLookDoesNotHoldUpTheReaper(t *testing.T) {
+	own, err := proc.Affinity(os.Getpid())
+	if err != nil || proc.ReadSchedule(os.Getpid(), os.Getpid()).Ran == 0 {
+		t.Skip("the kernel keeps no schedstat")
+	}
+	forked, rank := time.Now(), 0
+	for range 2 { // on one CPU, so that a look searches the host for the rank's rival
+		cmd := exec.Command("taskset", "-c", strconv.Itoa(own.First()), "sh", "-c", "while :; do :; done")
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+		rank = cmd.Process.Pid
+	}
+	h := new(Host)
+	h.mu.Lock() // that search then lasts as long as the test
+	defer h.mu.Unlock()
+	m := h.Start(rank, forked, 1)
+	for stacks := make([]byte, 1<<16); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte(".rivalsOn(")); {
+		if time.Sleep(10 * time.Millisecond); time.Since(forked) > time.Minute {
+			t.Fatal("no look has searched for a rival")
+		}
+	}
+	reaped := make(chan Usage, 1)
+	go func() {
+		m.Stop()
+		reaped <- m.Usage(new(syscall.Rusage))
+	}()
+	select {
+	case u := <-reaped:
+		if u.CPU == 0 || u.Queued == 0 {
+			t.Errorf("the times are lost: %+v", u)
+		}
+	case <-time.After(10 * time.Second):
+		t.Error("the reaper waits for the look")
+	}
 }
 
 func TestUnseenWorkWaitedLikeTheRest(t *testing.T) {

@@ -131,38 +131,50 @@ type observer struct {
 	memory    Memory
 }
 
-// observe notes what the threads of one of crowd ranks have done in a while.
-func (o *observer) observe(h *Host, crowd int, threads []activity, while time.Duration) {
+// sample is how a rank has fared in a while.
+type sample struct {
+	phase
+	while, queued time.Duration
+	on            cpuset.Set
+	rivals        map[int]Rival // nil if they have not been looked for
+}
+
+// sample takes what the threads of one of crowd ranks have done in a while.
+func (h *Host) sample(crowd int, threads []activity, while time.Duration) sample {
 	busy := busyAmong(threads, while)
-	var cpus cpuset.Set
-	var queued time.Duration
+	s := sample{phase: phase{threads: len(busy)}, while: while}
 	for _, t := range busy {
 		mask, _ := proc.Affinity(t.tid) // it may have ended
-		if cpus, queued = cpus.Union(mask), queued+t.Queued; !h.hasSeveralNodes() {
+		if s.cpus, s.queued = s.cpus.Union(mask), s.queued+t.Queued; !h.hasSeveralNodes() {
 			continue
 		}
 		if stat, err := proc.ReadStat(fmt.Sprintf("%d/task/%d", t.pid, t.tid)); err == nil {
-			o.on = o.on.Union(cpuset.Of(stat.CPU))
+			s.on = s.on.Union(cpuset.Of(stat.CPU))
 		}
 	}
+	// Ranks or threads that outnumber their CPUs need no rival to explain their waits.
+	if s.queued >= while/8 && s.threads <= s.cpus.Len() && crowd <= runtime.NumCPU() {
+		s.rivals = h.rivalsOn(s.cpus)
+	}
+	return s
+}
+
+func (o *observer) observe(s sample) {
 	if o.phases == nil {
 		o.phases, o.rivals = map[phase]time.Duration{}, map[int]Rival{}
 	}
-	o.phases[phase{len(busy), cpus}] += while
-	// Ranks or threads that outnumber their CPUs need no rival to explain their waits.
-	if queued < while/8 || len(busy) > cpus.Len() || crowd > runtime.NumCPU() {
+	o.phases[s.phase] += s.while
+	if o.on = o.on.Union(s.on); s.rivals == nil {
 		return
+	} else if len(s.rivals) > 0 {
+		o.contested += s.queued
 	}
-	rivals := h.rivalsOn(cpus)
-	if len(rivals) > 0 {
-		o.contested += queued
-	}
-	for pid, r := range rivals {
-		r.During = o.rivals[pid].During + queued
+	for pid, r := range s.rivals {
+		r.During = o.rivals[pid].During + s.queued
 		o.rivals[pid] = r
 	}
 	// One that has gone, and was there for little of the time, can no longer be the worst.
-	maps.DeleteFunc(o.rivals, func(pid int, r Rival) bool { return rivals[pid].PID == 0 && r.During < o.contested/8 })
+	maps.DeleteFunc(o.rivals, func(pid int, r Rival) bool { return s.rivals[pid].PID == 0 && r.During < o.contested/8 })
 }
 
 // readMemory returns where some processes have their memory. The kernel walks all their pages for it.
