@@ -125,7 +125,10 @@ func TestTuneReportsFailures(t *testing.T) {
 	}
 	s.run(`./tune --json -n 1 ./unbound`).exits(0).chooses("--bind-to none").says(`"as given \(packed\)" is out`)
 	s.run(`./tune -n 1 sh -c 'exit 7'`).exits(7).prints().says(`every candidate has failed\n$`)
-	s.run(`./tune --json -n 1 ./missing`).exits(127).shows(`^\{"best":null,`)
+	s.run(`./tune -q --json -n 1 ./missing`).exits(127).shows(`^\{"best":null,`).
+		says(`\Amuster: tune will run .*\nmuster: cannot find the program ./missing .*\n\z`)
+	s.run(`touch data; ./tune -q -n 1 ./data`).exits(126).says(`\Amuster: tune will run .*\nmuster: cannot run ./data.*\n\z`)
+	s.run(`./tune --json -n 1 sh -c './unbound || exit 127'`).exits(0).chooses("--bind-to none")
 	s.run(`./tune --timeout 0.2 -n 1 sleep 999`).exits(124).says(`time limit of 200ms(?s:.*)every candidate has failed`)
 	s.run(`./tune --budget 1h -n 1 sh -c './unbound || exec hang cycle'`).exits(0).says(`is out: deadlock: `)
 	s.run(`./tune --budget 0.5 -n 1 sleep 999`).exits(124).says(`the budget of 500ms is too short for this job`)

@@ -25,6 +25,11 @@ type Outcome struct {
 // Error makes an Outcome the cause of a context's end.
 func (o Outcome) Error() string { return o.Message }
 
+// CannotRun reports whether the program is missing or cannot be executed. A rank that exits with such a status has run.
+func (o Outcome) CannotRun() bool {
+	return !o.ofRank && (o.Status == link.StatusNotFound || o.Status == link.StatusCannotExecute)
+}
+
 func ended(status int, format string, args ...any) Outcome {
 	return Outcome{Failure: link.Failure{Status: status, Message: fmt.Sprintf(format, args...)},
 		signal: syscall.SIGTERM}

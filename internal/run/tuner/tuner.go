@@ -125,6 +125,8 @@ func (t *tuner) try(run tune.Run) error {
 	var found bool
 	result.Figure, found = printed.Figure()
 	switch {
+	case end.CannotRun() && !t.succeeded: // no placement cures that
+		return &end.Failure
 	case end.Status == link.StatusTimeout && end.Impatient && !own:
 		result.Cut, result.Failure = true, "it did not end within "+tune.Length(run.Limit)
 	case end.Status != 0 || end.Message != "": // an abort with code 0 has not done the work either
