@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/wireup/finding"
 )
 
 var wrongEvery = flag.Int("wrong", 4, "of the erroneous C programs of each kind, run one in so many; see `make check`")
@@ -179,6 +182,37 @@ func TestCheckNamesOpsAsTheProgramDoes(t *testing.T) {
 	s := librarySandbox(t)
 	s.run(checking + "-n 2 " + readWrong(t, "collective/sum_and_max.c").build(s)).
 		says(`rank 0 .* reduces with MPI_SUM\n`).says(`rank 1 .* reduces with MPI_MAX\n`)
+}
+
+func TestCheckNamesHandlesAsTheProgramKnowsThem(t *testing.T) {
+	t.Parallel()
+	s := librarySandbox(t)
+	s.run(checking + "-n 2 " + readWrong(t, "collective/barrier_and_bcast.c").build(s)).says(`next collective on MPI_COMM_WORLD\n`)
+	program := readWrong(t, "handle/uncommitted_type.c").build(s)
+	s.run(checking + "-n 1 " + program).says(`MPI_Bcast .* datatype = a type from MPI_Type_contiguous: `)
+	s.run("mpirun -n 1 " + program).says(`MPI_Bcast\(datatype = a type from MPI_Type_contiguous\): `)
+}
+
+func TestTheLauncherAndTheRanksReadTheSwitchesAlike(t *testing.T) {
+	t.Parallel()
+	s := librarySandbox(t)
+	program := readWrong(t, "correct/spare_room.c").build(s)
+	s.run("MUSTER_CHECK=foo mpirun -n 2 " + program).exits(2).saysOnly(`MUSTER_CHECK=foo .*needs 1 or 0`)
+	s.run("mpirun -x MUSTER_CHECK=foo -n 2 " + program).exits(2).saysOnly(`MUSTER_CHECK=foo: needs 1 or 0`)
+	s.run(checking + "--mca mpi_check_buffered_sends foo -n 2 " + program).exits(2).
+		saysOnly(`mpi_check_buffered_sends=foo .*needs 1 or 0`)
+	for _, alone := range []string{program, "heat"} {
+		s.run("! MUSTER_CHECK=foo " + alone).exits(0).says(`MUSTER_CHECK="foo": needs 1 or 0`)
+		s.run("! MUSTER_CHECK=1 OMPI_MCA_mpi_check_buffered_sends=foo " + alone).exits(0).
+			says(`mpi_check_buffered_sends="foo": needs 1 or 0`)
+	}
+	for value := range strings.SplitSeq("|0|00|-0|1|2|-1|+1| 1|0.0|foo|none|t|TRUE|y|Yes|on|enabled|f|false|n|no|OFF|disabled", "|") {
+		ranks, refused := finding.Truth(finding.Switch, value)
+		command, err := cmdline.Parse([]string{"-x", finding.Switch + "=" + value, "app"}, cmdline.Context{})
+		if (err == nil) != (refused == nil) || err == nil && command.Launch.Check != ranks {
+			t.Errorf("%q is %v for the ranks (%v), and not for the launcher (%v)", value, ranks, refused, err)
+		}
+	}
 }
 
 func TestCheckCanLetSendsBeBuffered(t *testing.T) {

@@ -104,6 +104,15 @@ type Checker struct {
 // BufferedSends is the setting that lets a program go on which depends on short sends being buffered.
 const BufferedSends = "mpi_check_buffered_sends"
 
+// Validate refuses a switch that is neither on nor off, since the user would believe in a check that is not made.
+func Validate(config comm.Config) error {
+	_, err := finding.Truth(finding.Switch, config.Getenv(finding.Switch))
+	if err == nil && config.Checked {
+		_, err = finding.Truth(BufferedSends, config.Setting(BufferedSends))
+	}
+	return err
+}
+
 // New returns the checker of a rank, or nil if config does not ask for one.
 func New(config comm.Config, face Face) *Checker {
 	if face.Report == nil && !finding.On(config.Getenv(finding.Switch)) {

@@ -30,6 +30,7 @@ type Comm struct {
 	inter       bool
 	members     uint64 // the same for the same processes in any order
 	inside      atomic.Pointer[Call]
+	label       atomic.Pointer[string]
 }
 
 // The tags of notes. They are negative, and so none of an Exchange's.
@@ -364,8 +365,17 @@ func (a *agreement) otherVariant(kind comm.Collective, theirCall func() *Call) b
 	return ours != theirs && strings.HasPrefix(ours, "MPI_") && strings.HasPrefix(theirs, "MPI_")
 }
 
+// SetLabel says what a finding calls the communicator. c may be nil.
+func (c *Comm) SetLabel(label string) {
+	if c != nil {
+		c.label.Store(&label)
+	}
+}
+
 func (c *Comm) name() string {
-	if c.messages == c.k.engine.World() {
+	if label := c.label.Load(); label != nil {
+		return *label
+	} else if c.messages == c.k.engine.World() {
 		return "the world"
 	}
 	return "the communicator"

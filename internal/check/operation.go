@@ -119,6 +119,13 @@ func (k *Checker) Made(key any, what string) {
 	}
 }
 
+// Maker returns the call that has made an object, or nil.
+func (k *Checker) Maker(key any) *Call {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.objects[key].call
+}
+
 // Released undoes Made.
 func (k *Checker) Released(key any) {
 	k.mu.Lock()

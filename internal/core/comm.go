@@ -87,6 +87,7 @@ func (c *Comm) SetName(name string) {
 
 // setLabel says what a report calls the communicator.
 func (c *Comm) setLabel(label string) {
+	c.checked.SetLabel(label)
 	if c.context.SetName(label); c.inter != nil {
 		c.inter.context.SetName(label)
 	}

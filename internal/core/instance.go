@@ -58,6 +58,9 @@ func initChecked(config comm.Config, k *check.Checker) (*Instance, error) {
 	if config.Checked = k != nil; config.Checked {
 		config.LooseOrder = false
 	}
+	if err := check.Validate(config); err != nil {
+		return nil, errclass.Launch.Errorf("%w", err)
+	}
 	if config.Client == nil {
 		client, err := bootstrap.Join(config.Getenv)
 		if errors.Is(err, bootstrap.ErrNone) {

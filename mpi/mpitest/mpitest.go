@@ -32,7 +32,11 @@ import (
 // With MUSTER_CHECK=1 in the environment, Run is [RunStrict].
 func Run(t testing.TB, n int, f func(t testing.TB, world *mpi.Comm)) {
 	t.Helper()
-	run(t, n, f, finding.On(os.Getenv(finding.Switch)))
+	strict, err := finding.Truth(finding.Switch, os.Getenv(finding.Switch))
+	if err != nil {
+		t.Fatalf("mpitest: %v", err)
+	}
+	run(t, n, f, strict)
 }
 
 // RunStrict is [Run] with the checks of muster's --check. Each misuse of MPI fails the test, with the ranks, their calls

@@ -51,7 +51,7 @@ func (l *Library) startChecking() {
 	if !finding.On(l.getenv(finding.Switch)) {
 		return
 	}
-	for _, f := range api.Functions() {
+	for _, f := range functionTable() {
 		c := checkedFunction{name: f.Name, params: f.Passed(), anyTime: worksAnyTime(f), gives: -1, takes: -1}
 		for i, p := range c.params {
 			if p.Kind.Name == "type" && p.Mode == api.In && !p.Array {
@@ -172,8 +172,11 @@ func (f *Frame) tellOf(err error) bool {
 			if p.Mode != api.In || p.Array {
 				h = t.load(at)
 			}
-			if by, ok := f.l.gone.Load(goneHandle{t, h}); ok && t.find(h) == nil {
+			o := t.find(h)
+			if by, ok := f.l.gone.Load(goneHandle{t, h}); ok && o == nil {
 				more = append(more, f.l.check.Side(by.(*check.Call), "has freed that %s", p.Kind.Name))
+			} else if by := f.l.check.Maker(o); by != nil && errors.Is(err, errUncommitted) && isUncommitted(o) {
+				more = append(more, f.l.check.Side(by, "has made that type"))
 			}
 		}
 	}
@@ -181,6 +184,11 @@ func (f *Frame) tellOf(err error) bool {
 		args, rest, _ := strings.Cut(strings.TrimPrefix(f.describe(err), function.name+"("), "): ")
 		return strings.TrimPrefix(args+": "+rest, ": ")
 	}, more...)
+}
+
+func isUncommitted(o *object) bool {
+	t, ok := o.self.(*Type)
+	return ok && !t.committed.Load()
 }
 
 var errWildPointer = errclass.Arg.Errorf("it points to no memory")

@@ -5,15 +5,19 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/libmpi/api"
 )
 
+// functionTable is parsed when it is first needed, which most programs never do.
+var functionTable = sync.OnceValue(api.Functions)
+
 // describe words an error for the default handler: the call, the arguments to blame with their values, the reason
 // and the class.
 func (f *Frame) describe(err error) string {
-	function, class := api.Functions()[f.function], f.l.className(f.l.classOf(f.l.code(err)))
+	function, class := functionTable()[f.function], f.l.className(f.l.classOf(f.l.code(err)))
 	params := function.Passed()
 	shown := func(blamed func(int, api.Param) bool) (list []string) {
 		for i, p := range params {
@@ -50,7 +54,7 @@ func (f *Frame) value(i int, p api.Param) string {
 		if p.Mode != api.In {
 			h = t.load(at)
 		}
-		return cmp.Or(t.name(h), fmt.Sprintf("%#x", uintptr(h)))
+		return cmp.Or(t.name(h), t.find(h).title(), fmt.Sprintf("%#x", uintptr(h)))
 	case k.Name == "string" && p.Mode == api.In && at.real():
 		return fmt.Sprintf("%.80q", at.text())
 	case p.Mode == api.In && !p.Array && !strings.ContainsAny(k.C, "*["):
@@ -61,4 +65,25 @@ func (f *Frame) value(i int, p api.Param) string {
 		return "MPI_IN_PLACE"
 	}
 	return fmt.Sprintf("%#x", uintptr(at))
+}
+
+// title tells the program's object by the name that it has been given or, for a datatype, by its constructor. It is
+// empty if there is neither, or no object.
+func (o *object) title() string {
+	if o == nil {
+		return ""
+	}
+	switch self := o.self.(type) {
+	case *Comm:
+		if name := self.Name(); name != "" {
+			return strconv.Quote(name)
+		}
+	case *Type:
+		if name := self.getName(); name != "" {
+			return strconv.Quote(name)
+		} else if self.recipe != nil {
+			return "a type from " + self.recipe.constructor()
+		}
+	}
+	return ""
 }

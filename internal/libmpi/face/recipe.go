@@ -1,6 +1,8 @@
 package face
 
 import (
+	"strings"
+
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -11,6 +13,16 @@ type recipe struct {
 	integers, addresses, counts []int
 	types                       []*Type
 	countsAt                    int // where among the integers the counts go, unless they are large ones
+}
+
+// constructor names the call.
+func (r *recipe) constructor() string {
+	switch name := strings.ToLower(r.combiner); name {
+	case "dup", "contiguous", "vector", "indexed":
+		return "MPI_Type_" + name
+	default:
+		return "MPI_Type_create_" + name
+	}
 }
 
 // TypeGetEnvelopeC is MPI_Type_get_envelope_c.

@@ -25,7 +25,7 @@ func (s stalled) Locate() stall.Wait {
 	case call.Function == api.Exit:
 		return stall.Wait{Call: "exit", Returned: true}
 	}
-	return stall.Wait{Call: api.Functions()[call.Function].Name, Site: s.Site(s.callerOf(call))}
+	return stall.Wait{Call: functionTable()[call.Function].Name, Site: s.Site(s.callerOf(call))}
 }
 
 func (stalled) HasTimers() bool { return false }

@@ -1,6 +1,12 @@
 package cmdline
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/words"
+)
 
 const checkVariable = "MUSTER_CHECK"
 
@@ -12,17 +18,30 @@ func checkOptions() []Option {
 }
 
 // settleCheck gives --check what it implies. Ranks that get its variable by -x check themselves, so that counts too.
-func (p *parser) settleCheck() {
-	asks := func(e Export) bool {
-		on, _ := truth(e.Value) // what is neither asks for nothing
-		return on && e.Name == checkVariable
+func (p *parser) settleCheck() error {
+	exports := slices.Clone(p.Exports)
+	for _, program := range p.Programs {
+		exports = append(exports, program.Exports...)
 	}
-	p.Launch.Check = p.Launch.Check || slices.ContainsFunc(p.Exports, asks) ||
-		slices.ContainsFunc(p.Programs, func(program Program) bool { return slices.ContainsFunc(program.Exports, asks) })
+	for _, e := range exports {
+		if e.Name != checkVariable {
+			continue
+		}
+		on, err := truth(e.Value)
+		if err != nil {
+			return fmt.Errorf("%s=%s: %w", e.Name, words.Shell(e.Value), err)
+		}
+		p.Launch.Check = p.Launch.Check || on
+	}
 	if !p.Launch.Check {
-		return
+		return nil
 	}
 	if p.Launch.AbortOnDeadlock = true; p.Launch.LibMPI == LibOwn {
 		p.warn("--check runs on muster's library, so --libmpi own is ignored")
 	}
+	s, _ := p.Settings.Lookup("mpi_check_buffered_sends")
+	if _, err := truth(strings.TrimSpace(s.Value)); err != nil {
+		return fmt.Errorf("%s=%s (from %s): %w", s.Name, words.Shell(s.Value), s.Source, err)
+	}
+	return nil
 }

@@ -181,7 +181,9 @@ func (p *parser) warnOfIgnored(all []word) {
 // finish settles what depends on several options.
 func (p *parser) finish() error {
 	p.chooseDialect()
-	p.settleCheck()
+	if err := p.settleCheck(); err != nil {
+		return err
+	}
 	p.Hosts.Direct = p.Launch.Starter == "ssh" || p.Launch.Starter == "local"
 	if p.Launch.Starter == "local" && !p.Planning {
 		p.Hosts.LocalOnly = p.starterSource

@@ -5,6 +5,7 @@ package finding
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -15,9 +16,25 @@ import (
 // Switch is the variable that turns the check on.
 const Switch = "MUSTER_CHECK"
 
-// On reports whether a value of Switch asks for the check.
+// Truth reads Switch, or another of the check's switches, as the launcher does.
+func Truth(name, value string) (bool, error) {
+	switch strings.ToLower(value) {
+	case "true", "t", "yes", "y", "on", "enabled":
+		return true, nil
+	case "false", "f", "no", "n", "off", "disabled", "":
+		return false, nil
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil {
+		return false, fmt.Errorf("%s=%q: needs 1 or 0", name, value)
+	}
+	return n != 0, nil
+}
+
+// On reports whether a value of Switch asks for the check. One that Truth refuses does not.
 func On(value string) bool {
-	return !slices.Contains([]string{"", "0", "f", "false", "n", "no", "off", "disabled"}, strings.ToLower(strings.TrimSpace(value)))
+	on, _ := Truth(Switch, value)
+	return on
 }
 
 // UnknownRank is the rank of a process that has not joined its job.

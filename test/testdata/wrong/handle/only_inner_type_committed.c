@@ -7,6 +7,6 @@ static void run(int rank) {
     MPI_Datatype pair, quad;
     MPI_Type_contiguous(2, MPI_INT, &pair);
     MPI_Type_commit(&pair);
-    MPI_Type_contiguous(2, pair, &quad);
+    MPI_Type_contiguous(2, pair, &quad);      /* here */
     MPI_Bcast(x, 1, quad, 0, MPI_COMM_WORLD); /* here */
 }
