@@ -16,6 +16,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/probe"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // fabricCheck is there only for a host whose ranks would try libfabric.
@@ -24,7 +25,7 @@ const fabricCheck = "fabric"
 // fabricChecks asks libfabric through the C library. If that is missing, it is built only where a job would use a fabric.
 func fabricChecks(mayBuild bool) []probe.Check {
 	root, wanted := os.DirFS("/"), comm.ProcessConfig().WantsFabric()
-	present := comm.HasAdapter(root)
+	present := fabrics.HasAdapter(root)
 	checks := []probe.Check{adaptersCheck(comm.Adapters(root), present), lockedMemoryCheck(present)}
 	tree, err := clib.Find()
 	if err != nil && wanted && mayBuild {

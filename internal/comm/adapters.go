@@ -29,17 +29,6 @@ func (a Adapter) String() string {
 	return fmt.Sprintf("%s (%s, %d Gb/s)", a.Name, a.Link, a.Rate)
 }
 
-// HasAdapter reports whether this process is given an RDMA device, which sysfs cannot tell in a container. It takes
-// some microseconds.
-func HasAdapter(root fs.FS) bool {
-	verbs, _ := fs.Glob(root, "dev/infiniband/uverbs*") // the patterns are well formed
-	slingshot, _ := fs.Glob(root, "sys/class/cxi/cxi*")
-	return len(verbs) > 0 || slices.ContainsFunc(slingshot, func(dir string) bool {
-		_, err := fs.Stat(root, "dev/"+strings.TrimPrefix(dir, "sys/class/cxi/"))
-		return err == nil
-	})
-}
-
 // Adapters lists a host's, by name. What cannot be read is left out.
 func Adapters(root fs.FS) (adapters []Adapter) {
 	text := func(path string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // Each pair of ranks decides for itself: it uses the fabric if both have endpoints of one protocol, and otherwise TCP.
@@ -59,7 +60,7 @@ func (r *routes) tryFabric(spread bool) {
 
 // checkFabric is for a job that has no use for the provider that it names. A mistake shows before the job that has.
 func (r *routes) checkFabric() error {
-	if r.wish.need != required || r.name.Rank != 0 {
+	if r.wish.need != fabrics.Required || r.name.Rank != 0 {
 		return nil
 	}
 	t, _, err := r.openFabric(false)
@@ -105,7 +106,7 @@ func (r *routes) stranded() error {
 	switch {
 	case !r.card.troubled() || r.tcp != nil:
 		return nil
-	case r.wish.need == required:
+	case r.wish.need == fabrics.Required:
 		return r.refusal(r.card.Trouble)
 	}
 	return fmt.Errorf("btl=%s leaves out tcp, and %s cannot use its fabric: %s", r.config.setting("btl"), r.place().Hostname, r.card.Trouble)

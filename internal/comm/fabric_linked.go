@@ -13,6 +13,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/fabric"
 	"github.com/muster-mpi/muster/internal/comm/transport/fabric/ofi"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // openFabric returns an endpoint, or an error that ends with its cure.
@@ -31,7 +32,7 @@ func (r *routes) openFabric(spread bool) (transport.Fabric, *fabricCard, error) 
 	pinned, _ := c.truth("mpi_leave_pinned", "opal_leave_pinned")
 	t, err := fabric.Open(fabric.Config{
 		Name: r.name, Peers: r.size(), Library: c.Getenv(LibfabricVariable), Getenv: c.Getenv,
-		Providers: r.wish.providers, Insist: r.wish.need == required, Order: order,
+		Providers: r.wish.providers, Insist: r.wish.need == fabrics.Required, Order: order,
 		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: patience, Allocations: c.Allocations,
 	}, r.engine)
 	if err != nil {
@@ -92,9 +93,9 @@ func (r *routes) cure(err error, locked uint64) string {
 		return fmt.Sprintf(", and `ulimit -l` allows only %d KiB of locked memory; %s", locked>>10, MoreLockedMemory)
 	case !errors.Is(err, fabric.ErrNoProvider):
 		return "; FI_LOG_LEVEL=warn makes libfabric say more"
-	case filter != "" && r.wish.need != required:
+	case filter != "" && r.wish.need != fabrics.Required:
 		return " for an adapter under FI_PROVIDER=" + filter + "; unset that"
-	case r.wish.need == withAdapter:
+	case r.wish.need == fabrics.WithAdapter:
 		return " for the adapter; verbs needs an IP address on it, and its driver from ibverbs-providers"
 	}
 	return " of " + strings.Join(r.wish.providers, " or ") + "; choose one of the providers that `muster info` lists"

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // configOf takes Open MPI's settings as name=value. Those after "file:" are a parameter file's, and capitals a variable's.
@@ -25,7 +27,7 @@ func configOf(settings string) Config {
 
 func TestSettingsChooseTheFabric(t *testing.T) {
 	const debian = "file:mtl=^ofi file:btl=^uct,openib,ofi file:pml=^ucx "
-	usual := fabricWish{withAdapter, rdmaProviders()}
+	usual := fabricWish{fabrics.WithAdapter, rdmaProviders()}
 	for settings, want := range map[string]fabricWish{
 		"":                                       usual,
 		"MUSTER_FABRIC=Auto":                     usual,
@@ -42,9 +44,9 @@ func TestSettingsChooseTheFabric(t *testing.T) {
 		"mtl=^ofi":                               {},
 		"btl=^ofi":                               {},
 		"pml=^ucx btl=^openib":                   {},
-		"MUSTER_FABRIC=verbs btl=tcp,self":       {required, []string{"verbs"}},
-		debian + "mtl_ofi_provider_include=a,b":  {preferred, []string{"a", "b"}},
-		"mtl_ofi_provider_exclude=efa,opx,psm2":  {withAdapter, []string{"cxi", "verbs"}},
+		"MUSTER_FABRIC=verbs btl=tcp,self":       {fabrics.Required, []string{"verbs"}},
+		debian + "mtl_ofi_provider_include=a,b":  {fabrics.Preferred, []string{"a", "b"}},
+		"mtl_ofi_provider_exclude=efa,opx,psm2":  {fabrics.WithAdapter, []string{"cxi", "verbs"}},
 		"MUSTER_FABRIC=off pml=cm mtl=ofi btl=^": {},
 	} {
 		if got := configOf(settings).fabricWish(); got.need != want.need || !slices.Equal(got.providers, want.providers) {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // These variables are the user's word on the fabric, and libfabric's path.
@@ -21,25 +23,15 @@ const (
 	MoreLockedMemory  = "make it unlimited, as memlock in /etc/security/limits.conf, or as LimitMEMLOCK for the scheduler's daemon"
 )
 
-// fabricNeed is how much a fabric is wanted.
-type fabricNeed int
-
-const (
-	unwanted    fabricNeed = iota
-	withAdapter            // on a host that has one
-	preferred              // Open MPI's settings name a provider
-	required               // --fabric does
-)
-
 // fabricWish is what the user's settings say.
 type fabricWish struct {
-	need      fabricNeed
+	need      fabrics.Need
 	providers []string
 }
 
 // tries reports whether a rank is to open an endpoint, in a job that has several hosts or not.
 func (w fabricWish) tries(spread bool, c Config) bool {
-	return w.need == required || spread && (w.need == preferred || w.need == withAdapter && HasAdapter(c.root()))
+	return w.need.Holds(spread, func() bool { return fabrics.HasAdapter(c.root()) })
 }
 
 // rdmaProviders are those that drive an adapter, the most particular first: EFA and Omni-Path have verbs devices too.
@@ -50,19 +42,18 @@ func items(list string) []string {
 }
 
 func (c Config) fabricWish() fabricWish {
-	switch value := strings.TrimSpace(c.Getenv(FabricVariable)); strings.ToLower(value) {
-	case "off":
-		return fabricWish{}
-	case "", "auto":
-	default:
-		return fabricWish{required, []string{value}}
-	}
 	providers := func(which string) []string {
 		return items(c.setting("opal_common_ofi_provider_"+which, "mtl_ofi_provider_"+which, "btl_ofi_provider_"+which))
 	}
-	wish, excluded := fabricWish{preferred, providers("include")}, providers("exclude")
-	if len(wish.providers) == 0 {
-		wish = fabricWish{withAdapter, slices.DeleteFunc(rdmaProviders(), func(p string) bool { return slices.Contains(excluded, p) })}
+	choice, named, excluded := strings.TrimSpace(c.Getenv(FabricVariable)), providers("include"), providers("exclude")
+	wish := fabricWish{need: fabrics.NeedOf(choice, len(named) > 0)}
+	switch wish.need {
+	case fabrics.Required:
+		return fabricWish{wish.need, []string{choice}}
+	case fabrics.Preferred:
+		wish.providers = named
+	case fabrics.WithAdapter:
+		wish.providers = slices.DeleteFunc(rdmaProviders(), func(p string) bool { return slices.Contains(excluded, p) })
 	}
 	if c.rulesOutFabrics() || len(wish.providers) == 0 {
 		return fabricWish{}

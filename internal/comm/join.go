@@ -14,6 +14,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm/transport/local"
 	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/errclass"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // The keys carry a version, so that ranks with different protocols do not meet.
@@ -107,7 +108,7 @@ func (r *routes) joinProcesses() (err error) {
 	h := newRollCall(r, &own)
 	defer func() { err = errors.Join(err, h.close()) }()
 	severalHosts := len(h.ranks) < len(r.hosts)
-	own.Insists = r.wish.need == required || severalHosts && !r.config.allows("tcp")
+	own.Insists = r.wish.need == fabrics.Required || severalHosts && !r.config.allows("tcp")
 	if hasSharedMemory && r.config.allows("vader", "sm") {
 		if err := h.openShared(); err != nil {
 			own.Trouble = err.Error()
@@ -213,7 +214,7 @@ func (r *routes) gatherHosts(machine []byte) ([]int32, error) {
 func (r *routes) publishPorts(spread bool) (err error) {
 	r.tryFabric(spread)
 	own := portsAddress{Hostname: r.place().Hostname, Fabric: r.card}
-	if r.wish.need != required && r.config.allows("tcp") {
+	if r.wish.need != fabrics.Required && r.config.allows("tcp") {
 		if r.tcp, err = r.openTCP(spread); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package cmdline
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 )
@@ -24,35 +23,11 @@ func fabricOption() Option {
 		}}
 }
 
-// FabricNeed is how much use a program may have for libfabric.
-type FabricNeed int
-
-// The needs.
-const (
-	NoFabric        FabricNeed = iota
-	FabricIfAdapter            // across hosts that have RDMA adapters
-	FabricPreferred            // across any hosts
-	FabricRequired
-)
-
-// Holds reports whether there is such a need in a job, which may have several hosts, and those adapters.
-func (n FabricNeed) Holds(spread, adapters bool) bool {
-	return n == FabricRequired || spread && (n == FabricPreferred || n == FabricIfAdapter && adapters)
-}
-
-// FabricNeed returns that of one program.
-func (c *Command) FabricNeed(program *Program, ctx Context) FabricNeed {
-	value, _ := c.exportedTo(program, FabricVariable, ctx)
-	switch strings.ToLower(cmp.Or(value, "auto")) {
-	case "off":
-		return NoFabric
-	case "auto":
-		if _, named := c.Settings.Lookup(providerSettings("include")...); named {
-			return FabricPreferred
-		}
-		return FabricIfAdapter
-	}
-	return FabricRequired
+// Fabric returns the value of --fabric for one program, and whether the settings name a provider.
+func (c *Command) Fabric(program *Program, ctx Context) (choice string, providerNamed bool) {
+	choice, _ = c.exportedTo(program, FabricVariable, ctx)
+	_, providerNamed = c.Settings.Lookup(providerSettings("include")...)
+	return choice, providerNamed
 }
 
 func providerSettings(which string) []string {

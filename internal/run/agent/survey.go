@@ -13,6 +13,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // Survey describes this machine, as far as this process may use it.
@@ -50,12 +51,7 @@ func VisibleGPUs(lookup func(string) (string, bool)) map[string]string {
 }
 
 // HasRDMA reports whether this host has an adapter for it.
-func HasRDMA() bool {
-	return slices.ContainsFunc([]string{"/sys/class/infiniband", "/sys/class/cxi"}, func(class string) bool {
-		adapters, _ := os.ReadDir(class)
-		return len(adapters) > 0
-	})
-}
+func HasRDMA() bool { return fabrics.HasAdapter(os.DirFS("/")) }
 
 // SurveyNetwork lists what it can. The launcher gives no advice on what it is not told of.
 func SurveyNetwork() link.Network {

@@ -20,6 +20,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // image is an executable that the launcher sends to the agents.
@@ -48,8 +49,8 @@ func sendsImages(job *plan.Job) bool {
 }
 
 // load builds a job's programs that are source, and reads those that are to be preloaded. The others are nil.
-// adapters says that some of the job's hosts have one for RDMA.
-func (all *images) load(ctx context.Context, job *plan.Job, adapters bool) ([]*image, error) {
+// hasAdapter says whether some of the job's hosts have one for RDMA.
+func (all *images) load(ctx context.Context, job *plan.Job, hasAdapter func() bool) ([]*image, error) {
 	list := make([]*image, len(job.Programs))
 	if job.Show.DryRun || !sendsImages(job) {
 		return list, nil
@@ -58,8 +59,8 @@ func (all *images) load(ctx context.Context, job *plan.Job, adapters bool) ([]*i
 	defer all.mu.Unlock()
 	for i, p := range job.Programs {
 		name := p.Args[0]
-		isGo, language, need := isGoSource(name), clib.OfSource(name), job.FabricNeed(&p, job.Context)
-		source := imageSource{name, p.Path, isGo && need.Holds(len(job.Allocation.Hosts) > 1, adapters)}
+		isGo, language, need := isGoSource(name), clib.OfSource(name), fabrics.NeedOf(job.Fabric(&p, job.Context))
+		source := imageSource{name, p.Path, isGo && need.Holds(len(job.Allocation.Hosts) > 1, hasAdapter)}
 		if !isGo && language == nil && !job.Launch.PreloadBinary {
 			continue
 		} else if list[i] = all.loaded[source]; list[i] != nil {
@@ -103,10 +104,10 @@ func isGoSource(name string) bool {
 
 // buildForFabric adds a tag to those of GOFLAGS. Without a C compiler that needs one more module, which the program's
 // may lack. If the job can do without, its ranks then say what they miss.
-func (all *images) buildForFabric(ctx context.Context, source string, need cmdline.FabricNeed) ([]byte, error) {
+func (all *images) buildForFabric(ctx context.Context, source string, need fabrics.Need) ([]byte, error) {
 	own, _ := exec.CommandContext(ctx, "go", "list", "-f", `{{join context.BuildTags ","}}`, "unsafe").Output() // or else the build fails too
 	tags := "-tags=fabric," + strings.TrimSpace(string(own))
-	if need == cmdline.FabricRequired {
+	if need == fabrics.Required {
 		return buildGo(ctx, source, all.stderr, tags)
 	} else if bytes, err := buildGo(ctx, source, io.Discard, tags); err == nil {
 		return bytes, nil

@@ -143,7 +143,7 @@ func (l *Launcher) connect(ctx context.Context) error {
 	var err error
 	if l.ensemble == nil {
 		// A program that does not build is no reason to log in anywhere. The other hosts are most likely like this one.
-		_, err = l.images.load(ctx, l.job, len(l.job.Allocation.Hosts) > 1 && agent.HasRDMA())
+		_, err = l.images.load(ctx, l.job, agent.HasRDMA)
 	}
 	if err == nil && l.ensemble == nil {
 		_, err = l.libraryOf(ctx, l.job)

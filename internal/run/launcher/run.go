@@ -161,7 +161,9 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 		return c, err
 	}
 	c.Hostname, _ = os.Hostname() // it only labels a report
-	r.images, err = l.images.load(ctx, r.job, slices.ContainsFunc(r.session.Networks(), func(n link.Network) bool { return n.RDMA }))
+	r.images, err = l.images.load(ctx, r.job, func() bool {
+		return slices.ContainsFunc(c.Networks, func(n link.Network) bool { return n.RDMA })
+	})
 	c.Images = make([]*link.Image, len(r.images))
 	for i, img := range r.images {
 		if img != nil {
