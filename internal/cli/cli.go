@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/muster-mpi/muster/internal/plan/place"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/clib"
@@ -64,12 +63,10 @@ func execute(args []string) error {
 	root := &cobra.Command{
 		Use:           "muster",
 		Short:         "An MPI launcher and library: build, place and run MPI programs, and see why one is stuck, wrong or slow",
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	compat, _ := place.ParseCompat(os.Getenv("MUSTER_COMPAT")) // a launch reports a wrong value
-	root.SetVersionTemplate(versionLine("muster", compat) + "\n")
+	addVersionFlag(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.CommandPath())
 	})

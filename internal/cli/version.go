@@ -2,8 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"runtime/debug"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/muster-mpi/muster/internal/plan/place"
 )
@@ -19,6 +22,20 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
+}
+
+// addVersionFlag stands in for cobra's flag, whose wording only a template can change. With package text/template in
+// use, the linker must keep every exported method, and each launch would pay for the larger binary.
+func addVersionFlag(root *cobra.Command) {
+	wanted, help := root.Flags().BoolP("version", "v", false, "version for muster"), root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) { // muster without a command ends up here
+		if !*wanted {
+			help(cmd, args)
+			return
+		}
+		compat, _ := place.ParseCompat(os.Getenv("MUSTER_COMPAT")) // a launch reports a wrong value
+		fmt.Println(versionLine("muster", compat))
+	})
 }
 
 // versionLine is worded for the tools that search it for "Open MPI" and take its last word for the version.

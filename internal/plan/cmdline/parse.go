@@ -18,6 +18,7 @@ type parser struct {
 	Context
 	options   []*Option
 	byName    map[string]*Option
+	known     []string      // the names of settings, once they are needed
 	current   int           // the program whose options are being applied
 	perObject place.Mapping // from -N and its kin
 	// strength ranks the setting or flag that is being applied. The other two
@@ -38,14 +39,15 @@ func (p *parser) warn(format string, args ...any) {
 
 // Parse reads a command line. Flags override variables, which override parameter files.
 func Parse(args []string, ctx Context) (*Command, error) {
-	p := &parser{Context: ctx, byName: map[string]*Option{}}
+	const spellings = 400 // about; a map that grows takes twice as long to fill
+	p := &parser{Context: ctx, byName: make(map[string]*Option, spellings)}
 	p.Busy, p.presets = BusyShare, map[matter]Setting{}
 	p.Launch = Launch{Grace: 3 * time.Second, HostTimeout: 20 * time.Second, Concurrent: 64}
 	for _, group := range Table() {
 		for i := range group.Options {
 			o := &group.Options[i]
 			p.options = append(p.options, o)
-			for _, name := range o.Names() {
+			for name := range strings.FieldsSeq(o.Spellings) {
 				p.byName[strings.TrimLeft(name, "-")] = o
 			}
 		}

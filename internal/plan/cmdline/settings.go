@@ -179,11 +179,13 @@ func (p *parser) addSetting(w word, source string) error {
 }
 
 func (p *parser) knownSettings() []string {
-	known := LibrarySettings()
-	for _, o := range p.options {
-		known = append(known, strings.Fields(o.Settings)...)
+	if p.known == nil {
+		p.known = LibrarySettings()
+		for _, o := range p.options {
+			p.known = slices.AppendSeq(p.known, strings.FieldsSeq(o.Settings))
+		}
 	}
-	return known
+	return p.known
 }
 
 // warnOfTypos points out names that are nearly one of ours. All others belong to the MPI library.

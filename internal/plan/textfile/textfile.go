@@ -31,7 +31,7 @@ func Read(path string) (string, error) {
 	}
 	var text plainText
 	decoded := transform.NewReader(f, unicode.BOMOverride(transform.Nop))
-	switch _, err := io.Copy(&text, io.LimitReader(decoded, MaxSize+1)); {
+	switch _, err := io.CopyBuffer(&text, io.LimitReader(decoded, MaxSize+1), make([]byte, 4<<10)); {
 	case errors.Is(err, errBinary):
 		return "", fmt.Errorf("%s is not plain text; save it as UTF-8", path)
 	case err != nil:
@@ -72,7 +72,8 @@ type Line struct {
 func Lines(text string) []Line {
 	var lines []Line
 	number := 0
-	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text)) {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	for line := range strings.Lines(strings.ReplaceAll(text, "\ufeff", "")) {
 		number++
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			lines = append(lines, Line{number, line})

@@ -30,11 +30,14 @@ func List(names []string) string {
 // Nearest returns the candidate that word is most likely a typo of, or "".
 func Nearest(word string, candidates []string) string {
 	best, limit := "", min(2, len(word)/3)
+	var cells []int
 	for _, c := range candidates {
 		if len(c) > len(word)+limit || len(word) > len(c)+limit {
 			continue
 		}
-		if d := distance(strings.ToLower(word), strings.ToLower(c), limit); d <= limit {
+		lower := strings.ToLower(c)
+		cells = slices.Grow(cells, 3*(len(lower)+1))
+		if d := distance(strings.ToLower(word), lower, limit, cells); d <= limit {
 			best, limit = c, d-1
 		}
 	}
@@ -42,29 +45,31 @@ func Nearest(word string, candidates []string) string {
 }
 
 // distance counts the insertions, deletions, changes and swaps between a and b, and stops once they exceed limit.
-func distance(a, b string, limit int) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
+// cells has room for the last three rows of the usual table.
+func distance(a, b string, limit int, cells []int) int {
+	width := len(b) + 1
+	older, old, row := cells[:width], cells[width:2*width], cells[2*width:3*width]
+	for i := range len(a) + 1 {
+		older, old, row = old, row, older
+		for j := range row {
 			if i == 0 || j == 0 {
-				d[i][j] = i + j
+				row[j] = i + j
 				continue
 			}
 			change := 1
 			if a[i-1] == b[j-1] {
 				change = 0
 			}
-			d[i][j] = min(d[i-1][j]+1, d[i][j-1]+1, d[i-1][j-1]+change)
+			row[j] = min(old[j]+1, row[j-1]+1, old[j-1]+change)
 			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				d[i][j] = min(d[i][j], d[i-2][j-2]+1)
+				row[j] = min(row[j], older[j-2]+1)
 			}
 		}
-		if slices.Min(d[i]) > limit {
+		if slices.Min(row) > limit {
 			return limit + 1
 		}
 	}
-	return d[len(a)][len(b)]
+	return row[len(b)]
 }
 
 // Shell returns a command line that a POSIX shell splits into exactly args.

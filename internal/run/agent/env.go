@@ -51,11 +51,12 @@ func promptOutput() []string {
 	return env
 }
 
+// named takes patterns that start with three plain letters.
 func named(patterns []string) func(entry string) bool {
 	return func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			if pattern[0] != (name + " ")[0] {
+			if !strings.HasPrefix(name, pattern[:3]) {
 				return false // nearly all, and much faster than matching
 			}
 			matched, _ := path.Match(pattern, name)
@@ -89,7 +90,7 @@ func ownVariables(environ []string) []string {
 // overlay joins lists of NAME=VALUE; a later value replaces an earlier one.
 func overlay(lists ...[]string) []string {
 	all := slices.Concat(lists...)
-	joined := make([]string, 0, len(all))
+	joined := all[:0]
 	index := make(map[string]int, len(all))
 	for _, entry := range all {
 		name, _, _ := strings.Cut(entry, "=")
@@ -102,10 +103,14 @@ func overlay(lists ...[]string) []string {
 	return joined
 }
 
-func lookup(env []string, name string) string {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+// getenv returns the value that the program's ranks get.
+func (p *program) getenv(name string) string {
+	prefix := name + "="
+	for _, list := range [][]string{p.override, p.env} {
+		for _, entry := range slices.Backward(list) {
+			if value, ok := strings.CutPrefix(entry, prefix); ok {
+				return value
+			}
 		}
 	}
 	return ""

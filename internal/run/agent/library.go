@@ -25,17 +25,15 @@ type libraries struct {
 
 // useLibrary turns a program to muster's C library, if the job asks for that or the program would not find it.
 func (j *job) useLibrary(p *program) (err error) {
-	env := overlay(p.env, p.override)
-	getenv := func(name string) string { return lookup(env, name) }
 	var dir string
 	var more []string
 	if j.Library != nil {
 		dir, err = j.run.agent.library(*j.Library)
 		more = []string{"MUSTER_LIBMPI=muster"} // for a launch inside a rank
-	} else if lacked := j.lackedBy(p, getenv("LD_LIBRARY_PATH")); lacked != "" {
+	} else if lacked := j.lackedBy(p, p.getenv("LD_LIBRARY_PATH")); lacked != "" {
 		dir, err = j.run.agent.library(link.Library{Dir: lacked})
 	}
-	p.override = slices.Concat(p.override, more, clib.Redirect(dir, getenv))
+	p.override = slices.Concat(p.override, more, clib.Redirect(dir, p.getenv))
 	return err
 }
 

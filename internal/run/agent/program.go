@@ -40,7 +40,7 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	}
 	p.env = overlay(base, []string{"PWD=" + p.dir, "OMPI_MCA_initial_wdir=" + p.dir})
 	var err error
-	path := lookup(overlay(p.env, p.override), "PATH")
+	path := p.getenv("PATH")
 	if spec.Image != nil {
 		p.path, err = j.run.agent.awaitImage(*spec.Image)
 	} else if p.path, err = find(spec, p.dir, path); err != nil && j.Remote {
@@ -118,7 +118,9 @@ func namedFiles(inherited []int, p *program) (named []int) {
 	}
 	text := strings.Join(slices.Concat(p.args, p.env, p.override), " ")
 	for _, fd := range inherited {
-		if fd > pmiFD && regexp.MustCompile(`/(dev|proc/self)/fd/`+strconv.Itoa(fd)+`\b`).MatchString(text) {
+		ending := "/fd/" + strconv.Itoa(fd)
+		// The first test spares most launches the compiling.
+		if fd > pmiFD && strings.Contains(text, ending) && regexp.MustCompile(`/(dev|proc/self)`+ending+`\b`).MatchString(text) {
 			named = append(named, fd)
 		}
 	}
