@@ -12,6 +12,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/joblog"
 	"github.com/muster-mpi/muster/internal/run/launcher"
 	"github.com/muster-mpi/muster/internal/run/ledger"
@@ -32,11 +33,12 @@ func runCommand() *cobra.Command {
 func run(name, args []string) error { return launch(name, args, callerContext()) }
 
 func launch(name, args []string, ctx cmdline.Context) error {
+	here := agent.SurveyAhead() // most jobs stay on this host, and another core can read it meanwhile
 	job, err := readJob(name, args, ctx)
 	if job == nil {
 		return err
 	}
-	l, log, err := prepareLaunch(job)
+	l, log, err := prepareLaunch(job, here)
 	if err != nil {
 		return err
 	}
@@ -65,7 +67,7 @@ func exitWith(end supervise.Outcome) error {
 }
 
 // prepareLaunch reads and opens the files that a launch needs.
-func prepareLaunch(job *plan.Job) (l *launcher.Launcher, log *joblog.Log, err error) {
+func prepareLaunch(job *plan.Job, here agent.Surveyor) (l *launcher.Launcher, log *joblog.Log, err error) {
 	var ensemble *launcher.Ensemble
 	many := job.Many
 	if many.Resume && many.Joblog == "" {
@@ -81,7 +83,7 @@ func prepareLaunch(job *plan.Job) (l *launcher.Launcher, log *joblog.Log, err er
 			return nil, nil, fmt.Errorf("--joblog: %w", err)
 		}
 	}
-	if l, err = launcher.New(job, ensemble, streams(), log); err != nil {
+	if l, err = launcher.New(job, ensemble, streams(), log, here); err != nil {
 		return nil, nil, internal(err)
 	}
 	return l, log, l.Profile()

@@ -50,7 +50,7 @@ func (j Job) Program(rank int) int {
 // Local is what only one host knows about a job.
 type Local struct {
 	Host           int    // an index into Job.Hosts
-	Dir            string // private; the caller makes and removes it
+	Dir            string // made when a rank needs it, inside a private one that the caller removes
 	Oversubscribed bool
 	FirstNodeRank  int  // node ranks number the ranks of all the launch's jobs on a host
 	RepeatLogs     bool // equal messages are not folded

@@ -1,7 +1,6 @@
 package topo
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -9,11 +8,19 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 )
 
-// cgroupDirs returns the directories that can hold a controller's files for
+// cgroups is which cgroups the process is in, and where they are mounted.
+type cgroups struct {
+	Root
+	membership, mounts string
+}
+
+func (r Root) cgroups() cgroups { return cgroups{r, r.text("proc/self/cgroup"), r.text("proc/mounts")} }
+
+// dirs returns the directories that can hold a controller's files for
 // this process: its own cgroup, then each above it up to the mount point.
-func (r Root) cgroupDirs(controller string) []string {
+func (c cgroups) dirs(controller string) []string {
 	var ownV1, own string
-	for line := range strings.Lines(r.text("proc/self/cgroup")) {
+	for line := range strings.Lines(c.membership) {
 		if f := strings.SplitN(strings.TrimSpace(line), ":", 3); len(f) == 3 && f[1] == "" {
 			own = f[2]
 		} else if len(f) == 3 && slices.Contains(strings.Split(f[1], ","), controller) {
@@ -21,7 +28,7 @@ func (r Root) cgroupDirs(controller string) []string {
 		}
 	}
 	mount, v1 := "", false
-	for line := range strings.Lines(r.text("proc/mounts")) {
+	for line := range strings.Lines(c.mounts) {
 		f := strings.Fields(line)
 		switch {
 		case len(f) < 4 || v1:
@@ -37,9 +44,12 @@ func (r Root) cgroupDirs(controller string) []string {
 	if v1 {
 		own = ownV1
 	}
+	if own == "" {
+		own = c.text("proc/self/cpuset")
+	}
 	// In a container the mount may start below the root, so that only the last of these exists.
 	var dirs []string
-	for dir := path.Clean("/" + cmp.Or(own, r.text("proc/self/cpuset"))); ; dir = path.Dir(dir) {
+	for dir := path.Clean("/" + own); ; dir = path.Dir(dir) {
 		dirs = append(dirs, strings.TrimPrefix(path.Join(mount, dir), "/"))
 		if dir == "/" {
 			return dirs
@@ -47,27 +57,26 @@ func (r Root) cgroupDirs(controller string) []string {
 	}
 }
 
-// cgroupCPUSet returns the CPUs and NUMA nodes that the cgroup allows; empty means no limit.
-func (r Root) cgroupCPUSet() (cpus, nodes cpuset.Set) {
-	for _, dir := range r.cgroupDirs("cpuset") {
+// cpuSet returns the CPUs and NUMA nodes that the cgroup allows; empty means no limit.
+func (c cgroups) cpuSet() (cpus, nodes cpuset.Set) {
+	for _, dir := range c.dirs("cpuset") {
 		// Version 2, version 1, and version 1 mounted without prefixes. As for hwloc,
 		// version 1's effective_cpus does not count; the affinity mask shows its effect.
 		for _, name := range []string{"cpuset.*.effective", "cpuset.*", "*"} {
-			if cpus := r.list(dir + "/" + strings.Replace(name, "*", "cpus", 1)); !cpus.Empty() {
-				return cpus, r.list(dir + "/" + strings.Replace(name, "*", "mems", 1))
+			if cpus := c.list(dir + "/" + strings.Replace(name, "*", "cpus", 1)); !cpus.Empty() {
+				return cpus, c.list(dir + "/" + strings.Replace(name, "*", "mems", 1))
 			}
 		}
 	}
 	return cpus, nodes
 }
 
-// Quota returns the tightest CPU time limit of the process's cgroups, in CPUs, or 0 for none.
-func (r Root) Quota() float64 {
+func (c cgroups) quota() float64 {
 	tightest := 0.0
-	for _, dir := range r.cgroupDirs("cpu") {
-		limit := r.text(dir + "/cpu.max")
+	for _, dir := range c.dirs("cpu") {
+		limit := c.text(dir + "/cpu.max")
 		if limit == "" {
-			limit = r.text(dir+"/cpu.cfs_quota_us") + " " + r.text(dir+"/cpu.cfs_period_us")
+			limit = c.text(dir+"/cpu.cfs_quota_us") + " " + c.text(dir+"/cpu.cfs_period_us")
 		}
 		if n := integers(limit); len(n) == 2 && n[0] > 0 && n[1] > 0 {
 			if quota := float64(n[0]) / float64(n[1]); tightest == 0 || quota < tightest {

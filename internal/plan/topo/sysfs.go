@@ -34,8 +34,13 @@ func (r Root) number(path string) int {
 	return n
 }
 
-func (r Root) mask(path string) cpuset.Set {
-	s, _ := cpuset.ParseMask(r.text(path))
+// mask reads the first of some files that has one.
+func (r Root) mask(paths ...string) (s cpuset.Set) {
+	for _, path := range paths {
+		if s, _ = cpuset.ParseMask(r.text(path)); !s.Empty() {
+			break
+		}
+	}
 	return s
 }
 
@@ -67,7 +72,17 @@ func (r Root) numbered(dir, prefix string) cpuset.Set {
 
 // Topology reads the machine, without offline CPUs and without the CPUs and
 // memory outside the process's cgroup. Devices take longer, so Devices reads them.
-func (r Root) Topology() (*Topology, error) {
+func (r Root) Topology() (*Topology, error) { return r.topology(r.cgroups()) }
+
+// Survey returns the Topology, and the tightest CPU time limit of the process's cgroups, in CPUs, or 0 for none.
+// An error does not concern that limit.
+func (r Root) Survey() (t *Topology, quota float64, err error) {
+	c := r.cgroups()
+	t, err = r.topology(c)
+	return t, c.quota(), err
+}
+
+func (r Root) topology(c cgroups) (*Topology, error) {
 	online := r.onlineCPUs()
 	if online.Empty() {
 		return nil, errors.New("found no CPUs under /" + cpuDir + "; is sysfs mounted?")
@@ -79,7 +94,7 @@ func (r Root) Topology() (*Topology, error) {
 	if err := t.finish(); err != nil {
 		return nil, fmt.Errorf("the kernel describes an impossible machine: %w", err)
 	}
-	cpus, nodes := r.cgroupCPUSet()
+	cpus, nodes := c.cpuSet()
 	t = t.restrict(cmp.Or(cpus, online), cmp.Or(nodes, t.Nodes()))
 	return t, t.Check()
 }
@@ -101,6 +116,7 @@ func (r Root) onlineCPUs() cpuset.Set {
 // only bear on the order. Each object is read once, at its first CPU.
 func (r Root) readCPUs(t *Topology, online cpuset.Set) (groups []Object) {
 	var seen [NumLevels]cpuset.Set
+	var grouped [2]cpuset.Set // the CPUs of the dies and of the clusters so far
 	add := func(l Level, o Object) {
 		o.CPUs = o.CPUs.Intersect(online).Minus(seen[l])
 		if !o.CPUs.Empty() {
@@ -113,14 +129,14 @@ func (r Root) readCPUs(t *Topology, online cpuset.Set) (groups []Object) {
 		add(Thread, Object{OS: cpu, CPUs: self})
 		if !seen[Package].Has(cpu) {
 			// Each of the two masks has an old name and a new one, and some kernels have only one.
-			cpus := cmp.Or(r.mask(dir+"topology/core_siblings"), r.mask(dir+"topology/package_cpus"))
+			cpus := r.mask(dir+"topology/core_siblings", dir+"topology/package_cpus")
 			add(Package, Object{OS: r.number(dir + "topology/physical_package_id"), CPUs: cpus})
 		}
 		if seen[Core].Has(cpu) {
 			continue
 		}
 		core := Object{OS: r.number(dir + "topology/core_id"), CPUs: self}
-		threads := cmp.Or(r.mask(dir+"topology/thread_siblings"), r.mask(dir+"topology/core_cpus"))
+		threads := r.mask(dir+"topology/thread_siblings", dir+"topology/core_cpus")
 		for sibling := range threads.Minus(self).All() {
 			// The two cores of an AMD compute unit list each other as threads.
 			if r.number(fmt.Sprintf("%s/cpu%d/topology/core_id", cpuDir, sibling)) == core.OS {
@@ -128,8 +144,12 @@ func (r Root) readCPUs(t *Topology, online cpuset.Set) (groups []Object) {
 			}
 		}
 		add(Core, core)
-		groups = append(groups, Object{CPUs: r.mask(dir + "topology/die_cpus")},
-			Object{CPUs: r.mask(dir + "topology/cluster_cpus")})
+		for i, file := range [...]string{"topology/die_cpus", "topology/cluster_cpus"} {
+			if !grouped[i].Has(cpu) {
+				cpus := r.mask(dir + file)
+				groups, grouped[i] = append(groups, Object{CPUs: cpus}), grouped[i].Union(cpus)
+			}
+		}
 		for index := range r.numbered(dir+"cache", "index").All() {
 			cache := fmt.Sprintf("%scache/index%d/", dir, index)
 			depth := r.number(cache + "level")

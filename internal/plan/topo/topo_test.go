@@ -79,10 +79,10 @@ func TestCgroupLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := interleaved(files)
-			machine, err := root.Topology()
+			machine, quota, err := root.Survey()
 			wantLevels(t, machine, err, map[Level]string{Package: "[2,6][]", NUMA: "[2,6][]", Core: "[2,6]"})
-			if got := root.Quota(); got != 1.5 {
-				t.Errorf("quota %v, want 1.5", got)
+			if quota != 1.5 {
+				t.Errorf("quota %v, want 1.5", quota)
 			}
 		})
 	}

@@ -14,7 +14,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
 	"github.com/muster-mpi/muster/internal/run/ledger"
 	"github.com/muster-mpi/muster/internal/run/link"
@@ -27,7 +26,7 @@ type agent struct {
 	witness      func() link.Evidence
 	scratch      Scratch
 	ledger       *ledger.Ledger
-	machine      func() (plan.Machine, error)
+	machine      Surveyor
 	catchSignals func() <-chan os.Signal
 	reaper       *reaper
 	relay        *starter.Relay
@@ -64,8 +63,8 @@ func Serve(conn *starter.Conn, scratch Scratch, input *os.File, guard *Guard) er
 	if err := proc.Adopt(); err != nil {
 		return fmt.Errorf("cannot become a subreaper: %w", err)
 	}
-	a := newAgent(scratch, SurveyAhead(), input, guard)
-	a.witness, a.inherited = conn.Witness, proc.KeepInheritedFiles()
+	a := newAgent(scratch, SurveyAhead(), input)
+	a.guard, a.witness, a.inherited = guard, conn.Witness, proc.KeepInheritedFiles()
 	// A scheduler may signal every process of a job, and what the ranks then print must still be relayed.
 	a.catchSignals = sync.OnceValue(func() <-chan os.Signal { return link.CatchSignals() })
 	var err error
@@ -78,18 +77,11 @@ func Serve(conn *starter.Conn, scratch Scratch, input *os.File, guard *Guard) er
 	return nil
 }
 
-func newAgent(scratch Scratch, survey func() (plan.Machine, error), input *os.File, guard *Guard) *agent {
+func newAgent(scratch Scratch, survey Surveyor, input *os.File) *agent {
 	return &agent{
-		scratch: scratch, input: input, guard: guard, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
+		scratch: scratch, input: input, ledger: ledger.Open(), reaper: newReaper(), relay: &starter.Relay{},
 		machine: survey, policyThread: sync.OnceValue(lockedThread), runs: map[int]*run{},
 	}
-}
-
-// SurveyAhead starts a Survey in the background, and returns a function that waits for it.
-func SurveyAhead() func() (plan.Machine, error) {
-	survey := sync.OnceValues(Survey)
-	go func() { _, _ = survey() }() // whoever asks gets the error
-	return survey
 }
 
 func (a *agent) serve() {
@@ -100,9 +92,14 @@ func (a *agent) serve() {
 		if err != nil {
 			return
 		}
-		if err := a.obey(order); err != nil {
-			a.link.Send(link.Report{Run: order.Run, Job: order.Job, Failure: link.AsFailure(err, link.StatusInternal)})
-		}
+		a.attend(order)
+	}
+}
+
+// attend obeys an order, or reports why it cannot.
+func (a *agent) attend(o link.Order) {
+	if err := a.obey(o); err != nil {
+		a.link.Send(link.Report{Run: o.Run, Job: o.Job, Failure: link.AsFailure(err, link.StatusInternal)})
 	}
 }
 

@@ -3,7 +3,6 @@ package agent
 import (
 	"os"
 
-	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
@@ -15,23 +14,32 @@ type Embedded struct {
 	ended chan struct{}
 }
 
-// Embed starts one. The process must be a subreaper, and catch the signals that would end it.
-// survey is from SurveyAhead. If no guard can be set up, it fails and has changed nothing.
-func Embed(scratch Scratch, survey func() (plan.Machine, error), input *os.File, spare []int) (*Embedded, error) {
-	g, err := StartGuard(scratch)
-	if err != nil {
-		return nil, err
-	}
-	a := newAgent(scratch, survey, input, g)
+// Embed starts one, whose first report answers wish. The process must be a subreaper, and catch the signals that would
+// end it. If no guard can be set up, it fails and has changed nothing.
+func Embed(scratch Scratch, here Surveyor, wish link.Survey, input *os.File, spare []int) (*Embedded, error) {
+	a := newAgent(scratch, here, input)
 	e := &Embedded{ended: make(chan struct{})}
 	e.Link, a.link = link.Pair()
-	a.embedded, a.spare, a.inherited = true, spare, proc.KeepInheritedFiles()
+	a.embedded, a.spare = true, spare
 	a.catchSignals = func() <-chan os.Signal { return nil }
+	// The survey leaves nothing behind, and so need not wait for the guard.
+	guarded := make(chan bool, 1)
 	go func() {
 		defer close(e.ended)
-		defer g.Close()
-		a.serve()
+		a.attend(link.Order{Survey: &wish})
+		if <-guarded {
+			defer a.guard.Close()
+			a.serve()
+		}
 	}()
+	var err error
+	if a.guard, err = StartGuard(scratch); err != nil {
+		guarded <- false
+		e.Close()
+		return nil, err
+	}
+	a.inherited = proc.KeepInheritedFiles()
+	guarded <- true
 	return e, nil
 }
 

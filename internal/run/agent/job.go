@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -53,13 +55,8 @@ func (r *run) prepare(number int, spec *link.Job) (err error) {
 		}
 	}
 	local := wireup.Local{
-		Host: spec.Host, Dir: r.dir, Oversubscribed: spec.Oversubscribed,
+		Host: spec.Host, Dir: filepath.Join(r.dir, strconv.Itoa(number)), Oversubscribed: spec.Oversubscribed,
 		RepeatLogs: spec.RepeatHelp, FirstNodeRank: spec.FirstNodeRank, OnlyMuster: spec.Library != nil || spec.Check,
-	}
-	if number > 1 {
-		if local.Dir, err = os.MkdirTemp(r.dir, "job"); err != nil {
-			return err
-		}
 	}
 	machine, err := r.agent.machine()
 	if err != nil {

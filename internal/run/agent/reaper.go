@@ -15,10 +15,11 @@ import (
 
 // reaper waits for all children: the ranks, and the orphans that it adopts.
 type reaper struct {
-	mu     sync.Mutex     // guards the broods' fields too
-	broods map[int]*brood // by the process ids of living ranks
-	born   chan struct{}
-	host   usage.Host
+	forking sync.RWMutex   // held for reading from a fork until its child is in broods
+	mu      sync.Mutex     // guards the broods' fields too
+	broods  map[int]*brood // by the process ids of living ranks
+	born    chan struct{}
+	host    usage.Host
 }
 
 // brood is the ranks of one run.
@@ -83,8 +84,18 @@ func leaveToOwner(pid int) {
 	}
 }
 
+func (r *reaper) isRank(pid int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.broods[pid] != nil
+}
+
 // collect reaps a child that has ended, unless another has since: a fork that fails reaps its own.
 func (r *reaper) collect(pid int) {
+	if !r.isRank(pid) { // it may be one yet
+		r.forking.Lock()
+		defer r.forking.Unlock()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := r.broods[pid]
@@ -109,12 +120,14 @@ func (r *reaper) collect(pid int) {
 // start runs fork, which returns the child's process id. It is one of crowd ranks of its job on this host.
 func (b *brood) start(c child, crowd int, fork func() (int, error)) (pid int, err error) {
 	r := b.reaper
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.forking.RLock()
+	defer r.forking.RUnlock()
 	forked := time.Now()
 	if c.pid, err = fork(); err != nil {
 		return 0, err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	c.meter = r.host.Start(c.pid, forked, crowd)
 	b.ranks[c.pid], r.broods[c.pid] = c, b
 	select {

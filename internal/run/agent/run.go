@@ -106,9 +106,11 @@ func (r *run) settleIn(first *link.Job) error {
 	if r.output = newRelay(stream, first.Window); err != nil {
 		return err
 	}
-	r.dir = filepath.Join(home, strconv.Itoa(r.number))
-	if err := os.Mkdir(r.dir, 0o700); err != nil {
-		return err
+	if r.dir = home; !first.Sole { // on a disk, a directory costs half as much as a rank's start
+		r.dir = filepath.Join(home, strconv.Itoa(r.number))
+		if err := os.Mkdir(r.dir, 0o700); err != nil {
+			return err
+		}
 	}
 	if first.Check {
 		if r.findings, err = listenForFindings(r); err != nil {
@@ -160,8 +162,7 @@ func (r *run) tidy() {
 		r.agent.askers.put(asker)
 	}
 	if dir != "" {
-		removeLeftovers(dir)
-		_ = os.RemoveAll(dir) // the agent's end takes what is left
+		removeWithLeftovers(dir) // the agent's end takes what is left
 	}
 	if failed {
 		removeOrphanSegments(segmentDir, r.since)

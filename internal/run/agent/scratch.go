@@ -105,11 +105,24 @@ func (s Scratch) removeFrom(places []string, orphans bool) {
 		if unix.Lstat(dir, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || int(stat.Uid) != os.Geteuid() {
 			continue // another user who has seen the name must not direct what we delete
 		}
-		removeLeftovers(dir)
-		if orphans {
+		if orphans { // first, since the directory is what tells a guard to look for them
 			removeOrphanSegments(segmentDir, s.since)
 		}
-		_ = os.RemoveAll(dir)
+		removeWithLeftovers(dir)
+	}
+}
+
+// removeWithLeftovers deletes a directory, and what the lists in it name.
+func removeWithLeftovers(dir string) {
+	if unix.Rmdir(dir) == nil {
+		return // most jobs put nothing there
+	}
+	removeLeftovers(dir)
+	// The PMIx server may still be making its two directories, for a rank that has died meanwhile.
+	for range 3 {
+		if os.RemoveAll(dir) == nil {
+			return
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,42 +33,91 @@ func lockedThread() chan<- func() {
 	return work
 }
 
+// maxForkers bounds the threads that start a job's ranks. A fork holds its thread until the child has called exec.
+const maxForkers = 4
+
+// forks is the start of some ranks, which several threads share.
+type forks struct {
+	ranks   []link.Rank
+	later   bool // they are tasks which take the place of others
+	null    *os.File
+	next    atomic.Int64 // the first rank that no thread has taken
+	failed  atomic.Bool
+	results []forked // one for each rank
+}
+
+// forked is what has come of starting a rank.
+type forked struct {
+	link.Started          // without a PID if it does not run
+	done         bool     // it runs, or will be reported as a task that could not
+	stdin        *os.File // nil unless the agent feeds it
+}
+
 // start starts some ranks. later says that they are tasks which take the place of others.
-func (j *job) start(ranks []link.Rank, later bool) error {
+func (j *job) start(ranks []link.Rank, later bool) (err error) {
 	if j.Awaited {
 		time.AfterFunc(link.JoinPatience, j.reportLate)
 	}
-	result := make(chan error, 1)
-	fork := func() { result <- proc.WithBlocked(nil, func() error { return j.startOnThisThread(ranks, later) }) }
-	if j.Memory == "" {
-		fork() // once its mask is restored, the thread is as good as any
-	} else {
-		j.run.agent.policyThread() <- fork // a memory policy stays with the thread
+	f := &forks{ranks: ranks, later: later, results: make([]forked, len(ranks))}
+	defer j.reportStarts(f.results)
+	if f.null, err = os.Open(os.DevNull); err != nil {
+		return err
 	}
-	return <-result
+	defer f.null.Close()
+	threads, errs := 1, make(chan error, maxForkers)
+	fork := func() {
+		err := proc.WithBlocked(nil, func() error { return j.startOnThisThread(f) })
+		if err != nil {
+			f.failed.Store(true)
+		}
+		errs <- err
+	}
+	if j.Memory != "" {
+		j.run.agent.policyThread() <- fork // a memory policy stays with the thread
+	} else {
+		for ; threads < min(len(ranks), runtime.GOMAXPROCS(0), maxForkers); threads++ {
+			go fork()
+		}
+		fork() // once its mask is restored, a thread is as good as any
+	}
+	for range threads {
+		err = cmp.Or(err, <-errs)
+	}
+	return err
 }
 
-func (j *job) startOnThisThread(ranks []link.Rank, later bool) error {
-	starts := link.Starts{Missing: len(ranks)}
+func (j *job) reportStarts(results []forked) {
+	var starts link.Starts
 	var stdins []*os.File
-	defer func() {
-		j.report(link.Report{Started: &starts})
-		if stdins != nil {
-			go j.feedStdin(stdins)
+	for _, r := range results {
+		if !r.done {
+			starts.Missing++
+		} else if r.PID != 0 {
+			starts.Ranks = append(starts.Ranks, r.Started)
 		}
-	}()
+		if r.stdin != nil {
+			stdins = append(stdins, r.stdin)
+		}
+	}
+	j.report(link.Report{Started: &starts})
+	if stdins != nil {
+		go j.feedStdin(stdins)
+	}
+}
+
+// startOnThisThread takes one rank after another, until none is left or some thread has failed.
+func (j *job) startOnThisThread(f *forks) error {
 	own, err := proc.Affinity(0)
 	if err != nil {
 		return err
 	}
-	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return err
-	}
-	defer null.Close()
-	defer func() { _ = proc.SetAffinity(own) }() // if not, the agent merely stays on the last rank's CPUs
-	mask := own
-	for _, r := range ranks {
+	defer func() { _ = proc.SetAffinity(own) }() // if not, the thread merely stays on the last rank's CPUs
+	for mask := own; !f.failed.Load(); {
+		i := int(f.next.Add(1)) - 1
+		if i >= len(f.ranks) {
+			break
+		}
+		r := f.ranks[i]
 		// A child inherits its parent thread's mask and memory policy, so it is born bound.
 		if want := cmp.Or(r.CPUs, own); want != mask {
 			if err := proc.SetAffinity(want); err != nil {
@@ -84,17 +134,13 @@ func (j *job) startOnThisThread(ranks []link.Rank, later bool) error {
 					r.Rank, r.Nodes, err)
 			}
 		}
-		pid, stdin, err := j.startRank(r, mask, int(null.Fd()))
-		if failure, ok := errors.AsType[*link.Failure](err); ok && later && failure.Status != link.StatusInternal {
+		pid, stdin, err := j.startRank(r, mask, int(f.null.Fd()))
+		if failure, ok := errors.AsType[*link.Failure](err); ok && f.later && failure.Status != link.StatusInternal {
 			j.failLater(r.Rank, failure)
 		} else if err != nil {
 			return err
-		} else {
-			starts.Ranks = append(starts.Ranks, link.Started{Rank: r.Rank, PID: pid, CPUs: mask})
 		}
-		if starts.Missing--; stdin != nil {
-			stdins = append(stdins, stdin)
-		}
+		f.results[i] = forked{link.Started{Rank: r.Rank, PID: pid, CPUs: mask}, true, stdin}
 	}
 	return nil
 }

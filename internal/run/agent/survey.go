@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -23,12 +24,22 @@ func Survey() (plan.Machine, error) {
 	if err != nil {
 		return plan.Machine{}, fmt.Errorf("cannot read the affinity mask: %w", err)
 	}
-	t, err := root.Topology()
+	t, quota, err := root.Survey()
 	if err != nil || !t.CPUs().Overlaps(mask) {
 		// Some sandboxes hide sysfs, or make it up. The mask is still true.
 		t = topo.Flat(mask)
 	}
-	return plan.Machine{Topology: t.Restrict(mask), Quota: root.Quota(), Visible: VisibleGPUs(os.LookupEnv)}, nil
+	return plan.Machine{Topology: t.Restrict(mask), Quota: quota, Visible: VisibleGPUs(os.LookupEnv)}, nil
+}
+
+// Surveyor waits for a Survey that is under way.
+type Surveyor func() (plan.Machine, error)
+
+// SurveyAhead starts a Survey in the background.
+func SurveyAhead() Surveyor {
+	survey := sync.OnceValues(Survey)
+	go func() { _, _ = survey() }() // whoever asks gets the error
+	return survey
 }
 
 // AddDevices completes a survey. A scheduler hides the GPUs of other jobs by

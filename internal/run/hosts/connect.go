@@ -93,11 +93,10 @@ func (s *Set) embed(arrivals chan<- arrival) bool {
 		return false
 	}
 	h := s.hosts[0]
-	e, err := agent.Embed(s.scratch, s.survey, s.options.Input, s.spare)
+	e, err := agent.Embed(s.scratch, s.options.Here, s.options.Survey, s.options.Input, s.spare)
 	if err != nil {
 		return false // an agent as a child needs no guard
 	}
-	e.Link.Send(link.Order{Survey: &s.options.Survey})
 	s.mu.Lock()
 	h.link, s.embedded = e.Link, e
 	s.mu.Unlock()

@@ -25,8 +25,9 @@ type Options struct {
 	Hosts  []alloc.Host
 	Batch  alloc.Batch
 	Launch cmdline.Launch
-	Survey link.Survey // the set fills in what concerns the connection
-	Queues bool        // a run may wait in the queue for cores
+	Survey link.Survey    // the set fills in what concerns the connection
+	Here   agent.Surveyor // for an agent that is embedded
+	Queues bool           // a run may wait in the queue for cores
 
 	Input     *os.File             // for this host's agent to hand to a rank; may be nil
 	Progress  *os.File             // a terminal on which to show a slow start; may be nil
@@ -41,8 +42,7 @@ type Set struct {
 	hosts   []*host
 	starter *starter.Starter
 	scratch agent.Scratch
-	spare   []int                        // children that we had before, such as a shell's process substitution
-	survey  func() (plan.Machine, error) // of this host, if its agent may be embedded
+	spare   []int // children that we had before, such as a shell's process substitution
 	open    context.Context
 	close   context.CancelFunc
 
@@ -84,9 +84,6 @@ func New(options Options) (*Set, error) {
 	}
 	if err := proc.Adopt(); err != nil {
 		return nil, fmt.Errorf("cannot become a subreaper: %w", err)
-	}
-	if s.mayEmbed() {
-		s.survey = agent.SurveyAhead()
 	}
 	s.open, s.close = context.WithCancel(context.Background())
 	return s, nil

@@ -57,13 +57,13 @@ type Launcher struct {
 }
 
 // New prepares a command's launch, and starts nothing yet. ensemble and log may be nil.
-func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log) (*Launcher, error) {
+func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log, here agent.Surveyor) (*Launcher, error) {
 	l := &Launcher{job: job, ensemble: ensemble, streams: streams, log: log, running: map[*run]bool{}}
 	l.limit = limitFromNow(job.Launch.Timeout)
 	l.images = images{stderr: streams.Stderr, loaded: map[imageSource]*image{}}
 	l.starting, l.stop = context.WithCancelCause(context.Background())
 	options := hosts.Options{
-		Hosts: job.Allocation.Hosts, Batch: job.Allocation.Batch, Launch: job.Launch,
+		Hosts: job.Allocation.Hosts, Batch: job.Allocation.Batch, Launch: job.Launch, Here: here,
 		Survey: link.Survey{Devices: job.NeedsDevices(), Ledger: job.Busy != cmdline.BusyIgnore,
 			Executables: sendsImages(job)},
 		Signalled: func(s syscall.Signal) { l.signal(supervise.Signalled{Signal: s, Relayed: true}) },
@@ -96,7 +96,7 @@ func limitFromNow(length time.Duration) supervise.Limit {
 
 // Survey asks each host of a job what it is like, and starts no rank.
 func Survey(job *plan.Job, streams Streams) ([]plan.Machine, error) {
-	l, err := New(job, nil, streams, nil)
+	l, err := New(job, nil, streams, nil, agent.SurveyAhead())
 	if err != nil {
 		return nil, err
 	}

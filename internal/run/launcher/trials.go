@@ -10,6 +10,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/place"
+	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/supervise"
 )
@@ -42,7 +43,8 @@ type Trial struct {
 func NewTrials(job *plan.Job, streams Streams) (*Trials, error) {
 	outer, command := *job, *job.Command
 	outer.Command, command.Launch.Timeout, command.Launch.Stdin = &command, 0, cmdline.StdinNone // these are each run's
-	l, err := New(&outer, nil, Streams{Stdin: streams.Stdin, Stdout: streams.Stderr, Stderr: streams.Stderr}, nil)
+	l, err := New(&outer, nil, Streams{Stdin: streams.Stdin, Stdout: streams.Stderr, Stderr: streams.Stderr}, nil,
+		agent.SurveyAhead())
 	if err != nil {
 		return nil, err
 	}

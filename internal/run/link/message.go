@@ -170,6 +170,7 @@ type Job struct {
 	Wrapper        []string // a command that starts each rank
 	Tasks          bool     // a rank's place may go to another, so its children end with it
 	Check          bool
+	Sole           bool     // its run is the only one that the agent will have
 	Awaited        bool     // the rank that has spawned it waits until its ranks join
 	Library        *Library // nil unless programs are turned to muster's
 	Profile        *Profile // nil unless the ranks are profiled

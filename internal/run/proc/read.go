@@ -3,6 +3,7 @@ package proc
 import (
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,10 +22,11 @@ func ReadFile(path string) ([]byte, error) {
 		n, err := unix.Read(fd, buffer[:])
 		if err != nil {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: err}
-		} else if n == 0 {
+		}
+		// sysfs gives all that fits at once, while /proc may stop after any record.
+		if text = append(text, buffer[:n]...); n == 0 || n < len(buffer) && strings.HasPrefix(path, "/sys/devices/") {
 			return text, nil
 		}
-		text = append(text, buffer[:n]...)
 	}
 }
 

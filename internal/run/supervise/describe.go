@@ -21,7 +21,7 @@ func (r *Run) describe(j *job, images []*link.Image) link.Job {
 		Env: agent.Portable(r.Job.Context.Environ), Settings: slices.Concat(r.launcherURI(j), r.settingsEnv()),
 		Memory: j.plan.Memory, Wrapper: r.Job.Launch.Wrapper, Terminal: r.Terminal, Window: r.Window,
 		MergeStderr: r.Job.Output.Merge, RepeatHelp: r.Job.Output.RepeatHelp, Library: r.Library, Profile: r.Profile,
-		Check: r.Job.Launch.Check,
+		Check: r.Job.Launch.Check, Sole: r.Last,
 	}
 	for i, p := range j.programs {
 		program := link.Program{Args: p.Args, Dir: p.Dir, DirIsCaller: p.Dir == "", CallerDir: r.Dir, Path: p.Path}

@@ -31,6 +31,7 @@ type Server struct {
 	uid      int           // of those who may connect
 	own      func() view   // built when the first rank asks
 	jobData  func() []byte // likewise, and the same for all ranks
+	makeDirs func() error  // likewise; most jobs speak PMI, and need none
 	views    sync.Map      // of other jobs, by name
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -43,14 +44,20 @@ func newServer(store *wireup.Store) *Server {
 	s := &Server{store: store, uid: os.Geteuid(), connected: map[int]*session{}}
 	s.own = sync.OnceValue(func() view { return ownView(store) })
 	s.jobData = sync.OnceValue(func() []byte { return s.own().jobData() })
+	s.makeDirs = sync.OnceValue(func() error {
+		// Unlike MkdirAll, this cannot bring back a directory that the caller has removed.
+		for _, dir := range []string{store.Local().Dir, jobDir(store.Local())} {
+			if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+				return err
+			}
+		}
+		return nil
+	})
 	return s
 }
 
 // Listen starts a server.
 func Listen(store *wireup.Store) (*Server, error) {
-	if err := os.MkdirAll(jobDir(store.Local()), 0o700); err != nil {
-		return nil, fmt.Errorf("start the PMIx server: %w", err)
-	}
 	// Multipath TCP is Go's default for a listener, and of no use on loopback.
 	var config net.ListenConfig
 	config.SetMultipathTCP(false)
@@ -189,6 +196,9 @@ func (s *Server) greet(conn net.Conn, in *bufio.Reader) *session {
 	}
 	c := &session{server: s, store: s.store, rank: rank, version: h.version, out: conn}
 	if err = h.check(); err == nil {
+		err = s.makeDirs()
+	}
+	if err == nil {
 		err = c.enter()
 	}
 	if err != nil {
