@@ -128,9 +128,9 @@ func (l *Ledger) entries() (all []entry) {
 		number, _, _ := strings.Cut(rest, "/")
 		if cpu, err := strconv.ParseUint(number, 10, 16); err == nil {
 			e := entry{socket: l.prefix + "cpu/" + rest, cpu: int(cpu)}
-			claim, ticket, _ := strings.Cut(e.socket, "/w/")
+			claim, ticket, _ := strings.Cut(rest, "/w/")
 			e.ticket, _ = strconv.ParseInt(ticket, ticketBase, 64)
-			e.rival = claim == l.socket(e.cpu)
+			e.rival = l.prefix+"cpu/"+claim == l.socket(e.cpu)
 			all = append(all, e)
 		}
 	}

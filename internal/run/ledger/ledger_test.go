@@ -26,7 +26,7 @@ func mustClaim(t *testing.T, l *Ledger, cpus cpuset.Set, ticket int64) *Hold {
 }
 
 func TestAClaimIsAllOrNothing(t *testing.T) {
-	l := named(rand.Text(), "")
+	l := named("/w/"+rand.Text(), "") // a name may hold what marks a ticket
 	first := mustClaim(t, l, cpuset.Of(5002, 5009), 1)
 	if _, taken := l.Claim(cpuset.Range(5000, 5003), 2); taken != cpuset.Of(5002) || claimed(l, 2) != "5002,5009" {
 		t.Errorf("taken %q, and then claimed %q", taken, claimed(l, 2))
