@@ -48,6 +48,7 @@ func TestResolve(t *testing.T) {
 		{"a typo", "", "a slost=2", hostfile, "file:1: unknown key \"slost\"; did you mean slots=2?"},
 		{"two hosts on a line", "", "a b", hostfile, "one host a line"},
 		{"an empty file", "", "# none\n", hostfile, "names no host"},
+		{"a bad port", "", "a port=70000", hostfile, "port must be a number from 1 to 65535"},
 		{"a bad count", "", "", dashH("a:x"), "must be a number from 1"},
 		{"a rankfile's hosts", "", "Rank 1 = b slot = 0:1\r\nrank 0=a slot=0, 2\r\nrank 2=b slot=1:*", rankfile, "a:1 b:2"},
 		{"a gap in a rankfile", "", "rank 0=a slot=0\nrank 2=a slot=1", rankfile, "no line for rank 1"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -74,10 +75,12 @@ func parseName(text, where string) ([]mention, error) {
 	return mentions, nil
 }
 
-func parseCount(to *int, text string) error {
+func parseCount(to *int, text string) error { return parseUpTo(place.MaxRanks, to, text) }
+
+func parseUpTo(most int, to *int, text string) error {
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > place.MaxRanks {
-		return fmt.Errorf("must be a number from 1 to %d", place.MaxRanks)
+	if err != nil || n < 1 || n > most {
+		return fmt.Errorf("must be a number from 1 to %d", most)
 	}
 	*to = n
 	return nil
@@ -151,7 +154,7 @@ func (m *mention) set(field string) (err error) {
 		return errors.New("ifhn= is not read; name the interface with -iface, " +
 			"or list the hosts by their addresses on it")
 	case "port":
-		err = parseCount(&m.Port, value)
+		err = parseUpTo(math.MaxUint16, &m.Port, value)
 	case "user", "username", "user_name":
 		m.User = value
 	default:
