@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 //go:embed table/*.txt
@@ -174,9 +175,13 @@ func (f Function) Passed() []Param {
 	return slices.DeleteFunc(slices.Clone(f.Params), func(p Param) bool { return p.Absent })
 }
 
+// paramSyntax is compiled on first use, since most ranks never read the table.
+var paramSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:(\w+):)?([-=>*]?)(\w+|\{[^}]+\})([?~]?)(\[\w*\])?`)
+})
+
 func parseParams(text string) (params []Param) {
-	syntax := regexp.MustCompile(`(?:(\w+):)?([-=>*]?)(\w+|\{[^}]+\})([?~]?)(\[\w*\])?`)
-	for _, m := range syntax.FindAllStringSubmatch(text, -1) {
+	for _, m := range paramSyntax().FindAllStringSubmatch(text, -1) {
 		p := Param{Name: cmp.Or(m[1], m[3]), Need: m[4], Array: m[5] != "", Length: strings.Trim(m[5], "[]")}
 		if m[2] != "" {
 			p.Mode = Mode(m[2][0])

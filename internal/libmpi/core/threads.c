@@ -1,5 +1,3 @@
-// go:build libmpi
-
 /* Starts Go's threads. Left alone, each would take after whichever thread happened to need it. */
 #define _GNU_SOURCE
 #include <errno.h>

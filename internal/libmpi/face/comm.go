@@ -140,16 +140,17 @@ func commHints() []entry {
 	return []entry{
 		{"mpi_assert_no_any_tag", "false"}, {"mpi_assert_no_any_source", "false"}, {"mpi_assert_exact_length", "false"},
 		{"mpi_assert_allow_overtaking", "false"}, {"mpi_assert_strict_persistent_collective_ordering", "false"},
-		{"mpi_memory_alloc_kinds", "mpi,system"},
 	}
 }
 
 // CommGetInfo is MPI_Comm_get_info.
-func (l *Library) CommGetInfo(c *Comm) (*Info, error) { return c.hints.used(commHints()), nil }
+func (l *Library) CommGetInfo(c *Comm) (*Info, error) {
+	return c.hints.used(append(commHints(), entry{memoryKindsKey, memoryKinds})), nil
+}
 
 // CommSetInfo is MPI_Comm_set_info.
 func (l *Library) CommSetInfo(c *Comm, info *Info) error {
-	c.hints.take(info, commHints()[:5])
+	c.hints.take(info, commHints())
 	return nil
 }
 

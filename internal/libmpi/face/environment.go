@@ -49,7 +49,7 @@ func (l *Library) describeStart(info *Info) {
 	folder, _ := os.Getwd()
 	for _, e := range []entry{
 		{"command", command}, {"argv", strings.ReplaceAll(args, "\x00", " ")}, {"host", host}, {"wdir", folder},
-		{"mpi_memory_alloc_kinds", "mpi,system"},
+		{memoryKindsKey, memoryKinds},
 	} {
 		if e.value != "" {
 			info.set(e.key, e.value[:min(len(e.value), l.constant("MAX_INFO_VAL")-1)])

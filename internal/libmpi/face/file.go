@@ -138,7 +138,7 @@ func (l *Library) FileGetInfo(f *File) (*Info, error) {
 	for _, hint := range f.Hints() {
 		info.set(hint[0], hint[1][:min(len(hint[1]), l.constant("MAX_INFO_VAL")-1)])
 	}
-	info.set("mpi_memory_alloc_kinds", "mpi,system")
+	info.set(memoryKindsKey, memoryKinds)
 	return info, nil
 }
 

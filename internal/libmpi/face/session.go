@@ -37,6 +37,7 @@ func (f *Frame) Handler(i int) *Errhandler {
 const (
 	threadLevelKey = "thread_level"
 	memoryKindsKey = "mpi_memory_alloc_kinds"
+	memoryKinds    = "mpi,system"
 )
 
 // sessionHints returns what a session that asks for some gets.
@@ -47,7 +48,7 @@ func sessionHints(info *Info) ([]entry, error) {
 		return nil, errclass.InfoValue.Errorf("%s is %q, and must be such as MPI_THREAD_MULTIPLE", threadLevelKey, level)
 	}
 	asked, _ := info.get(memoryKindsKey)
-	kinds := []string{"mpi", "system"}
+	kinds := []string{memoryKinds}
 	for kind := range strings.SplitSeq(asked, ",") { // a narrower kind is named only to those who ask for it
 		if kind == "mpi:alloc_mem" || kind == "mpi:win_allocate" || kind == "mpi:win_allocate_shared" {
 			kinds = append(kinds, kind)

@@ -34,7 +34,7 @@ func winHints() []entry {
 
 // WinGetInfo is MPI_Win_get_info.
 func (l *Library) WinGetInfo(w *Win) (*Info, error) {
-	return w.hints.used(append(winHints(), entry{"mpi_memory_alloc_kinds", "mpi,system"})), nil
+	return w.hints.used(append(winHints(), entry{memoryKindsKey, memoryKinds})), nil
 }
 
 // WinSetInfo is MPI_Win_set_info.
