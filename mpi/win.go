@@ -100,7 +100,8 @@ func (w *Win[T]) Shared(rank int) ([]T, error) {
 }
 
 // Close frees the window. All ranks call it, with no epoch open but a fence's. The memory
-// of [NewWin] is then gone, and a program that uses a slice of it may crash.
+// of [NewWin] is then gone, and a program that uses a slice of it may crash. After [Finalize]
+// it fails with [ErrClosed], and the memory stays until the process ends.
 func (w *Win[T]) Close() error {
 	defer w.tally.Begin("MPI_Win_free").End(0)
 	return w.wrap("Close", Undefined, w.core.Close())
