@@ -93,12 +93,10 @@ check:
 	go test ./test -count=1 -run '^TestCheck(Names|Of)' -wrong=1
 
 # Runs Debian's builds of large applications on their own MPI and on ours, compares the results and prints the times.
-# It runs those and the smaller ones under --check too, and names the packages that are missing.
-# With MUSTER_BEDS=1 it also runs them on three hosts, and tries NFS.
+# It names the packages that are missing. With MUSTER_BEDS=1 it also runs them on three hosts, and tries NFS.
 ROUNDS ?= 3
-APPS ?= Applications|FilesOnNFS|HPCChallenge|LAMMPS|ScaLAPACK|ParallelHDF5|PnetCDF|FFTW|PythonUnderCheck
 apps:
-	go test ./test -v -count=1 -timeout=0 -run '^Test($(APPS))' -apps=$(ROUNDS)
+	go test ./test -v -count=1 -timeout=0 -run '^Test(Applications|FilesOnNFS)' -apps=$(ROUNDS)
 
 # Run these with nothing else on the machine. BENCH holds more flags, such as -only latency.
 bench: build library

@@ -27,15 +27,27 @@ type Comm struct {
 	engine  *comm.Engine
 	check   *check.Checker  // nil unless the rank is checked
 	tally   *tally.Recorder // nil unless the rank is profiled
+	direct  *comm.Context   // nil if it is either
 	cleanup runtime.Cleanup
 }
+
+func newComm(made *core.Comm, recorder *tally.Recorder) *Comm {
+	c := &Comm{core: made, engine: made.Instance.Engine, check: made.Instance.Check, tally: recorder}
+	if recorder == nil {
+		c.direct = made.Direct()
+	}
+	return c
+}
+
+// isDirect reports whether a send or a receive may go straight to c.direct.
+func (c *Comm) isDirect(peer, tag int) bool { return c.direct != nil && c.core.Plain(peer, tag) }
 
 // derived returns the result of a call that makes a communicator.
 func (c *Comm) derived(call string, made *core.Comm, err error) (*Comm, error) {
 	if made == nil {
 		return nil, c.wrap(call, Undefined, err)
 	}
-	d := &Comm{core: made, engine: c.engine, check: c.check, tally: c.tally}
+	d := newComm(made, c.tally)
 	if d.check != nil {
 		d.check.Made(made, "a communicator")
 	}

@@ -72,7 +72,7 @@ func Init(options ...Option) (*Comm, error) {
 		return nil, newError("Init", Undefined, Undefined, err)
 	}
 	instance.CountTraffic(recorder)
-	return &Comm{core: instance.World, engine: instance.Engine, check: instance.Check, tally: recorder}, nil
+	return newComm(instance.World, recorder), nil
 }
 
 // Finalize waits for all ranks to call it, and leaves the job. It is a collective of

@@ -21,8 +21,11 @@ func status(s comm.Status) Status { return Status{s.Source, s.Tag, s.Element.Cou
 // be before the rank receives it, so two ranks must not both Send first; see [Sendrecv].
 // Tags run from 0 to 2³¹-1.
 func Send[T any](c *Comm, buf []T, to, tag int) error {
-	t := c.tally.Begin("MPI_Send")
 	b, err := view(buf)
+	if err == nil && c.isDirect(to, tag) {
+		return c.wrap("Send", to, c.direct.Send(b, to, tag, false))
+	}
+	t := c.tally.Begin("MPI_Send")
 	if err == nil {
 		err = c.core.Send(b, to, tag, false)
 	}
@@ -44,9 +47,13 @@ func Ssend[T any](c *Comm, buf []T, to, tag int) error {
 // Recv waits for a message with this source and tag, either of which may be a
 // wildcard, and puts it at the start of buf.
 func Recv[T any](c *Comm, buf []T, from, tag int) (Status, error) {
+	b, err := view(buf)
+	if err == nil && c.isDirect(from, tag) {
+		s, err := c.direct.Recv(b, from, tag)
+		return status(s), c.wrap("Recv", from, err)
+	}
 	t := c.tally.Begin("MPI_Recv")
 	s := core.FromNobody()
-	b, err := view(buf)
 	if err == nil {
 		s, err = c.core.Recv(b, from, tag)
 	}
@@ -121,8 +128,11 @@ func (c *Comm) wrapBoth(call string, from, to, sendTag int, err error) error {
 
 // Isend starts a [Send]. The caller must not change buf until the request has finished.
 func Isend[T any](c *Comm, buf []T, to, tag int) Request {
-	t := c.tally.Begin("MPI_Isend")
 	b, err := view(buf)
+	if err == nil && c.isDirect(to, tag) {
+		return Request{c, c.direct.Isend(b, to, tag, false), about{int32(to), isend}}
+	}
+	t := c.tally.Begin("MPI_Isend")
 	if err != nil {
 		t.End(0)
 		return c.refused(isend, to, err)
@@ -147,8 +157,11 @@ func Issend[T any](c *Comm, buf []T, to, tag int) Request {
 
 // Irecv starts a [Recv]. The caller must not touch buf until the request has finished.
 func Irecv[T any](c *Comm, buf []T, from, tag int) Request {
-	t := c.tally.Begin("MPI_Irecv")
 	b, err := view(buf)
+	if err == nil && c.isDirect(from, tag) {
+		return Request{c, c.direct.Irecv(b, from, tag), about{int32(from), irecv}}
+	}
+	t := c.tally.Begin("MPI_Irecv")
 	if err != nil {
 		t.End(0)
 		return c.request(c.engine.Finished(core.FromNobody(), err), irecv, from)

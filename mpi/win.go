@@ -34,6 +34,7 @@ import (
 // and must not end while one of its accesses is being made.
 type Win[T any] struct {
 	core    core.Win
+	direct  *rma.Window // nil if the rank is checked
 	tally   *tally.Recorder
 	element datatype.Element
 	padded  bool      // T has bytes that belong to no value
@@ -81,7 +82,7 @@ func openWin[T any](c *Comm, buf []T, n int, flavor rma.Flavor) (*Win[T], error)
 	if err != nil {
 		return nil, err
 	}
-	return &Win[T]{core: *win, tally: c.tally, element: memory.Element, padded: filled(t) != t.Size()}, nil
+	return &Win[T]{core: *win, direct: win.Direct(), tally: c.tally, element: memory.Element, padded: filled(t) != t.Size()}, nil
 }
 
 // Local returns the caller's part, or nil after Close.

@@ -56,7 +56,7 @@ func (w *Win[T]) GetAccumulate(dst, src []T, rank, offset int, op Op[T]) error {
 func (w *Win[T]) FetchOp(v T, rank, offset int, op Op[T]) (T, error) {
 	operand, o := [1]T{v}, w.operation(op)
 	t := w.tally.Begin("MPI_Fetch_and_op")
-	if w.core.TryFetch(datatype.BytesOf(operand[:]), rank, offset, o) {
+	if w.direct != nil && w.direct.TryFetch(datatype.BytesOf(operand[:]), rank, offset, o) {
 		if t != nil { // which spares a call
 			w.noteAccess(t, 1, rank, false, nil)
 		}
@@ -76,7 +76,7 @@ func CompareAndSwap[T comparable](w *Win[T], rank, offset int, old, new T) (T, e
 		return zero, w.wrap(call, rank, errclass.Type.Errorf("the elements have padding, so their bits cannot be compared"))
 	}
 	t := w.tally.Begin("MPI_Compare_and_swap")
-	if w.core.TryFetch(datatype.BytesOf(operand[:]), rank, offset, o) {
+	if w.direct != nil && w.direct.TryFetch(datatype.BytesOf(operand[:]), rank, offset, o) {
 		w.noteAccess(t, 1, rank, false, nil)
 		return operand[0], nil
 	}

@@ -99,7 +99,7 @@ func (w *Win[T]) UnlockAll() error {
 
 // Flush completes the caller's accesses to a rank, and leaves the epoch open.
 func (w *Win[T]) Flush(rank int) error {
-	if w.tally == nil && w.core.TryFlush(rank) {
+	if w.tally == nil && w.direct != nil && w.direct.TryFlush(rank) {
 		return nil
 	}
 	t := w.tally.Begin("MPI_Win_flush")

@@ -49,8 +49,6 @@ func TestHPCChallenge(t *testing.T) {
 	needCommand(t, "hpcc", "hpcc")
 	onBothLibraries(t, func(s *sandbox, flags string, bed []string) {
 		s.write("hpccinf.txt", hpccInput)
-		// Its latency test sends a token to a rank that first joins a broadcast, at which --check would stop.
-		s.env = append(s.env, "OMPI_MCA_mpi_check_buffered_sends=1")
 		s.run("mpirun "+flags+" hpcc", bed...).succeeds()
 		s.hpccPassed()
 		s.leavesNothing()

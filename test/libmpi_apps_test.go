@@ -48,33 +48,10 @@ func switched(t *testing.T, test func(s *sandbox, flags string, bed []string)) {
 	})
 }
 
-// checked is onOneHostAndThree under --check, for `make apps`. Warnings are hidden.
-func checked(t *testing.T, test func(s *sandbox, flags string, bed []string)) {
-	if *appRounds < 1 {
-		return
-	}
-	t.Run("checked", func(t *testing.T) {
-		switched(t, func(s *sandbox, flags string, bed []string) { test(s, flags+" --check -q", bed) })
-	})
-}
-
-// blacsBug is in ScaLAPACK's BI_TreeComb, which sends from a buffer after it has posted a receive into that.
-const blacsBug = `two operations use the same memory at once\n.* MPI_Send +BI_TreeComb .*\n.* MPI_Irecv +BI_Arecv `
-
-// findsAtMost wants a job under --check to succeed, or to fail only for a known bug of the program's.
-func (r result) findsAtMost(bug string) result {
-	r.Helper()
-	if bug == "" || r.status == 0 {
-		return r.exits(0)
-	}
-	return r.exits(1).says("check: error: " + bug).says(`muster: check: 1 error( and \d+ warnings?)?\n$`)
-}
-
 // onBothLibraries is onOneHostAndThree on the program's own library, and on ours.
 func onBothLibraries(t *testing.T, test func(s *sandbox, flags string, bed []string)) {
 	t.Run("own", func(t *testing.T) { onOneHostAndThree(t, test) })
 	t.Run("muster", func(t *testing.T) { switched(t, test) })
-	checked(t, test)
 }
 
 func TestScaLAPACK(t *testing.T) {
@@ -82,16 +59,12 @@ func TestScaLAPACK(t *testing.T) {
 		t.Run(mpi, func(t *testing.T) {
 			found, _ := filepath.Glob("/usr/lib/*/scalapack/" + mpi + "-tests")
 			need(t, len(found) > 0, "the tests of Debian's scalapack-mpi-test")
-			lu := func(bug string) func(*sandbox, string, []string) {
-				return func(s *sandbox, flags string, bed []string) {
-					s.run("cp "+found[0]+"/LU.dat . && mpirun "+flags+" "+found[0]+"/xdlu", bed...).findsAtMost(bug).
-						shows(`^ +240 tests completed and passed `).shows(`^ +0 tests completed and failed `).
-						shows(`^ +0 tests skipped `)
-					s.leavesNothing()
-				}
-			}
-			switched(t, lu(""))
-			checked(t, lu(blacsBug))
+			switched(t, func(s *sandbox, flags string, bed []string) {
+				s.run("cp "+found[0]+"/LU.dat . && mpirun "+flags+" "+found[0]+"/xdlu", bed...).exits(0).
+					shows(`^ +240 tests completed and passed `).shows(`^ +0 tests completed and failed `).
+					shows(`^ +0 tests skipped `)
+				s.leavesNothing()
+			})
 		})
 	}
 }

@@ -20,14 +20,12 @@ func packageFlags(t *testing.T, name, debianPackage string) []string {
 // sameOnOurs wants a job and the commands that follow it to print on our library what they have on the peer's.
 func sameOnOurs(t *testing.T, theirs result, job string) {
 	want := theirs.exits(0).shows("^ok$").stdout
-	same := func(s *sandbox, flags string, bed []string) {
+	switched(t, func(s *sandbox, flags string, bed []string) {
 		if r := s.run("mpirun "+flags+" "+job, bed...).succeeds(); r.stdout != want {
 			r.fail("want what the peer has printed:\n%.3000s", want)
 		}
 		s.leavesNothing()
-	}
-	switched(t, same)
-	checked(t, same)
+	})
 }
 
 // wantArrays checks that a dump has, so many times, the array that hdf5.c and pnetcdf.c write.

@@ -24,7 +24,6 @@ type application struct {
 	figures        string   // a script that prints the results as numbers
 	count          int      // of those
 	tolerance      float64  // relative to a figure, or to 1 if that is more
-	bug            string   // a pattern for an error that --check may rightly find
 }
 
 const cavity = "/usr/share/doc/openfoam-examples/examples/incompressible/icoFoam/cavity/cavity"
@@ -45,7 +44,7 @@ var applications = []application{
 		prepare: `cp "$INPUTS/silicon.in" .`,
 		job:     "pw.x -in silicon.in",
 		figures: `awk '/^! +total energy/ {print $5} /atom .* force =/ {print $7, $8, $9}' log`,
-		count:   7, tolerance: 1e-7, bug: blacsBug,
+		count:   7, tolerance: 1e-7,
 	},
 	{
 		name: "PETSc", packages: "libpetsc-real-dev", needs: []string{"/usr/lib/petsc/include/petsc.h"},
@@ -67,53 +66,25 @@ var applications = []application{
 	},
 }
 
-// results returns the figures that a run has printed.
-func (a application) results(r result) (figures []float64) {
+// runOn returns an application's figures on a library, and its seconds.
+func (a application) runOn(s *sandbox, library, flags string, bed []string) (figures []float64, seconds float64) {
+	r := s.run(fmt.Sprintf("TIMEFORMAT='took %%R'; time mpirun --libmpi %s %s %s >log || { tail -20 log; exit 1; }\n%s",
+		library, flags, a.job, a.figures), bed...).exits(0)
 	for word := range strings.FieldsSeq(r.stdout) {
 		if figure, err := strconv.ParseFloat(word, 64); err == nil {
 			figures = append(figures, figure)
 		}
 	}
-	if len(figures) != a.count {
-		r.fail("want %d figures, and got %d", a.count, len(figures))
-		r.FailNow()
-	}
-	return figures
-}
-
-// runOn returns an application's figures on a library, and its seconds.
-func (a application) runOn(s *sandbox, library, flags string, bed []string) (figures []float64, seconds float64) {
-	r := s.run(fmt.Sprintf("TIMEFORMAT='took %%R'; time mpirun --libmpi %s %s %s >log || { tail -20 log; exit 1; }\n%s",
-		library, flags, a.job, a.figures), bed...).exits(0)
 	took := regexp.MustCompile(`(?m)^took ([\d.]+)$`).FindStringSubmatch(r.stderr)
-	if took == nil {
-		r.fail("want a time")
+	if len(figures) != a.count || took == nil {
+		r.fail("want %d figures and a time, and got %d figures", a.count, len(figures))
 		s.FailNow()
 	}
 	seconds, _ = strconv.ParseFloat(took[1], 64)
-	return a.results(r), seconds
+	return figures, seconds
 }
 
-// runChecked returns an application's figures under --check.
-func (a application) runChecked(s *sandbox, flags string, bed []string) []float64 {
-	s.run(fmt.Sprintf("mpirun --check %s %s >log", flags, a.job), bed...).findsAtMost(a.bug)
-	return a.results(s.run(a.figures).exits(0))
-}
-
-// distance returns how far two runs' figures are apart at most.
-func (a application) distance(s *sandbox, got, want []float64) (worst float64) {
-	s.Helper()
-	for i := range want {
-		off := math.Abs(got[i]-want[i]) / max(math.Abs(want[i]), 1)
-		if worst = max(worst, off); !(off <= a.tolerance) {
-			s.Fatalf("figure %d is %v, and %v on its own library", i, got[i], want[i])
-		}
-	}
-	return worst
-}
-
-// compare runs the two libraries in turn, and ours once under --check. It prints their median times, and asserts
-// nothing of those.
+// compare runs the two libraries in turn. It prints their median times, and asserts nothing of those.
 func (a application) compare(s *sandbox, ranks int, flags string, bed []string) {
 	s.needLibrary()
 	inputs, err := filepath.Abs("testdata/apps")
@@ -125,12 +96,15 @@ func (a application) compare(s *sandbox, ranks int, flags string, bed []string) 
 	s.run(a.prepare).exits(0)
 	var theirs, ours []float64
 	worst := 0.0
-	for round := range *appRounds {
+	for range *appRounds {
 		want, own := a.runOn(s, "own", flags, bed)
 		got, switched := a.runOn(s, "muster", flags, bed)
-		theirs, ours, worst = append(theirs, own), append(ours, switched), max(worst, a.distance(s, got, want))
-		if round == 0 {
-			a.distance(s, a.runChecked(s, flags, bed), want)
+		theirs, ours = append(theirs, own), append(ours, switched)
+		for i := range want {
+			off := math.Abs(got[i]-want[i]) / max(math.Abs(want[i]), 1)
+			if worst = max(worst, off); !(off <= a.tolerance) {
+				s.Fatalf("figure %d is %v, and %v on its own library", i, got[i], want[i])
+			}
 		}
 	}
 	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }

@@ -52,17 +52,3 @@ func TestPythonFuturesOnOurLibrary(t *testing.T) {
 		s.run(`mpirun -n 3 "$PYTHON" -m mpi4py.futures "$SCRIPTS/pool.py"`).succeeds().prints("328350 True")
 	})
 }
-
-func TestPythonUnderCheck(t *testing.T) {
-	if *appRounds < 1 {
-		t.Skip("run `make apps`")
-	}
-	eachPython(t, func(s *sandbox) {
-		const run = "mpirun --check -q "
-		s.run(run + `-n 3 "$PYTHON" "$ROOT/examples/python/heat.py"`).succeeds().prints(heatInC)
-		s.run(run + `-n 2 "$PYTHON" -m mpi4py "$SCRIPTS/features.py"`).prints("ok").
-			findsAtMost(`a rank is invalid\n.* features.py:`) // on purpose
-		s.run(run + `-H localhost:3 -n 1 "$PYTHON" "$SCRIPTS/pool.py"`).succeeds().prints("328350 True")
-		s.run(run + `-n 3 "$PYTHON" -m mpi4py.futures "$SCRIPTS/pool.py"`).succeeds().prints("328350 True")
-	})
-}

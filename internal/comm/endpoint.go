@@ -6,6 +6,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/contest"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/comm/transport/tcp"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -17,6 +18,7 @@ type Process int32
 // endpoint is a process, perhaps this one, with which packets have been exchanged. Engine.mu guards it.
 type endpoint struct {
 	link   transport.Link // nil until the first packet to it
+	ring   *shm.Link      // the same, if it is in shared memory
 	limits transport.Limits
 	copier transport.Copier // nil if direct copies do not work
 	rdma   transport.RDMA   // nil unless the link is a fabric's
@@ -100,6 +102,7 @@ func (e *Engine) connect(p *endpoint) bool {
 func (e *Engine) attach(p *endpoint, link transport.Link) {
 	p.link, p.limits, p.copier = link, link.Limits(), link.Copier()
 	p.limits.Offer = max(p.limits.Offer, p.limits.Eager)
+	p.ring, _ = link.(*shm.Link)
 	p.rdma, _ = link.(transport.RDMA)
 	if l := e.mu.lender; l != nil {
 		l.addLink(p)

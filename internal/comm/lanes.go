@@ -3,7 +3,6 @@ package comm
 import (
 	"math/bits"
 	"runtime"
-	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -14,12 +13,12 @@ import (
 
 // A call from C into Go takes as long as a short message. So an engine can lend its rings in shared memory to C,
 // which then does what quickSend and quickAccept would, on the engine's own counters. C does so only while it holds
-// Lanes.Lock, which Go holds together with the engine's mutex, and leaves all else to Go. C's declarations of these
+// the engine's lock, and leaves all else to Go. C's declarations of these
 // types are generated from them.
 
 // Lanes is what an engine lends.
 type Lanes struct {
-	Lock atomic.Uint32
+	Lock *atomic.Uint32 // 1 while it is held
 
 	// Go sets these when it lets go of the lock.
 	MaySend, MayReceive bool
@@ -89,42 +88,6 @@ type Slot struct {
 	FloatControl uint32 // the register of the thread that has started a collective
 }
 
-// lock is the engine's mutex, and with it the lock of any lanes.
-type lock struct {
-	mutex  sync.Mutex
-	lender *lender
-}
-
-func (l *lock) Lock() {
-	if l.mutex.Lock(); l.lender != nil {
-		l.lender.reclaim()
-	}
-}
-
-func (l *lock) TryLock() bool {
-	ok := l.mutex.TryLock()
-	if ok && l.lender != nil {
-		l.lender.reclaim()
-	}
-	return ok
-}
-
-// busy reports whether the lock is held at the moment.
-func (l *lock) busy() bool {
-	if !l.mutex.TryLock() {
-		return true
-	}
-	defer l.mutex.Unlock()
-	return l.lender != nil && l.lender.lanes.Lock.Load() != 0
-}
-
-func (l *lock) Unlock() {
-	if l.lender != nil {
-		l.lender.lend()
-	}
-	l.mutex.Unlock()
-}
-
 // lender is the engine's side of its Lanes.
 type lender struct {
 	engine  *Engine
@@ -136,9 +99,10 @@ type lender struct {
 
 // Lend returns the engine's lanes, and holds in pinner what C may then use. It is called once.
 func (e *Engine) Lend(pinner *runtime.Pinner) *Lanes {
-	lanes := &Lanes{Oversubscribed: e.oversubscribed, Peers: make([]Lane, e.routes.size())}
+	lanes := &Lanes{Lock: &e.mu.held, Oversubscribed: e.oversubscribed, Peers: make([]Lane, e.routes.size())}
 	lanes.First, lanes.Last, lanes.Running = NoSlot, NoSlot, NoSlot
 	pinner.Pin(lanes)
+	pinner.Pin(lanes.Lock)
 	pinner.Pin(&lanes.Peers[0])
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -182,14 +146,10 @@ func (l *lender) lend() {
 			}
 		}
 	}
-	lanes.Lock.Store(0)
 }
 
 func (l *lender) reclaim() {
 	e, lanes := l.engine, l.lanes
-	for !lanes.Lock.CompareAndSwap(0, 1) {
-		yieldCPU() // C holds it for microseconds, unless this thread has taken its CPU
-	}
 	if !lanes.Active {
 		return
 	}

@@ -69,6 +69,7 @@ func (e *Engine) newOp(s state) *op {
 	return o
 }
 
+//go:noinline
 func (e *Engine) growOps() {
 	e.freeOp = &op{ref: uint32(len(e.ops))}
 	e.freeOp.entry.Value = e.freeOp

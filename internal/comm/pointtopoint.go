@@ -47,15 +47,13 @@ func (c *Context) receive(b datatype.Buffer, from, tag int) *op {
 func (c *Context) Send(b datatype.Buffer, to, tag int, synchronous bool) (err error) {
 	e := c.engine
 	e.mu.Lock()
-	c.noteSend(to, tag, b.Size)
-	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
+	o := c.start(b, to, tag, synchronous)
+	if o == nil {
 		e.mu.Unlock()
 		return nil
 	}
 	defer e.mu.Unlock()
-	if o := c.sendBehind(nil, b, to, tag, c.plane, synchronous); o != nil {
-		_, err = e.await(o)
-	}
+	_, err = e.await(o)
 	return err
 }
 
@@ -91,11 +89,7 @@ func (c *Context) Sendrecv(
 	e := c.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	c.noteSend(to, sendTag, src.Size)
-	var send *op
-	if src.Layout != nil || !c.quickSend(src.Bytes(), src.Element, to, sendTag, c.plane) {
-		send = c.sendBehind(nil, src, to, sendTag, c.plane, false)
-	}
+	send := c.start(src, to, sendTag, false)
 	s, err := e.await(c.receive(dst, from, recvTag))
 	if send != nil {
 		if _, sendErr := e.await(send); err == nil {
@@ -109,11 +103,7 @@ func (c *Context) Sendrecv(
 func (c *Context) Isend(b datatype.Buffer, to, tag int, synchronous bool) Request {
 	e := c.engine
 	e.mu.Lock()
-	c.noteSend(to, tag, b.Size)
-	var o *op
-	if synchronous || b.Layout != nil || !c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
-		o = c.sendBehind(nil, b, to, tag, c.plane, synchronous)
-	}
+	o := c.start(b, to, tag, synchronous)
 	if o == nil {
 		o = e.newOp(done)
 	}

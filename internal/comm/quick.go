@@ -5,13 +5,48 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm/match"
 	"github.com/muster-mpi/muster/internal/comm/transport"
+	"github.com/muster-mpi/muster/internal/comm/transport/shm"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// Most messages are short, well formed, and meet a receive that is first in line.
+// Most messages are short, well formed, and meet a receive that is waiting.
 // These functions do just that case, and leave all else to the protocol's
 // general path, which gives the same result. At some hundred instructions a
 // message, its calls and copies would double the time.
+
+// start starts a send of the program's, and returns nil if that is already complete. The shortest are written
+// straight into a cell of the peer's ring.
+func (c *Context) start(b datatype.Buffer, to, tag int, synchronous bool) *op {
+	e := c.engine
+	p := e.endpoints[c.peers[to]]
+	if b.Size > shm.InlineSize || b.Layout != nil || synchronous || c.traffic != nil || c.revoked.Load() || e.err != nil ||
+		p == nil || p.ring == nil || p.credit < messageCost+shm.InlineSize || len(p.backlog) > 0 {
+		return c.startAny(b, to, tag, synchronous)
+	}
+	h, room := p.ring.Claim()
+	if h == nil {
+		return c.startAny(b, to, tag, synchronous)
+	}
+	p.credit -= eagerCost(b.Size)
+	p.sent++
+	h.Key.Context, h.Key.Source, h.Key.Tag = c.idAt(to)+c.plane, int32(c.rank), int32(tag)
+	h.Kind, h.Element = kindEager, b.Element
+	if b.Size == 8 {
+		*(*[8]byte)(room[:]) = *(*[8]byte)(b.Base)
+	} else {
+		copy(room[:], b.Bytes())
+	}
+	p.ring.Commit(b.Size)
+	return nil
+}
+
+func (c *Context) startAny(b datatype.Buffer, to, tag int, synchronous bool) *op {
+	c.noteSend(to, tag, b.Size)
+	if !synchronous && b.Layout == nil && c.quickSend(b.Bytes(), b.Element, to, tag, c.plane) {
+		return nil
+	}
+	return c.sendBehind(nil, b, to, tag, c.plane, synchronous)
+}
 
 // quickSend sends an eager packet if nothing stands in its way.
 func (c *Context) quickSend(payload []byte, element datatype.Element, to, tag int, plane uint32) bool {
@@ -32,10 +67,13 @@ func (c *Context) quickSend(payload []byte, element datatype.Element, to, tag in
 	return true
 }
 
-// quickAccept gives an eager packet to the first posted receive, if it is for that one and fits.
+// quickAccept gives an eager packet to the first posted receive that matches it, if it fits.
 func (e *Engine) quickAccept(p *endpoint, h *transport.Header, payload []byte) bool {
 	first := e.posted.First()
-	if first == nil || !first.Key.Accepts(h.Key) {
+	if first != nil && !first.Key.Accepts(h.Key) {
+		first = e.posted.Find(h.Key)
+	}
+	if first == nil {
 		return false
 	}
 	o, body := first.Value, payload

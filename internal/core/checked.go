@@ -142,10 +142,10 @@ type accessor interface {
 // unchecked puts a window's own methods a level below an accessor's, which so take precedence.
 type unchecked struct{ *rma.Window }
 
-// TryFetch is the window's. Under --check it leaves all to Update.
-func (w *Win) TryFetch(operand []byte, rank, displacement int, o rma.Operation) bool {
-	return w.Checked == nil && w.Window.TryFetch(operand, rank, displacement, o)
+// Direct returns the window, for its TryFetch and TryFlush, or nil under --check.
+func (w *Win) Direct() *rma.Window {
+	if w.Checked != nil {
+		return nil
+	}
+	return w.Window
 }
-
-// TryFlush is the window's. Under --check it leaves all to Flush.
-func (w *Win) TryFlush(rank int) bool { return w.Checked == nil && w.Window.TryFlush(rank) }

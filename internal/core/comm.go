@@ -122,8 +122,17 @@ func (c *Comm) Close() error {
 	return err
 }
 
-// plain reports whether a peer and tag are ordinary ones. It is inlined, and the full checks are not.
-func (c *Comm) plain(peer, tag int) bool {
+// Direct returns the context, or nil under --check. A face may give it the sends and receives that are Plain, since
+// the way through this package would be a tenth of a short message's time.
+func (c *Comm) Direct() *comm.Context {
+	if c.checked != nil {
+		return nil
+	}
+	return c.context
+}
+
+// Plain reports whether a peer and tag are ordinary ones. It is inlined, and the full checks are not.
+func (c *Comm) Plain(peer, tag int) bool {
 	return uint(peer) < uint(c.context.Size()) && uint(tag) <= MaxTag && !c.closed.Load()
 }
 
@@ -145,7 +154,7 @@ func (c *Comm) CheckDestination(to, tag int) error {
 
 // CheckSource fails unless a message may be received so.
 func (c *Comm) CheckSource(from, tag int) error {
-	if c.plain(from, tag) {
+	if c.Plain(from, tag) {
 		return nil
 	}
 	if from == Any {

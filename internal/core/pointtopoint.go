@@ -31,7 +31,7 @@ func (c *Comm) fromPeer(from, tag int) (bool, error) {
 
 // Send returns when b may be reused and, if synchronous, a receive has matched it.
 func (c *Comm) Send(b datatype.Buffer, to, tag int, synchronous bool) error {
-	if !c.plain(to, tag) {
+	if !c.Plain(to, tag) {
 		if moves, err := c.toPeer(to, tag); !moves {
 			return err
 		}
@@ -44,7 +44,7 @@ func (c *Comm) Send(b datatype.Buffer, to, tag int, synchronous bool) error {
 
 // Isend starts a Send. A wrong argument is the request's result.
 func (c *Comm) Isend(b datatype.Buffer, to, tag int, synchronous bool) comm.Request {
-	if !c.plain(to, tag) {
+	if !c.Plain(to, tag) {
 		if moves, err := c.toPeer(to, tag); !moves {
 			return c.Instance.Engine.Finished(comm.Status{}, err)
 		}
@@ -57,7 +57,7 @@ func (c *Comm) Isend(b datatype.Buffer, to, tag int, synchronous bool) comm.Requ
 
 // Recv waits for a message.
 func (c *Comm) Recv(b datatype.Buffer, from, tag int) (comm.Status, error) {
-	if !c.plain(from, tag) {
+	if !c.Plain(from, tag) {
 		if moves, err := c.fromPeer(from, tag); !moves {
 			return FromNobody(), err
 		}
@@ -81,7 +81,7 @@ func (c *Comm) RecvContext(ctx context.Context, b datatype.Buffer, from, tag int
 
 // Irecv starts a Recv. A wrong argument is the request's result.
 func (c *Comm) Irecv(b datatype.Buffer, from, tag int) comm.Request {
-	if !c.plain(from, tag) {
+	if !c.Plain(from, tag) {
 		if moves, err := c.fromPeer(from, tag); !moves {
 			return c.Instance.Engine.Finished(FromNobody(), err)
 		}

@@ -1,7 +1,7 @@
 package datatype
 
 // longCopy is the length from which the processor's own copy is the quicker one.
-const longCopy = 2 << 10
+const longCopy = 3 << 10
 
 // Copy is the built-in, for a program's data.
 func Copy(dst, src []byte) int {

@@ -110,20 +110,24 @@ func (w *Window) TryFetch(operand []byte, rank, displacement int, o Operation) b
 		return false
 	}
 	t := &w.targets[rank]
-	at := displacement * t.unit
-	if !t.lockFree(at) || uint(displacement) >= uint(t.count) || int(o.Element.Size) > len(t.memory)-at ||
-		!w.inWords(t, o.Element, at) || w.engine.Err() != nil {
+	at, size := displacement*t.unit, int(o.Element.Size)
+	if !t.lockFree(at) || uint(displacement) >= uint(t.count) || size > len(t.memory)-at || w.engine.Err() != nil {
 		return false
 	}
-	x := word{unsafe.Pointer(&t.memory[at]), o.Element.Size == 8}
-	switch {
-	case o.adds(): // as updateWord would, less the call
-		x.encode(operand, x.add(x.decode(operand)))
-	case o.check() != nil:
-		return false
-	default:
-		x.encode(operand, w.updateWord(x, o, operand))
+	if p := t.pointer(at); size == 8 && uintptr(p)%8 == 0 && o.adds() { // a counter, as updateWord would do it
+		v := binary.NativeEndian.Uint64(operand)
+		binary.NativeEndian.PutUint64(operand, atomic.AddUint64((*uint64)(p), v)-v)
+		return true
 	}
+	return w.fetchWord(t, operand, at, o)
+}
+
+func (w *Window) fetchWord(t *target, operand []byte, at int, o Operation) bool {
+	if !w.inWords(t, o.Element, at) || !o.adds() && o.check() != nil {
+		return false
+	}
+	x := word{t.pointer(at), o.Element.Size == 8}
+	x.encode(operand, w.updateWord(x, o, operand))
 	return true
 }
 

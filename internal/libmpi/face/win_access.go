@@ -83,7 +83,7 @@ func (l *Library) FetchAndOp(origin, result Address, t *Type, rank, at int, o *O
 		if o.op != datatype.NoOp {
 			copy(word[:], slice[byte](origin, n))
 		}
-		if n > 0 && w.TryFetch(word[:], rank, at, rma.Operation{Op: o.op, Element: t.element}) {
+		if d := w.Direct(); n > 0 && d != nil && d.TryFetch(word[:], rank, at, rma.Operation{Op: o.op, Element: t.element}) {
 			copy(slice[byte](result, n), word[:])
 			return nil
 		}

@@ -9,14 +9,14 @@
 /* lock_lanes returns the lanes, or NULL if the fast path is off or another thread has them. */
 static inline struct muster_lanes *lock_lanes(void) {
     struct muster_lanes *lanes = (struct muster_lanes *)__atomic_load_n(&muster_shared.lanes, __ATOMIC_ACQUIRE);
-    if (!lanes || __atomic_exchange_n(&lanes->lock, 1, __ATOMIC_ACQUIRE))
+    if (!lanes || __atomic_exchange_n(lanes->lock, 1, __ATOMIC_ACQUIRE))
         return NULL;
     lanes->active = true;
     return lanes;
 }
 
 static inline bool unlock_lanes(struct muster_lanes *lanes, bool result) {
-    __atomic_store_n(&lanes->lock, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(lanes->lock, 0, __ATOMIC_RELEASE);
     return result;
 }
 
@@ -81,8 +81,9 @@ static inline bool may_send(const struct muster_lane *lane, uint32_t n) {
     place(r, cell_at(r, r->cell_pos), n, &next);
     if (fits(r, next))
         return true;
-    r->cell_seen = __atomic_load_n(&r->shared->cells, __ATOMIC_ACQUIRE);
-    r->byte_seen = __atomic_load_n(&r->shared->bytes, __ATOMIC_ACQUIRE);
+    uint64_t done = __atomic_load_n(&r->shared->done, __ATOMIC_ACQUIRE);
+    r->cell_seen = (uint32_t)done;
+    r->byte_seen = (uint32_t)(done >> 32);
     return fits(r, next);
 }
 
@@ -111,11 +112,11 @@ enum { SIGNATURE_SIZE = 2 * sizeof(uint64_t) };
 
 static inline uint32_t packet_size(const struct message *m) { return m->size + (m->signature ? SIGNATURE_SIZE : 0); }
 
-static inline void prefetch_for_write(const struct muster_cell *c) {
+static inline void prefetch_for_write(const void *line) {
 #ifdef __x86_64__ /* where the built-in would fetch for reading, unless the build were for a chosen processor */
-    __asm__("prefetchw %0" : : "m"(*c));
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
 #else
-    __builtin_prefetch(c, 1);
+    __builtin_prefetch(line, 1);
 #endif
 }
 
@@ -140,6 +141,9 @@ static inline void put(struct muster_lanes *lanes, const struct muster_route *ro
     *lane->credit -= eager_cost(n);
     lanes->sent++;
     wake(&lane->out);
+    if (n > sizeof c->payload && n <= MUSTER_PREFETCH_MOST)
+        for (uint32_t ahead = 0; ahead < n; ahead += sizeof *c)
+            prefetch_for_write(r->data + ((next + ahead) & (r->data_len - 1)));
 }
 
 /* packet is the first in a ring. */
@@ -183,13 +187,11 @@ static inline void take(struct muster_lanes *lanes, const struct muster_lane *la
     *lane->owed += eager_cost(p->size);
     lanes->received++;
     r->cell_pos++;
-    if (p->next != r->byte_pos) {
-        r->byte_pos = p->next;
-        __atomic_store_n(&r->shared->bytes, p->next, __ATOMIC_RELEASE);
-    } else if (r->cell_pos & (r->cells_len / 4 - 1)) {
+    bool due = (p->next ^ r->byte_pos) >= r->batch;
+    r->byte_pos = p->next;
+    if (!due && r->cell_pos & (r->cells_len / 4 - 1))
         return;
-    }
-    __atomic_store_n(&r->shared->cells, r->cell_pos, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&r->shared->done, (uint64_t)r->byte_pos << 32 | r->cell_pos, __ATOMIC_SEQ_CST);
     if (__atomic_load_n(&r->shared->refused, __ATOMIC_SEQ_CST) &&
         __atomic_exchange_n(&r->shared->refused, 0, __ATOMIC_SEQ_CST))
         wake(&lane->in);

@@ -36,7 +36,8 @@ func Link(abi api.ABI) string {
 	t.constant(map[string]int{
 		"Learn": api.Learn, "IndexBits": tally.IndexBits, "NumTracks": tally.NumTracks,
 		"Any": comm.Any, "LeastAddress": api.LeastAddress, "PrefetchAhead": shm.PrefetchAhead,
-		"NumSlots": comm.NumSlots, "NoSlot": comm.NoSlot, "SlotFree": int(comm.SlotFree), "SlotPosted": int(comm.SlotPosted),
+		"PrefetchMost": shm.PrefetchMost,
+		"NumSlots":     comm.NumSlots, "NoSlot": comm.NoSlot, "SlotFree": int(comm.SlotFree), "SlotPosted": int(comm.SlotPosted),
 		"SlotSent": int(comm.SlotSent), "SlotReceived": int(comm.SlotReceived), "SlotTaken": int(comm.SlotTaken),
 		"LaneEager": comm.LaneEager, "LaneKind": int(comm.LaneKind), "LaneMessageCost": comm.LaneMessageCost,
 		"LaneMinRoom": comm.LaneMinRoom, "EpochOpen": int(rma.EpochOpen), "EpochLocked": int(rma.EpochLocked),

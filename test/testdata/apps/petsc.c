@@ -70,11 +70,7 @@ static PetscErrorCode solve(DM grid) {
     PetscCall(KSPSetFromOptions(solver));
     PetscCall(KSPSolve(solver, load, solution));
     PetscCall(copy_through_file(solution, load));
-    PetscCall(report(solver, load));
-    PetscCall(KSPDestroy(&solver));
-    PetscCall(VecDestroy(&solution));
-    PetscCall(VecDestroy(&load));
-    return MatDestroy(&matrix);
+    return report(solver, load);
 }
 
 int main(int argc, char **argv) {
@@ -84,6 +80,5 @@ int main(int argc, char **argv) {
                            SIDE, SIDE, SIDE, PETSC_DECIDE, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, NULL, &grid));
     PetscCall(DMSetUp(grid));
     PetscCall(solve(grid));
-    PetscCall(DMDestroy(&grid));
     return PetscFinalize();
 }

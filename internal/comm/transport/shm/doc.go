@@ -33,3 +33,6 @@ type Config struct {
 	// SingleCopy lets links copy straight between the memories of two processes.
 	SingleCopy bool
 }
+
+// InlineSize is the payload that shares a cache line with its header.
+const InlineSize = 32

@@ -39,9 +39,8 @@ func (t *Transport) Poll() (bool, error) {
 	}
 	for i := 0; i < len(t.polled); i++ {
 		in := t.polled[i]
-		for more := true; more && in.ready(); found = true {
-			var wake bool
-			if more, wake = in.take(in.to); wake {
+		if in.ready() {
+			if found = true; in.take(in.to) {
 				in.from.wake()
 			}
 		}

@@ -2,7 +2,9 @@
 
 package shm
 
-// prefetchForWrite starts taking a cell's cache line from its last reader.
+import "unsafe"
+
+// prefetchForWrite starts taking the cache lines of n bytes, at least one, from their last reader.
 //
 //go:noescape
-func prefetchForWrite(c *cell)
+func prefetchForWrite(p unsafe.Pointer, n int)

@@ -2,4 +2,6 @@
 
 package shm
 
-func prefetchForWrite(*cell) {}
+import "unsafe"
+
+func prefetchForWrite(unsafe.Pointer, int) {}

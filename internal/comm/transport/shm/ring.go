@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	lineSize   = 64
-	inlineSize = 32
-	// prefetchAhead is beyond the pair of lines that an idle reader polls.
-	prefetchAhead = 3
-	maxPayload    = transport.MinEager // which any ring holds twice, since a link may change rings
+	lineSize = 64
+	// PrefetchAhead is beyond the pair of lines that an idle reader polls.
+	PrefetchAhead = 3
+	// PrefetchMost is the longest payload whose lines are worth fetching ahead. A longer copy takes them whole.
+	PrefetchMost = 2 << 10
+	maxPayload   = transport.MinEager // which any ring holds twice, since a link may change rings
 )
 
 // cell is one packet in one cache line, so that a small message costs its reader one miss.
@@ -24,7 +25,7 @@ type cell struct {
 	// length. Storing it publishes the rest of the cell and the payload.
 	flag    atomic.Uint32
 	header  transport.Header
-	payload [inlineSize]byte
+	payload [InlineSize]byte
 }
 
 var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
@@ -32,12 +33,12 @@ var _ [lineSize]byte = [unsafe.Sizeof(cell{})]byte{}
 // ringHead is how a ring's reader gives room back. It fills two lines, since
 // processors fetch them in pairs.
 type ringHead struct {
-	cells, bytes atomic.Uint32 // consumed so far
-	refused      atomic.Uint32 // 1 if the writer wants its bell rung when these move
-	_            uint32
-	writer       writer // set before the ring is announced
-	move         move
-	_            [2*lineSize - 16 - unsafe.Sizeof(writer{}) - unsafe.Sizeof(move{})]byte
+	done    atomic.Uint64 // the bytes consumed so far, above the cells
+	refused atomic.Uint32 // 1 if the writer wants its bell rung when that moves
+	_       uint32
+	writer  writer // set before the ring is announced
+	move    move
+	_       [2*lineSize - 16 - unsafe.Sizeof(writer{}) - unsafe.Sizeof(move{})]byte
 }
 
 // writer tells a ring's reader who sends, so that it need not ask the launcher.
@@ -46,8 +47,8 @@ type writer struct {
 	address address
 }
 
-// geometry is the size of a ring. Both numbers are powers of two.
-type geometry struct{ cells, bytes int }
+// geometry is the size of a ring. All numbers are powers of two. Less a batch, its bytes still hold maxPayload twice.
+type geometry struct{ cells, bytes, batch int }
 
 func (g geometry) size() int { return int(unsafe.Sizeof(ringHead{})) + g.cells*lineSize + g.bytes }
 
@@ -58,6 +59,7 @@ type ring struct {
 	shared *ringHead
 	cells  []cell
 	data   []byte
+	batch  uint32 // the reader gives bytes back when it passes a multiple of this
 
 	cellPos, bytePos   uint32 // this end's progress; both wrap
 	cellSeen, byteSeen uint32 // the writer's last reading of shared
@@ -67,11 +69,9 @@ type ring struct {
 	bit     uint32
 }
 
-// Ring is what an End points to. The C library's fast path has twins of put and take, and takes the layout from here.
+// Ring is what an End points to. The C library's fast path has twins of its methods, and takes the layout
+// and the exported constants from here.
 type Ring = ring
-
-// PrefetchAhead is exported for those twins too.
-const PrefetchAhead = prefetchAhead
 
 func newRing(mem []byte, g geometry) ring {
 	cells := mem[unsafe.Sizeof(ringHead{}):]
@@ -79,14 +79,14 @@ func newRing(mem []byte, g geometry) ring {
 		shared: (*ringHead)(unsafe.Pointer(&mem[0])),
 		cells:  unsafe.Slice((*cell)(unsafe.Pointer(&cells[0])), g.cells),
 		data:   cells[g.cells*lineSize:][:g.bytes],
+		batch:  uint32(g.batch),
 	}
 }
 
 // empty readies a ring that both ends have left for its next use.
 func (r *ring) empty() {
 	clear(r.cells)
-	r.shared.cells.Store(0)
-	r.shared.bytes.Store(0)
+	r.shared.done.Store(0)
 	r.shared.refused.Store(0)
 }
 
@@ -95,7 +95,7 @@ func (r *ring) cell() *cell { return &r.cells[r.cellPos&uint32(len(r.cells)-1)] 
 // place returns the room for the next payload, and bytePos after it. A payload
 // never wraps: it skips the end of data instead.
 func (r *ring) place(c *cell, n uint32) (room []byte, next uint32) {
-	if n <= inlineSize {
+	if n <= InlineSize {
 		return c.payload[:n], r.bytePos
 	}
 	size, next := uint32(len(r.data)), r.bytePos
@@ -111,7 +111,8 @@ func (r *ring) fits(next uint32) bool {
 }
 
 func (r *ring) fitsNow(next uint32) bool {
-	r.cellSeen, r.byteSeen = r.shared.cells.Load(), r.shared.bytes.Load()
+	done := r.shared.done.Load()
+	r.cellSeen, r.byteSeen = uint32(done), uint32(done>>32)
 	return r.fits(next)
 }
 
@@ -131,42 +132,54 @@ func (r *ring) put(h *transport.Header, payload []byte) bool {
 			return false
 		}
 	}
-	r.cellPos++
-	r.bytePos = next
-	if len(payload) == 8 { // the commonest message, and a call would cost more than the copy
-		*(*[8]byte)(room) = [8]byte(payload)
-	} else {
-		datatype.Copy(room, payload)
+	datatype.Copy(room, payload)
+	r.bytePos, c.header = next, *h // only now, or the reader would take the line back before the flag is stored
+	if r.publish(n); n > InlineSize && n <= PrefetchMost {
+		// The next payload is likely to be as long, and this rank to wait until then.
+		at := int(next) & (len(r.data) - 1)
+		prefetchForWrite(unsafe.Pointer(&r.data[at]), min(len(payload), len(r.data)-at))
 	}
-	// Field by field, as they were just stored: a wider load would have to wait for those stores.
-	to := &c.header
-	to.Kind, to.Ref, to.Element.ID, to.Element.Size = h.Kind, h.Ref, h.Element.ID, h.Element.Size
-	to.Key.Context, to.Key.Source, to.Key.Tag = h.Key.Context, h.Key.Source, h.Key.Tag
+	return true
+}
+
+// Claim returns the next packet's header, and room for a short payload, which saves a copy of each. Commit sends what
+// they then hold. The header is nil if the ring may be full.
+func (r *ring) Claim() (*transport.Header, *[InlineSize]byte) {
+	if r.cellPos-r.cellSeen >= uint32(len(r.cells)) {
+		return nil, nil
+	}
+	c := r.cell()
+	return &c.header, &c.payload
+}
+
+// publish ends the packet in the next cell.
+func (r *ring) publish(n uint32) {
+	c := r.cell()
+	r.cellPos++
 	c.flag.Store(r.cellPos<<16 | n)
 	if r.pending != nil && r.pending.Load()&r.bit == 0 {
 		r.pending.Or(r.bit)
 	}
 	// The store waits for its line, so in a stream the lines must be on their way already.
-	prefetchForWrite(&r.cells[(r.cellPos+prefetchAhead)&uint32(len(r.cells)-1)])
-	return true
+	prefetchForWrite(unsafe.Pointer(&r.cells[(r.cellPos+PrefetchAhead)&uint32(len(r.cells)-1)]), lineSize)
 }
 
 // ready reports whether a packet has arrived.
 func (r *ring) ready() bool { return uint16(r.cell().flag.Load()>>16) == uint16(r.cellPos+1) }
 
-// take delivers the packet that is ready. It reports whether the receiver wants
-// more, and whether the writer waits for room.
-func (r *ring) take(to transport.Peer) (more, wake bool) {
-	c := r.cell()
-	payload, next := r.place(c, c.flag.Load()&0xffff)
-	more = to.Deliver(&c.header, payload)
-	r.cellPos++
-	if next != r.bytePos {
-		r.bytePos = next
-		r.shared.bytes.Store(next)
-	} else if r.cellPos&uint32(len(r.cells)/4-1) != 0 {
-		return more, false // cells go back in batches, which keeps a fence off most small messages
+// take delivers the packet that is ready, and more while receives wait for them. It stops, and reports true, if the
+// writer waits for the room that this has made.
+func (r *ring) take(to transport.Peer) (wake bool) {
+	for more := true; more && !wake; more = more && r.ready() {
+		c := r.cell()
+		payload, next := r.place(c, c.flag.Load()&0xffff)
+		more = to.Deliver(&c.header, payload)
+		// Room goes back in batches, which keeps a fence off most messages.
+		due := next^r.bytePos >= r.batch
+		if r.cellPos, r.bytePos = r.cellPos+1, next; due || r.cellPos&uint32(len(r.cells)/4-1) == 0 {
+			r.shared.done.Store(uint64(next)<<32 | uint64(r.cellPos))
+			wake = r.shared.refused.Load() != 0 && r.shared.refused.Swap(0) != 0
+		}
 	}
-	r.shared.cells.Store(r.cellPos)
-	return more, r.shared.refused.Load() != 0 && r.shared.refused.Swap(0) != 0
+	return wake
 }

@@ -28,11 +28,17 @@ func (e *expectation) Deliver(h *transport.Header, payload []byte) bool {
 
 // The counters start near their end, and the packets outnumber a flag's 16 bits.
 func TestRingAgainstAQueue(t *testing.T) {
-	mem := make([]byte, shortRing.size())
-	writer := newRing(mem, shortRing)
+	// The last has as little room beside a batch as a ring may have.
+	for _, g := range []geometry{shortRing, longRing, {cells: 256, bytes: 4 * maxPayload, batch: 2 * maxPayload}} {
+		compareWithAQueue(t, g)
+	}
+}
+
+func compareWithAQueue(t *testing.T, g geometry) {
+	writer := newRing(make([]byte, g.size()), g)
 	const start = math.MaxUint32 - 1<<20 + 1
 	writer.bytePos, writer.byteSeen = start, start
-	writer.shared.bytes.Store(start)
+	writer.shared.done.Store(start << 32)
 	reader, r, want := writer, rand.New(rand.NewPCG(1, 2)), &expectation{t: t}
 	data := make([]byte, 2*maxPayload)
 	for i := range data {
@@ -52,7 +58,7 @@ func TestRingAgainstAQueue(t *testing.T) {
 			if !reader.ready() {
 				t.Fatal("a packet is missing")
 			}
-			if _, wake := reader.take(want); wake {
+			if reader.take(want) {
 				refused = false
 			}
 		}

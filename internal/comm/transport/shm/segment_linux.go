@@ -16,8 +16,8 @@ const (
 )
 
 var (
-	longRing  = geometry{cells: 256, bytes: 256 << 10}
-	shortRing = geometry{cells: 32, bytes: 2 * transport.MinEager}
+	longRing  = geometry{cells: 256, bytes: 256 << 10, batch: 16 << 10}
+	shortRing = geometry{cells: 32, bytes: 2 * transport.MinEager, batch: lineSize}
 )
 
 // maxSlots fills the directory's first page, less a word that stays zero for Poll to look at.

@@ -133,7 +133,7 @@ func (t *Transport) answer() {
 }
 
 // changeOver has a link write to an empty ring from now on.
-func (l *link) changeOver(long int) error {
+func (l *Link) changeOver(long int) error {
 	next, mapped := l.own, []byte(nil)
 	if long != short {
 		fd, err := openFile(l.segment)
@@ -152,7 +152,7 @@ func (l *link) changeOver(long int) error {
 	return nil
 }
 
-func (l *link) unmap() {
+func (l *Link) unmap() {
 	if l.mapped != nil {
 		_ = unix.Munmap(l.mapped) // it is a whole mapping, so this cannot fail
 	}

@@ -24,7 +24,7 @@ type Transport struct {
 	inbound []*inbound // by slot
 	polled  []*inbound // those that may have a packet although their bit in the directory is not set
 	sharing
-	links []*link
+	links []*Link
 	peers map[address]*peer
 
 	bell    *os.File
@@ -153,7 +153,7 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 	if slot >= maxSlots {
 		return nil, errclass.NoMem.Errorf("%d processes of this host send to it already", maxSlots)
 	}
-	l := &link{to: p, segment: a.segment}
+	l := &Link{to: p, segment: a.segment}
 	if l.own, err = t.mapShortRing(fd, p.dir, slot); err != nil {
 		return nil, err
 	}
@@ -205,7 +205,8 @@ func (t *Transport) release() (err error) {
 	return err
 }
 
-type link struct {
+// Link is what Connect returns.
+type Link struct {
 	ring    // the one in use
 	to      *peer
 	copier  transport.Copier
@@ -214,14 +215,25 @@ type link struct {
 	mapped  []byte // the long one, if that is in use
 }
 
-func (l *link) End() transport.End       { return l.to.end(&l.ring) }
-func (l *link) Copier() transport.Copier { return l.copier }
+// End implements transport.Lender.
+func (l *Link) End() transport.End { return l.to.end(&l.ring) }
 
-func (l *link) Limits() transport.Limits {
+// Copier implements transport.Link.
+func (l *Link) Copier() transport.Copier { return l.copier }
+
+// Limits implements transport.Link.
+func (l *Link) Limits() transport.Limits {
 	return transport.Limits{Eager: transport.MinEager, Offer: transport.MaxOffer, Piece: piece, Payload: maxPayload}
 }
 
-func (l *link) Send(h *transport.Header, payload []byte) bool {
+// Commit follows Claim, with the length of the payload.
+func (l *Link) Commit(n int) {
+	l.publish(uint32(n))
+	l.to.wake()
+}
+
+// Send implements transport.Link.
+func (l *Link) Send(h *transport.Header, payload []byte) bool {
 	if !l.put(h, payload) {
 		return false
 	}

@@ -14,6 +14,15 @@ type Transport struct{ transport.Transport }
 // Memory exists only on Linux.
 type Memory struct{ transport.Memory }
 
+// Link exists only on Linux.
+type Link struct{ transport.Link }
+
+// Claim is never called.
+func (*Link) Claim() (*transport.Header, *[InlineSize]byte) { return nil, nil }
+
+// Commit is never called.
+func (*Link) Commit(int) {}
+
 // Open fails.
 func Open(Config, transport.Engine) (*Transport, error) { return nil, errors.ErrUnsupported }
 
