@@ -90,26 +90,25 @@ func (p *parser) addConfigFile(given []word, path string) ([]word, error) {
 	return slices.Concat(given, more), nil
 }
 
-// readPrograms reads a file with a program's options and command on each line. A line that ends in a backslash goes on.
+// readPrograms reads a file with a program's options and command on each line.
 func (p *parser) readPrograms(path string) (all []word, err error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	programs, begun := 0, ""
-	lines := textfile.Lines(text)
-	for i, line := range lines {
-		start, continued := strings.CutSuffix(line.Text, `\`)
-		if begun += start + " "; continued && i+1 < len(lines) {
-			continue
-		}
-		more, err := p.splitLine(begun)
+	lines, err := textfile.Commands(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
+	}
+	programs := 0
+	for _, line := range lines {
+		where := fmt.Sprintf("%s:%d", path, line.Line)
+		more, err := p.splitLine(line.Args)
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, line.Number, err)
+			return nil, fmt.Errorf("%s: %w", where, err)
 		}
-		begun = ""
 		for _, w := range more {
-			w.program, w.file = programs, fmt.Sprintf("%s:%d", path, line.Number)
+			w.program, w.file = programs, where
 			if all = append(all, w); w.option == nil {
 				programs++
 			}
@@ -118,12 +117,8 @@ func (p *parser) readPrograms(path string) (all []word, err error) {
 	return all, nil
 }
 
-func (p *parser) splitLine(line string) ([]word, error) {
-	args, err := splitQuoted(line)
-	if err != nil {
-		return nil, err
-	}
-	if last := len(args) - 1; last >= 0 && args[last] == ":" { // the line's end says the same
+func (p *parser) splitLine(args []string) ([]word, error) {
+	if last := len(args) - 1; args[last] == ":" { // the line's end says the same
 		args = args[:last]
 	}
 	all, err := p.split(args)

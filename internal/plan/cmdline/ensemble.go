@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +13,7 @@ import (
 )
 
 // Member is one job of an ensemble: a line of its file.
-type Member struct {
-	Line int
-	Args []string
-}
+type Member = textfile.Command
 
 // Ensemble turns the members of an ensemble into commands. The options beside
 // --ensemble hold for every member that does not give its own.
@@ -31,28 +27,20 @@ type Ensemble struct {
 
 // ReadEnsemble reads the file that a command's --ensemble names.
 func ReadEnsemble(c *Command, ctx Context) (*Ensemble, error) {
-	if last := c.words[len(c.words)-1]; last.option == nil && len(last.args) > 0 {
-		return nil, fmt.Errorf("--ensemble names the programs, so %q cannot follow; put it in the file", last.args[0])
+	if i := slices.IndexFunc(c.words, func(w word) bool { return w.option == nil && len(w.args) > 0 }); i >= 0 {
+		return nil, fmt.Errorf("--ensemble names the programs, so %q cannot follow; put it in the file", c.words[i].args[0])
 	}
 	text, err := textfile.Read(c.Many.Ensemble)
 	if err != nil {
 		return nil, fmt.Errorf("--ensemble: %w", err)
 	}
-	e := &Ensemble{parser: &parser{Context: ctx, byName: map[string]*Option{}}, parsed: map[string]*Command{}}
-	for _, group := range Table() {
-		for _, o := range group.Options {
-			e.parser.options = append(e.parser.options, &o)
-			for _, name := range o.Names() {
-				e.parser.byName[strings.TrimLeft(name, "-")] = &o
-			}
-		}
-	}
+	e := &Ensemble{parser: newParser(ctx), parsed: map[string]*Command{}}
 	for _, w := range c.words {
 		if w.option != nil && !isOfLaunch(w) && !is(w, "--timeout") {
 			e.defaults = append(e.defaults, w)
 		}
 	}
-	if e.Members, err = splitMembers(textfile.Lines(text)); err != nil {
+	if e.Members, err = textfile.Commands(text); err != nil {
 		return nil, fmt.Errorf("%s:%w", c.Many.Ensemble, err)
 	} else if len(e.Members) == 0 {
 		return nil, fmt.Errorf("%s names no job; write lines such as \"-n 2 ./a.out\"", c.Many.Ensemble)
@@ -67,45 +55,6 @@ func is(w word, names ...string) bool {
 // isOfLaunch reports whether an option is about the ensemble as a whole, and about none of its jobs.
 func isOfLaunch(w word) bool {
 	return is(w, "--ensemble", "--joblog", "--resume", "--report-pid", "--profile", "--profile-file", "--trace")
-}
-
-// splitMembers divides each line into words as a POSIX shell does, but expands nothing.
-// A line that ends in a backslash goes on in the next.
-func splitMembers(lines []textfile.Line) (members []Member, err error) {
-	const piece = `'[^']*'|"(?:[^"\\]|\\.)*"|\\.`
-	next := regexp.MustCompile(`^[ \t]*((?:` + piece + `|[^ \t'"\\])*)`)
-	quoted, escaped := regexp.MustCompile(piece), regexp.MustCompile("\\\\([$`\"\\\\])")
-	unquote := func(s string) string {
-		switch s[0] {
-		case '\\':
-			return s[1:]
-		case '"':
-			return escaped.ReplaceAllString(s[1:len(s)-1], "$1")
-		}
-		return s[1 : len(s)-1]
-	}
-	continued := false
-	for _, line := range lines {
-		if !continued {
-			members = append(members, Member{Line: line.Number})
-		}
-		m := &members[len(members)-1]
-		rest := line.Text
-		for {
-			match := next.FindStringSubmatch(rest)
-			if rest = rest[len(match[0]):]; strings.HasPrefix(match[1], "#") {
-				rest = ""
-				break
-			} else if match[1] == "" {
-				break
-			}
-			m.Args = append(m.Args, quoted.ReplaceAllStringFunc(match[1], unquote))
-		}
-		if continued = rest == `\`; rest != "" && !continued {
-			return nil, fmt.Errorf("%d: a closing %c is missing", line.Number, rest[0])
-		}
-	}
-	return members, nil
 }
 
 // Command parses a member. The caller must change nothing in it.

@@ -3,33 +3,10 @@ package cmdline
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/muster-mpi/muster/internal/plan/textfile"
 )
-
-func TestAMembersWordsAreAShells(t *testing.T) {
-	for line, want := range map[string][]string{
-		`a  'b  c'	"d 'e'"`:       {"a", "b  c", "d 'e'"},
-		`"a\n\"\$\\" '\n' \n\ x`:  {`a\n"$\`, `\n`, "n x"},
-		`'' a""b 'it'\''s'`:       {"", "ab", "it's"},
-		`$HOME *; $(x) >f|g&`:     {"$HOME", "*;", "$(x)", ">f|g&"},
-		`a#b '#' # it's left out`: {"a#b", "#"},
-		"a \\\n  b\\\n c":         {"a", "b", "c"},
-		"\xff é":                  {"\xff", "é"},
-	} {
-		members, err := splitMembers(textfile.Lines(line))
-		if err != nil || len(members) != 1 || !slices.Equal(members[0].Args, want) {
-			t.Errorf("%s: got %#v, %v", line, members, err)
-		}
-	}
-	if _, err := splitMembers(textfile.Lines("a\n\nb 'c")); err == nil || err.Error() != "3: a closing ' is missing" {
-		t.Errorf("got %v", err)
-	}
-}
 
 func TestAMemberInheritsWhatItDoesNotGive(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "jobs")
@@ -69,19 +46,19 @@ func TestAMemberInheritsWhatItDoesNotGive(t *testing.T) {
 	}
 }
 
-func FuzzMembers(f *testing.F) {
-	f.Add(`-n 2 a 'b c' "d\"" \` + "\n e # f")
-	f.Fuzz(func(t *testing.T, text string) {
-		members, err := splitMembers(textfile.Lines(text))
-		for _, m := range members {
-			var quoted []string
-			for _, arg := range m.Args {
-				quoted = append(quoted, "'"+strings.ReplaceAll(arg, "'", `'\''`)+"'")
-			}
-			again, _ := splitMembers([]textfile.Line{{Text: strings.Join(quoted, " ")}})
-			if err != nil || !slices.Equal(again[0].Args, m.Args) {
-				t.Errorf("%q reads back as %q; %v", m.Args, again[0].Args, err)
-			}
+func TestAnEnsembleMayComeFromAConfigurationFileAlone(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"jobs": "-n 1 a\n", "config": "--ensemble jobs\n"} {
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
 		}
-	})
+	}
+	ctx := Context{Environ: []string{"HYDRA_CONFIG_FILE=config"}}
+	outer, err := Parse(nil, ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if e, err := ReadEnsemble(outer, ctx); err != nil || len(e.Members) != 1 {
+		t.Errorf("got %+v, %v", e, err)
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/muster-mpi/muster/internal/plan/textfile"
 )
 
 // runtimeFlags maps each of --runtime-options to the flag that means the same.
@@ -95,7 +97,7 @@ func otherOptions() []Option {
 			Settings: "orte_fork_agent prte_fork_agent odls_base_exec_agent",
 			Help:     "Start each rank through this command, which gets the program and its arguments.",
 			set: func(p *parser, args []string) (err error) {
-				p.Launch.Wrapper, err = splitQuoted(args[0])
+				p.Launch.Wrapper, err = textfile.Split(args[0])
 				return err
 			}},
 		{Spellings: "--stream-buffering", Value: "N", set: forLibrary(StreamBuffering()...),

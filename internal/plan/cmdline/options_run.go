@@ -6,6 +6,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"github.com/muster-mpi/muster/internal/plan/textfile"
 )
 
 func programOptions() []Option {
@@ -140,13 +142,13 @@ func launchOptions() []Option {
 			Help:     "The command to use for ssh. It gets a host, then a shell command.",
 			set: func(p *parser, args []string) (err error) {
 				first, _, _ := strings.Cut(args[0], " : ") // Open MPI's default is "ssh : rsh"
-				p.Launch.SSH, err = splitQuoted(first)
+				p.Launch.SSH, err = textfile.Split(first)
 				return err
 			}},
 		{Spellings: "--ssh-args", reach: true, Value: "ARGS", Settings: "plm_rsh_args plm_ssh_args",
 			Help: "More arguments for ssh.",
 			set: func(p *parser, args []string) (err error) {
-				p.Launch.SSHArgs, err = splitQuoted(args[0])
+				p.Launch.SSHArgs, err = textfile.Split(args[0])
 				return err
 			}},
 		{Settings: "plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn", reach: true,

@@ -62,7 +62,7 @@ func (p *parser) readParameters(path string, origin Origin) error {
 }
 
 func (p *parser) readFlagLine(line, where string, origin Origin) error {
-	args, err := splitQuoted(line)
+	args, err := textfile.Split(line)
 	if err != nil {
 		return err
 	}

@@ -37,12 +37,9 @@ func (p *parser) warn(format string, args ...any) {
 	}
 }
 
-// Parse reads a command line. Flags override variables, which override parameter files.
-func Parse(args []string, ctx Context) (*Command, error) {
+func newParser(ctx Context) *parser {
 	const spellings = 400 // about; a map that grows takes twice as long to fill
 	p := &parser{Context: ctx, byName: make(map[string]*Option, spellings)}
-	p.Busy, p.presets = BusyShare, map[matter]Setting{}
-	p.Launch = Launch{Grace: 3 * time.Second, HostTimeout: 20 * time.Second, Concurrent: 64}
 	for _, group := range Table() {
 		for i := range group.Options {
 			o := &group.Options[i]
@@ -52,6 +49,14 @@ func Parse(args []string, ctx Context) (*Command, error) {
 			}
 		}
 	}
+	return p
+}
+
+// Parse reads a command line. Flags override variables, which override parameter files.
+func Parse(args []string, ctx Context) (*Command, error) {
+	p := newParser(ctx)
+	p.Busy, p.presets = BusyShare, map[matter]Setting{}
+	p.Launch = Launch{Grace: 3 * time.Second, HostTimeout: 20 * time.Second, Concurrent: 64}
 	var err error
 	if p.words, err = p.split(args); err != nil {
 		return nil, err

@@ -172,39 +172,6 @@ func (p *parser) unknownOption(spelling, name string) error {
 	return fmt.Errorf("unknown option %s; --help lists the options", spelling)
 }
 
-// splitQuoted splits a line into words as a shell would, but expands nothing.
-func splitQuoted(line string) (args []string, err error) {
-	var current []byte
-	var quote byte
-	started := false
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case quote != 0 && c == quote:
-			quote = 0
-		case c == '\\' && quote != '\'' && i+1 < len(line):
-			i++
-			current, started = append(current, line[i]), true
-		case quote != 0:
-			current = append(current, c)
-		case c == '\'' || c == '"':
-			quote, started = c, true
-		case c == '#' && !started:
-			return args, nil
-		case c != ' ' && c != '\t':
-			current, started = append(current, c), true
-		case started:
-			args, current, started = append(args, string(current)), nil, false
-		}
-	}
-	if quote != 0 {
-		return nil, fmt.Errorf("a closing %c is missing", quote)
-	}
-	if started {
-		args = append(args, string(current))
-	}
-	return args, nil
-}
-
 // Rewrite returns the command line with more flags. They replace any that settle the same matters.
 func (c *Command) Rewrite(flags ...string) []string {
 	replaced := func(o *Option) bool {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"strings"
 
@@ -61,7 +62,7 @@ func cannotRead(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", path, err)
 }
 
-// Line is a line that says something.
+// Line is a line of a file, without the space around it.
 type Line struct {
 	Number int // from 1
 	Text   string
@@ -69,17 +70,27 @@ type Line struct {
 
 // Lines splits text at any kind of line end, trims each line, and drops those
 // that are blank or start with "#".
-func Lines(text string) []Line {
-	var lines []Line
-	number := 0
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	for line := range strings.Lines(strings.ReplaceAll(text, "\ufeff", "")) {
-		number++
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			lines = append(lines, Line{number, line})
+func Lines(text string) (lines []Line) {
+	for line := range uncommented(text) {
+		if line.Text != "" {
+			lines = append(lines, line)
 		}
 	}
 	return lines
+}
+
+// uncommented yields the Lines, and the blank ones too.
+func uncommented(text string) iter.Seq[Line] {
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return func(yield func(Line) bool) {
+		number := 0
+		for line := range strings.Lines(strings.ReplaceAll(text, "\ufeff", "")) {
+			number++
+			if line = strings.TrimSpace(line); !strings.HasPrefix(line, "#") && !yield(Line{number, line}) {
+				return
+			}
+		}
+	}
 }
 
 // Fields returns the line's words up to any "#", with "key = value" closed up to "key=value".
