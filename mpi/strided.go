@@ -1,9 +1,6 @@
 package mpi
 
 import (
-	"unsafe"
-
-	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
@@ -36,13 +33,6 @@ func (s Strided[T]) view(c *Comm) (datatype.Buffer, error) {
 		s.Count, s.Block, s.Stride, len(s.Data))
 }
 
-// inLoops returns the bytes of whole that some loops reach from an offset.
-func (c *Comm) inLoops(whole datatype.Buffer, offset int, loops ...datatype.Loop) (datatype.Buffer, error) {
-	b, err := datatype.Items(unsafe.Add(whole.Base, offset), 1, c.core.Instance.Types.Loops(loops...))
-	b.Element = whole.Element
-	return b, err
-}
-
 // SendStrided is [Send] for blocks of a slice.
 func SendStrided[T any](c *Comm, buf Strided[T], to, tag int) error {
 	b, err := buf.view(c)
@@ -57,45 +47,12 @@ func RecvStrided[T any](c *Comm, buf Strided[T], from, tag int) (Status, error) 
 
 // IsendStrided is [Isend] for blocks of a slice.
 func IsendStrided[T any](c *Comm, buf Strided[T], to, tag int) Request {
-	t := c.tally.Begin("MPI_Isend")
 	b, err := buf.view(c)
-	if err != nil {
-		t.End(0)
-		return c.refused(isendStrided, to, err)
-	}
-	r := c.core.Isend(b, to, tag, false)
-	t.End(moved(b.Size, to, nil))
-	return c.request(r, isendStrided, to)
+	return c.isendView(isendStrided, b, err, to, tag)
 }
 
 // IrecvStrided is [Irecv] for blocks of a slice. They are filled by the time that the request finishes.
 func IrecvStrided[T any](c *Comm, buf Strided[T], from, tag int) Request {
-	t := c.tally.Begin("MPI_Irecv")
 	b, err := buf.view(c)
-	if err != nil {
-		t.End(0)
-		return c.refused(irecvStrided, from, err)
-	}
-	r := c.core.Irecv(b, from, tag)
-	t.End(moved(b.Size, from, nil))
-	return c.request(r, irecvStrided, from)
-}
-
-func (c *Comm) sendView(call string, b datatype.Buffer, err error, to, tag int) error {
-	t := c.tally.Begin("MPI_Send")
-	if err == nil {
-		err = c.core.Send(b, to, tag, false)
-	}
-	t.End(moved(b.Size, to, err))
-	return c.wrap(call, to, err)
-}
-
-func (c *Comm) recvView(call string, b datatype.Buffer, err error, from, tag int) (Status, error) {
-	t := c.tally.Begin("MPI_Recv")
-	var s comm.Status
-	if err == nil {
-		s, err = c.core.Recv(b, from, tag)
-	}
-	t.End(moved(s.Size, from, err))
-	return status(s), c.wrap(call, from, err)
+	return c.irecvView(irecvStrided, b, err, from, tag)
 }

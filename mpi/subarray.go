@@ -63,26 +63,12 @@ func RecvSubarray[T any](c *Comm, buf Subarray[T], from, tag int) (Status, error
 
 // IsendSubarray is [Isend] for a box in an array.
 func IsendSubarray[T any](c *Comm, buf Subarray[T], to, tag int) Request {
-	t := c.tally.Begin("MPI_Isend")
 	b, err := buf.view(c)
-	if err != nil {
-		t.End(0)
-		return c.refused(isendSubarray, to, err)
-	}
-	r := c.core.Isend(b, to, tag, false)
-	t.End(moved(b.Size, to, nil))
-	return c.request(r, isendSubarray, to)
+	return c.isendView(isendSubarray, b, err, to, tag)
 }
 
 // IrecvSubarray is [Irecv] for a box in an array. It is filled by the time that the request finishes.
 func IrecvSubarray[T any](c *Comm, buf Subarray[T], from, tag int) Request {
-	t := c.tally.Begin("MPI_Irecv")
 	b, err := buf.view(c)
-	if err != nil {
-		t.End(0)
-		return c.refused(irecvSubarray, from, err)
-	}
-	r := c.core.Irecv(b, from, tag)
-	t.End(moved(b.Size, from, nil))
-	return c.request(r, irecvSubarray, from)
+	return c.irecvView(irecvSubarray, b, err, from, tag)
 }
