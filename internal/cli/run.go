@@ -118,22 +118,17 @@ func resolveHosts(wish alloc.Wish) (*alloc.Allocation, error) {
 
 // readJob reads mpirun's arguments. It returns no job if there is nothing more to do.
 func readJob(name, args []string, ctx cmdline.Context) (*plan.Job, error) {
-	c, err := cmdline.Parse(args, ctx)
+	job, err := plan.Read(name, args, ctx, resolveHosts)
 	switch {
 	case err != nil:
 		return nil, err
-	case c.Show.Version:
-		_, err = fmt.Println(versionLine(name[0], c.Placement.Compat))
+	case job.Show.Version:
+		_, err = fmt.Println(versionLine(name[0], job.Placement.Compat))
 		return nil, internal(err)
-	case c.Show.Help && ctx.Tuning:
+	case job.Show.Help && ctx.Tuning:
 		return nil, internal(cmdline.WriteTuneHelp(os.Stdout, streams().Terminal.Width))
-	case c.Show.Help:
+	case job.Show.Help:
 		return nil, internal(cmdline.WriteHelp(os.Stdout, strings.Join(name, " "), streams().Terminal.Width))
 	}
-	job := &plan.Job{Command: c, Context: ctx, Name: name}
-	if job.Allocation, err = resolveHosts(c.Hosts); err != nil {
-		return nil, err
-	}
-	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)
 	return job, nil
 }

@@ -54,7 +54,7 @@ func (c recorded) expected() map[string]*answer {
 // read resolves a command line on a machine called n0.
 func read(env []string, args ...string) (*plan.Job, error) {
 	ctx := cmdline.Context{Environ: env, Planning: true}
-	return plan.Read([]string{"mpirun"}, args, ctx, alloc.System{Getenv: ctx.Getenv, Hostname: "n0"})
+	return plan.Read([]string{"mpirun"}, args, ctx, alloc.System{Getenv: ctx.Getenv, Hostname: "n0"}.Resolve)
 }
 
 func placeOn(m plan.Machine, env []string, args ...string) (*place.Plan, error) {

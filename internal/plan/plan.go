@@ -31,8 +31,8 @@ type Machine struct {
 	Visible  map[string]string // its own values of place.GPUVariables
 }
 
-// Read parses a command line and resolves its hosts.
-func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, error) {
+// Read parses a command line and resolves its hosts. One that asks for help or the version gets no Allocation.
+func Read(name, args []string, ctx cmdline.Context, resolve func(alloc.Wish) (*alloc.Allocation, error)) (*Job, error) {
 	command, err := cmdline.Parse(args, ctx)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func Read(name, args []string, ctx cmdline.Context, system alloc.System) (*Job, 
 	if command.Show.Help || command.Show.Version {
 		return job, nil
 	}
-	if job.Allocation, err = system.Resolve(command.Hosts); err != nil {
+	if job.Allocation, err = resolve(command.Hosts); err != nil {
 		return nil, err
 	}
 	job.Warnings = append(job.Warnings, job.Allocation.Warnings...)

@@ -44,7 +44,7 @@ func (s site) system() alloc.System {
 
 func (s site) read(args []string, tuning bool) (*plan.Job, []plan.Machine) {
 	s.Helper()
-	job, err := plan.Read(nil, args, cmdline.Context{Environ: s.env, Tuning: tuning}, s.system())
+	job, err := plan.Read(nil, args, cmdline.Context{Environ: s.env, Tuning: tuning}, s.system().Resolve)
 	if err != nil {
 		s.Fatalf("%q: %v", args, err)
 	}

@@ -18,7 +18,7 @@ import (
 func read(t *testing.T, line string) *plan.Job {
 	t.Helper()
 	system := alloc.System{Getenv: func(string) string { return "" }, Hostname: "login"}
-	job, err := plan.Read(nil, strings.Fields(line), cmdline.Context{}, system)
+	job, err := plan.Read(nil, strings.Fields(line), cmdline.Context{}, system.Resolve)
 	if err != nil {
 		t.Fatal(err)
 	}

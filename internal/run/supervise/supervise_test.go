@@ -32,7 +32,7 @@ type bench struct {
 func start(t *testing.T, line string, changes ...func(*Config)) *bench {
 	t.Helper()
 	system := alloc.System{Getenv: func(string) string { return "" }, Hostname: "login"}
-	job, err := plan.Read(nil, strings.Fields(line), cmdline.Context{}, system)
+	job, err := plan.Read(nil, strings.Fields(line), cmdline.Context{}, system.Resolve)
 	if err != nil {
 		t.Fatal(err)
 	}

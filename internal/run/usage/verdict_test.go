@@ -22,7 +22,7 @@ const second = time.Second
 func healthy(t *testing.T, flags string) Evidence {
 	t.Helper()
 	system := alloc.System{Getenv: func(string) string { return "" }, Hostname: "a"}
-	job, err := plan.Read(nil, strings.Fields(flags+" app"), cmdline.Context{}, system)
+	job, err := plan.Read(nil, strings.Fields(flags+" app"), cmdline.Context{}, system.Resolve)
 	if err != nil {
 		t.Fatal(flags, err)
 	}
