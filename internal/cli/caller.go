@@ -13,11 +13,14 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/render"
 	"github.com/muster-mpi/muster/internal/run/launcher"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // callerContext is the environment and the parameter files that muster was called with.
 func callerContext() cmdline.Context {
-	return cmdline.Context{Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv)}
+	return cmdline.Context{
+		Environ: os.Environ(), ParameterFiles: cmdline.ParameterFiles(os.Getenv), FabricSettings: fabrics.Settings(),
+	}
 }
 
 // planningContext is callerContext for a command that starts no rank.

@@ -42,10 +42,8 @@ func items(list string) []string {
 }
 
 func (c Config) fabricWish() fabricWish {
-	providers := func(which string) []string {
-		return items(c.setting("opal_common_ofi_provider_"+which, "mtl_ofi_provider_"+which, "btl_ofi_provider_"+which))
-	}
-	choice, named, excluded := strings.TrimSpace(c.Getenv(FabricVariable)), providers("include"), providers("exclude")
+	choice := strings.TrimSpace(c.Getenv(FabricVariable))
+	named, excluded := items(c.setting(fabrics.IncludeSettings()...)), items(c.setting(fabrics.ExcludeSettings()...))
 	wish := fabricWish{need: fabrics.NeedOf(choice, len(named) > 0)}
 	switch wish.need {
 	case fabrics.Required:

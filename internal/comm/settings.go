@@ -73,5 +73,5 @@ func (c Config) yieldWhenIdle() (yield, set bool) { return c.truth("mpi_yield_wh
 // truth reads a switch. Any value but a word for off is on, and so is none.
 func (c Config) truth(names ...string) (on, set bool) {
 	value := strings.ToLower(c.setting(names...))
-	return !slices.Contains([]string{"0", "f", "false", "n", "no", "disabled"}, value), value != ""
+	return !slices.Contains([]string{"0", "f", "false", "n", "no", "off", "disabled"}, value), value != ""
 }

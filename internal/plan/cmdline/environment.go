@@ -11,6 +11,7 @@ import (
 type Context struct {
 	Environ        []string
 	ParameterFiles []string // the strongest first; missing ones are skipped
+	FabricSettings []string // the parameters that muster's library reads for a fabric
 	Planning       bool     // the command is `muster plan`
 	Tuning         bool     // it is `muster tune`
 	OnlyReach      bool     // of the settings, only those that say how to reach hosts apply

@@ -23,20 +23,8 @@ func fabricOption() Option {
 		}}
 }
 
-// Fabric returns the value of --fabric for one program, and whether the settings name a provider.
-func (c *Command) Fabric(program *Program, ctx Context) (choice string, providerNamed bool) {
-	choice, _ = c.exportedTo(program, FabricVariable, ctx)
-	_, providerNamed = c.Settings.Lookup(providerSettings("include")...)
-	return choice, providerNamed
-}
-
-func providerSettings(which string) []string {
-	return []string{"opal_common_ofi_provider_" + which, "mtl_ofi_provider_" + which, "btl_ofi_provider_" + which}
-}
-
-// fabricSettings are the parameters that muster's library reads for a fabric.
-func fabricSettings() []string {
-	return append(append(providerSettings("include"), providerSettings("exclude")...), "pml", "mtl",
-		"btl_openib_if_include", "btl_openib_if_exclude", "mpi_leave_pinned", "opal_leave_pinned", "fabric_connect_timeout",
-		"ompi_display_comm", "hook_comm_method_display")
+// Fabric returns the value of --fabric for one program.
+func (c *Command) Fabric(program *Program, ctx Context) string {
+	choice, _ := c.exportedTo(program, FabricVariable, ctx)
+	return choice
 }

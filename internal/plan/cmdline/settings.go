@@ -47,10 +47,11 @@ func (s Settings) Lookup(names ...string) (Setting, bool) {
 }
 
 // LibrarySettings names the parameters that muster's own MPI library reads.
-func LibrarySettings() []string {
-	return append(fabricSettings(), "btl", "btl_tcp_if_include", "btl_tcp_if_exclude", "btl_vader_single_copy_mechanism",
-		"btl_sm_single_copy_mechanism", "smsc", "mpi_yield_when_idle", "mpi_connect_timeout",
-		"mpi_check_buffered_sends", "mpi_check_poll_limit")
+func (c Context) LibrarySettings() []string {
+	return slices.Concat(c.FabricSettings, strings.Fields(`
+		ompi_display_comm hook_comm_method_display btl btl_tcp_if_include btl_tcp_if_exclude
+		btl_vader_single_copy_mechanism btl_sm_single_copy_mechanism smsc mpi_yield_when_idle mpi_connect_timeout
+		mpi_initial_errhandler mpi_check_buffered_sends mpi_check_poll_limit`))
 }
 
 // StreamBuffering names the parameter that sets how Open MPI buffers output, in 4.1 and in 5.0.
@@ -180,7 +181,7 @@ func (p *parser) addSetting(w word, source string) error {
 
 func (p *parser) knownSettings() []string {
 	if p.known == nil {
-		p.known = LibrarySettings()
+		p.known = p.LibrarySettings()
 		for _, o := range p.options {
 			p.known = slices.AppendSeq(p.known, strings.FieldsSeq(o.Settings))
 		}

@@ -57,9 +57,11 @@ func (all *images) load(ctx context.Context, job *plan.Job, hasAdapter func() bo
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	_, providerNamed := job.Settings.Lookup(fabrics.IncludeSettings()...)
 	for i, p := range job.Programs {
 		name := p.Args[0]
-		isGo, language, need := isGoSource(name), clib.OfSource(name), fabrics.NeedOf(job.Fabric(&p, job.Context))
+		isGo, language := isGoSource(name), clib.OfSource(name)
+		need := fabrics.NeedOf(job.Fabric(&p, job.Context), providerNamed)
 		source := imageSource{name, p.Path, isGo && need.Holds(len(job.Allocation.Hosts) > 1, hasAdapter)}
 		if !isGo && language == nil && !job.Launch.PreloadBinary {
 			continue

@@ -50,7 +50,7 @@ func (r *Run) settingsEnv() (env []string) {
 	for _, s := range r.Job.Settings {
 		if s.Origin == cmdline.FromCommand {
 			env = append(env, s.Prefix+s.Name+"="+s.Value)
-		} else if s.Origin == cmdline.FromFile && slices.Contains(cmdline.LibrarySettings(), s.Name) {
+		} else if s.Origin == cmdline.FromFile && slices.Contains(r.Job.Context.LibrarySettings(), s.Name) {
 			env = append(env, "MUSTER_MCA_"+s.Name+"="+s.Value)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/topo"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // bench drives a run with a clock of its own. Its agents answer Prepare, Start, Task and Finish at once; the
@@ -362,5 +363,18 @@ func TestJAXIsSentToRankZerosAddressOnTheCommonNetwork(t *testing.T) {
 		if env := strings.Join(b.specs[[2]int{1, host}].Settings, " "); !strings.Contains(env, ".0;tcp://10.0.0.1:") {
 			t.Errorf("host %d gets %s", host, env)
 		}
+	}
+}
+
+func TestTheLibraryGetsItsSettingsFromAParameterFile(t *testing.T) {
+	b := start(t, "-H a app", func(c *Config) {
+		c.Job.Context.FabricSettings = fabrics.Settings()
+		for _, name := range []string{"mpi_initial_errhandler", "mtl_ofi_provider_include", "coll_han_priority"} {
+			c.Job.Settings = append(c.Job.Settings, cmdline.Setting{Name: name, Value: "x", Origin: cmdline.FromFile})
+		}
+	})
+	got := slices.DeleteFunc(b.specs[[2]int{1, 0}].Settings, func(s string) bool { return !strings.HasSuffix(s, "=x") })
+	if want := []string{"MUSTER_MCA_mpi_initial_errhandler=x", "MUSTER_MCA_mtl_ofi_provider_include=x"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
