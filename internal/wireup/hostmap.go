@@ -29,3 +29,31 @@ func ParseHostMap(text string, size int) []int32 {
 	}
 	return hosts
 }
+
+// FormatHostMap writes what ParseHostMap reads. As in MPICH, the hosts are numbered as they first appear.
+func FormatHostMap(hostOf []int32) string {
+	type block struct{ first, hosts, each int }
+	var blocks []block
+	numbers := map[int32]int{}
+	for start, end := 0, 0; start < len(hostOf); start = end {
+		for end < len(hostOf) && hostOf[end] == hostOf[start] {
+			end++
+		}
+		number, known := numbers[hostOf[start]]
+		if !known {
+			number = len(numbers)
+			numbers[hostOf[start]] = number
+		}
+		last := len(blocks) - 1
+		if last >= 0 && blocks[last].each == end-start && blocks[last].first+blocks[last].hosts == number {
+			blocks[last].hosts++
+		} else {
+			blocks = append(blocks, block{number, 1, end - start})
+		}
+	}
+	text := []byte("(vector")
+	for _, b := range blocks {
+		text = fmt.Appendf(text, ",(%d,%d,%d)", b.first, b.hosts, b.each)
+	}
+	return string(text) + ")"
+}

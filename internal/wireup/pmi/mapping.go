@@ -1,7 +1,7 @@
 package pmi
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -9,56 +9,30 @@ import (
 // maxMapping leaves room for the rest of a get's reply.
 const maxMapping = maxLine - 64
 
-// nodeNumbers returns each rank's host, numbered as MPICH does: by first appearance.
-func nodeNumbers(job wireup.Job) []int {
-	nodes, numbers := make([]int, job.Size()), map[int32]int{}
-	for rank, host := range job.HostOf {
-		if _, ok := numbers[host]; !ok {
-			numbers[host] = len(numbers)
-		}
-		nodes[rank] = numbers[host]
+// nodeNumber returns a rank's host, numbered as MPICH does: by first appearance.
+func nodeNumber(job wireup.Job, rank int) int {
+	earlier := map[int32]bool{}
+	for _, host := range job.HostOf[:slices.Index(job.HostOf, job.HostOf[rank])] {
+		earlier[host] = true
 	}
-	return nodes
+	return len(earlier)
 }
 
-// processMapping says which ranks share a host, in blocks of (first host, hosts,
-// ranks on each) that repeat until all ranks are placed. If that does not fit a
-// line there is none, and MPICH compares host names instead.
+// processMapping says which ranks share a host. If that does not fit a line even
+// as a part that repeats, there is none, and MPICH compares host names instead.
 func processMapping(job wireup.Job) (string, bool) {
-	nodes := nodeNumbers(job)
-	if text, ok := formatMapping(nodes); ok {
-		return text, true
+	text := wireup.FormatHostMap(job.HostOf)
+	if len(text) > maxMapping {
+		text = wireup.FormatHostMap(job.HostOf[:period(job.HostOf)])
 	}
-	return formatMapping(nodes[:period(nodes)])
-}
-
-func formatMapping(nodes []int) (string, bool) {
-	text := "(vector"
-	for len(nodes) > 0 && len(text) < maxMapping {
-		first, each, hosts := nodes[0], run(nodes), 0
-		for len(nodes) > 0 && nodes[0] == first+hosts && run(nodes) == each {
-			nodes = nodes[each:]
-			hosts++
-		}
-		text += fmt.Sprintf(",(%d,%d,%d)", first, hosts, each)
-	}
-	if len(text) >= maxMapping {
+	if len(text) > maxMapping {
 		return "", false
 	}
-	return text + ")", true
-}
-
-// run counts the equal numbers at the start.
-func run(nodes []int) int {
-	n := 1
-	for n < len(nodes) && nodes[n] == nodes[0] {
-		n++
-	}
-	return n
+	return text, true
 }
 
 // period returns the length of the shortest prefix that, repeated, gives nodes.
-func period(nodes []int) int {
+func period(nodes []int32) int {
 	border := make([]int, len(nodes)) // the longest proper prefix that also ends here
 	for i := 1; i < len(nodes); i++ {
 		k := border[i-1]

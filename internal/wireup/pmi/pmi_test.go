@@ -181,3 +181,11 @@ func FuzzServe(f *testing.F) {
 	f.Add(spawnTwo)
 	f.Fuzz(func(_ *testing.T, text string) { serveText(text) })
 }
+
+func TestHostsAreNumberedAsTheyAppear(t *testing.T) {
+	for rank, want := range []int{0, 0, 1, 0, 2, 1} {
+		if got := nodeNumber(wireup.Job{HostOf: []int32{2, 2, 0, 2, 1, 0}}, rank); got != want {
+			t.Errorf("rank %d: got %d, want %d", rank, got, want)
+		}
+	}
+}

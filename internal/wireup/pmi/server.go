@@ -100,7 +100,7 @@ func (s *session) join() {
 	// It names them after a hash of the job's name, and its number for the host.
 	h := fnv.New32a()
 	h.Write([]byte(s.store.Job().Name))
-	node := nodeNumbers(s.store.Job())[s.rank]
+	node := nodeNumber(s.store.Job(), s.rank)
 	for _, kind := range []string{"shm", "vci"} {
 		s.store.Cleanup(fmt.Sprintf("/dev/shm/mpich_%s_%x_%d", kind, h.Sum32(), node), false)
 	}

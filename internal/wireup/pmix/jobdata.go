@@ -1,7 +1,6 @@
 package pmix
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -101,7 +100,7 @@ func (v view) describeOwn(e *encoder) {
 	e.kval("OMPI_APP_SIZES", typeString).string(joinNumbers(job.Programs, " "))
 	e.kval("OMPI_FIRST_RANKS", typeString).string(joinNumbers(firstRanks, " "))
 	// An MPICH that is built for PMIx cannot start without this.
-	e.kval("pmix.anlmap", typeString).string(hostMap(job.HostOf))
+	e.kval("pmix.anlmap", typeString).string(wireup.FormatHostMap(job.HostOf))
 	if dealtByHost(job) {
 		// Open MPI's MPI-IO needs this to spread its aggregators over the hosts.
 		e.kval("pmix.mapby", typeString).string("BYNODE")
@@ -113,35 +112,6 @@ func (v view) describeOwn(e *encoder) {
 		e.kval("pmix.spawned", typeBool).u8(1)
 		e.kval("pmix.parent", typeProc).proc(proc{job.Parent.Job, uint32(job.Parent.Rank)})
 	}
-}
-
-// hostMap says which ranks share a host, in MPICH's blocks of (first host, hosts, ranks on each).
-// The hosts are numbered as they first appear. Unlike a line of PMI, it may be of any length.
-func hostMap(hostOf []int32) string {
-	type block struct{ first, hosts, each int }
-	var blocks []block
-	numbers := map[int32]int{}
-	for start, end := 0, 0; start < len(hostOf); start = end {
-		for end < len(hostOf) && hostOf[end] == hostOf[start] {
-			end++
-		}
-		number, known := numbers[hostOf[start]]
-		if !known {
-			number = len(numbers)
-			numbers[hostOf[start]] = number
-		}
-		last := len(blocks) - 1
-		if last >= 0 && blocks[last].each == end-start && blocks[last].first+blocks[last].hosts == number {
-			blocks[last].hosts++
-		} else {
-			blocks = append(blocks, block{number, 1, end - start})
-		}
-	}
-	text := []byte("(vector")
-	for _, b := range blocks {
-		text = fmt.Appendf(text, ",(%d,%d,%d)", b.first, b.hosts, b.each)
-	}
-	return string(text) + ")"
 }
 
 // dealtByHost reports whether the ranks go round the hosts, as under --map-by

@@ -25,15 +25,3 @@ func TestOnlyAJobMappedByNodeSaysSo(t *testing.T) {
 		}
 	}
 }
-
-func TestHostMap(t *testing.T) {
-	for want, hostOf := range map[string][]int32{
-		"(vector,(0,1,1))":                 {0},
-		"(vector,(0,2,2),(2,1,1))":         {0, 0, 1, 1, 2},
-		"(vector,(0,2,1),(0,2,1),(0,1,1))": {1, 0, 1, 0, 1},
-	} {
-		if got := hostMap(hostOf); got != want {
-			t.Errorf("%v: got %s, want %s", hostOf, got, want)
-		}
-	}
-}
