@@ -17,27 +17,27 @@ func hasSections(abi api.ABI) bool { return abi != api.OpenMPI }
 // Header returns binding.h, which tells the code in the folder calls about the plans and an interface.
 func Header(abi api.ABI) string {
 	var t text
-	t.line("%s\n#pragma once\n\n#define MUSTER_ABI_%s 1", generatedC, strings.ToUpper(abi.String()))
+	t.Line("%s\n#pragma once\n\n#define MUSTER_ABI_%s 1", generatedC, strings.ToUpper(abi.String()))
 	if hasSections(abi) {
-		t.line("#define MUSTER_SECTIONS 1")
+		t.Line("#define MUSTER_SECTIONS 1")
 	}
-	t.line("enum { MUSTER_MAX_ARGUMENTS = %d };", maxArguments)
-	t.line("enum { MUSTER_INDEX_BITS = %d, MUSTER_FIRST_INT = %d };", api.IndexBits, api.FirstInt)
-	t.line("enum muster_event { MUSTER_STARTING = %d, MUSTER_COMPLETING = %d, MUSTER_FREEING = %d };",
+	t.Line("enum { MUSTER_MAX_ARGUMENTS = %d };", maxArguments)
+	t.Line("enum { MUSTER_INDEX_BITS = %d, MUSTER_FIRST_INT = %d };", api.IndexBits, api.FirstInt)
+	t.Line("enum muster_event { MUSTER_STARTING = %d, MUSTER_COMPLETING = %d, MUSTER_FREEING = %d };",
 		api.Starting, api.Completing, api.Freeing)
-	t.line("enum muster_passing {")
+	t.Line("enum muster_passing {")
 	for _, p := range passings() {
-		t.line("    MUSTER_%s,", p)
+		t.Line("    MUSTER_%s,", p)
 	}
-	t.line("};\n/* A kind of handle is the top of its mark. */\nenum muster_kind {")
+	t.Line("};\n/* A kind of handle is the top of its mark. */\nenum muster_kind {")
 	for _, k := range api.HandleKinds() {
-		t.line("    %s = %d,", kindInC(k.Name), api.HandleMark(k.Name)>>api.IndexBits)
+		t.Line("    %s = %d,", kindInC(k.Name), api.HandleMark(k.Name)>>api.IndexBits)
 	}
-	t.line("    MUSTER_KINDS\n};")
-	eachBlock(abi, func(p place) { t.line("extern char %s[%d];", p.symbol, p.size) })
+	t.Line("    MUSTER_KINDS\n};")
+	eachBlock(abi, func(p place) { t.Line("extern char %s[%d];", p.symbol, p.size) })
 	for _, s := range specials() {
 		old, f08 := s.places(abi)
-		t.line("#define MUSTER_OLD_%s %s\n#define MUSTER_F08_%[1]s %[3]s", s.name, old.address(), f08.address())
+		t.Line("#define MUSTER_OLD_%s %s\n#define MUSTER_F08_%[1]s %[3]s", s.name, old.address(), f08.address())
 	}
 	return t.String()
 }
@@ -45,8 +45,8 @@ func Header(abi api.ABI) string {
 // Exports returns the C source of all that an interface's Fortran library exports.
 func Exports(abi api.ABI) string {
 	var t text
-	t.line("%s\n#include \"procedures.h\"\n", generatedC)
-	eachBlock(abi, func(p place) { t.line("_Alignas(16) char %s[%d];", p.symbol, p.size) })
+	t.Line("%s\n#include \"procedures.h\"\n", generatedC)
+	eachBlock(abi, func(p place) { t.Line("_Alignas(16) char %s[%d];", p.symbol, p.size) })
 	if abi == api.OpenMPI {
 		t.predefinedObjects()
 	}
@@ -61,7 +61,7 @@ func Exports(abi api.ABI) string {
 
 // predefinedObjects lists Open MPI's by their values in Fortran.
 func (t *text) predefinedObjects() {
-	t.line("const struct muster_objects muster_predefined[MUSTER_KINDS] = {")
+	t.Line("const struct muster_objects muster_predefined[MUSTER_KINDS] = {")
 	for _, k := range api.HandleKinds() {
 		var objects []string
 		for _, h := range api.OpenMPI.Handles() {
@@ -70,10 +70,10 @@ func (t *text) predefinedObjects() {
 				objects[h.Fortran] = h.Symbol
 			}
 		}
-		t.line("    [%s] = {%d, (const void *const[]){%s}},",
+		t.Line("    [%s] = {%d, (const void *const[]){%s}},",
 			kindInC(k.Name), len(objects), strings.Join(objects, ", "))
 	}
-	t.line("};")
+	t.Line("};")
 }
 
 func (t *text) plan(abi api.ABI, r routine) {
@@ -98,8 +98,8 @@ func (t *text) plan(abi api.ABI, r routine) {
 		arguments = append(arguments,
 			fmt.Sprintf("{MUSTER_%s, %s, %s}", a.passing, cmp.Or(a.detail, "0"), cmp.Or(a.other, "0")))
 	}
-	t.line("\nextern muster_function c_%s __asm__(%q);", r.Name, called)
-	t.line("static const struct muster_plan plan_%s = {c_%[1]s, %[1]q, %d, %t, {%s}};",
+	t.Line("\nextern muster_function c_%s __asm__(%q);", r.Name, called)
+	t.Line("static const struct muster_plan plan_%s = {c_%[1]s, %[1]q, %d, %t, {%s}};",
 		r.Name, len(r.arguments), finishes, cmp.Or(strings.Join(arguments, ", "), "{0}"))
 }
 
@@ -136,7 +136,7 @@ func (t *text) entries(abi api.ABI, r routine) {
 	for _, style := range []string{"OLD", "F08", "DESCRIBED"} {
 		if names[style] != nil {
 			stub := style + "_" + r.Name
-			t.line("static void %s(void *%s) { MUSTER_RUN(&plan_%s, MUSTER_%s, (void *[]){%s}); }",
+			t.Line("static void %s(void *%s) { MUSTER_RUN(&plan_%s, MUSTER_%s, (void *[]){%s}); }",
 				stub, strings.Join(parameters, ", void *"), r.Name, style, strings.Join(given, ", "))
 			t.export(stub, names[style]...)
 		}
@@ -168,6 +168,6 @@ func f08Names(abi api.ABI, specific string) []string {
 
 func (t *text) export(function string, symbols ...string) {
 	for _, symbol := range symbols {
-		t.line("MUSTER_EXPORT(%s, %s);", function, symbol)
+		t.Line("MUSTER_EXPORT(%s, %s);", function, symbol)
 	}
 }

@@ -14,14 +14,14 @@ func Include() string {
 	lines.constants()
 	lines.integerHandles()
 	lines.commonBlocks()
-	lines.line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .false.")
-	lines.line("logical, parameter :: MPI_ASYNC_PROTECTS_NONBLOCKING = .false.")
+	lines.Line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .false.")
+	lines.Line("logical, parameter :: MPI_ASYNC_PROTECTS_NONBLOCKING = .false.")
 	lines.externals()
 	for _, prefix := range []string{"", "P"} {
-		lines.line("real(8), external :: %sMPI_WTIME, %[1]sMPI_WTICK", prefix)
-		lines.line("integer(8), external :: %sMPI_AINT_ADD, %[1]sMPI_AINT_DIFF", prefix)
+		lines.Line("real(8), external :: %sMPI_WTIME, %[1]sMPI_WTICK", prefix)
+		lines.Line("integer(8), external :: %sMPI_AINT_ADD, %[1]sMPI_AINT_DIFF", prefix)
 	}
-	t.line("! The Fortran interface of MPI 5.0, as muster has it.\n%s", generatedFortran)
+	t.Line("! The Fortran interface of MPI 5.0, as muster has it.\n%s", generatedFortran)
 	for line := range strings.Lines(lines.String()) {
 		t.WriteString("      " + line)
 	}
@@ -37,17 +37,17 @@ func (t *text) constants() {
 		{Name: "INTEGER_KIND", Value: 4}, {Name: "STATUS_SIZE", Value: int64(status.Size / 4)},
 		{Name: "SOURCE", Value: 1}, {Name: "TAG", Value: 2}, {Name: "ERROR", Value: 3},
 	} {
-		t.line("integer, parameter :: MPI_%s = %d", c.Name, c.Value)
+		t.Line("integer, parameter :: MPI_%s = %d", c.Name, c.Value)
 	}
 	for _, c := range api.Standard.Constants() {
 		switch {
 		case c.Absent, strings.HasPrefix(c.Name, "T_"), strings.HasPrefix(c.Name, "F_"):
 		case c.Type == "MPI_Offset":
-			t.line("integer(8), parameter :: MPI_%s = %d", c.Name, c.Value)
+			t.Line("integer(8), parameter :: MPI_%s = %d", c.Name, c.Value)
 		case strings.HasPrefix(c.Name, "MAX_"): // Fortran has no NUL to count
-			t.line("integer, parameter :: MPI_%s = %d", c.Name, c.Value-1)
+			t.Line("integer, parameter :: MPI_%s = %d", c.Name, c.Value-1)
 		case c.Type == "int":
-			t.line("integer, parameter :: MPI_%s = %d", c.Name, c.Value)
+			t.Line("integer, parameter :: MPI_%s = %d", c.Name, c.Value)
 		}
 	}
 }
@@ -55,7 +55,7 @@ func (t *text) constants() {
 func (t *text) integerHandles() {
 	for _, h := range api.Standard.Handles() {
 		if !h.Absent {
-			t.line("integer, parameter :: MPI_%s = %d", h.Name, h.Fortran)
+			t.Line("integer, parameter :: MPI_%s = %d", h.Name, h.Fortran)
 		}
 	}
 }
@@ -63,15 +63,15 @@ func (t *text) integerHandles() {
 func (t *text) commonBlocks() {
 	for _, s := range specials() {
 		old, _ := s.places(api.Standard)
-		t.line("%s MPI_%s%s", s.typ, s.name, s.shape)
-		t.line("common /%s/ MPI_%s", strings.TrimSuffix(old.symbol, "_"), s.name)
+		t.Line("%s MPI_%s%s", s.typ, s.name, s.shape)
+		t.Line("common /%s/ MPI_%s", strings.TrimSuffix(old.symbol, "_"), s.name)
 	}
 }
 
 func (t *text) externals() {
 	for _, c := range predefinedCallbacks() {
 		if !strings.HasSuffix(c.name, "_C") {
-			t.line("external %s", c.name)
+			t.Line("external %s", c.name)
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (t *text) externals() {
 func (t *text) typedHandles() {
 	for _, h := range api.Standard.Handles() {
 		if k, _ := api.KindNamed(h.Type); !h.Absent {
-			t.line("type(%s), parameter :: MPI_%s = %[1]s(%[3]d)", k.C, h.Name, h.Fortran)
+			t.Line("type(%s), parameter :: MPI_%s = %[1]s(%[3]d)", k.C, h.Name, h.Fortran)
 		}
 	}
 }
@@ -92,6 +92,6 @@ func (t *text) variables() {
 		if s.size == 0 {
 			s.typ, s.shape = string(status), map[string]string{"STATUSES_IGNORE": "(1)"}[s.name]
 		}
-		t.line("%s, bind(C, name=%q), target :: MPI_%s%s", s.typ, f08.symbol, s.name, s.shape)
+		t.Line("%s, bind(C, name=%q), target :: MPI_%s%s", s.typ, f08.symbol, s.name, s.shape)
 	}
 }

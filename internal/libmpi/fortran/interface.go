@@ -37,15 +37,15 @@ func (t *text) body(unit, name string, names, declarations []string) {
 	for some := range slices.Chunk(names, 4) {
 		lines = append(lines, strings.Join(some, ", "))
 	}
-	t.line("  %s %s( &\n      %s)", unit, name, strings.Join(lines, ", &\n      "))
+	t.Line("  %s %s( &\n      %s)", unit, name, strings.Join(lines, ", &\n      "))
 	if slices.ContainsFunc(declarations, func(d string) bool { return strings.HasPrefix(d, string(pointer)) }) {
-		t.line("    use, intrinsic :: iso_c_binding, only: c_ptr")
+		t.Line("    use, intrinsic :: iso_c_binding, only: c_ptr")
 	}
-	t.line("    import")
+	t.Line("    import")
 	for _, d := range declarations {
-		t.line("    %s", d)
+		t.Line("    %s", d)
 	}
-	t.line("  end %s", unit[strings.LastIndexByte(unit, ' ')+1:])
+	t.Line("  end %s", unit[strings.LastIndexByte(unit, ' ')+1:])
 }
 
 // declare returns the lines that declare an argument.

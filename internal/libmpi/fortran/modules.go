@@ -12,7 +12,7 @@ import (
 func Modules() string {
 	var t text
 	all, _ := routines(api.Standard) // a test reports the rows that are left out
-	t.line("! The Fortran modules of MPI 5.0, as muster has them. They need no object file.\n%s", generatedFortran)
+	t.Line("! The Fortran modules of MPI 5.0, as muster has them. They need no object file.\n%s", generatedFortran)
 	t.typesModule()
 	t.oldModule(all)
 	t.f08Module(all)
@@ -21,76 +21,76 @@ func Modules() string {
 
 // typesModule has what both modules have, so that a program unit can use parts of each.
 func (t *text) typesModule() {
-	t.line("\nmodule %s\nimplicit none", typesModule)
+	t.Line("\nmodule %s\nimplicit none", typesModule)
 	t.constants()
 	for _, k := range api.HandleKinds() {
-		t.line("type, bind(C) :: %s\n  integer(4) :: MPI_VAL\nend type", k.C)
+		t.Line("type, bind(C) :: %s\n  integer(4) :: MPI_VAL\nend type", k.C)
 	}
-	t.line("type, bind(C) :: MPI_Status\n  integer(4) :: MPI_SOURCE, MPI_TAG, MPI_ERROR")
-	t.line("  integer(4) :: MPI_internal(MPI_STATUS_SIZE - 3)\nend type")
+	t.Line("type, bind(C) :: MPI_Status\n  integer(4) :: MPI_SOURCE, MPI_TAG, MPI_ERROR")
+	t.Line("  integer(4) :: MPI_internal(MPI_STATUS_SIZE - 3)\nend type")
 	for _, op := range [][2]string{{"==", "eq"}, {"/=", "ne"}} {
-		t.line("interface operator(%s)", op[0])
+		t.Line("interface operator(%s)", op[0])
 		for _, k := range api.HandleKinds() {
-			t.line("  elemental logical(4) function muster_%s_%s(a, b)", strings.ToLower(k.C[len("MPI_"):]), op[1])
-			t.line("    import\n    type(%s), intent(in) :: a, b\n  end function", k.C)
+			t.Line("  elemental logical(4) function muster_%s_%s(a, b)", strings.ToLower(k.C[len("MPI_"):]), op[1])
+			t.Line("    import\n    type(%s), intent(in) :: a, b\n  end function", k.C)
 		}
-		t.line("end interface")
+		t.Line("end interface")
 	}
-	t.line("end module")
+	t.Line("end module")
 }
 
 func (t *text) oldModule(all []routine) {
-	t.line("\nmodule mpi\nuse %s\nimplicit none", typesModule)
+	t.Line("\nmodule mpi\nuse %s\nimplicit none", typesModule)
 	t.integerHandles()
 	t.commonBlocks()
-	t.line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .false., MPI_ASYNC_PROTECTS_NONBLOCKING = .true.")
+	t.Line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .false., MPI_ASYNC_PROTECTS_NONBLOCKING = .true.")
 	t.externals()
 	for _, prefix := range []string{"", "P"} {
 		for _, r := range all {
 			switch name := prefix + r.Name; {
 			case r.isLarge():
 			case r.named("baseptr") >= 0:
-				t.line("interface %s", name)
+				t.Line("interface %s", name)
 				t.subroutine(name, r, oldForm)
 				t.subroutine(name+"_cptr", r, pointerForm)
-				t.line("end interface")
+				t.Line("end interface")
 			default:
-				t.line("interface")
+				t.Line("interface")
 				t.subroutine(name, r, oldForm)
-				t.line("end interface")
+				t.Line("end interface")
 			}
 		}
 		t.unplanned(prefix, oldForm)
 	}
-	t.line("end module")
+	t.Line("end module")
 }
 
 func (t *text) f08Module(all []routine) {
-	t.line("\nmodule mpi_f08\nuse %s\nimplicit none", typesModule)
+	t.Line("\nmodule mpi_f08\nuse %s\nimplicit none", typesModule)
 	t.typedHandles()
 	t.variables()
-	t.line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .true., MPI_ASYNC_PROTECTS_NONBLOCKING = .true.")
-	t.line("abstract interface")
+	t.Line("logical, parameter :: MPI_SUBARRAYS_SUPPORTED = .true., MPI_ASYNC_PROTECTS_NONBLOCKING = .true.")
+	t.Line("abstract interface")
 	for _, name := range slices.Sorted(maps.Keys(callbacks())) {
 		t.callback(name)
 	}
-	t.line("end interface")
+	t.Line("end interface")
 	for _, c := range predefinedCallbacks() {
 		if callbacks()[c.signature].parameters != "" {
-			t.line("procedure(%s) :: %s", c.signature, c.name)
+			t.Line("procedure(%s) :: %s", c.signature, c.name)
 		}
 	}
 	for _, prefix := range []string{"", "P"} {
 		for _, r := range all {
 			if generic := r.generic(all); generic != "" {
-				t.line("interface %s", prefix+generic)
+				t.Line("interface %s", prefix+generic)
 				t.subroutine(prefix+r.specific(true), r, f08Form)
-				t.line("end interface")
+				t.Line("end interface")
 			}
 		}
 		t.unplanned(prefix, f08Form)
 	}
-	t.line("end module")
+	t.Line("end module")
 }
 
 // generic returns the name by which mpi_f08 has the routine, if it does.
@@ -132,13 +132,13 @@ func (t *text) callback(name string) {
 func (t *text) unplanned(prefix string, f form) {
 	declare := func(unit, name, ending string, names []string, declarations ...string) {
 		if name = prefix + name; f == f08Form {
-			t.line("interface %s", name)
+			t.Line("interface %s", name)
 			name += ending
 		} else {
-			t.line("interface")
+			t.Line("interface")
 		}
 		t.body(unit, name, names, declarations)
-		t.line("end interface")
+		t.Line("end interface")
 	}
 	declare("real(8) function", "MPI_Wtime", "_f08", nil)
 	declare("real(8) function", "MPI_Wtick", "_f08", nil)
@@ -148,12 +148,12 @@ func (t *text) unplanned(prefix string, f form) {
 		"integer(8), intent(in) :: addr1, addr2")
 	declare("subroutine", "MPI_Pcontrol", "_f08", []string{"level"}, "integer(4), intent(in) :: level")
 	declare("subroutine", "MPI_F_sync_reg", "_f08ts", []string{"buf"}, "type(*), asynchronous :: buf(..)")
-	t.line("interface %sMPI_Sizeof", prefix)
+	t.Line("interface %sMPI_Sizeof", prefix)
 	for _, s := range sizedTypes() {
 		t.body("subroutine", prefix+"MPI_Sizeof_"+s.name, []string{"x", "size", "ierror"}, []string{
 			s.declaration + ", intent(in) :: x(..)", "integer(4), intent(out) :: size",
 			"integer(4), optional, intent(out) :: ierror",
 		})
 	}
-	t.line("end interface")
+	t.Line("end interface")
 }

@@ -10,7 +10,7 @@ import (
 // This file names what is no call of a C function: calls/procedures.h, and what gfortran expects of the modules.
 
 func (t *text) procedures(abi api.ABI) {
-	t.line("")
+	t.Line("")
 	for _, name := range []string{"Wtime", "Wtick", "Aint_add", "Aint_diff", "Pcontrol", "F_sync_reg"} {
 		t.export(strings.ToLower(name), append(twins("MPI_"+name), f08Names(abi, "MPI_"+name+"_f08")...)...)
 	}
@@ -29,12 +29,12 @@ func (t *text) procedures(abi api.ABI) {
 	}
 	for _, h := range abi.Handles() {
 		if abi == api.MPICH && !h.Absent {
-			t.line("MPI_Fint %s = %d;", inModule("mpi_f08_compile_constants", "MPI_"+h.Name), h.Fortran)
+			t.Line("MPI_Fint %s = %d;", inModule("mpi_f08_compile_constants", "MPI_"+h.Name), h.Fortran)
 		} else if !h.Absent {
-			t.line("MPI_Fint %s = %d;", inModule(typesModule, "MPI_"+h.Name), h.Fortran)
+			t.Line("MPI_Fint %s = %d;", inModule(typesModule, "MPI_"+h.Name), h.Fortran)
 		}
 		if abi == api.OpenMPI && !h.Absent {
-			t.line("MPI_Fint ompi_f08_mpi_%s = %d;", strings.ToLower(h.Name), h.Fortran)
+			t.Line("MPI_Fint ompi_f08_mpi_%s = %d;", strings.ToLower(h.Name), h.Fortran)
 		}
 	}
 	if abi == api.MPICH {
@@ -74,7 +74,7 @@ func (t *text) derivedType(module, name string, size int) {
 	for _, c := range []byte(unique) {
 		hash = hash*65599 + uint32(c)
 	}
-	t.line("MUSTER_DERIVED_TYPE(%s, %s, %d, %d)", module, unique, hash%100_000_000, size)
+	t.Line("MUSTER_DERIVED_TYPE(%s, %s, %d, %d)", module, unique, hash%100_000_000, size)
 }
 
 // sized is a type that MPI_Sizeof takes.
@@ -105,7 +105,7 @@ func (t *text) sizes(abi api.ABI) {
 	const maxRank = 15
 	for _, s := range sizedTypes() {
 		code := "size_of_" + s.name
-		t.line("MUSTER_SIZE_OF(%s, %d)", code, s.size)
+		t.Line("MUSTER_SIZE_OF(%s, %d)", code, s.size)
 		switch abi {
 		case api.Standard:
 			t.export(code, twins("MPI_Sizeof_"+s.name)...)

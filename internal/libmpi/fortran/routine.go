@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/libmpi/source"
 )
 
 // maxArguments is the most that a C function may take.
@@ -84,7 +85,5 @@ func (r routine) specific(descriptors bool) string {
 	return r.Name + "_f08"
 }
 
-// text is a source file in the making.
-type text struct{ strings.Builder }
-
-func (t *text) line(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+// text carries the methods that write this package's files.
+type text struct{ source.Text }

@@ -10,7 +10,7 @@ import (
 // Front returns the C source of all that an interface exports. A function only hands its arguments to the core.
 func Front(abi api.ABI) string {
 	var t text
-	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"replay.h\"\n#include \"tally.h\"\n")
+	t.Line("/* Code generated from muster's table; DO NOT EDIT. */\n#include \"replay.h\"\n#include \"tally.h\"\n")
 	t.objects(abi)
 	t.timedNames(abi)
 	for number, f := range functionsOf(abi) {
@@ -27,24 +27,24 @@ func (t *text) objects(abi api.ABI) {
 	defined := map[string]bool{"": true}
 	for _, h := range abi.Handles() {
 		if k, _ := api.KindNamed(h.Type); !defined[h.Symbol] {
-			t.line("_Alignas(64) char %s[%d];", h.Symbol, k.Object)
+			t.Line("_Alignas(64) char %s[%d];", h.Symbol, k.Object)
 		}
 		if defined[h.Symbol] = true; h.Symbol != "" {
 			addresses = append(addresses, h.Symbol)
 		}
 	}
-	t.line("const void *const muster_objects[] = {%s};\n", strings.Join(append(addresses, "0"), ", "))
+	t.Line("const void *const muster_objects[] = {%s};\n", strings.Join(append(addresses, "0"), ", "))
 	for _, c := range abi.Constants() {
 		switch {
 		case c.Variable:
-			t.line("%s const MPI_%s = (%[1]s)%[3]d;", c.Type, c.Name, c.Value)
+			t.Line("%s const MPI_%s = (%[1]s)%[3]d;", c.Type, c.Name, c.Value)
 		case defined[c.Symbol]:
 		case strings.HasSuffix(c.Name, "DUP_FN"):
-			t.line("MUSTER_DUP_FN(%s)", c.Symbol)
+			t.Line("MUSTER_DUP_FN(%s)", c.Symbol)
 		case strings.HasSuffix(c.Name, "COPY_FN"):
-			t.line("MUSTER_NULL_COPY_FN(%s)", c.Symbol)
+			t.Line("MUSTER_NULL_COPY_FN(%s)", c.Symbol)
 		default:
-			t.line("int %s(void) { return MPI_SUCCESS; }", c.Symbol)
+			t.Line("int %s(void) { return MPI_SUCCESS; }", c.Symbol)
 		}
 		defined[c.Symbol] = true
 	}
@@ -65,24 +65,24 @@ func (t *text) function(number int, f api.Function) {
 	if f.Quick && timed(f) {
 		t.talliedQuick(number, f, names)
 	}
-	t.line("\n%s {", prototype(f, f.Result, "P"+f.Name))
+	t.Line("\n%s {", prototype(f, f.Result, "P"+f.Name))
 	if f.Local {
-		t.line("    return local_%s(%s);", short(f), strings.Join(names, ", "))
+		t.Line("    return local_%s(%s);", short(f), strings.Join(names, ", "))
 	} else {
 		if f.Partly {
-			t.line("    uintptr_t note = 0;")
+			t.Line("    uintptr_t note = 0;")
 		}
 		t.tryQuick(f, names)
 		if f.Partly {
 			words = append(words, "note")
 		}
-		t.line("    uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
+		t.Line("    uintptr_t words[] = {%s};", strings.Join(append(words, "0")[:max(len(words), 1)], ", "))
 		if f.Replay && f.Form != api.Persistent {
 			t.tryReplay(number, f)
 		}
-		t.line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
+		t.Line("    return (%s)muster_call(%d, words, __builtin_return_address(0));", f.Result, number)
 	}
-	t.line("}\n%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, f.Name), f.Name)
+	t.Line("}\n%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, f.Name), f.Name)
 }
 
 // tryReplay tells the front which words are which. The note's stands for any that the function lacks.
@@ -94,9 +94,9 @@ func (t *text) tryReplay(number int, f api.Function) {
 		}
 		return len(params)
 	}
-	t.line("    if (muster_replay(words, (struct muster_shape){%d, %d, %d, %d, %d}, __builtin_return_address(0)))",
+	t.Line("    if (muster_replay(words, (struct muster_shape){%d, %d, %d, %d, %d}, __builtin_return_address(0)))",
 		number, place("data"), place("buf"), place("comm"), len(params))
-	t.line("        return MPI_SUCCESS;")
+	t.Line("        return MPI_SUCCESS;")
 }
 
 // quickPrototype is that of a function's quick form, under some name.
@@ -113,6 +113,6 @@ func notes(f api.Function) bool { return f.Partly && !f.Replay }
 // earlyNames exports a persistent collective as Open MPI 4.1 had it, before it was in the standard.
 func (t *text) earlyNames(f api.Function) {
 	for _, prefix := range []string{"MPIX_", "PMPIX_"} {
-		t.line("%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, prefix+short(f)), f.Name)
+		t.Line("%s __attribute__((weak, alias(\"P%s\")));", prototype(f, f.Result, prefix+short(f)), f.Name)
 	}
 }

@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"github.com/muster-mpi/muster/internal/libmpi/api"
+	"github.com/muster-mpi/muster/internal/libmpi/source"
 )
 
-// text is a source file in the making.
-type text struct{ strings.Builder }
-
-func (t *text) line(format string, args ...any) { fmt.Fprintf(t, format+"\n", args...) }
+// text carries the methods that write this package's files.
+type text struct{ source.Text }
 
 // functionsOf yields the functions of an interface, each with the number that the core knows it by.
 func functionsOf(abi api.ABI) func(yield func(int, api.Function) bool) {

@@ -13,22 +13,22 @@ import (
 // The compiler thus checks the table against the methods.
 func Glue() string {
 	var t, cases text
-	t.line("// Code generated from muster's table; DO NOT EDIT.\n\npackage main\n")
-	t.line("import \"github.com/muster-mpi/muster/internal/libmpi/face\"")
+	t.Line("// Code generated from muster's table; DO NOT EDIT.\n\npackage main\n")
+	t.Line("import \"github.com/muster-mpi/muster/internal/libmpi/face\"")
 	for number, f := range api.Functions() {
 		if f.Local {
 			continue
 		}
-		cases.line("\tcase %d:\n\t\tcall%[1]d(l, f)", number)
-		t.line("\n// %s\n//\n//go:noinline\nfunc call%d(l *face.Library, f *face.Frame) {", f.Name, number)
+		cases.Line("\tcase %d:\n\t\tcall%[1]d(l, f)", number)
+		t.Line("\n// %s\n//\n//go:noinline\nfunc call%d(l *face.Library, f *face.Frame) {", f.Name, number)
 		if f.Converts != "" {
-			t.line("\tf.Return(l.%s.%s(f.Word(0)))", f.Converts, f.Method)
+			t.Line("\tf.Return(l.%s.%s(f.Word(0)))", f.Converts, f.Method)
 		} else {
 			t.glue(f)
 		}
-		t.line("}")
+		t.Line("}")
 	}
-	t.line("\nfunc dispatch(l *face.Library, f *face.Frame, function int64) {\n\tswitch function {\n%s\t}\n}", cases.String())
+	t.Line("\nfunc dispatch(l *face.Library, f *face.Frame, function int64) {\n\tswitch function {\n%s\t}\n}", cases.String())
 	return t.String()
 }
 
@@ -43,10 +43,10 @@ func (t *text) glue(f api.Function) {
 		args = append(args, fmt.Sprint(f.Large))
 	}
 	if f.Tool {
-		t.line("\tf.ReturnErrors()")
+		t.Line("\tf.ReturnErrors()")
 	}
 	if strings.HasPrefix(f.Name, "MPI_File_") || strings.HasPrefix(f.Name, "MPI_Register_datarep") {
-		t.line("\tf.OnFiles()")
+		t.Line("\tf.OnFiles()")
 	}
 	i := 0
 	for _, p := range f.Params {
@@ -56,11 +56,11 @@ func (t *text) glue(f api.Function) {
 		}
 		a := argument{p, f, i}
 		if i++; p.Mode == api.Out && !p.Array || p.Mode == api.Out && p.Kind.Name == "string" {
-			t.line("\tf.Out(%d)", a.index)
+			t.Line("\tf.Out(%d)", a.index)
 		} else if p.Unused {
-			t.line("\t%s", a.read())
+			t.Line("\t%s", a.read())
 		} else if p.Mode != api.Out {
-			t.line("\ta%d := %s", a.index, a.read())
+			t.Line("\ta%d := %s", a.index, a.read())
 			args = append(args, fmt.Sprint("a", a.index))
 		}
 		if p.Mode == api.Out || p.Mode == api.InOut && !p.Kind.Handle {
@@ -72,13 +72,13 @@ func (t *text) glue(f api.Function) {
 	if f.Form == api.Blocking {
 		results = append(results, "_")
 	}
-	t.line("\tif f.Refused() {\n\t\treturn\n\t}")
-	t.line("\t%s := l.%s(%s)", strings.Join(append(results, "err"), ", "), f.Method, strings.Join(args, ", "))
+	t.Line("\tif f.Refused() {\n\t\treturn\n\t}")
+	t.Line("\t%s := l.%s(%s)", strings.Join(append(results, "err"), ", "), f.Method, strings.Join(args, ", "))
 	for _, store := range stores {
-		t.line("\t%s", store)
+		t.Line("\t%s", store)
 	}
 	t.measure(f)
-	t.line("\tf.Finish(err)")
+	t.Line("\tf.Finish(err)")
 }
 
 // argument is a parameter, and its place among those that C passes.

@@ -14,28 +14,28 @@ var types string
 // Header returns the mpi.h of an interface. Only the standard's is installed; the others serve to compile the fronts.
 func Header(abi api.ABI) string {
 	var t text
-	t.line("/* The C interface of MPI 5.0, as muster has it. Code generated from muster's table; DO NOT EDIT. */")
-	t.line("#ifndef MUSTER_MPI_H\n#define MUSTER_MPI_H\n\n#include <stdint.h>\n")
-	t.line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n")
+	t.Line("/* The C interface of MPI 5.0, as muster has it. Code generated from muster's table; DO NOT EDIT. */")
+	t.Line("#ifndef MUSTER_MPI_H\n#define MUSTER_MPI_H\n\n#include <stdint.h>\n")
+	t.Line("#ifdef __cplusplus\nextern \"C\" {\n#endif\n")
 	version, subversion := abi.Version()
-	t.line("#define MPI_VERSION %d\n#define MPI_SUBVERSION %d", version, subversion)
+	t.Line("#define MPI_VERSION %d\n#define MPI_SUBVERSION %d", version, subversion)
 	if abi == api.Standard {
-		t.line("#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0")
+		t.Line("#define MPI_ABI_VERSION 1\n#define MPI_ABI_SUBVERSION 0")
 	}
 	t.handles(abi)
 	t.status(abi.Status())
 	t.enums(abi)
-	t.line("%s", types)
+	t.Line("%s", types)
 	t.constants(abi)
 	for _, prefix := range []string{"", "P"} {
-		t.line("")
+		t.Line("")
 		for _, f := range functionsOf(abi) {
 			if !f.Hidden {
-				t.line("%s;", prototype(f, f.Result, prefix+f.Name))
+				t.Line("%s;", prototype(f, f.Result, prefix+f.Name))
 			}
 		}
 	}
-	t.line("\n#ifdef __cplusplus\n}\n#endif\n#endif")
+	t.Line("\n#ifdef __cplusplus\n}\n#endif\n#endif")
 	return t.String()
 }
 
@@ -44,16 +44,16 @@ func (t *text) handles(abi api.ABI) {
 	for _, h := range abi.Handles() {
 		if h.Type != k.Name {
 			if k, _ = api.KindNamed(h.Type); abi.HandleSize(k.Name) == 4 {
-				t.line("\ntypedef int %s;", k.C)
+				t.Line("\ntypedef int %s;", k.C)
 			} else { // C++ has the structure's name in those of functions
-				t.line("\ntypedef struct MPI_ABI_%s *%s;", strings.TrimPrefix(k.C, "MPI_"), k.C)
+				t.Line("\ntypedef struct MPI_ABI_%s *%s;", strings.TrimPrefix(k.C, "MPI_"), k.C)
 			}
 		}
 		if h.Symbol != "" {
-			t.line("extern char %s[%d];", h.Symbol, k.Object)
-			t.line("#define MPI_%s ((%s)%s)", h.Name, k.C, h.Symbol)
+			t.Line("extern char %s[%d];", h.Symbol, k.Object)
+			t.Line("#define MPI_%s ((%s)%s)", h.Name, k.C, h.Symbol)
 		} else if !h.Absent {
-			t.line("#define MPI_%s ((%s)%#x)", h.Name, k.C, h.Value)
+			t.Line("#define MPI_%s ((%s)%#x)", h.Name, k.C, h.Value)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func (t *text) status(s api.StatusLayout) {
 	if s.Source != 0 {
 		public, hidden = hidden, public
 	}
-	t.line("\ntypedef struct {\n%s\n%s\n} MPI_Status;\n", public, hidden)
+	t.Line("\ntypedef struct {\n%s\n%s\n} MPI_Status;\n", public, hidden)
 }
 
 func (t *text) enums(abi api.ABI) {
@@ -74,12 +74,12 @@ func (t *text) enums(abi api.ABI) {
 			continue
 		}
 		if all[i-1].Type != c.Type {
-			t.line("typedef %s {", c.Type)
+			t.Line("typedef %s {", c.Type)
 		}
 		if all[i+1].Type == c.Type {
-			t.line("    MPI_%s = %d,", c.Name, c.Value)
+			t.Line("    MPI_%s = %d,", c.Name, c.Value)
 		} else {
-			t.line("    MPI_%s = %d\n} %s;\n", c.Name, c.Value, name)
+			t.Line("    MPI_%s = %d\n} %s;\n", c.Name, c.Value, name)
 		}
 	}
 }
@@ -89,13 +89,13 @@ func (t *text) constants(abi api.ABI) {
 		switch {
 		case c.Absent, strings.HasPrefix(c.Type, "enum "), c.Symbol != "": // no front needs a name for one of its functions
 		case c.Variable:
-			t.line("extern %s const MPI_%s;", c.Type, c.Name)
+			t.Line("extern %s const MPI_%s;", c.Type, c.Name)
 		case c.Type != "int":
-			t.line("#define MPI_%s ((%s)%d)", c.Name, c.Type, c.Value)
+			t.Line("#define MPI_%s ((%s)%d)", c.Name, c.Type, c.Value)
 		case c.Value < 0:
-			t.line("#define MPI_%s (%d)", c.Name, c.Value)
+			t.Line("#define MPI_%s (%d)", c.Name, c.Value)
 		default:
-			t.line("#define MPI_%s %d", c.Name, c.Value)
+			t.Line("#define MPI_%s %d", c.Name, c.Value)
 		}
 	}
 }

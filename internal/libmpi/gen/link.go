@@ -22,16 +22,16 @@ import (
 // by hand.
 func Link(abi api.ABI) string {
 	var t text
-	t.line("/* Code generated from muster's table; DO NOT EDIT. */\n#pragma once\n")
-	t.line("#include \"mpi.h\"\n\n#include <stdbool.h>\n\n#pragma GCC visibility push(hidden)\n")
-	t.line("#define MUSTER_ABI_%s 1", strings.ToUpper(abi.String()))
-	t.line("#define MUSTER_LIBRARY_VERSION %q", api.LibraryVersion)
-	t.line("#define MUSTER_FACT_HASH %#xU", uint64(api.FactHash))
-	t.line("#define MUSTER_SCRIPT_MARK %#xU\nenum { MUSTER_NUM_SCRIPTS = %d };", uint64(api.ScriptMark), api.NumScripts)
-	t.line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
-	t.line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
-	t.line("#define MUSTER_FILE_MARK %#xU\n#define MUSTER_WIN_MARK %#xU", api.HandleMark("file"), api.HandleMark("win"))
-	t.line("#define MUSTER_INDEX_HASH %#xU", uint64(tally.IndexHash))
+	t.Line("/* Code generated from muster's table; DO NOT EDIT. */\n#pragma once\n")
+	t.Line("#include \"mpi.h\"\n\n#include <stdbool.h>\n\n#pragma GCC visibility push(hidden)\n")
+	t.Line("#define MUSTER_ABI_%s 1", strings.ToUpper(abi.String()))
+	t.Line("#define MUSTER_LIBRARY_VERSION %q", api.LibraryVersion)
+	t.Line("#define MUSTER_FACT_HASH %#xU", uint64(api.FactHash))
+	t.Line("#define MUSTER_SCRIPT_MARK %#xU\nenum { MUSTER_NUM_SCRIPTS = %d };", uint64(api.ScriptMark), api.NumScripts)
+	t.Line("enum { MUSTER_ABI = %d, MUSTER_STATUS_HIDDEN = %d };", abi, abi.Status().Hidden)
+	t.Line("enum { MUSTER_RESUME = %d, MUSTER_EXIT = %d, MUSTER_NUM_FACTS = %d };", api.Resume, api.Exit, api.NumFacts)
+	t.Line("#define MUSTER_FILE_MARK %#xU\n#define MUSTER_WIN_MARK %#xU", api.HandleMark("file"), api.HandleMark("win"))
+	t.Line("#define MUSTER_INDEX_HASH %#xU", uint64(tally.IndexHash))
 	declared := map[reflect.Type]bool{}
 	t.constant(map[string]int{
 		"Learn": api.Learn, "IndexBits": tally.IndexBits, "NumTracks": tally.NumTracks,
@@ -55,21 +55,21 @@ func Link(abi api.ABI) string {
 	} {
 		t.structure(s, declared)
 	}
-	t.line("\nextern const void *const muster_objects[];")
+	t.Line("\nextern const void *const muster_objects[];")
 	for _, f := range functionsOf(abi) {
 		if f.Quick {
-			t.line("%s;", quickPrototype(f, "bool", "quick_"+short(f)))
+			t.Line("%s;", quickPrototype(f, "bool", "quick_"+short(f)))
 		} else if f.Local {
-			t.line("%s;", prototype(f, f.Result, "local_"+short(f)))
+			t.Line("%s;", prototype(f, f.Result, "local_"+short(f)))
 		}
 	}
-	t.line("\n#pragma GCC visibility pop")
+	t.Line("\n#pragma GCC visibility pop")
 	return t.String()
 }
 
 func (t *text) constant(values map[string]int) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		t.line("enum { MUSTER_%s = %d };", strings.ToUpper(snake(name)), values[name])
+		t.Line("enum { MUSTER_%s = %d };", strings.ToUpper(snake(name)), values[name])
 	}
 }
 
@@ -90,15 +90,15 @@ func (t *text) structure(s reflect.Type, declared map[reflect.Type]bool) {
 		}
 		switch {
 		case slices.Contains([]string{"Route", "Script", "Standing"}, s.Name()) && !f.IsExported(): // only Go's
-			fields.line("    uintptr_t %s[%d];", name, f.Type.Size()/8)
+			fields.Line("    uintptr_t %s[%d];", name, f.Type.Size()/8)
 		case element.Kind() == reflect.Slice:
-			fields.line("    %s *%s;\n    uintptr_t %[2]s_len, %[2]s_cap;", t.typeOf(element.Elem(), declared), name)
+			fields.Line("    %s *%s;\n    uintptr_t %[2]s_len, %[2]s_cap;", t.typeOf(element.Elem(), declared), name)
 		default:
-			fields.line("    %s %s%s;", t.typeOf(element, declared), name, dimensions)
+			fields.Line("    %s %s%s;", t.typeOf(element, declared), name, dimensions)
 		}
 	}
-	t.line("\nstruct muster_%s {\n%s};", snake(s.Name()), fields.String())
-	t.line("_Static_assert(sizeof(struct muster_%s) == %d, \"as in Go\");", snake(s.Name()), s.Size())
+	t.Line("\nstruct muster_%s {\n%s};", snake(s.Name()), fields.String())
+	t.Line("_Static_assert(sizeof(struct muster_%s) == %d, \"as in Go\");", snake(s.Name()), s.Size())
 }
 
 // typeOf returns C's name for a Go type, which it declares if need be.

@@ -20,14 +20,14 @@ func timed(f api.Function) bool {
 
 // timedNames writes them by their numbers. They are no pointers, which the loader would have to fill in.
 func (t *text) timedNames(abi api.ABI) {
-	t.line("const char muster_timed[%d][MUSTER_NAME_ROOM] = {", len(api.Functions()))
+	t.Line("const char muster_timed[%d][MUSTER_NAME_ROOM] = {", len(api.Functions()))
 	for number, f := range functionsOf(abi) {
 		if timed(f) {
 			// A large-count form is the same call to its user. A name that leaves no room for its end does not compile.
-			t.line("    [%d] = \"%s\\0\",", number, strings.TrimSuffix(f.Name, "_c"))
+			t.Line("    [%d] = \"%s\\0\",", number, strings.TrimSuffix(f.Name, "_c"))
 		}
 	}
-	t.line("};")
+	t.Line("};")
 }
 
 // cargo is the parameters that say what a function moves. Each is an index among those that C passes, or -1.
@@ -88,7 +88,7 @@ func (t *text) measure(f api.Function) {
 	default:
 		return
 	}
-	t.line("\tif f.Tallied() && err == nil {\n\t\tf.%s\n\t}", call)
+	t.Line("\tif f.Tallied() && err == nil {\n\t\tf.%s\n\t}", call)
 }
 
 // talliedQuick writes quick_NAME with a timer. If that leaves the call to the core, the timer runs on.
@@ -110,17 +110,17 @@ func (t *text) talliedQuick(number int, f api.Function, names []string) {
 		names = append(slices.Clone(names), "note")
 	}
 	head := strings.TrimSuffix(quickPrototype(f, "static __attribute__((noinline)) bool", "tallied_"+short(f)), ")")
-	t.line("\n%s, const void *caller) {", head)
-	t.line("    const bool timed = muster_begin(%d, caller);", number)
-	t.line("    if (!quick_%s(%s))\n        return false;", short(f), strings.Join(names, ", "))
-	t.line("    if (timed)\n        muster_end(%s);\n    return true;\n}", bytes)
+	t.Line("\n%s, const void *caller) {", head)
+	t.Line("    const bool timed = muster_begin(%d, caller);", number)
+	t.Line("    if (!quick_%s(%s))\n        return false;", short(f), strings.Join(names, ", "))
+	t.Line("    if (timed)\n        muster_end(%s);\n    return true;\n}", bytes)
 }
 
 // tryQuick writes the start of a function that has a quick form, or else is a blocking receive.
 func (t *text) tryQuick(f api.Function, names []string) {
 	const tallying = "__builtin_expect(muster_shared.books != 0, false)"
 	if i := cargoOf(f).status; i >= 0 { // only a status tells how much has come
-		t.line("    MPI_Status own;\n    if (%s && %s == MPI_STATUS_IGNORE)\n        %[2]s = &own;", tallying, names[i])
+		t.Line("    MPI_Status own;\n    if (%s && %s == MPI_STATUS_IGNORE)\n        %[2]s = &own;", tallying, names[i])
 	}
 	if !f.Quick {
 		return
@@ -133,5 +133,5 @@ func (t *text) tryQuick(f api.Function, names []string) {
 	if timed(f) {
 		call = fmt.Sprintf("%s ? tallied_%s(%s, __builtin_return_address(0)) : %s", tallying, short(f), args, call)
 	}
-	t.line("    if (%s)\n        return MPI_SUCCESS;", call)
+	t.Line("    if (%s)\n        return MPI_SUCCESS;", call)
 }
