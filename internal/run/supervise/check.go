@@ -105,7 +105,7 @@ func (r *Run) triesBuffering(states []stall.State) bool {
 	}
 	r.hang.reported, r.hang.detector = false, stall.Detector{}
 	for _, host := range r.hang.hosts {
-		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &link.Inspect{BufferSends: true}})
+		r.send(host, link.Order{Job: r.hosts[host].job, Inspect: &link.Inspect{BufferSends: true}})
 	}
 	return true
 }

@@ -42,7 +42,7 @@ func (r *Run) inspect(hosts []int, all bool) {
 		question.Patience = time.Minute
 	}
 	for _, host := range hosts {
-		r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &question})
+		r.send(host, link.Order{Job: r.hosts[host].job, Inspect: &question})
 	}
 }
 
@@ -107,7 +107,7 @@ func (r *Run) onDeadlock() {
 	if stall.HidesFailure(states) {
 		delay, advice = lastWords, "A Close or a deferred call may be holding up an error or a panic, so it now gives up."
 		for _, host := range r.hang.hosts {
-			r.send(host, link.Order{Job: r.hosts[host].firstJob, Inspect: &link.Inspect{Deadlocked: true}})
+			r.send(host, link.Order{Job: r.hosts[host].job, Inspect: &link.Inspect{Deadlocked: true}})
 		}
 	}
 	if r.Job.Launch.AbortOnDeadlock {

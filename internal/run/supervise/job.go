@@ -156,7 +156,7 @@ func (r *Run) prepare(j *job, images []*link.Image) {
 	owners := addressOwners(r.Networks)
 	for _, host := range j.hosts {
 		if r.hosts[host] == nil {
-			r.hosts[host], r.used = &hostState{firstJob: j.number}, append(r.used, host)
+			r.hosts[host], r.used = &hostState{job: j.number}, append(r.used, host)
 			r.act(OpenOutput{host})
 		}
 		own, here, placed := spec, j.parts[host], &j.plan.Hosts[host]

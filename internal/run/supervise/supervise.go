@@ -84,9 +84,9 @@ type Run struct {
 
 // hostState is a run's part of one host.
 type hostState struct {
-	alive    int
-	firstJob int
-	done     bool
+	alive int
+	job   int // one that its agent has, and so can be asked through; a spawned one may fail to be prepared
+	done  bool
 }
 
 // Begin returns a run and its first actions. An error means that nothing is to be done.
@@ -227,6 +227,7 @@ func (r *Run) onJobReport(j *job, host int, report link.Report) {
 	case report.Wireup != nil:
 		r.hub.Receive(j.wireup.Name, j.parts[host].number, *report.Wireup)
 	case report.Prepared:
+		r.hosts[host].job = j.number
 		r.onPrepared(j)
 	case report.Started != nil:
 		r.onStarted(j, host, report.Started)

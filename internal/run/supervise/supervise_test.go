@@ -3,6 +3,7 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"syscall"
@@ -376,5 +377,24 @@ func TestTheLibraryGetsItsSettingsFromAParameterFile(t *testing.T) {
 	got := slices.DeleteFunc(b.specs[[2]int{1, 0}].Settings, func(s string) bool { return !strings.HasSuffix(s, "=x") })
 	if want := []string{"MUSTER_MCA_mpi_initial_errhandler=x", "MUSTER_MCA_mtl_ofi_provider_include=x"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAHostIsAskedThroughAJobThatItHas(t *testing.T) {
+	b := start(t, "-H a,b --timeout 5 -n 1 app")
+	b.mute[1] = true
+	b.spawn(1)
+	b.report(1, link.Report{Job: 2, Failure: &link.Failure{Status: link.StatusNotFound}})
+	b.mute[1] = false
+	b.spawn(1)
+	b.expect("a starts 1.0", `spawned "", refused true`, "b starts 3.0", `spawned "test@3", refused false`)
+	asked := map[int]int{}
+	for _, action := range b.run.Handle(b.run.Limit.End, Woken{}) {
+		if send, ok := action.(Send); ok && send.Inspect != nil {
+			asked[send.Host] = send.Job
+		}
+	}
+	if want := map[int]int{0: 1, 1: 3}; !maps.Equal(asked, want) {
+		t.Errorf("the hosts were asked through the jobs %v, want %v", asked, want)
 	}
 }
