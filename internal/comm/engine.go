@@ -72,6 +72,7 @@ type Engine struct {
 	polling     polling
 	expected    expectation
 	active      bool // the program has waited or received since the last tick
+	served      bool // a Server has had a request since the background goroutine looked in
 }
 
 // Start joins the job that c describes.

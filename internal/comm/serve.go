@@ -87,6 +87,7 @@ func (s *Server) Stop() {
 
 // goOn handles the latest request, and those that have come after it.
 func (s *Server) goOn() {
+	s.context.engine.served = true
 	for s.paused = false; !s.stopped; {
 		if !s.handle(s.latest) {
 			s.paused = s.Busy()
