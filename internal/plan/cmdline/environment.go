@@ -61,10 +61,11 @@ func inheritOnly(whose func(*parser) *Inheritance, only bool) func(*parser, []st
 
 // Exported returns the value that -x gives a variable in the first program, if it gives one.
 func (c *Command) Exported(name string, ctx Context) (value string, ok bool) {
-	return c.exportedTo(&c.Programs[0], name, ctx)
+	return c.ExportedTo(&c.Programs[0], name, ctx)
 }
 
-func (c *Command) exportedTo(program *Program, name string, ctx Context) (value string, ok bool) {
+// ExportedTo is Exported for any program.
+func (c *Command) ExportedTo(program *Program, name string, ctx Context) (value string, ok bool) {
 	for _, e := range slices.Concat(c.Exports, program.Exports) {
 		if e.Assigned && e.Name == name {
 			value, ok = e.Value, true
@@ -77,7 +78,7 @@ func (c *Command) exportedTo(program *Program, name string, ctx Context) (value 
 
 // seenBy returns the value that a variable has for a program's ranks.
 func (p *parser) seenBy(program *Program, name string) string {
-	if value, exported := p.exportedTo(program, name, p.Context); exported {
+	if value, exported := p.ExportedTo(program, name, p.Context); exported {
 		return value
 	}
 	return p.Getenv(name)

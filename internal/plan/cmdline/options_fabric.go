@@ -22,9 +22,3 @@ func fabricOption() Option {
 			return nil
 		}}
 }
-
-// Fabric returns the value of --fabric for one program.
-func (c *Command) Fabric(program *Program, ctx Context) string {
-	choice, _ := c.exportedTo(program, FabricVariable, ctx)
-	return choice
-}

@@ -43,7 +43,7 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	path := p.getenv("PATH")
 	if spec.Image != nil {
 		p.path, err = j.run.agent.awaitImage(*spec.Image)
-	} else if p.path, err = find(spec, p.dir, path); err != nil && j.Remote {
+	} else if p.path, err = Find(spec, p.dir, path); err != nil && j.Remote {
 		if failure := link.AsFailure(err, 0); failure.Status == link.StatusNotFound {
 			err = fmt.Errorf("%w; --preload-binary sends it from here", err)
 		}
@@ -59,7 +59,7 @@ func (j *job) resolve(index int, base []string) (*program, error) {
 	if len(j.Wrapper) > 0 {
 		p.args = slices.Concat(j.Wrapper, []string{p.path}, p.args[1:])
 		spec.Args = p.args
-		p.path, err = find(spec, p.dir, path)
+		p.path, err = Find(spec, p.dir, path)
 	}
 	return p, err
 }
@@ -68,8 +68,8 @@ func checkDir(dir string) error {
 	return unix.Access(dir+"/.", unix.X_OK)
 }
 
-// find looks for a program as a shell does, and then, as mpirun does, in the working directory.
-func find(spec link.Program, dir, path string) (string, error) {
+// Find looks for a program as a shell does, and then, as mpirun does, in the working directory.
+func Find(spec link.Program, dir, path string) (string, error) {
 	name := spec.Args[0]
 	places := []string{dir, spec.CallerDir}
 	if !strings.Contains(name, "/") {

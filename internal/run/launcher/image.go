@@ -18,6 +18,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/plan"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
+	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/clib"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/wireup/fabrics"
@@ -38,8 +39,8 @@ type images struct {
 }
 
 type imageSource struct {
-	name, path string
-	fabric     bool
+	path   string
+	fabric bool
 }
 
 func sendsImages(job *plan.Job) bool {
@@ -61,11 +62,16 @@ func (all *images) load(ctx context.Context, job *plan.Job, hasAdapter func() bo
 	for i, p := range job.Programs {
 		name := p.Args[0]
 		isGo, language := isGoSource(name), clib.OfSource(name)
-		need := fabrics.NeedOf(job.Fabric(&p, job.Context), providerNamed)
-		source := imageSource{name, p.Path, isGo && need.Holds(len(job.Allocation.Hosts) > 1, hasAdapter)}
-		if !isGo && language == nil && !job.Launch.PreloadBinary {
-			continue
-		} else if list[i] = all.loaded[source]; list[i] != nil {
+		choice, _ := job.ExportedTo(&p, cmdline.FabricVariable, job.Context)
+		need := fabrics.NeedOf(choice, providerNamed)
+		source := imageSource{name, isGo && need.Holds(len(job.Allocation.Hosts) > 1, hasAdapter)}
+		if !isGo && language == nil {
+			if !job.Launch.PreloadBinary {
+				continue
+			}
+			source.path = findProgram(job, &p)
+		}
+		if list[i] = all.loaded[source]; list[i] != nil {
 			continue
 		}
 		var bytes []byte
@@ -78,7 +84,7 @@ func (all *images) load(ctx context.Context, job *plan.Job, hasAdapter func() bo
 			bytes, err = language.Build(ctx, name, all.stderr)
 			name = strings.TrimSuffix(name, filepath.Ext(name))
 		} else {
-			bytes, err = readProgram(p)
+			bytes, err = readProgram(source.path)
 		}
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
@@ -144,15 +150,22 @@ func buildGo(ctx context.Context, source string, stderr io.Writer, flags ...stri
 	return bytes, err
 }
 
-func readProgram(p cmdline.Program) ([]byte, error) {
-	name := p.Args[0]
-	for _, dir := range slices.Concat(filepath.SplitList(p.Path), filepath.SplitList(os.Getenv("PATH"))) {
-		if candidate := filepath.Join(dir, name); !strings.Contains(name, "/") &&
-			unix.Access(candidate, unix.X_OK) == nil {
-			name = candidate
-			break
+// findProgram returns the file that an agent on this host would run. If there is none, it returns the program's name:
+// a file that is sent need not be executable here.
+func findProgram(job *plan.Job, p *cmdline.Program) string {
+	path, exported := job.ExportedTo(p, "PATH", job.Context)
+	if !exported {
+		if path = job.Context.Getenv("PATH"); job.Launch.Prefix != "" {
+			path = filepath.Join(job.Launch.Prefix, "bin") + ":" + path
 		}
 	}
+	dir, _ := filepath.Abs(p.Dir) // a run reports a current directory that cannot be told
+	caller, _ := os.Getwd()
+	file, _ := agent.Find(link.Program{Args: p.Args, Path: p.Path, CallerDir: caller}, dir, path)
+	return cmp.Or(file, p.Args[0])
+}
+
+func readProgram(name string) ([]byte, error) {
 	bytes, err := os.ReadFile(name)
 	if err != nil {
 		return nil, &link.Failure{Status: link.StatusNotFound, Message: fmt.Sprintf("--preload-binary: %v", err)}
