@@ -133,6 +133,10 @@ func (r *Run) begin() error {
 	if launch.Staged || launch.MaxRestarts > 0 {
 		r.newTasks(j)
 	}
+	if only := r.Job.Output.OnlyRank; only != nil && *only >= j.size() {
+		r.act(Warn{fmt.Sprintf("-output-from %d drops all of the job's output: it has only ranks 0 to %d",
+			*only, j.size()-1)})
+	}
 	for _, p := range j.parts {
 		for i := range p.ranks {
 			p.ranks[i].Stdin = launch.Stdin == p.ranks[i].Rank || launch.Stdin == cmdline.StdinAll

@@ -398,3 +398,13 @@ func TestAHostIsAskedThroughAJobThatItHas(t *testing.T) {
 		t.Errorf("the hosts were asked through the jobs %v, want %v", asked, want)
 	}
 }
+
+func TestOutputFromARankThatTheJobLacksGetsAWarning(t *testing.T) {
+	for flags, want := range map[string]bool{"-n 2": true, "-n 3": false, "-n 9 --staged": false} {
+		_, actions, err := Begin(time.Time{}, start(t, flags+" -output-from 2 -H a:3 app").run.Config)
+		warning := Warn{"-output-from 2 drops all of the job's output: it has only ranks 0 to 1"}
+		if warned := slices.ContainsFunc(actions, func(a Action) bool { return a == warning }); err != nil || warned != want {
+			t.Errorf("%s: warned %t, %v", flags, warned, err)
+		}
+	}
+}
