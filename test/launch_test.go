@@ -268,6 +268,17 @@ func TestKillingAnAgentOfSSHsLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAnAgentOfSSHsIsGuardedAfterAnUpgradeAndAgainstASignalToItsGroup(t *testing.T) {
+	dir := t.TempDir()
+	ssh := overSSH(t, `cp `+binDir+`/muster `+dir+`; set -- "$(echo "$*" | sed 's|`+binDir+`|`+dir+`|')"`)
+	killStubborn(t, ssh, func(_, agent int) int {
+		if err := os.Remove(filepath.Join(dir, "muster")); err != nil {
+			t.Error(err)
+		}
+		return -agent
+	}).exits(125).saysOnly(`lost pod.invalid: its agent is gone \(Killed\)`)
+}
+
 func TestAnAgentOfSSHsMayOpenMoreFilesThanItsRanks(t *testing.T) {
 	newSandbox(t).run("ulimit -Sn 64; " + overSSH(t, "ulimit -Sn 99") + `mpirun -n 40 sh -c 'ulimit -Sn; sleep 0.3' | uniq -c | xargs`).
 		succeeds().prints("40 64")

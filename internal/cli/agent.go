@@ -25,6 +25,7 @@ func serveAgent(args []string) error {
 	scratch := flags.String("scratch", "", "the name of the temporary directory")
 	child := flags.Bool("child", false, "the launcher is the parent, and needs no greeting")
 	input := flags.Bool("input", false, "descriptor 3 is the launcher's standard input")
+	shell := flags.Bool("shell", false, "the parent is a shell that will be the guard, and descriptor 3 leads to it")
 	limits := proc.Limits{}
 	flags.Var(limits, "limits", "the caller's resource limits")
 	broker := flags.Bool("broker", false, "the parent is a Flux broker, which knows the host's GPUs")
@@ -49,7 +50,11 @@ func serveAgent(args []string) error {
 			return internal(err)
 		}
 		// A scheduler must not see its task killed, so there the task is a keeper.
-		if home = agent.NewScratch(); *call == "" {
+		if home = agent.NewScratch(); *shell {
+			parent := os.NewFile(3, "shell")
+			err = agent.AppointParent(home, parent)
+			parent.Close()
+		} else if *call == "" {
 			guard, err = agent.StartGuard(home)
 		}
 		if *call != "" || err != nil {

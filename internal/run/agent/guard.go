@@ -2,12 +2,14 @@ package agent
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/proc"
 )
 
@@ -36,11 +38,10 @@ func StartGuard(scratch Scratch) (*Guard, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	args := []string{"sh", "-c", guardScript, "muster-guard", "agent", "--sweep", fmt.Sprint(mark),
-		"--since", fmt.Sprint(scratch.since.UnixNano())}
+	args := append([]string{"sh", "-c", guardScript, "muster-guard"}, sweepArgs(mark, scratch)...)
 	// It gets no variables, since TMOUT would end the wait. In a group of its own, it outlives a signal to ours.
 	g := &Guard{pipe: ours}
-	g.pid, err = syscall.ForkExec("/bin/sh", append(args, scratch.places()...), &syscall.ProcAttr{
+	g.pid, err = syscall.ForkExec("/bin/sh", args, &syscall.ProcAttr{
 		Files: []uintptr{theirs.Fd(), 2, 2, self.Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
@@ -51,6 +52,27 @@ func StartGuard(scratch Scratch) (*Guard, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+// AppointParent makes a guard of the shell that has started this process, which saves starting another. It tells that
+// shell the arguments with which to run muster if the agent fails. After an error it has told nothing.
+func AppointParent(scratch Scratch, parent io.Writer) error {
+	mark, err := proc.NewMark()
+	if err != nil {
+		return err
+	} else if err := syscall.Setpgid(0, 0); err != nil { // so that one of the two outlives a signal to a group
+		return err
+	} else if err := mark.Wear(); err != nil {
+		return err
+	}
+	_, err = io.WriteString(parent, words.Shell(sweepArgs(mark, scratch)...))
+	return err
+}
+
+// sweepArgs has muster call Sweep.
+func sweepArgs(mark proc.Mark, scratch Scratch) []string {
+	args := []string{"agent", "--sweep", fmt.Sprint(mark), "--since", fmt.Sprint(scratch.since.UnixNano())}
+	return append(args, scratch.places()...)
 }
 
 // pids lists its process. A nil Guard has none.
@@ -71,8 +93,9 @@ func (g *Guard) dismiss() {
 
 // Close dismisses it, and waits until it has gone.
 func (g *Guard) Close() {
-	g.dismiss()
-	_, _ = syscall.Wait4(g.pid, nil, syscall.WUNTRACED, nil) // the reaper may be the first to hear of its end
+	if g.dismiss(); g != nil {
+		_, _ = syscall.Wait4(g.pid, nil, syscall.WUNTRACED, nil) // the reaper may be the first to hear of its end
+	}
 }
 
 // Sweep is what a guard becomes. It ends a launch's processes, and removes its directory from the places that may have it.

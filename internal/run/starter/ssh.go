@@ -38,9 +38,9 @@ const (
 // itself once it runs, and says so as the pieces arrive. $4 is the resource
 // limits, but for that on files, $5: Go keeps a high one for itself only if it was started with the ranks'.
 // An agent that was killed (137) needs no second try. It is one line without ' or !, so that csh passes it on.
-const bootstrap = `echo; echo ` + connection + ` $SSH_CONNECTION; ` +
+const bootstrap = `echo; echo ` + connection + ` $SSH_CONNECTION; ` + guarded + `; ` +
 	`[ -z "$5" ] || ulimit -Sn "$5" 2>/dev/null || ulimit -Sn "$(ulimit -Hn)"; ` +
-	`[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && "$1" agent --build "$2" --limits "$4"; ` +
+	`[ -x "$1" ] && { [ "$3" = any ] || [ -O "$1" ]; } && guarded "$@" 4>&1 5<"$1"; ` +
 	`case $? in 0|137) exit;; esac; ` +
 	`PATH=$PATH:/usr/bin:/bin; echo; echo ` + needsBinary + ` $(uname -sm); ` +
 	`read size sum || { echo "` + NoInput + `" >&2; exit 1; }; umask=$(umask); umask 077; ` +
@@ -51,6 +51,11 @@ const bootstrap = `echo; echo ` + connection + ` $SSH_CONNECTION; ` +
 	`has=$(wc -c <"$file") && [ $has -gt $had ]; do had=$has; echo ` + gotMore + `; done; }; ` +
 	`[ $(wc -c <"$file") -eq "$size" ] && umask $umask && "$file" agent --sent "$sum" --limits "$4"; exit; fi; ` +
 	`rm -rf "$dir"; done; echo "found no folder that muster can be copied to and run from" >&2; exit 1`
+
+// guarded is the function of bootstrap that runs an installed agent, and is its guard. The agent says on descriptor 3
+// how to clean up after it. Descriptor 4 is the link, and 5 is the binary, whose name may be another file's by then.
+const guarded = `guarded() { sweep=$("$1" agent --build "$2" --limits "$4" --shell 3>&1 >&4 4>&- 5<&-) && return; ` +
+	`code=$?; [ -z "$sweep" ] || eval "/proc/self/fd/5 $sweep"; return $code; }`
 
 // login is all that it takes to start an agent over ssh. Agents get it too, to start further ones.
 type login struct {
