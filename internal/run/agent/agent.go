@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/muster-mpi/muster/internal/plan/cpuset"
@@ -34,6 +35,7 @@ type agent struct {
 	images       mailbox[link.Image, stored]
 	libraries    libraries
 	askers       askers
+	widePipes    atomic.Int32
 	policyThread func() chan<- func()
 	input        *os.File // the launcher's own standard input, or nil
 	inherited    []int    // the caller's further descriptors

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -17,6 +19,9 @@ const (
 	readSize = 64 << 10
 	// headroom is where the held start of a line goes, in front of what has been read, to save a copy of all that.
 	headroom = 1 << 10
+	// A rank that fills its pipe gets a wider one, and so takes turns with the agent less often. The kernel gives a
+	// user 64 MiB in all before it makes every new pipe tiny, so only a few ranks do.
+	widePipe, maxWidePipes = 256 << 10, 16
 	// promptDelay is how long the rest of a line is waited for before its start is shown.
 	promptDelay = 50 * time.Millisecond
 )
@@ -28,14 +33,15 @@ type relay struct {
 	turns   chan struct{} // bounds the buffers in use
 	readers sync.WaitGroup
 	ending  atomic.Bool
-	files   sync.Map // of *os.File, while they are being read
+	wide    *atomic.Int32 // counts the wide pipes of all the agent's runs
+	files   sync.Map      // of *os.File, while they are being read
 
 	frames link.FrameSender
 	window atomic.Pointer[link.Window] // the size of the ranks' terminals
 }
 
-func newRelay(stream net.Conn, window link.Window) *relay {
-	r := &relay{frames: link.SendFrames(stream), turns: make(chan struct{}, 8)}
+func newRelay(stream net.Conn, window link.Window, wide *atomic.Int32) *relay {
+	r := &relay{frames: link.SendFrames(stream), turns: make(chan struct{}, 8), wide: wide}
 	r.buffers.New = func() any { return new([headroom + readSize]byte) }
 	r.window.Store(&window)
 	return r
@@ -86,6 +92,7 @@ type source struct {
 	open    bool   // the start of a line has been sent
 	timed   bool   // a deadline is set
 	ended   bool
+	counted bool // in wide
 }
 
 func (s *source) run() {
@@ -100,6 +107,9 @@ func (s *source) run() {
 	}
 	if len(s.partial) > 0 || s.open {
 		s.emit(nil, true)
+	}
+	if s.counted {
+		s.wide.Add(-1)
 	}
 }
 
@@ -119,6 +129,9 @@ func (s *source) read(fd uintptr) bool {
 		s.ended = !errors.Is(err, syscall.EINTR) // a terminal ends with EIO
 		return true
 	}
+	if n == readSize && !s.counted {
+		s.widen(fd)
+	}
 	whole := bytes.LastIndexByte(buffer[:n], '\n') + 1
 	if whole == 0 && len(s.partial)+n >= link.MaxLine {
 		whole = n
@@ -136,6 +149,14 @@ func (s *source) read(fd uintptr) bool {
 	cutByBuffer := (n%1024 == 0 || n >= 4095) && bytes.IndexByte(buffer[whole:n], '\r') < 0
 	s.setTimer(len(s.partial) > 0 && !cutByBuffer)
 	return true
+}
+
+func (s *source) widen(fd uintptr) {
+	if s.counted = s.wide.Add(1) <= maxWidePipes; !s.counted {
+		s.wide.Add(-1)
+	} else if has, err := unix.FcntlInt(fd, unix.F_GETPIPE_SZ, 0); err == nil && has < widePipe {
+		_, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, widePipe) // if the system forbids it, output is only slower
+	}
 }
 
 func (s *source) setTimer(on bool) {

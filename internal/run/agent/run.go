@@ -103,7 +103,7 @@ func (r *run) settleIn(first *link.Job) error {
 	home, err := a.home()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.output = newRelay(stream, first.Window); err != nil {
+	if r.output = newRelay(stream, first.Window, &a.widePipes); err != nil {
 		return err
 	}
 	if r.dir = home; !first.Sole { // on a disk, a directory costs half as much as a rank's start
