@@ -42,7 +42,11 @@ func launch(name, args []string, ctx cmdline.Context) error {
 	if err != nil {
 		return err
 	}
-	relaySignals(l)
+	if job.Launch.ReportPID != "" { // whoever reads it may send a signal at once
+		relaySignals(l)
+	} else {
+		l.CatchAhead(func() { relaySignals(l) })
+	}
 	var end supervise.Outcome
 	if err := reportPID(job.Launch.ReportPID); err != nil {
 		end = supervise.Failed(link.AsFailure(err, link.StatusUsage))

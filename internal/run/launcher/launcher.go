@@ -49,6 +49,7 @@ type Launcher struct {
 	hosts     *hosts.Set
 	limit     supervise.Limit
 
+	catching sync.WaitGroup  // until the process catches signals
 	starting context.Context // it ends when nothing more is to be started
 	stop     context.CancelCauseFunc
 
@@ -83,7 +84,7 @@ func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log, he
 		return nil, err
 	}
 	l.console = output.NewConsole(streams.Stdout, streams.Stderr)
-	l.notes = newNotes(l.console)
+	l.notes = newNotes(l.console, l.catching.Wait)
 	return l, nil
 }
 
@@ -120,6 +121,10 @@ func (l *Launcher) startingContext() (context.Context, context.CancelFunc) {
 	return context.WithDeadlineCause(l.starting, l.limit.End, l.limit.Reached())
 }
 
+// CatchAhead runs catch, which has this process catch signals, while Launch starts the agents: Go takes a millisecond
+// over that. No message is printed, and no rank is started, before it has returned.
+func (l *Launcher) CatchAhead(catch func()) { l.catching.Go(catch) }
+
 // Launch connects the hosts, and runs the job or the ensemble.
 func (l *Launcher) Launch() supervise.Outcome {
 	ctx, cancel := l.startingContext()
@@ -151,7 +156,7 @@ func (l *Launcher) connect(ctx context.Context) error {
 	if err == nil {
 		err = l.hosts.Connect(ctx)
 	}
-	if err == nil {
+	if l.catching.Wait(); err == nil {
 		go l.hosts.ServePs()
 		go l.hosts.HearSlurm()
 	}

@@ -52,6 +52,7 @@ func mayUseC(p cmdline.Program) bool {
 
 func (l *Launcher) ownLibrary(ctx context.Context) (*link.Library, error) {
 	if l.libraries.own == nil {
+		l.catching.Wait() // a build says that it has begun
 		tree, err := clib.Ensure(ctx, l.streams.Stderr)
 		if err != nil {
 			return nil, err

@@ -20,6 +20,7 @@ const (
 // notes prints muster's own messages, so that a slow reader cannot stall the launcher. It is safe for concurrent use.
 type notes struct {
 	console *output.Console
+	await   func() // returns once a write to a closed pipe no longer kills the process
 
 	mu       sync.Mutex
 	queue    []string
@@ -27,8 +28,8 @@ type notes struct {
 	warned   map[string]bool
 }
 
-func newNotes(console *output.Console) *notes {
-	return &notes{console: console, warned: map[string]bool{}}
+func newNotes(console *output.Console, await func()) *notes {
+	return &notes{console: console, await: await, warned: map[string]bool{}}
 }
 
 func (n *notes) say(text string) {
@@ -42,6 +43,7 @@ func (n *notes) say(text string) {
 }
 
 func (n *notes) print() {
+	n.await()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for len(n.queue) > 0 {

@@ -3,10 +3,12 @@ package pmix
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"testing"
@@ -91,6 +93,21 @@ func TestTwoHosts(t *testing.T) {
 	a.send(fence)
 	b.send(fence).expect(success())
 	a.expect(success())
+}
+
+func TestTheFirstRankGetsTheJobItsDirectories(t *testing.T) {
+	c := wireuptest.New(filepath.Join(t.TempDir(), "1"), 0)
+	s, local := listen(t, c, 0), c.Stores[0].Local()
+	if _, err := os.Stat(local.Dir); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("before any rank: %v", err)
+	}
+	dial(t, s).hello(rankOf(0), "v3", statusOK)
+	if _, err := os.Stat(jobDir(local)); err != nil {
+		t.Error(err)
+	}
+
+	removed := wireuptest.New(filepath.Join(t.TempDir(), "removed", "1"), 0)
+	dial(t, listen(t, removed, 0)).hello(rankOf(0), "v3", statusUnsupported)
 }
 
 func TestOnlyARankBreaksTheJob(t *testing.T) {
