@@ -40,6 +40,7 @@ def main():
         sys.exit("heat: the result is wrong")
     if line.rank == 0:
         print(f"heat: {N}x{N} points, {STEPS} steps, peak {peak:.9f}: ok")
+    line.Free()
 
 
 if __name__ == "__main__":

@@ -65,7 +65,8 @@ func ReadMessage[T any](r io.Reader) (message T, err error) {
 	if err != nil {
 		return message, err
 	}
-	return message, decoding().Unmarshal(body, &message)
+	err = decoding().Unmarshal(body, &message)
+	return message, err
 }
 
 // EncodeTopology gives equal topologies equal bytes.

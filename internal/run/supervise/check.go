@@ -73,7 +73,7 @@ func (r *Run) sayFindings() {
 // closeCheck follows the last report.
 func (r *Run) closeCheck() {
 	c := &r.check
-	for _, errand := range slices.Sorted(maps.Keys(c.away)) { // their hosts have been lost
+	for _, errand := range slices.Sorted(maps.Keys(c.away)) { // their hosts have been lost, or are too slow
 		c.folder.Add(c.away[errand])
 	}
 	r.sayFindings()

@@ -71,6 +71,20 @@ func TestAFindingOutlivesTheHostThatWasToLocateIt(t *testing.T) {
 	b.endsWith(link.StatusInternal, "check: 1 error; b is gone")
 }
 
+func TestAFindingOutlivesAHostThatHoldsUpTheEnd(t *testing.T) {
+	b := twoHosts(t, "--timeout 5 -x MUSTER_CHECK=1")
+	b.mute[1] = true
+	b.report(0, link.Report{Finding: found(0, 1, site.Site{Binary: "/b/app", Offset: 16})})
+	var got []string
+	for !b.run.Over() {
+		got = append(got, b.said(Woken{})...)
+	}
+	if !slices.ContainsFunc(got, func(text string) bool { return strings.Contains(text, "app+0x10") }) {
+		t.Errorf("got %q", got)
+	}
+	b.endsWith(124, "check: 1 error")
+}
+
 func TestAWarningLeavesTheStatusAlone(t *testing.T) {
 	b, f := twoHosts(t, "-x MUSTER_CHECK=1"), found(0, 1, site.Site{Function: "main"})
 	f.Warning = true

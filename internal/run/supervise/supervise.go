@@ -119,10 +119,11 @@ func (r *Run) Handle(now time.Time, event Event) []Action {
 	if !r.finishing && !preparing && r.alive == 0 {
 		r.finish(r.lingerTime())
 	}
-	if !r.draining && r.done == len(r.used) {
+	if !r.draining && (r.over || r.done == len(r.used)) {
 		r.draining = true
-		r.closeCheck()
-		r.act(Drain{r.exitCodes()})
+		if r.closeCheck(); !r.over {
+			r.act(Drain{r.exitCodes()})
+		}
 	}
 	return r.takeActions()
 }
