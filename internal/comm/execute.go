@@ -138,8 +138,10 @@ func (e *Engine) startSend(s *Schedule, step *Step) {
 }
 
 func (e *Engine) startRecv(s *Schedule, step *Step) {
-	s.inFlight++
-	s.context.receiveSigned(&s.envelope, step.Dst(), int(step.Peer), s)
+	if !s.quickStep(step) {
+		s.inFlight++
+		s.context.receiveSigned(&s.envelope, step.Dst(), int(step.Peer), s)
+	}
 }
 
 // ErrOpPanicked stops the engine of a rank that has left a collective half done.

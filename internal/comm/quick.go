@@ -113,10 +113,7 @@ func (c *Context) quickReceive(b *datatype.Buffer, from, tag int) bool {
 		return false
 	}
 	x.context, x.signed, x.key, x.element, x.dst = c, false, c.pattern(from, tag), b.Element, b.Bytes()
-	for i := 0; x.context != nil && c.queued == 0 && i < pollBatch && e.ready.first == nil; i++ {
-		e.poll()
-	}
-	return x.end()
+	return e.pollForExpected()
 }
 
 // expect reports whether a poll has filled dst with a blocking collective's message. In a stream, one is enough.
@@ -131,6 +128,34 @@ func (c *Context) expect(s *Signature, dst []byte, from int) bool {
 		e.unmatched--
 	}
 	return met
+}
+
+// quickStep reports whether a few polls have done a receive of a blocking schedule, when that has nothing else to do.
+func (s *Schedule) quickStep(step *Step) bool {
+	c := s.context
+	e, x := c.engine, &c.engine.expected
+	last := int(s.next) == len(s.Steps)-1 || s.Steps[s.next+1].Waits
+	if !last || !s.blocking || s.inFlight > 0 || step.size > transport.MinEager || c.queued > 0 || e.posted.First() != nil ||
+		!e.mayPoll() || c.revoked.Load() {
+		return false
+	}
+	copySignature(&x.signature, &s.signature)
+	x.key.Context, x.key.Source, x.key.Tag = c.id+uint32(s.plane), step.Peer, s.tag
+	x.context, x.signed, x.element, x.dst = c, true, s.element, step.Dst()
+	met := e.pollForExpected()
+	if met && e.InJob(c.peers[step.Peer]) {
+		e.unmatched--
+	}
+	return met
+}
+
+// pollForExpected reports whether a few polls meet the expectation, which then ends.
+func (e *Engine) pollForExpected() bool {
+	x := &e.expected
+	for i := 0; x.context != nil && x.context.queued == 0 && i < pollBatch && e.ready.first == nil; i++ {
+		e.poll()
+	}
+	return x.end()
 }
 
 // end reports whether the expectation has been met.

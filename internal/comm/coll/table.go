@@ -104,7 +104,7 @@ var (
 	}
 	reduceScatterRules = rules{{use: pairwise, minPart: longPart}, {use: recursiveHalving}}
 
-	rootedRules    = rules{{use: linear, minPart: longPart}, {use: binomialTree}} // Gather and Scatter
+	rootedRules    = rules{{use: linear, maxRanks: 3}, {use: linear, minPart: longPart}, {use: binomialTree}} // Gather and Scatter
 	allgatherRules = rules{{use: ring, maxRanks: 3}, {use: ring, minPart: longPart}, {use: bruck}}
 	alltoallRules  = rules{{use: bruck, minRanks: 8, maxPart: 256}, {use: pairwise}}
 )

@@ -133,7 +133,10 @@ func gather(t *team, dst, src []byte, parts *layout, root int) {
 		return
 	}
 	n := place(t.rank, root, t.size)
-	if n.parent >= 0 {
+	if n.parent >= 0 && n.hi-n.lo == 1 {
+		t.send(src, n.parent)
+		return
+	} else if n.parent >= 0 {
 		dst = t.Scratch(parts.size(n.lo, n.hi))
 	}
 	t.Copy(n.within(dst, parts, n.own()), src)
@@ -174,7 +177,10 @@ func scatter(t *team, dst, src []byte, parts *layout, root int) {
 
 func scatterTree(t *team, dst, src []byte, parts *layout, root int) {
 	n := place(t.rank, root, t.size)
-	if n.parent >= 0 {
+	if n.parent >= 0 && n.hi-n.lo == 1 {
+		t.recv(dst, n.parent)
+		return
+	} else if n.parent >= 0 {
 		src = t.Scratch(parts.size(n.lo, n.hi))
 		t.recv(src, n.parent)
 	}
