@@ -101,7 +101,7 @@ func (f *File) access(call string, write bool, b datatype.Buffer, offset int64, 
 		name = "MPI_File_write_at_all"
 	}
 	defer f.comm.tally.Begin(name).End(moved(b.Size, Undefined, bad))
-	_, err := f.core.Do(fileio.Access{
+	_, err := f.core.Do(&fileio.Access{
 		Way: fileio.Way{Write: write, Collective: true}, Buffer: b, Whole: true, Err: bad,
 		View: &fileio.View{Displacement: int(offset), Etype: datatype.Scalar(datatype.Byte), Filetype: t},
 	})

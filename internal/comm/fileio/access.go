@@ -52,6 +52,7 @@ type transfer struct {
 	team    *Team
 	keeper  *comm.Context // on which it asks for a lock
 	claimed int           // bytes by which it has moved the individual file pointer
+	apart   bool          // the ranks have met, and agreed that each moves its own bytes
 }
 
 // prepare checks an access and moves its file pointer, by what is asked for even if the file is shorter.
@@ -66,7 +67,10 @@ func (x *transfer) prepare() {
 			x.view = v
 		}
 	}
-	if x.Err = cmp.Or(x.Err, f.permits(a.Way)); x.Err == nil && a.Conversion != nil {
+	if x.Err == nil {
+		x.Err = f.permits(a.Way)
+	}
+	if x.Err == nil && a.Conversion != nil {
 		x.size = a.Conversion.size(a.Buffer)
 	} else if x.Err == nil {
 		x.size = a.Buffer.Size
@@ -78,7 +82,7 @@ func (x *transfer) prepare() {
 	case a.Place == Individual:
 		x.position, x.claimed = int(f.pointer.Add(int64(x.size)))-x.size, x.size
 	case a.Collective:
-		x.position, err = f.advanceInOrder(a.kind(), x.size, x.Err)
+		err = x.advanceInOrder()
 	default:
 		x.position, err = f.keeper.advance(&f.front, x.size)
 	}
@@ -88,8 +92,8 @@ func (x *transfer) prepare() {
 	if err == nil && x.size > 0 {
 		err = x.reaches(x.position + x.size)
 	}
-	if x.Err = cmp.Or(x.Err, err); x.Err != nil {
-		x.size = 0
+	if x.Err != nil || err != nil {
+		x.size, x.Err = 0, cmp.Or(x.Err, err)
 	}
 }
 
@@ -106,13 +110,25 @@ func (f *File) permits(w Way) error {
 }
 
 // Do returns how many bytes of the buffer it has moved. A read that meets the end of the file moves fewer.
-func (f *File) Do(a Access) (int, error) {
+//
+// Few calls lie between here and the system call of a plain access. A kernel that guards against speculation leaves
+// the processor unable to predict their returns, which then take five times as long.
+func (f *File) Do(a *Access) (n int, err error) {
 	if f.closed.Load() {
 		return 0, errClosed
 	}
-	x := transfer{Access: a, file: f}
+	var x transfer // a literal would be copied
+	x.Access, x.file = *a, f
 	x.prepare()
-	n, err := x.run()
+	if x.atomic || a.Conversion != nil {
+		n, err = x.run()
+	} else if a.Collective {
+		n, _, err = x.moveTogether(x.stretch, a.Buffer, x.Err, false)
+	} else if offset, ok := x.oneRun(); ok && x.size > 0 && a.Buffer.Layout == nil {
+		n, err = f.disk.move(a.Write, a.Buffer.Bytes(), offset)
+	} else {
+		n, err = x.run()
+	}
 	if err != nil {
 		x.retreat()
 	}
@@ -165,8 +181,8 @@ func (x *transfer) move(s stretch, b datatype.Buffer, failure error, more bool) 
 const inlineSize = 32 << 10
 
 // Start begins an access that must not be collective at the shared pointer. A wrong argument fails at once.
-func (f *File) Start(a Access) (comm.Request, error) {
-	x, e := transfer{Access: a, file: f}, f.front.Engine()
+func (f *File) Start(a *Access) (comm.Request, error) {
+	x, e := transfer{Access: *a, file: f}, f.front.Engine()
 	if x.prepare(); x.Err != nil {
 		x.retreat()
 		return comm.Request{}, x.Err
@@ -192,7 +208,7 @@ type splitAccess struct {
 }
 
 // Begin is the first half of a split collective.
-func (f *File) Begin(a Access) error {
+func (f *File) Begin(a *Access) error {
 	if f.split.Load() != nil {
 		a.Err = cmp.Or(a.Err, errclass.IO.Errorf("the split collective that has begun on the file must end first"))
 	}

@@ -167,12 +167,12 @@ func (a *aggregation) serve(origin, size int, own piece) error {
 	}
 	if !a.Write {
 		if own.layout != nil {
-			transcribe(own.data, within(chunk, own.layout))
+			datatype.Transcribe(own.data, within(chunk, own.layout))
 		}
 		return t.await(passing)
 	}
 	if own.layout != nil {
-		transcribe(within(chunk, own.layout), own.data)
+		datatype.Transcribe(within(chunk, own.layout), own.data)
 	}
 	a.space.cover.reset(hi)
 	for _, p := range pieces {

@@ -14,6 +14,9 @@ func (f *File) moveAlone(write bool, s stretch, b datatype.Buffer) (done int, er
 	if s.size == 0 {
 		return 0, nil
 	}
+	if offset, ok := s.oneRun(); ok && b.Layout == nil {
+		return f.disk.move(write, b.Bytes(), offset)
+	}
 	if !write && s.isWorthSieving() {
 		return f.sieve(s, b)
 	}
@@ -54,12 +57,8 @@ func (f *File) moveRuns(write bool, s stretch, flat []byte) (done int, err error
 		if stopped {
 			return
 		}
-		n, run := 0, flat[done:][:length]
-		if !write {
-			n, err = f.disk.read(run, offset)
-		} else if err = f.disk.write(run, offset); err == nil {
-			n = length
-		}
+		var n int
+		n, err = f.disk.move(write, flat[done:][:length], offset)
 		done, stopped = done+n, n < length || err != nil
 	})
 	return done, err
@@ -75,7 +74,7 @@ func (f *File) sieve(s stretch, b datatype.Buffer) (done int, err error) {
 		lo, hi := next.bounds()
 		n, err := f.disk.read(stage.bytes[:hi-lo], lo)
 		if next.size = next.before(lo + n); next.size > 0 {
-			transcribe(b.Slice(done, next.size), within(stage.bytes, next.layout(lo)))
+			datatype.Transcribe(b.Slice(done, next.size), within(stage.bytes, next.layout(lo)))
 		}
 		if done += next.size; err != nil || n < hi-lo {
 			return done, err
@@ -90,21 +89,4 @@ func within(b []byte, layout *datatype.Type) datatype.Buffer {
 	picked, _ := datatype.Items(whole.Base, 1, layout) // which cannot overflow
 	picked.Element = whole.Element
 	return picked
-}
-
-// transcribe copies between two buffers of one size.
-func transcribe(dst, src datatype.Buffer) {
-	switch {
-	case src.Layout == nil:
-		dst.Unpack(src.Bytes(), 0)
-	case dst.Layout == nil:
-		src.Pack(dst.Bytes(), 0)
-	default:
-		between := make([]byte, min(src.Size, 16<<10))
-		for at := 0; at < src.Size; at += len(between) {
-			between = between[:min(len(between), src.Size-at)]
-			src.Pack(between, at)
-			dst.Unpack(between, at)
-		}
-	}
 }

@@ -37,30 +37,26 @@ func (d *disk) needsDetour(write bool, b []byte, offset int) bool {
 	if write {
 		lead = page - lead
 	}
-	return len(b) >= detourSize && lead > 0 && lead < 32 && d.system == local && slowWhenJustAhead()
+	return lead > 0 && lead < 32 && d.system == local && slowWhenJustAhead()
 }
 
-// move is the file's ReadAt or WriteAt.
-func (d *disk) move(write bool, b []byte, offset int) (done int, err error) {
-	direct := d.file.ReadAt
-	if write {
-		direct = d.file.WriteAt
-	}
-	if !d.needsDetour(write, b, offset) {
-		return direct(b, int64(offset))
-	}
+// detour is move by way of a buffer that needs none.
+func (d *disk) detour(write bool, b []byte, offset int) (done int, err error) {
 	w := borrow(detourSize + page)
 	defer w.giveBack()
 	between := w.bytes[(page/2-ahead(w.bytes, offset))&(page-1):] // half a page from both
-	for done < len(b) && err == nil {
-		n := min(detourSize, len(b)-done)
+	for done < len(b) {
+		part := between[:min(detourSize, len(b)-done)]
 		if write {
-			copy(between, b[done:][:n])
+			copy(part, b[done:])
 		}
-		if n, err = direct(between[:n], int64(offset+done)); !write {
-			copy(b[done:], between[:n])
+		n, err := d.move(write, part, offset+done)
+		if !write {
+			copy(b[done:], part[:n])
 		}
-		done += n
+		if done += n; err != nil || n < len(part) {
+			return done, err
+		}
 	}
-	return done, err
+	return done, nil
 }

@@ -21,7 +21,7 @@ func TestADetourMovesTheSameBytes(t *testing.T) {
 		b := make([]byte, n+page)
 		return b[(lead-ahead(b, offset))&(page-1):][:n]
 	}
-	d, want, got := disk{file: f}, placed(-16, size), placed(16, size+9)
+	d, want, got := &disk{file: f, fd: int(f.Fd())}, placed(-16, size), placed(16, size+9)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
 	copy(got[size:], "untouched")
 	if !d.needsDetour(true, want, offset) || !d.needsDetour(false, got, offset) || d.needsDetour(false, want, offset) {

@@ -1,9 +1,11 @@
 package fileio
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -25,6 +27,9 @@ type disk struct {
 	system system
 	eager  bool        // it takes long writes sooner into room that has been reserved
 	dirty  atomic.Bool // it has been written to since the last sync
+
+	using sync.RWMutex // keeps fd from being closed, and so given to another file, during a read or a write
+	fd    int          // file's, or -1 once that is closed
 }
 
 // classify gives an error of the operating system's its class.
@@ -68,12 +73,16 @@ func withFreshNames(name string, try func() error) error {
 // open also returns the file's size, and the unit in which its file system likes to be written.
 func (d *disk) open(name string, flag int, permissions os.FileMode, manyHosts bool) (size, unit int, err error) {
 	err = withFreshNames(name, func() (err error) {
-		d.file, err = os.OpenFile(name, flag, permissions)
+		// os.OpenFile would spend five more system calls on finding that it cannot poll the file.
+		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+			d.fd, err = syscall.Open(name, flag|syscall.O_CLOEXEC, uint32(permissions))
+		}
 		return err
 	})
 	if err != nil {
-		return 0, 0, classify(err)
+		return 0, 0, classify(&os.PathError{Op: "open", Path: name, Err: err})
 	}
+	d.file = os.NewFile(uintptr(d.fd), name)
 	info, err := d.file.Stat()
 	if err != nil {
 		return 0, 0, classify(err)
@@ -92,12 +101,51 @@ func (d *disk) open(name string, flag int, permissions os.FileMode, manyHosts bo
 }
 
 // read fills b, or as much of it as the file has.
-func (d *disk) read(b []byte, offset int) (int, error) {
-	n, err := d.move(false, b, offset)
-	if errors.Is(err, io.EOF) {
-		err = nil
+func (d *disk) read(b []byte, offset int) (int, error) { return d.move(false, b, offset) }
+
+func (d *disk) write(b []byte, offset int) error {
+	_, err := d.move(true, b, offset)
+	return err
+}
+
+// longestCall is the most that every system takes in one call.
+const longestCall = 1 << 30
+
+// move is a read or a write. It makes the system calls itself, and not through os.File, for the reason given at [File.Do].
+func (d *disk) move(write bool, b []byte, offset int) (done int, err error) {
+	if len(b) >= detourSize {
+		if write {
+			d.expect(offset, len(b))
+		}
+		if d.needsDetour(write, b, offset) {
+			return d.detour(write, b, offset)
+		}
 	}
-	return n, classify(err)
+	d.using.RLock()
+	for done < len(b) {
+		var n int
+		if rest := b[done:min(len(b), done+longestCall)]; write {
+			n, err = syscall.Pwrite(d.fd, rest, int64(offset+done))
+		} else {
+			n, err = syscall.Pread(d.fd, rest, int64(offset+done))
+		}
+		if n > 0 {
+			done += n
+		} else if !errors.Is(err, syscall.EINTR) {
+			break
+		}
+	}
+	d.using.RUnlock()
+	if write && !d.dirty.Load() {
+		d.dirty.Store(true)
+	}
+	switch {
+	case write && done < len(b):
+		err = classify(&os.PathError{Op: "write", Path: d.file.Name(), Err: cmp.Or(err, io.ErrShortWrite)})
+	case err != nil:
+		err = classify(&os.PathError{Op: "read", Path: d.file.Name(), Err: err})
+	}
+	return done, err
 }
 
 // leastExpected is long enough that reserving it apart does not fragment a file.
@@ -108,13 +156,6 @@ func (d *disk) expect(offset, n int) {
 	if d.eager && n >= leastExpected {
 		reserveUnseen(d.file, offset, n)
 	}
-}
-
-func (d *disk) write(b []byte, offset int) error {
-	d.expect(offset, len(b))
-	_, err := d.move(true, b, offset)
-	d.dirty.Store(true)
-	return classify(err)
 }
 
 func (d *disk) size() (int, error) {
@@ -171,6 +212,9 @@ func (d *disk) close() (err error) {
 	} else if d.system != local {
 		err = d.flush()
 	}
+	d.using.Lock()
+	defer d.using.Unlock()
+	d.fd = -1
 	if failure := d.file.Close(); err == nil {
 		err = classify(failure)
 	}

@@ -8,12 +8,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/fileio"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/datatype"
+	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/leaktest"
 )
 
@@ -23,8 +25,8 @@ var (
 	aggregated    = map[string]string{"romio_cb_read": "enable", "romio_cb_write": "enable"}
 )
 
-func access(way fileio.Way, offset int, data []byte) fileio.Access {
-	return fileio.Access{Way: way, Offset: offset, Buffer: datatype.Raw(data)}
+func access(way fileio.Way, offset int, data []byte) *fileio.Access {
+	return &fileio.Access{Way: way, Offset: offset, Buffer: datatype.Raw(data)}
 }
 
 // As many bytes are sent twice as are not sent at all, so only their places tell that there are holes.
@@ -51,6 +53,45 @@ func TestAggregatorsSkipWhatNobodyTouches(t *testing.T) {
 		must(f.Do(access(writeTogether, 0, want)))
 		if n := must(f.Do(access(fileio.Way{Collective: true}, 0, got))); !bytes.Equal(got[:n], want) {
 			t.Errorf("read %v, want %v", got[:n], want)
+		}
+		check(f.Close())
+	})
+}
+
+// Rank 2 alone is wrong, or has gaps, so the others must learn from it which way the access goes.
+func TestShortCollectivesGoTheSameWayOnAllRanks(t *testing.T) {
+	ordered := fileio.Way{Write: true, Collective: true, Place: fileio.Shared}
+	job(t, 3, func(world *core.Comm, name string) {
+		f, rank := open(world, name, nil), world.Rank()
+		own := bytes.Repeat([]byte{'a' + byte(rank)}, 2)
+		for _, way := range []fileio.Way{writeTogether, ordered} {
+			a := access(way, 2*rank, own)
+			if rank == 2 {
+				a.Err = errclass.Count.Errorf("it is wrong")
+			}
+			if _, err := f.Do(a); errclass.Of(err) != errclass.Count || must(f.Size()) != 0 {
+				t.Errorf("rank %d has %v from %+v, and a file of %d bytes", rank, err, way, must(f.Size()))
+			}
+		}
+		must(f.Do(access(ordered, 0, own)))
+		setView(f, 6, must(datatype.Resized(byteType, 0, 1+rank/2)))
+		must(f.Do(access(ordered, 0, own)))
+		setView(f, 17+2*rank, must(datatype.Resized(byteType, 0, 1+rank/2)))
+		must(f.Do(access(writeTogether, 0, own)))
+		check(f.Close())
+		if got := strings.ReplaceAll(string(must(os.ReadFile(name))), "\x00", "."); got != "aabbccaabb....c.caabbc.c" {
+			t.Errorf("the file has %q", got)
+		}
+	})
+}
+
+func TestShortAccessesDoNotAllocate(t *testing.T) {
+	job(t, 1, func(world *core.Comm, name string) {
+		f, data := open(world, name, nil), []byte("data")
+		for _, way := range []fileio.Way{writeAlone, {Place: fileio.Individual}, writeTogether, {Collective: true, Place: fileio.Shared}} {
+			if n := testing.AllocsPerRun(100, func() { must(f.Do(access(way, 0, data))) }); n != 0 {
+				t.Errorf("%+v allocates %v times", way, n)
+			}
 		}
 		check(f.Close())
 	})

@@ -111,7 +111,7 @@ func (x trial) run(f *core.File, write bool, data []byte) []byte {
 		b.Unpack(data, 0)
 	}
 	var n int
-	a := fileio.Access{Way: fileio.Way{Write: write, Collective: x.collective}, Offset: x.skips[rank], Buffer: b}
+	a := &fileio.Access{Way: fileio.Way{Write: write, Collective: x.collective}, Offset: x.skips[rank], Buffer: b}
 	if x.background {
 		n = must(f.Engine().Wait(context.Background(), must(f.Start(a)))).Size
 	} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/heap"
+	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
@@ -106,7 +107,7 @@ func Open(front, back Team, o Opening) (*File, error) {
 	}
 	f.tuning.Store(&defaults)
 	f.tune(wishes)
-	f.view.Store(byteView())
+	f.view.Store(newView(0, 1, datatype.Scalar(datatype.Byte)))
 	f.keeper.start(&f.front)
 	return f, nil
 }

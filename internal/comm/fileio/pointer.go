@@ -75,15 +75,16 @@ func (f *File) SharedPosition() (int, error) {
 	return position / f.view.Load().etype, err
 }
 
-// advanceInOrder moves the shared file pointer by all ranks' sizes, and returns the position of this one's.
+// advanceInOrder moves the shared file pointer by all ranks' sizes, and finds the position of this one's.
 // If a rank has failed it stays, and the access that follows tells the others why.
-func (f *File) advanceInOrder(kind comm.Collective, size int, failure error) (position int, err error) {
-	if failure != nil {
+func (x *transfer) advanceInOrder() error {
+	f, size := x.file, x.size
+	if x.Err != nil {
 		size = -1
 	}
-	sizes, err := gather(&f.front, kind, size, &f.front.sizes)
+	sizes, err := gather(&f.front, x.kind(), size, &f.front.sizes)
 	if err != nil || slices.Min(sizes) < 0 {
-		return 0, err
+		return err
 	}
 	before, total := 0, 0
 	for rank, n := range sizes {
@@ -92,9 +93,11 @@ func (f *File) advanceInOrder(kind comm.Collective, size int, failure error) (po
 		}
 		total += n
 	}
+	position, together := 0, truth(!x.dense || x.Conversion != nil || !x.movesOwnRun())
 	if f.Rank() == 0 {
 		position, err = f.keeper.advance(&f.front, total)
 	}
-	err = f.front.agree(kind, err, &position)
-	return position + before, err
+	err = f.front.agree(x.kind(), err, &position, &together)
+	x.position, x.apart = position+before, together == 0
+	return err
 }

@@ -62,20 +62,26 @@ func (t *Team) failure(v verdict) error {
 	return class.Errorf("the call has failed on rank %d", rank)
 }
 
+var word = datatype.Scalar(datatype.Int64).Element()
+
 // agree waits for all ranks, and gives each value the greatest that any has. It fails for all if one has failed.
 func (t *Team) agree(kind comm.Collective, own error, values ...*int) error {
 	words := append(make([]int, 0, 16), int(t.verdictOn(own)))
 	for _, v := range values {
 		words = append(words, *v)
 	}
-	call := coll.Call{Does: comm.Allreduce, Reduction: datatype.Reduction{Op: datatype.Max}}
-	call.Kind, call.Length, call.Element = kind, int64(8*len(words)), datatype.Scalar(datatype.Int64).Element()
+	var call coll.Call // a literal would be copied
+	call.Does, call.Reduction.Op = comm.Allreduce, datatype.Max
+	call.Kind, call.Length, call.Element = kind, int64(8*len(words)), word
 	err := call.Reduction.Resolve(call.Element)
 	if err == nil {
 		err = t.Runner.RunOn(&call, datatype.BytesOf(words))
 	}
 	for i, v := range values {
 		*v = words[1+i]
+	}
+	if err == nil && words[0] == 0 {
+		return nil
 	}
 	return cmp.Or(own, err, t.failure(verdict(words[0])))
 }

@@ -28,8 +28,55 @@ const (
 	remoteRun = 1 << 20
 )
 
-// moveTogether is move for a collective access.
-func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, more bool) (int, bool, error) {
+// moveTogether is move for a collective access. The ranks always meet before any byte moves, so that it follows all
+// that they have done before, and again afterwards, so that it fails for all if it fails for one.
+func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, more bool) (n int, anyMore bool, err error) {
+	offset, oneRun := s.oneRun()
+	apart := x.apart
+	if !apart && x.movesOwnRun() { // if none has more than a run, they need not gather their shares
+		scattered, others := truth(s.size > 0 && !oneRun), truth(more)
+		if err = x.team.agree(x.kind(), failure, &scattered, &others); err != nil {
+			return 0, false, err
+		}
+		apart, anyMore = scattered == 0, others != 0
+	}
+	var shares []share
+	var all share
+	if !apart {
+		if shares, all, err = x.gatherShares(s, failure, more); err != nil {
+			return 0, false, err
+		}
+		apart, anyMore = !x.aggregates(shares, all), all.more
+	}
+	switch {
+	case failure != nil:
+		err = failure
+	case apart && oneRun && s.size > 0 && b.Layout == nil:
+		n, err = x.file.disk.move(x.Write, b.Bytes(), offset)
+	case apart:
+		n, err = x.file.moveAlone(x.Write, s, b)
+	case x.Write:
+		n, err = s.size, x.aggregate(s, b, shares, all)
+	default:
+		var end int
+		end, err = x.file.disk.size()
+		if err = x.team.agree(x.kind(), err, &end); err != nil {
+			return 0, false, err
+		}
+		n, all.hi = s.before(end), min(all.hi, end)
+		err = x.aggregate(s.part(0, n), b, shares, all)
+	}
+	if err == nil && x.Whole && n < s.size {
+		err = errclass.IO.Errorf("%s ends too soon: %w", x.file.name, io.ErrUnexpectedEOF)
+	}
+	if err = x.team.agree(x.kind(), err); err != nil {
+		return 0, false, err
+	}
+	return n, anyMore, nil
+}
+
+// gatherShares returns every rank's share, and their total. It fails for all if one has failed.
+func (x *transfer) gatherShares(s stretch, failure error, more bool) ([]share, share, error) {
 	own, t := share{size: s.size, more: more}, x.team
 	if s.size > 0 {
 		runs, ascending := s.shape()
@@ -39,29 +86,7 @@ func (x *transfer) moveTogether(s stretch, b datatype.Buffer, failure error, mor
 	own.verdict = t.verdictOn(failure)
 	shares, err := gather(t, x.kind(), own, &t.shares)
 	all := total(shares)
-	if err = cmp.Or(failure, err, t.failure(all.verdict)); err != nil {
-		return 0, false, err
-	}
-	n := s.size
-	if !x.aggregates(shares, all) {
-		n, err = x.file.moveAlone(x.Write, s, b)
-	} else {
-		if !x.Write {
-			end, err := x.file.disk.size()
-			if err = t.agree(x.kind(), err, &end); err != nil {
-				return 0, false, err
-			}
-			n, all.hi = s.before(end), min(all.hi, end)
-		}
-		err = x.aggregate(s.part(0, n), b, shares, all)
-	}
-	if err == nil && x.Whole && n < s.size {
-		err = errclass.IO.Errorf("%s ends too soon: %w", x.file.name, io.ErrUnexpectedEOF)
-	}
-	if err = t.agree(x.kind(), err); err != nil {
-		return 0, false, err
-	}
-	return n, all.more, nil
+	return shares, all, cmp.Or(failure, err, t.failure(all.verdict))
 }
 
 // total returns the share of all ranks together.
@@ -78,12 +103,21 @@ func total(shares []share) share {
 	return all
 }
 
+func (x *transfer) policy() int {
+	if x.Write {
+		return x.tuning.writes
+	}
+	return x.tuning.reads
+}
+
+// movesOwnRun reports whether ranks that have one run each would do without aggregators, wherever those runs lie.
+func (x *transfer) movesOwnRun() bool {
+	return x.policy() == never || x.policy() == automatic && x.file.local
+}
+
 // aggregates reports whether to go through aggregators. All ranks come to the same answer.
 func (x *transfer) aggregates(shares []share, all share) bool {
-	policy := x.tuning.reads
-	if x.Write {
-		policy = x.tuning.writes
-	}
+	policy := x.policy()
 	if all.size == 0 || all.unordered || policy != automatic {
 		return all.size > 0 && !all.unordered && policy == always
 	}

@@ -2,6 +2,7 @@ package fileio
 
 import (
 	"math"
+	"math/bits"
 	"sort"
 
 	"github.com/muster-mpi/muster/internal/comm"
@@ -25,15 +26,19 @@ type view struct {
 	displacement, etype int
 	filetype            *datatype.Type
 	survey              datatype.Survey
+	dense               bool // the stream is the file from origin on
+	origin              int  // the offset of its first byte
+}
+
+func newView(displacement, etype int, filetype *datatype.Type) *view {
+	v := &view{displacement: displacement, etype: etype, filetype: filetype, survey: filetype.Survey()}
+	_, extent := filetype.Extent()
+	v.dense, v.origin = v.survey.Runs == 1 && extent == filetype.Size(), v.offset(0)
+	return v
 }
 
 // farthest is beyond any file, and leaves room to add to.
 const farthest = math.MaxInt / 4
-
-func byteView() *view {
-	t := datatype.Scalar(datatype.Byte)
-	return &view{etype: 1, filetype: t, survey: t.Survey()}
-}
 
 func (f *File) check(v View) (*view, error) {
 	switch {
@@ -47,7 +52,7 @@ func (f *File) check(v View) (*view, error) {
 		return nil, errclass.Type.Errorf("the filetype, of %d bytes, is not made of etypes, of %d",
 			v.Filetype.Size(), v.Etype.Size())
 	}
-	made := &view{v.Displacement, max(v.Etype.Size(), 1), v.Filetype, v.Filetype.Survey()}
+	made := newView(v.Displacement, max(v.Etype.Size(), 1), v.Filetype)
 	etypeLb, _ := v.Etype.TrueExtent()
 	lb, _ := v.Filetype.TrueExtent()
 	switch worst := max(made.survey.Sequence, v.Etype.Survey().Sequence); {
@@ -76,7 +81,7 @@ func (f *File) SetView(v View, h Hints) (int, error) {
 			current = f.view.Load().offset(int(f.keeper.pointer.Swap(0)))
 		}
 		if err = f.front.agree(comm.AdjustFile, nil, &current); v.Current {
-			made.displacement = current
+			made = newView(current, made.etype, made.filetype)
 		}
 	}
 	if err != nil {
@@ -90,7 +95,7 @@ func (f *File) SetView(v View, h Hints) (int, error) {
 
 // positionOf returns that of an offset in etypes.
 func (v *view) positionOf(etypes int) (int, error) {
-	if etypes < 0 || etypes > farthest/v.etype {
+	if over, position := bits.Mul(uint(etypes), uint(v.etype)); over != 0 || position > farthest {
 		return 0, errclass.Arg.Errorf("the offset %d is not in any file", etypes)
 	}
 	return etypes * v.etype, nil
@@ -98,7 +103,9 @@ func (v *view) positionOf(etypes int) (int, error) {
 
 // reaches fails unless the stream has bytes up to a position.
 func (v *view) reaches(end int) error {
-	if v.filetype.Size() == 0 {
+	if v.dense && uint(end)|uint(v.origin)|uint(v.filetype.Size()) < farthest/4 { // the usual case, and a quick one
+		return nil
+	} else if v.filetype.Size() == 0 {
 		return errclass.Type.Errorf("the view has no bytes, since its filetype is empty")
 	}
 	p, err := v.filetype.Footprint((end-1)/v.filetype.Size() + 1)
@@ -137,13 +144,24 @@ type stretch struct {
 	position, size int
 }
 
-// shape returns about how many runs s has, and whether each lies after the last. It must not be empty.
-func (s stretch) shape() (runs int, ascending bool) {
+// oneRun returns the offset of s, if that is plainly one run.
+func (s stretch) oneRun() (offset int, ok bool) {
+	if s.dense || s.survey.Runs != 1 {
+		return s.origin + s.position, s.dense
+	}
 	size := s.filetype.Size()
 	_, extent := s.filetype.Extent()
-	if s.survey.Runs == 1 && (size == extent || s.position%size+s.size <= size) { // the usual case, and a quick one
+	item, within := s.position/size, s.position%size
+	return s.origin + item*extent + within, within+s.size <= size
+}
+
+// shape returns about how many runs s has, and whether each lies after the last. It must not be empty.
+func (s stretch) shape() (runs int, ascending bool) {
+	if _, ok := s.oneRun(); ok {
 		return 1, true
 	}
+	size := s.filetype.Size()
+	_, extent := s.filetype.Extent()
 	items := (s.position+s.size-1)/size - s.position/size + 1
 	all := s.survey.Repeated(items, extent)
 	runs = int(math.Ceil(float64(all.Runs) * float64(s.size) / (float64(items) * float64(size))))

@@ -114,7 +114,7 @@ func (w *Window) Get(dst []byte, rank, displacement int) error {
 func (w *Window) write(t *target, s site, src datatype.Buffer, lazy bool) error {
 	if t.mapped {
 		t.plainMemory()
-		w.transfer(t.buffer(s), src)
+		datatype.Transcribe(t.buffer(s), src)
 		return nil
 	}
 	if c := w.copier(t, s); c != nil {
@@ -133,7 +133,7 @@ func (w *Window) write(t *target, s site, src datatype.Buffer, lazy bool) error 
 func (w *Window) read(t *target, s site, dst datatype.Buffer) error {
 	if t.mapped {
 		t.plainMemory()
-		w.transfer(dst, t.buffer(s))
+		datatype.Transcribe(dst, t.buffer(s))
 		return nil
 	}
 	if c := w.copier(t, s); c != nil {
@@ -146,23 +146,4 @@ func (w *Window) read(t *target, s site, dst datatype.Buffer) error {
 		return err
 	}
 	return w.ask(t, &request{kind: kindGet, site: s}, nil, dst)
-}
-
-// transfer copies between buffers of one size.
-func (w *Window) transfer(dst, src datatype.Buffer) {
-	const step = 16 << 10 // which stays in the first-level cache
-	switch {
-	case dst.Layout == nil:
-		src.Pack(dst.Bytes(), 0)
-	case src.Layout == nil:
-		dst.Unpack(src.Bytes(), 0)
-	default:
-		b := w.scratch(min(step, src.Size))
-		for done := 0; done < src.Size; done += step {
-			flat := (*b)[:min(step, src.Size-done)]
-			src.Pack(flat, done)
-			dst.Unpack(flat, done)
-		}
-		w.pool.Put(b)
-	}
 }
