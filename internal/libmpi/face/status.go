@@ -1,6 +1,8 @@
 package face
 
 import (
+	"math"
+
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/core"
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -91,10 +93,15 @@ func (l *Library) StatusSetElements(s Status, t *Type, count int) error {
 	if count < 0 {
 		return errclass.Count.Errorf("it is negative")
 	}
-	_, canceled := l.hidden(s)
-	if l.setHidden(s, t.ElementsSize(count), canceled); l.setup.ABI == api.MPICH {
-		l.setHidden(s, count*t.Size(), canceled) // which counts items here, against the standard
+	items, rest := count, 0 // MPICH counts items here, against the standard
+	if each, _ := t.Elements(t.Size()); each > 0 && l.setup.ABI != api.MPICH {
+		items, rest = count/each, t.ElementsSize(count%each)
 	}
+	if t.Size() > 0 && items > (math.MaxInt-rest)/t.Size() {
+		return errclass.Count.Errorf("so many elements have more bytes than a status can count")
+	}
+	_, canceled := l.hidden(s)
+	l.setHidden(s, items*t.Size()+rest, canceled)
 	return nil
 }
 

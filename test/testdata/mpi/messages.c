@@ -131,6 +131,20 @@ static void generalized(void) {
     CHECK(done && status.MPI_TAG == 77 && count == 5 && state == 0);
 }
 
+/* A status counts bytes, and 2^61 doubles have more than it can. */
+static void huge_status(void) {
+    const MPI_Count most = ((MPI_Count)1 << 60) - 1;
+    MPI_Count count;
+    MPI_Status status = {0};
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    FAILS(MPI_SUCCESS, MPI_Status_set_elements_x(&status, MPI_DOUBLE, most));
+    FAILS(MPI_ERR_COUNT, MPI_Status_set_elements_x(&status, MPI_DOUBLE, most + 1));
+    FAILS(MPI_ERR_COUNT, MPI_Status_set_elements_x(&status, MPI_DOUBLE, (MPI_Count)1 << 61));
+    MPI_Get_elements_x(&status, MPI_DOUBLE, &count);
+    CHECK(count == most);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+}
+
 #if MPI_VERSION >= 4
 /* The ends pair up in the order in which they were made, although they start in the other. */
 static void partitions(void) {
@@ -174,6 +188,7 @@ int main(void) {
     cancellations();
     truncation();
     generalized();
+    huge_status();
 #if MPI_VERSION >= 4
     partitions();
 #endif
