@@ -1,6 +1,7 @@
 /* Windows and files beyond the loops of twin.c. It prints the microseconds of one round of the loop that it is named.
  */
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,11 +95,36 @@ static int append(int n) {
     return length == 2L * n * size;
 }
 
+/* Each rank writes a place of its own, and reads it back. */
+static int write_and_read(int n, bool together) {
+    MPI_File f;
+    MPI_File_open(WORLD, path, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, MPI_INFO_NULL, &f);
+    const MPI_Offset at = (MPI_Offset)rank << 20;
+    int right = 1;
+    for (int i = 0; i < n; i++) {
+        mine[size - 1] = (uint8_t)i;
+        (together ? MPI_File_write_at_all : MPI_File_write_at)(f, at, mine, size, MPI_UINT8_T, MPI_STATUS_IGNORE);
+        (together ? MPI_File_read_at_all : MPI_File_read_at)(f, at, got, size, MPI_UINT8_T, MPI_STATUS_IGNORE);
+        right &= got[size - 1] == (uint8_t)i;
+    }
+    MPI_File_close(&f);
+    return right;
+}
+
+static int file_alone(int n) { return write_and_read(n, false); }
+static int file_together(int n) { return write_and_read(n, true); }
+
 static const struct {
     const char *name;
     loop *run;
-} loops[] = {{"put", put},      {"get-accumulate", get_accumulate}, {"swap", swap}, {"post", post}, {"create", create},
-             {"append", append}};
+} loops[] = {{"put", put},
+             {"get-accumulate", get_accumulate},
+             {"swap", swap},
+             {"post", post},
+             {"create", create},
+             {"append", append},
+             {"file-alone", file_alone},
+             {"file-together", file_together}};
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
