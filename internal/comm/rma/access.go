@@ -118,6 +118,11 @@ func (w *Window) write(t *target, s site, src datatype.Buffer, lazy bool) error 
 		return nil
 	}
 	if c := w.copier(t, s); c != nil {
+		if src.Layout == nil {
+			if done, err := w.delegate(t, &request{kind: kindPut, site: s}, src.Bytes(), nil); done || err != nil {
+				return err
+			}
+		}
 		if w.writeCopied(t, c, s, src) == nil {
 			return nil
 		}
@@ -137,6 +142,11 @@ func (w *Window) read(t *target, s site, dst datatype.Buffer) error {
 		return nil
 	}
 	if c := w.copier(t, s); c != nil {
+		if dst.Layout == nil {
+			if done, err := w.delegate(t, &request{kind: kindGet, site: s}, nil, dst.Bytes()); done || err != nil {
+				return err
+			}
+		}
 		if w.readCopied(t, c, s, dst) == nil {
 			return nil
 		}

@@ -170,7 +170,11 @@ func (w *Window) StartEarly(targets []int) error {
 	w.accessing, w.accessed = true, append(w.accessed, targets...)
 	w.setFenced(false)
 	for _, rank := range targets {
-		w.targets[rank].epoch.Store(expected)
+		t, state := &w.targets[rank], expected
+		if w.takeNotice(t, postNotice) { // which lets the first access take a short way
+			state = started
+		}
+		t.epoch.Store(state)
 	}
 	return nil
 }
@@ -216,8 +220,10 @@ func (w *Window) Complete() error {
 
 // leaveTarget tells a target that this rank's accesses are complete.
 func (w *Window) leaveTarget(t *target) error {
-	if err := w.awaitPost(t); err != nil {
-		return err
+	if t.epoch.Load() == expected {
+		if err := w.awaitPost(t); err != nil {
+			return err
+		}
 	}
 	return w.notify(t, completeNotice)
 }

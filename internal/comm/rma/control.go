@@ -16,6 +16,8 @@ const (
 	// glances is how often a wait looks before it turns to the engine, which costs
 	// more than a neighbour takes to answer.
 	glances = 1024
+	// deskGlances is how often it looks for each poll meanwhile, if that neighbour may be waiting at the desk.
+	deskGlances = 32
 )
 
 // controlBlock is the head of a rank's region.
@@ -73,9 +75,11 @@ func (w *Window) await(waiter *comm.Context, g goal, peer int, waiters *atomic.I
 		return nil
 	}
 	if !w.engine.Oversubscribed() {
-		for range glances {
+		for i := range glances {
 			if g.reached() {
 				return nil
+			} else if i%deskGlances == 0 && w.borrowed && waiter == w.context {
+				w.engine.Poll()
 			}
 		}
 	}

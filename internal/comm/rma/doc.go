@@ -4,7 +4,8 @@
 //   - Mapped. The library's memory is a shared region, which the ranks of a host load
 //     from and store to. So is the program's, if every rank has it from a heap, and a rank's own part.
 //   - Copied. A neighbour reads and writes the program's memory by system calls, unless
-//     the access has many short pieces.
+//     the access has many short pieces. A short access is first offered to the target's service, at
+//     its [desk], in case the target is polling.
 //   - RDMA. A put or a get to another host is the fabric's work, unless the origin's data has gaps, the
 //     target's has short pieces, or the window is dynamic.
 //   - Served. The target's service does the access, on a message. It takes

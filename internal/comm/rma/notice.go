@@ -26,8 +26,7 @@ func (n notice) tag() int { return tagPost + int(n) }
 // mailbox counts one rank's notices. A mailbox for each rank follows the control block.
 type mailbox [numNotices]atomic.Uint64
 
-// headSize returns the bytes before a part in its region.
-func (w *Window) headSize() int {
+func (w *Window) mailboxesEnd() int {
 	if !w.oneHost {
 		return controlSize
 	}
@@ -52,6 +51,15 @@ func (w *Window) notify(t *target, n notice) error {
 // next returns the goal of t's next notice, on one host.
 func (w *Window) next(t *target, n notice) goal {
 	return goal{&w.own.mailbox(t.rank)[n], math.MaxUint64, t.noticed[n] + 1, math.MaxUint64}
+}
+
+// takeNotice takes t's next notice if that is in a mailbox.
+func (w *Window) takeNotice(t *target, n notice) bool {
+	if !w.oneHost || w.own.mailbox(t.rank)[n].Load() <= t.noticed[n] {
+		return false
+	}
+	t.noticed[n]++
+	return true
 }
 
 // awaitNotice takes t's next notice.

@@ -77,16 +77,18 @@ func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	w := &Window{
 		engine: context.Engine(), context: context, runner: runner, targets: make([]target, context.Size()),
 		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic, born: time.Now(), heap: p.Heap,
+		patience: patience,
 	}
 	w.own = &w.targets[context.Rank()]
 	w.oneHost = w.checkSharing() == nil
 	context.MakePrivate()
-	offers, err := w.negotiate(p)
+	offers := make([]offer, len(w.targets))
+	err := w.negotiate(p, offers)
 	if err == nil {
 		err = w.connect(offers)
 		own, parts := offers[context.Rank()], w.mapHeaps(p, offers)
 		own.mappable = parts != nil
-		if offers, err = w.agree(own, err); err == nil && allMappable(offers) {
+		if err = w.agree(offers, own, err); err == nil && allMappable(offers) {
 			w.share(parts)
 		}
 	}
@@ -103,14 +105,14 @@ func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
 	}
 	w.served = !w.oneHost || w.borrowed && len(w.targets) > 1
 	if w.served {
-		w.server = w.serve()
+		w.service = w.serve()
 	}
 	w.polite = w.served || w.engine.Oversubscribed()
 	return w, nil
 }
 
-// negotiate allocates this rank's memory, and returns the offers of all.
-func (w *Window) negotiate(p Part) ([]offer, error) {
+// negotiate allocates this rank's memory, and fills in the offers of all.
+func (w *Window) negotiate(p Part, offers []offer) error {
 	own := offer{
 		size: p.Size, unit: p.Unit, alignment: max(p.Alignment, line), element: p.Element, flavor: p.Flavor,
 		scattered: p.Scattered, address: uint64(uintptr(unsafe.Pointer(unsafe.SliceData(p.Memory)))),
@@ -127,9 +129,8 @@ func (w *Window) negotiate(p Part) ([]offer, error) {
 	}
 	var contiguous []offer
 	if p.Flavor == Shared { // where its memory goes depends on the others
-		offers, err := w.agree(own, cmp.Or(err, w.checkSharing()))
-		if err != nil {
-			return nil, err
+		if err := w.agree(offers, own, cmp.Or(err, w.checkSharing())); err != nil {
+			return err
 		} else if slices.ContainsFunc(offers, func(o offer) bool { return !o.scattered }) {
 			contiguous = offers
 		}
@@ -140,7 +141,7 @@ func (w *Window) negotiate(p Part) ([]offer, error) {
 	if err == nil {
 		w.expose(&own, p)
 	}
-	return w.agree(own, err)
+	return w.agree(offers, own, err)
 }
 
 func (w *Window) checkSharing() error {
@@ -150,6 +151,14 @@ func (w *Window) checkSharing() error {
 		}
 	}
 	return nil
+}
+
+// headSize returns the bytes before a part in its region: the control block, any mailboxes, and any desk.
+func (w *Window) headSize() int {
+	if w.borrowed {
+		return w.deskOffset() + int(unsafe.Sizeof(desk{}))
+	}
+	return w.mailboxesEnd()
 }
 
 // allocate makes the region of this rank's control block. That holds its part too, unless
@@ -197,14 +206,15 @@ func (w *Window) newRegion(head, size, alignment int, sparse bool) (r transport.
 }
 
 // agree exchanges the offers, and fails if any rank has failed or the ranks disagree.
-func (w *Window) agree(own offer, failure error) ([]offer, error) {
+func (w *Window) agree(offers []offer, own offer, failure error) error {
 	own.failed, own.class = failure != nil, errclass.Of(failure)
-	offers := make([]offer, len(w.targets))
+	mine := offers[w.context.Rank():][:1]
+	mine[0] = own
 	call := coll.Call{Does: comm.Allgather}
-	call.Dst, call.Src = datatype.Raw(datatype.BytesOf(offers)), datatype.Raw(datatype.BytesOf([]offer{own}))
+	call.Dst, call.Src = datatype.Raw(datatype.BytesOf(offers)), datatype.Raw(datatype.BytesOf(mine))
 	call.Kind = comm.NewWin
 	if err := cmp.Or(failure, w.runner.Run(&call)); err != nil { // which runs even so
-		return nil, err
+		return err
 	}
 	for rank, o := range offers {
 		switch {
@@ -212,15 +222,15 @@ func (w *Window) agree(own offer, failure error) ([]offer, error) {
 			if o.class == errclass.Other || o.class == errclass.ProcAborted {
 				o.class = errclass.NoMem
 			}
-			return nil, o.class.Errorf("rank %d could not make its part of the window", rank)
+			return o.class.Errorf("rank %d could not make its part of the window", rank)
 		case !o.element.Matches(own.element):
-			return nil, errclass.Type.Errorf("rank %d's window holds %v, and this one %v", rank, o.element, own.element)
+			return errclass.Type.Errorf("rank %d's window holds %v, and this one %v", rank, o.element, own.element)
 		case o.flavor != own.flavor:
-			return nil, errclass.NotSame.Errorf("rank %d asked for a window of %v, and this one for one of %v",
+			return errclass.NotSame.Errorf("rank %d asked for a window of %v, and this one for one of %v",
 				rank, o.flavor, own.flavor)
 		}
 	}
-	return offers, nil
+	return nil
 }
 
 // connect maps the regions of the ranks that share memory with this one.
@@ -287,13 +297,14 @@ func (w *Window) Close() error {
 	if w.closed.Swap(true) {
 		return errClosed
 	}
+	w.confirmRings()
 	err := w.flushAll()
 	if err == nil {
 		err = w.runner.Run(&coll.Call{Signature: comm.Signature{Kind: comm.CloseWin}, Does: comm.Barrier})
 	}
 	w.observe()
 	if err == nil && w.served {
-		w.server.Stop()
+		w.service.stop()
 	}
 	if err != nil { // the service or a peer may still be at work in the memory
 		return err

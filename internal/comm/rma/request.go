@@ -31,6 +31,7 @@ const (
 	kindLock               // empty, with tagGrant, once the lock is held
 	kindUnlock             // empty
 	kindRetry              // none; a neighbour has released the lock
+	kindDesk               // none; a neighbour has left a request on the desk
 )
 
 const (

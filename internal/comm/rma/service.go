@@ -1,6 +1,8 @@
 package rma
 
 import (
+	"sync"
+
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -13,6 +15,7 @@ type service struct {
 	context *comm.Context
 	server  *comm.Server
 
+	inbox   *[]byte // holds message, unless that is long
 	message []byte
 	rest    []byte // the requests of that which have yet to be handled
 	origin  int    // of that message
@@ -32,17 +35,29 @@ type claim struct {
 	origin int
 }
 
+// inboxes are for the requests from one host. A new one would be two thirds of what making a window allocates.
+var inboxes = sync.Pool{New: func() any { return new(datatype.Aligned(transport.MinEager)) }}
+
 // serve starts the service.
-func (w *Window) serve() *comm.Server {
-	longest := transport.MaxEager
+func (w *Window) serve() *service {
+	s := &service{w: w, context: w.context.ForService()}
 	if w.oneHost {
-		longest = transport.MinEager
+		s.inbox = inboxes.Get().(*[]byte)
+		s.message = *s.inbox
+	} else {
+		s.message = datatype.Aligned(transport.MaxEager)
 	}
-	s := &service{w: w, context: w.context.ForService(), message: datatype.Aligned(longest)}
 	s.layouts, s.refused = map[int]*[numSlots]*datatype.Type{}, map[int]bool{}
 	s.server = s.context.NewServer(datatype.Raw(s.message), tagRequests, s.work)
 	s.server.Start()
-	return s.server
+	return s
+}
+
+// stop needs every request to have been handled.
+func (s *service) stop() {
+	if s.server.Stop(); s.inbox != nil {
+		inboxes.Put(s.inbox)
+	}
 }
 
 // awaitLatch fails only with the engine.
@@ -91,6 +106,8 @@ func (s *service) handle(r *request, operand []byte) (handled bool) {
 		own.control.queued.Store(true)
 		s.queue = append(s.queue, claim{own.control.ticket(r.exclusive), s.origin})
 		s.grant()
+	case kindDesk:
+		s.attendDesk()
 	case kindRetry:
 		s.grant()
 	case kindUnlock:
@@ -170,22 +187,29 @@ func (s *service) get(b datatype.Buffer) {
 }
 
 func (s *service) update(r *request, inline []byte) (handled bool) {
-	w, u := s.w, update{Operation: r.operation, site: r.site}
-	if u.src, handled = s.receive(r, inline); !handled {
+	operand, arrived := s.receive(r, inline)
+	if !arrived {
 		return false
-	} else if !s.latched && !w.tryLatch(w.own) {
+	} else if !s.latched && !s.w.tryLatch(s.w.own) {
 		go s.awaitLatch()
 		return false
 	}
+	if old := s.updateLatched(r, operand); r.kind == kindFetch {
+		s.reply(datatype.Raw(old))
+	}
+	return true
+}
+
+// updateLatched also lets go of the latch. It returns the earlier bytes if the request is a fetch.
+func (s *service) updateLatched(r *request, operand []byte) (old []byte) {
+	u := update{Operation: r.operation, site: r.site, src: operand}
 	if r.kind == kindFetch {
 		s.old = resize(s.old, r.size)
 		u.old = s.old
 	}
-	w.updateLatched(w.own, &u)
-	if s.unlatch(); r.kind == kindFetch {
-		s.reply(datatype.Raw(u.old))
-	}
-	return true
+	s.w.updateLatched(s.w.own, &u)
+	s.unlatch()
+	return u.old
 }
 
 func (s *service) unlatch() {

@@ -145,18 +145,24 @@ func (w *Window) updatePiece(t *target, u *update) error {
 		}
 		return w.updateMapped(t, u, oneWord && t.epoch.Load() >= shared)
 	}
+	r := request{kind: kindUpdate, operation: u.Operation, site: u.site, lazy: u.lazy}
+	if u.old != nil {
+		r.kind = kindFetch
+	}
 	// A copy could overtake an update that is still on its way to the service.
 	if c := w.copier(t, u.site); c != nil && !t.busy.Load() {
+		if done, err := w.delegate(t, &r, u.src, u.old); done || err != nil {
+			return err
+		}
 		if done, err := w.updateCopied(t, c, u); done || err != nil {
 			return err
 		}
 		t.denied.Store(true)
 	}
-	r := request{kind: kindUpdate, operation: u.Operation, site: u.site, lazy: u.lazy}
 	if u.old == nil {
 		return w.tell(t, &r, datatype.Raw(u.src))
 	}
-	if r.kind = kindFetch; u.lazy {
+	if u.lazy {
 		return w.ask(t, &r, u.src, datatype.Raw(u.old))
 	}
 	return w.call(t, &r, u.src, u.old)

@@ -22,7 +22,7 @@ type Window struct {
 	engine  *comm.Engine
 	context *comm.Context
 	runner  *coll.Runner
-	server  *comm.Server // if served
+	service *service // if served
 
 	flavor   Flavor
 	borrowed bool // the memory is the program's, and neighbours cannot map it
@@ -45,6 +45,8 @@ type Window struct {
 	joint   transport.Region // holds all parts of a contiguous window
 	heap    *heap.Heap       // may be nil
 	conceal func()           // ends the exposure of this rank's part to a fabric; nil if there is none
+
+	patience time.Duration // at a desk
 
 	born      time.Time
 	nextYield atomic.Int64 // as a time.Duration since then
@@ -79,6 +81,7 @@ type target struct {
 	from, to   atomic.Int64 // the offsets that it has registered for; none if it has not
 	plain      atomic.Bool  // memory has been used other than for updates
 	denied     atomic.Bool  // a direct copy has failed
+	unheard    atomic.Bool  // its service may have yet to receive a ring
 	client
 }
 

@@ -24,6 +24,8 @@ type Win struct {
 	modes
 	pinner runtime.Pinner // holds what the front has been lent
 
+	origins, targets latestRanks
+
 	// The predefined attributes. The program gets pointers to all but the first.
 	address             Address
 	size                int

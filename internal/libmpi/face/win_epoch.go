@@ -2,6 +2,7 @@ package face
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/core"
@@ -37,9 +38,28 @@ func (l *Library) WinFence(assert int, w *Win) error {
 	return w.Fence(assert&w.noSucceed == 0)
 }
 
+// latestRanks keeps a group's ranks in a window, since a program names the same group epoch after epoch.
+type latestRanks struct{ atomic.Pointer[groupRanks] }
+
+type groupRanks struct {
+	group *core.Group
+	ranks []int
+}
+
+func (l *latestRanks) of(w *Win, g *core.Group) ([]int, error) {
+	if known := l.Load(); known != nil && known.group == g {
+		return known.ranks, nil
+	}
+	ranks, err := w.RanksOf(g)
+	if err == nil {
+		l.Store(&groupRanks{g, ranks})
+	}
+	return ranks, err
+}
+
 // WinPost is MPI_Win_post. It notifies its origins even with MPI_MODE_NOCHECK: they find the notice there already.
 func (l *Library) WinPost(g *Group, assert int, w *Win) error {
-	origins, err := w.RanksOf(g.Group)
+	origins, err := w.origins.of(w, g.Group)
 	if err := cmp.Or(err, checkAssertions(assert, w.noCheck|w.noStore|w.noPut)); err != nil {
 		return err
 	}
@@ -49,7 +69,7 @@ func (l *Library) WinPost(g *Group, assert int, w *Win) error {
 
 // WinStart is MPI_Win_start.
 func (l *Library) WinStart(g *Group, assert int, w *Win) error {
-	targets, err := w.RanksOf(g.Group)
+	targets, err := w.targets.of(w, g.Group)
 	if err := cmp.Or(err, checkAssertions(assert, w.noCheck)); err != nil {
 		return err
 	}
