@@ -29,7 +29,7 @@ func version() string {
 func addVersionFlag(root *cobra.Command) {
 	wanted, help := root.Flags().BoolP("version", "v", false, "version for muster"), root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) { // muster without a command ends up here
-		if !*wanted {
+		if !*wanted || root.Flags().Changed("help") {
 			help(cmd, args)
 			return
 		}

@@ -119,8 +119,8 @@ func namedFiles(inherited []int, p *program) (named []int) {
 	text := strings.Join(slices.Concat(p.args, p.env, p.override), " ")
 	for _, fd := range inherited {
 		ending := "/fd/" + strconv.Itoa(fd)
-		// The first test spares most launches the compiling.
-		if fd > pmiFD && strings.Contains(text, ending) && regexp.MustCompile(`/(dev|proc/self)`+ending+`\b`).MatchString(text) {
+		mayBe := fd > pmiFD && strings.Contains(text, ending) // this spares most launches the compiling
+		if mayBe && regexp.MustCompile(`/(dev|proc/self)`+ending+`\b`).MatchString(text) {
 			named = append(named, fd)
 		}
 	}
