@@ -165,6 +165,7 @@ func TestToolsRecogniseTheLauncher(t *testing.T) {
 	s := newSandbox(t)
 	s.run("for name in orterun mpirun.openmpi mpiexec.hydra launcher; do ln -s $(command -v muster) $name; done").succeeds()
 	s.run("mpirun --compat 5 --version").succeeds().shows(` 5\.\d+\.\d+$`)
+	s.run("muster -v plan").succeeds().shows(`\Amuster .*Open MPI`)
 	for _, name := range []string{"mpirun", "mpiexec", "muster", "muster run", "./orterun", "./mpirun.openmpi", "./mpiexec.hydra", "./launcher"} {
 		for compat, release := range map[string]string{"": "4", "MUSTER_COMPAT=5 ": "5"} {
 			r := s.run(compat + name + " --version").succeeds().shows(`\A.*muster.*mpirun.*Open MPI.* ` + release + `\.\d+\.\d+$`)

@@ -73,7 +73,7 @@ func execute(args []string) error {
 	root.AddCommand(runCommand(), planCommand(), tuneCommand(), topoCommand(), psCommand(), infoCommand(),
 		benchCommand(), linkCommand(), manualCommand(), errandCommand())
 	root.AddCommand(compilerCommands()...)
-	root.SetArgs(args)
+	root.SetArgs(versionAlone(args))
 	return root.Execute()
 }
 

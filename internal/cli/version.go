@@ -38,6 +38,14 @@ func addVersionFlag(root *cobra.Command) {
 	})
 }
 
+// versionAlone drops the words after the version flag, of which cobra would take the first for a command.
+func versionAlone(args []string) []string {
+	if len(args) > 1 && (args[0] == "-v" || args[0] == "--version") && !strings.HasPrefix(args[1], "-") {
+		return args[:1]
+	}
+	return args
+}
+
 // versionLine is worded for the tools that search it for "Open MPI" and take its last word for the version.
 func versionLine(name string, compat place.Compat) string {
 	compatible := "4.1.4"

@@ -153,11 +153,11 @@ func buildGo(ctx context.Context, source string, stderr io.Writer, flags ...stri
 // findProgram returns the file that an agent on this host would run. If there is none, it returns the program's name:
 // a file that is sent need not be executable here.
 func findProgram(job *plan.Job, p *cmdline.Program) string {
-	path, exported := job.ExportedTo(p, "PATH", job.Context)
-	if !exported {
-		if path = job.Context.Getenv("PATH"); job.Launch.Prefix != "" {
-			path = filepath.Join(job.Launch.Prefix, "bin") + ":" + path
-		}
+	path := job.Context.Getenv("PATH")
+	if exported, ok := job.ExportedTo(p, "PATH", job.Context); ok {
+		path = exported + ":" + path // it may be meant for the other hosts
+	} else if job.Launch.Prefix != "" {
+		path = filepath.Join(job.Launch.Prefix, "bin") + ":" + path
 	}
 	dir, _ := filepath.Abs(p.Dir) // a run reports a current directory that cannot be told
 	caller, _ := os.Getwd()

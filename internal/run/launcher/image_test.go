@@ -12,7 +12,7 @@ import (
 
 func TestThePreloadedProgramIsTheOneThatWouldRun(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, file := range []string{"app", "sub/app", "decoy/app/folder", "root/bin/app"} {
+	for _, file := range []string{"app", "sub/app", "decoy/app/folder", "root/bin/app", "own/app"} {
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 			t.Fatal(err)
 		} else if err := os.WriteFile(file, []byte(file), 0o777); err != nil {
@@ -23,12 +23,14 @@ func TestThePreloadedProgramIsTheOneThatWouldRun(t *testing.T) {
 	for args, want := range map[string]string{
 		"./app": "app", "--wdir sub ./app": "sub/app", "--wdir root ./app": "app",
 		"--path decoy:sub app": "sub/app", "-x PATH=sub app": "sub/app", "--prefix root app": "root/bin/app",
+		"-x PATH=elsewhere app": "own/app",
 	} {
-		c, err := cmdline.Parse(strings.Fields("--preload-binary "+args), cmdline.Context{})
+		caller := cmdline.Context{Environ: []string{"PATH=own"}}
+		c, err := cmdline.Parse(strings.Fields("--preload-binary "+args), caller)
 		if err != nil {
 			t.Fatal(err)
 		}
-		list, err := all.load(t.Context(), &plan.Job{Command: c}, nil)
+		list, err := all.load(t.Context(), &plan.Job{Command: c, Context: caller}, nil)
 		if err != nil {
 			t.Errorf("%s: %v", args, err)
 		} else if got := string(list[0].bytes); got != want || list[0].Name != "app" {
