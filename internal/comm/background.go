@@ -18,13 +18,16 @@ const (
 // pace counts the ticks since the background goroutine was last of use. Each wakes several of Go's threads on the rank's
 // core, which would take a twentieth of the time of a program that calls all the time. So every other one is then a rest,
 // which grows. The short ones between them still find a program that computes for a few milliseconds between calls.
-type pace int
+type pace struct {
+	tick  time.Duration // longer than the constant where many ranks take turns on a CPU
+	ticks int
+}
 
 func (p *pace) next() time.Duration {
-	if *p++; *p <= steadyTicks || *p%2 == 0 {
-		return tick
+	if p.ticks++; p.ticks <= steadyTicks || p.ticks%2 == 0 {
+		return p.tick
 	}
-	return tick * min(time.Duration(*p-steadyTicks+1), longestRest/tick)
+	return max(p.tick, min(p.tick*time.Duration(p.ticks-steadyTicks+1), longestRest))
 }
 
 // background makes progress for sleepers, and for a program that is computing. While
@@ -32,9 +35,9 @@ func (p *pace) next() time.Duration {
 func (e *Engine) background() {
 	defer close(e.stopped)
 	aborted := e.config.Aborted
-	timer, ticking := time.NewTimer(tick), true
+	pace := pace{tick: max(tick, e.crowd.slow)}
+	timer, ticking := time.NewTimer(pace.tick), true
 	defer timer.Stop()
-	var pace pace
 	for {
 		select {
 		case <-e.stop:
@@ -67,7 +70,7 @@ func (e *Engine) lookIn(ticking bool, pace *pace) bool {
 		e.drain(false) // the rest waits for a tick or for arm: a program that is receiving a stream is better off alone
 	}
 	if e.served || !e.active && e.asleep == 0 {
-		*pace = 0
+		pace.ticks = 0
 	}
 	if e.pollers <= 0 && (e.asleep+e.selected > 0 || !e.active) {
 		e.arm(false)

@@ -6,7 +6,7 @@ import (
 )
 
 func TestPaceRestsButKeepsSampling(t *testing.T) {
-	var p pace
+	p := pace{tick: tick}
 	var elapsed, previous time.Duration
 	looks := 0
 	for ; elapsed < time.Second; looks++ {
