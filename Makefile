@@ -26,6 +26,8 @@ test:
 	go test ./...
 
 LINTER ?= go tool -modfile=tools/lint/go.mod golangci-lint
+# The linter's cache is keyed by content but holds paths, so a shared one replays the findings of other checkouts.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	@unformatted=$$(gofmt -l .); [ -z "$$unformatted" ] || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
