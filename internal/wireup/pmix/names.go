@@ -2,6 +2,7 @@ package pmix
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/muster-mpi/muster/internal/wireup"
 )
@@ -56,6 +57,7 @@ func (c *session) lookup(r *request) error {
 	}
 	wait, given := directives.find("pmix.wait") // a flag, or a count in which 0 means all
 	cancel := c.store.Lookup(keys, given && (wait.typ != typeBool || wait.number != 0), func(found []wireup.Entry, err error) {
+		defer c.lookups.remove(r)
 		if err != nil {
 			r.done(err)
 			return
@@ -66,8 +68,43 @@ func (c *session) lookup(r *request) error {
 		}
 		r.reply(e.b)
 	})
+	c.lookups.add(r, cancel)
 	r.expire(directives, cancel)
 	return nil
+}
+
+// lookups are those of a session that have no answer yet. They must end with it, since one that is left
+// would take a name that is published for its first reader.
+type lookups struct {
+	mu      sync.Mutex
+	cancels map[*request]func()
+}
+
+func (l *lookups) add(r *request, cancel func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cancels == nil {
+		l.cancels = map[*request]func(){}
+	}
+	if !r.answered.Load() { // or remove may have come first
+		l.cancels[r] = cancel
+	}
+}
+
+func (l *lookups) remove(r *request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.cancels, r)
+}
+
+func (l *lookups) cancel() {
+	l.mu.Lock()
+	cancels := l.cancels
+	l.cancels = nil
+	l.mu.Unlock() // an answer may come within the call
+	for _, cancel := range cancels {
+		cancel()
+	}
 }
 
 func (c *session) unpublish(r *request) error {

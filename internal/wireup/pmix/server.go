@@ -223,6 +223,7 @@ func (c *session) enter() error {
 }
 
 func (c *session) leave() {
+	c.lookups.cancel()
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
 	if c.server.connected[c.rank] == c {

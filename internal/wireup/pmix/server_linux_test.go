@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/wireup"
 	"github.com/muster-mpi/muster/internal/wireup/wireuptest"
 )
 
@@ -93,6 +94,32 @@ func TestTwoHosts(t *testing.T) {
 	a.send(fence)
 	b.send(fence).expect(success())
 	a.expect(success())
+}
+
+// A name that is published for its first reader must not go to one that has left.
+func TestALookupEndsWithItsClient(t *testing.T) {
+	lookup := func() *encoder { return ask(cmdLookup).field().u32(0).field().size(1).field().string("k") }
+	for name, leave := range map[string]func(*Server, client){
+		"it dies": func(_ *Server, c client) {
+			_ = c.Conn.(*net.TCPConn).CloseWrite()
+			_, _ = io.Copy(io.Discard, c) // until the server has hung up
+		},
+		"it finalizes":      func(_ *Server, c client) { c.send(ask(cmdFinalize)).expect(new(encoder)) },
+		"its job has ended": func(s *Server, _ client) { s.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := wireuptest.New(t.TempDir(), 0, 1)
+			s := listen(t, c, 0)
+			gone := dial(t, s).hello(rankOf(0), "v3", statusOK)
+			gone.send(lookup().list(1).info("pmix.wait", typeBool).u8(1))
+			gone.send(ask(cmdRegister).list(0).list(0)).expect(success()) // so the lookup has been read
+			leave(s, gone)
+
+			entry := wireup.Entry{Scope: wireup.FirstRead, Key: []byte("k"), Value: new(encoder).typ(typeString).string("v").b}
+			c.Of(1).Publish(1, []wireup.Entry{entry}, func(error) {})
+			dial(t, listen(t, c, 1)).hello(rankOf(1), "v3", statusOK).send(lookup().list(0)).expect(&encoder{b: entry.Value})
+		})
+	}
 }
 
 func TestTheFirstRankGetsTheJobItsDirectories(t *testing.T) {

@@ -24,6 +24,7 @@ type session struct {
 	version version
 	groups  map[string]wireup.Fence // by id: the fence that will destruct each
 	held    atomic.Int32
+	lookups lookups
 
 	mu  sync.Mutex // keeps replies whole
 	out io.Writer
