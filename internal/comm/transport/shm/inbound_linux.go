@@ -86,20 +86,30 @@ func (t *Transport) accept() (err error) {
 		in.ring, in.long = newRing(mem, longRing), slot
 		t.long[slot], t.holder[slot] = in.ring, in
 	}
+	t.inbound = append(t.inbound, in)
 	w := in.own.shared.writer
+	if w.address == (address{}) { // its peer could not map it, so it stays empty and needs no long ring
+		if in.long != short {
+			t.holder[in.long] = nil
+		}
+		in.ring, in.long, in.from = in.own, short, nobody()
+		return nil
+	}
 	in.to = t.engine.Peer(w.name)
 	if in.from, err = t.peer(w.address); err != nil {
-		in.from, err = &peer{dir: new(directory)}, &transport.PeerError{Peer: w.name, Err: err} // which is never armed
+		in.from, err = nobody(), &transport.PeerError{Peer: w.name, Err: err}
 	}
-	t.inbound = append(t.inbound, in)
 	t.list(in)
 	return err
 }
 
+// nobody returns a peer that is never armed.
+func nobody() *peer { return &peer{dir: new(directory)} }
+
 // Senders returns how many peers have a ring here.
 func (t *Transport) Senders() int { return len(t.inbound) }
 
-// Sender returns one of those, and this process's end of its ring.
+// Sender returns one of those, and this process's end of its ring. The peer is nil if it has failed to connect.
 func (t *Transport) Sender(i int) (transport.Peer, transport.End) {
 	in := t.inbound[i]
 	return in.to, in.from.end(&in.ring)

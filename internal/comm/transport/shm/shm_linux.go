@@ -153,6 +153,11 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 	if slot >= maxSlots {
 		return nil, errclass.NoMem.Errorf("%d processes of this host send to it already", maxSlots)
 	}
+	// The peer accepts slots in order, so later ones wait for this one, even if it fails and gets no writer.
+	defer func() {
+		p.dir.announce(slot)
+		p.wake()
+	}()
 	l := &Link{to: p, segment: a.segment}
 	if l.own, err = t.mapShortRing(fd, p.dir, slot); err != nil {
 		return nil, err
@@ -167,8 +172,6 @@ func (t *Transport) Connect(_ transport.Name, encoded []byte) (transport.Link, e
 	t.links = append(t.links, l)
 	l.own.shared.writer = writer{t.config.Name(), t.address}
 	l.own.shared.move.taken.Store(int32(first))
-	p.dir.announce(slot)
-	p.wake() // it accepts slots in order, so a later one's packets may have been waiting for this
 	if t.config.SingleCopy {
 		l.copier = &mappingCopier{copier: copier(a.segment.PID), list: &p.dir.lasting}
 	}

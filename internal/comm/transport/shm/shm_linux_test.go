@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"testing"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/comm/transport/transporttest"
@@ -26,6 +29,49 @@ func TestConnectRingsTheBell(t *testing.T) {
 	if ends[0].Transport.(*Transport).dir.armed.Load() != 0 {
 		t.Error("the sleeper was not woken")
 	}
+}
+
+// The first slot has a long ring, and the last is beyond those that are polled directly.
+func TestAFailedConnectHidesNoLaterPeer(t *testing.T) {
+	for name, room := range map[string]func(slot int) int{"for no ring": shortOffset, "for the short ring": longOffset} {
+		t.Run(name, func(t *testing.T) {
+			ends := transporttest.Open(t, open, directSlots+3)
+			reader, failing, later := ends[0], ends[1], ends[2:]
+			restore := limitFileSize(t, room(0))
+			_, err := failing.Connect(reader.Name, reader.Address())
+			if restore(); !errors.Is(err, unix.EFBIG) {
+				t.Fatalf("got %v, want a lack of room", err)
+			}
+			for _, e := range append(later, failing) {
+				e.Link(reader).Send(new(transport.Header), nil)
+			}
+			for range len(ends) { // a poll accepts one slot
+				if _, err := reader.Poll(); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if got, want := len(reader.Packets), len(later)+1; got != want {
+				t.Errorf("%d packets have arrived, want %d", got, want)
+			}
+			if slices.ContainsFunc(reader.Transport.(*Transport).holder[:], func(in *inbound) bool { return in != nil && in.to == nil }) {
+				t.Error("a long ring is kept for a peer that will never use it")
+			}
+		})
+	}
+}
+
+func limitFileSize(t *testing.T, size int) (restore func()) {
+	var old unix.Rlimit
+	set := func(limit unix.Rlimit) {
+		if err := unix.Setrlimit(unix.RLIMIT_FSIZE, &limit); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := unix.Getrlimit(unix.RLIMIT_FSIZE, &old); err != nil {
+		t.Fatal(err)
+	}
+	set(unix.Rlimit{Cur: uint64(size), Max: old.Max})
+	return func() { set(old) }
 }
 
 func TestPublishedMemoryIsMappedAndThenUnmapped(t *testing.T) {
