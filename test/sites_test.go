@@ -75,6 +75,29 @@ func TestAPMIxClient(t *testing.T) {
 		prints("(vector,(0,1,2),(1,1,1))")
 }
 
+func TestAnAbortsMessageIsShown(t *testing.T) {
+	s := newSandbox(t)
+	s.write("pmi", `#!/bin/bash
+echo "cmd=init pmi_version=1 pmi_subversion=1" >&$PMI_FD; read -r _ <&$PMI_FD
+echo "cmd=abort exitcode=42 message=$1" >&$PMI_FD; exec sleep 60
+`)
+	const cause = `\Amuster: rank 0 on \S+ aborted the job with code 42`
+	pmix := "mpirun -n 1 " + pmixClient(s) + " abort "
+	for _, abort := range []string{"mpirun -n 1 ./pmi ", pmix} {
+		for message, want := range map[string]string{
+			`'the mesh has a hole'`:       `: the mesh has a hole`,
+			`"$(printf 'a \033[2J\007')"`: `: a \\x1b\[2J\\a`,
+			`$(printf %05000d 0)`:         `: 0{1000}0{24}\.\.\.`,
+			`' '`:                         ``,
+			`abort`:                       ``,
+			`N/A`:                         ``,
+		} {
+			s.run(abort + message).exits(42).says(cause + want + `\n\z`)
+		}
+	}
+	s.run(pmix + "'two\n  lines\n'").exits(42).says(cause + `: two lines\n\z`)
+}
+
 func TestAGroupsMembersLearnEachOthersInfo(t *testing.T) {
 	library := filepath.Join(os.Getenv("MUSTER_PEERS"), "pmix6", "lib")
 	if _, err := os.Stat(library); err != nil {

@@ -3,6 +3,7 @@ package wireup
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Store holds one host's part of a job's wire-up. It is safe for concurrent use.
@@ -149,6 +150,20 @@ func (s *Store) Log(rank int, topic, text string) {
 	if !seen {
 		s.events.Log(rank, text)
 	}
+}
+
+// maxAbortText bounds what the launcher repeats of an abort's message.
+const maxAbortText = 1 << 10
+
+// Abort passes on a rank's request to end the job, with its message if that says anything.
+func (s *Store) Abort(rank, code int, message string) {
+	switch {
+	case message == "N/A" || message == "abort": // Open MPI 4's and MPICH 5's words for none
+		message = ""
+	case len(message) > maxAbortText:
+		message = strings.ToValidUTF8(message[:maxAbortText], "") + "..."
+	}
+	s.events.Aborted(rank, code, message)
 }
 
 // Cleanup asks for a path to be removed at the end of the job. A relative

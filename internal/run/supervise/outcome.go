@@ -3,11 +3,13 @@ package supervise
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/plan/alloc"
+	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
 
@@ -80,6 +82,9 @@ func aborted(a *link.Abort, who string) Outcome {
 		status = 1 // 256 must not read as success
 	}
 	o := ended(status, "%s aborted the job with code %d", who, a.Code)
+	if text := strings.Join(strings.Fields(a.Message), " "); text != "" { // a cause is one line
+		o.Message += ": " + words.Printable(text)
+	}
 	o.ofRank, o.mayFollow = true, true
 	return o
 }

@@ -107,5 +107,5 @@ func (s *session) abort(f fields) {
 	if plain, err := url.QueryUnescape(message); err == nil && !strings.Contains(message, " ") {
 		message = plain
 	}
-	s.store.Events().Aborted(s.rank, code, message)
+	s.store.Abort(s.rank, code, message)
 }

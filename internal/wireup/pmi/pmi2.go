@@ -79,7 +79,7 @@ func (s *session) nextFrame() error {
 			reply(response(f, err, "found", "TRUE", "port", port, "value", port))
 		})
 	case "abort":
-		s.store.Events().Aborted(s.rank, 1, f["msg"]) // PMI-2 carries no code
+		s.store.Abort(s.rank, 1, f["msg"]) // PMI-2 carries no code
 	case "finalize":
 		s.v2 = false // the rank's next program starts with a line again
 		s.store.Events().Finalized(s.rank)

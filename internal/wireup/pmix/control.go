@@ -11,10 +11,7 @@ func (c *session) abort(r *request) error {
 	if r.err != nil {
 		return r.err
 	}
-	if message == "N/A" { // Open MPI 4's word for no message
-		message = ""
-	}
-	c.store.Events().Aborted(c.rank, int(code), message)
+	c.store.Abort(c.rank, int(code), message)
 	r.done(nil)
 	return nil
 }

@@ -3,6 +3,7 @@
  *   pmix map        prints the map of ranks to hosts that MPICH asks for
  *   pmix put BYTES  commits a value of that size, and reads the next rank's
  *   pmix group      forms a group as Open MPI 6 does, and prints the number that the next rank gave to it
+ *   pmix abort WHY  aborts with code 42 and that message
  */
 #include <pmix.h>
 #include <stdio.h>
@@ -53,6 +54,8 @@ int main(int argc, char **argv) {
         puts(got->data.string);
     } else if (strcmp(argv[1], "group") == 0) {
         group(self);
+    } else if (strcmp(argv[1], "abort") == 0) {
+        check(PMIx_Abort(42, argv[2], NULL, 0));
     } else {
         pmix_value_t value = {.type = PMIX_BYTE_OBJECT};
         value.data.bo.size = atol(argv[2]);
