@@ -191,6 +191,26 @@ func TestANamedFabricIsUsedOrTheJobFails(t *testing.T) {
 	s.leavesNothing()
 }
 
+func TestAProviderForOneHostIsRefusedAcrossHosts(t *testing.T) {
+	hosts := bed(t, "with-hosts", "3")
+	for _, l := range libfabrics() {
+		t.Run(l.name, func(t *testing.T) {
+			s := fabricSandbox(t, l)
+			const cause = "shm reaches only the processes of one host; choose another of the providers that `muster info` lists"
+			r := s.run("mpirun --fabric shm "+oneOnEach+"fabric-go exchange", hosts...).exits(1).prints().
+				says("cannot use the fabric shm on node1: " + cause)
+			if strings.Count(r.stderr, "cannot use") != 1 {
+				r.fail("want one message")
+			}
+			prefer := "mpirun --display-comm " + oneOnEach + "--mca opal_common_ofi_provider_include "
+			s.run(prefer+"shm fabric-go exchange", hosts...).exits(0).shows(`node3 +2 +- +tcp$`).
+				says("^mpi: node1 cannot use its fabric.*" + cause + ".*\n$")
+			s.run(prefer+"'shm,tcp;ofi_rxm' fabric-go exchange", hosts...).succeeds().shows(`node3 .* libfabric tcp;ofi_rxm`)
+			s.run("mpirun --fabric shm -n 2 --bind-to none fabric-go exchange", hosts...).succeeds().prints("ok")
+		})
+	}
+}
+
 func TestFaultsOverLibfabric(t *testing.T) {
 	t.Parallel()
 	hosts := bed(t, "with-hosts", "3")

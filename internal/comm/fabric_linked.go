@@ -33,7 +33,8 @@ func (r *routes) openFabric(spread bool) (transport.Fabric, *fabricCard, error) 
 	t, err := fabric.Open(fabric.Config{
 		Name: r.name, Peers: r.size(), Library: c.Getenv(LibfabricVariable), Getenv: c.Getenv,
 		Providers: r.wish.providers, Insist: r.wish.need == fabrics.Required, Order: order,
-		PinLimit: int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: patience, Allocations: c.Allocations,
+		CheckReach: spread && r.wish.need != fabrics.WithAdapter, // only a provider that the user names is in doubt
+		PinLimit:   int(min(locked.Cur, share) / 4), NoCache: !pinned, Patience: patience, Allocations: c.Allocations,
 	}, r.engine)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w%s", err, r.cure(err, locked.Cur))
@@ -89,6 +90,8 @@ func (r *routes) cure(err error, locked uint64) string {
 		return "; install libfabric (Debian's libfabric1), or give its path in " + LibfabricVariable
 	}
 	switch filter := r.config.Getenv("FI_PROVIDER"); {
+	case errors.Is(err, fabric.ErrOneHost):
+		return "; choose another of the providers that `muster info` lists"
 	case !errors.Is(err, fabric.ErrNoProvider) && locked < AmpleLockedMemory:
 		return fmt.Sprintf(", and `ulimit -l` allows only %d KiB of locked memory; %s", locked>>10, MoreLockedMemory)
 	case !errors.Is(err, fabric.ErrNoProvider):

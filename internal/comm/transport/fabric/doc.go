@@ -30,10 +30,11 @@ type Config struct {
 	Name  transport.Name
 	Peers int // how many there may be
 
-	Library   string              // libfabric's path; empty for the loader's search
-	Getenv    func(string) string // for what the user has told libfabric
-	Providers []string            // those to try, in order
-	Insist    bool                // they hold even against FI_PROVIDER
+	Library    string              // libfabric's path; empty for the loader's search
+	Getenv     func(string) string // for what the user has told libfabric
+	Providers  []string            // those to try, in order
+	Insist     bool                // they hold even against FI_PROVIDER
+	CheckReach bool                // one that reaches no other host is refused
 	// Order places an adapter or a network interface: the least is used, and none that is negative.
 	Order func(domain string) int
 

@@ -16,6 +16,9 @@ import (
 // ErrNoProvider says that libfabric has none of the providers, or none that can work on this host.
 var ErrNoProvider = errors.New("no endpoint")
 
+// ErrOneHost says that a provider cannot serve a job with several hosts.
+var ErrOneHost = errors.New("reaches only the processes of one host")
+
 // expected is how many peers libfabric is to make room for at once. It multiplies the lengths of queues, which are
 // pinned, so it stops at the library's own default. Tables grow beyond that as they are used.
 func (c Config) expected() int { return min(max(c.Peers, 16), 1024) }
@@ -48,15 +51,19 @@ func (c Config) use(f func(*ofi.Library) error) error {
 }
 
 // Open makes an endpoint with the first of the providers that has one, and proves it by a packet to itself.
-// Without one, the error is an [*ofi.LoadError], [ErrNoProvider] or that of the first provider that was tried.
+// Without one, the error is an [*ofi.LoadError], [ErrNoProvider], [ErrOneHost] or that of the first provider tried.
 func Open(c Config, e transport.Engine) (t *Transport, err error) {
 	err = c.use(func(l *ofi.Library) (first error) {
 		for _, provider := range c.Providers {
 			err := l.Offers(provider, func(offers []ofi.Offer) (err error) {
-				if o, ok := c.choose(offers); ok {
-					if t, err = open(c, e, o, l.Borrowed); err != nil {
-						return fmt.Errorf("%s on %s: %w", o.Provider, o.Domain, err)
-					}
+				o, ok := c.choose(offers)
+				if !ok {
+					return nil
+				} else if err := c.checkReach(l, provider); err != nil {
+					return err
+				}
+				if t, err = open(c, e, o, l.Borrowed); err != nil {
+					return fmt.Errorf("%s on %s: %w", o.Provider, o.Domain, err)
 				}
 				return nil
 			})
@@ -67,6 +74,17 @@ func Open(c Config, e transport.Engine) (t *Transport, err error) {
 		return cmp.Or(first, fmt.Errorf("libfabric %s has %w", l.Version, ErrNoProvider))
 	})
 	return t, err
+}
+
+func (c Config) checkReach(l *ofi.Library, provider string) error {
+	if !c.CheckReach {
+		return nil
+	}
+	reaches, err := l.ReachesOtherHosts(provider)
+	if err != nil || reaches {
+		return err
+	}
+	return fmt.Errorf("%s %w", provider, ErrOneHost)
 }
 
 func (c Config) choose(offers []ofi.Offer) (ofi.Offer, bool) {

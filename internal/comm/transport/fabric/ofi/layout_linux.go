@@ -10,6 +10,7 @@ const apiVersion = 1<<16 | 11
 const (
 	capMsg           uint64 = 1 << 1
 	capRMA           uint64 = 1 << 2
+	capRemoteComm    uint64 = 1 << 52
 	flagRead         uint64 = 1 << 8
 	flagWrite        uint64 = 1 << 9
 	flagRecv         uint64 = 1 << 10

@@ -66,7 +66,7 @@ func TestLayoutsMatchTheHeaders(t *testing.T) {
 		"FI_THREAD_DOMAIN": threadDomain, "FI_RM_ENABLED": rmEnabled, "FI_SOCKADDR_IN6": formatIPv6,
 		"FI_CQ_FORMAT_MSG": cqFormatMsg, "FI_WAIT_NONE": waitNone, "FI_WAIT_FD": waitFD, "FI_GETWAIT": controlGetWait,
 		"FI_ENABLE": controlEnable, "FI_EAGAIN": errAgain, "FI_ENODATA": errNoData, "FI_EAVAIL": errAvailable,
-		"FI_ADDR_UNSPEC": anyAddress,
+		"FI_ADDR_UNSPEC": anyAddress, "FI_REMOTE_COMM": capRemoteComm,
 	} {
 		assert("%s == %dULL", name, value)
 	}

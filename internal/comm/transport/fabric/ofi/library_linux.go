@@ -144,12 +144,26 @@ type Offer struct {
 // Offers calls f with a provider's reliable endpoints that have messages and RDMA, or with all providers' for an empty
 // name. They are in the library's order of preference, and can be opened until f returns.
 func (l *Library) Offers(provider string, f func([]Offer) error) error {
+	return l.offersWith(0, provider, f)
+}
+
+// ReachesOtherHosts reports whether a provider has such an endpoint that does. That takes a question of its own, since
+// an offer need not list a capability that nobody has asked for.
+func (l *Library) ReachesOtherHosts(provider string) (reaches bool, err error) {
+	err = l.offersWith(capRemoteComm, provider, func(offers []Offer) error {
+		reaches = len(offers) > 0
+		return nil
+	})
+	return reaches, err
+}
+
+func (l *Library) offersWith(caps uint64, provider string, f func([]Offer) error) error {
 	hints := at[info](invoke(l.dupInfo, 0))
 	if hints == nil {
 		return l.failure("fi_dupinfo", int(unix.ENOMEM))
 	}
 	defer l.free(hints)
-	hints.caps, hints.mode, hints.ep.kind = capMsg|capRMA, modeContext|modeContext2, epRDM
+	hints.caps, hints.mode, hints.ep.kind = capMsg|capRMA|caps, modeContext|modeContext2, epRDM
 	hints.tx.order, hints.rx.order = orderSAS, orderSAS
 	hints.domain.threading, hints.domain.resources = threadDomain, rmEnabled
 	hints.domain.mrMode = mrLocal | mrVirtAddr | mrAllocated | mrProvKey | mrEndpoint
