@@ -55,6 +55,14 @@ func TestSettingsChooseTheFabric(t *testing.T) {
 	}
 }
 
+func TestPinningStaysOnUnlessItIsTurnedOff(t *testing.T) {
+	for value, want := range map[string]bool{"": true, "-1": true, "auto": true, "Yes": true, "0": false, "Disabled": false} {
+		if on, set := configOf("opal_leave_pinned="+value).truth("mpi_leave_pinned", "opal_leave_pinned"); on != want || set != (value != "") {
+			t.Errorf("%q gave %t, %t", value, on, set)
+		}
+	}
+}
+
 // hostWithAdapters has two sockets, with one adapter for InfiniBand on the first and two on the second. One for a faster
 // Ethernet, and one that is down, are no match for those.
 func hostWithAdapters() fstest.MapFS {

@@ -13,8 +13,7 @@ import (
 
 // A call from C into Go takes as long as a short message. So an engine can lend its rings in shared memory to C,
 // which then does what quickSend and quickAccept would, on the engine's own counters. C does so only while it holds
-// the engine's lock, and leaves all else to Go. C's declarations of these
-// types are generated from them.
+// the engine's lock, and leaves all else to Go. C's declarations of these types are generated from them.
 
 // Lanes is what an engine lends.
 type Lanes struct {
