@@ -80,6 +80,16 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 	s.leavesNothing()
 }
 
+func TestAbortOnDeadlockSaysWhereItHasNoEffect(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		idle := p.compile(s, "idle")
+		for _, ranks := range []string{"-n 1 ", "-n 2 "} {
+			s.run(aborting + "--timeout 4 " + ranks + idle).exits(124).
+				says(`\Amuster: warning: --abort-on-deadlock .*only on muster's library; add --libmpi muster\nmuster: the job was ended`)
+		}
+	})
+}
+
 func TestACRankThatMayStillSendIsNotAccused(t *testing.T) {
 	s := withStuck(t)
 	s.run(buildStuck).succeeds()

@@ -145,7 +145,7 @@ func (r *run) configure(ctx context.Context) (c supervise.Config, err error) {
 		Job: r.job, Plan: r.plan, Machines: r.machines, Networks: r.session.Networks(),
 		Family: "muster-" + strings.ToLower(rand.Text()[:12]), Limit: l.limit, Batch: l.inBatch(), SharedInput: -1,
 		Terminal: l.streams.Terminal.Interactive, Window: l.window(), Profile: r.profileWish(),
-		Keyboard:  term.IsTerminal(int(l.streams.Stdin.Fd())),
+		Keyboard: term.IsTerminal(int(l.streams.Stdin.Fd())), Trial: r.trial != nil,
 		Succeeded: func(task int, command []string) bool { return l.log.Succeeded(r.taskWork(task, command)) },
 	}
 	own := limitFromNow(r.job.Launch.Timeout)

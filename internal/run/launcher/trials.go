@@ -69,7 +69,6 @@ func (t *Trials) Provide(job *plan.Job) error {
 func (t *Trials) Run(trial *Trial) (supervise.Outcome, error) {
 	job, command := *trial.Job, *trial.Job.Command
 	job.Command, command.Output = &command, cmdline.Output{Quiet: command.Output.Quiet}
-	command.Launch.AbortOnDeadlock = true
 	ctx, cancel := context.WithCancel(t.starting)
 	defer cancel()
 	if t.input == nil {

@@ -18,6 +18,7 @@ const (
 type hangWatch struct {
 	hosts     []int // those with such ranks
 	next      time.Time
+	expected  time.Time // when there should be such a host
 	round     int
 	missing   int // answers to this round
 	states    []stall.State
@@ -31,6 +32,21 @@ type hangWatch struct {
 func (r *Run) watchHost(host int) {
 	if r.hang.hosts = append(r.hang.hosts, host); len(r.hang.hosts) >= len(HostsOf(r.Plan)) && !r.hang.overdue {
 		r.hang.next = r.now.Add(r.inspectionGap())
+	}
+}
+
+// expectWatch follows a rank's first fence. By then one on our library has offered to be asked, though the news of that
+// may come a little later. Its greeting would tell sooner, but Go programs built with older releases do not sign theirs.
+func (r *Run) expectWatch() {
+	if l := r.Job.Launch; l.AbortOnDeadlock && !l.Check && r.Library == nil && r.hang.expected.IsZero() {
+		r.hang.expected = r.now.Add(inspectEvery)
+	}
+}
+
+func (r *Run) warnIfUnwatched() {
+	if len(r.hang.hosts) == 0 && !r.isEnding() {
+		r.act(Warn{"--abort-on-deadlock has no effect on this job, since deadlocks are found only on muster's library; " +
+			"add --libmpi muster"})
 	}
 }
 
@@ -110,7 +126,7 @@ func (r *Run) onDeadlock() {
 			r.send(host, link.Order{Job: r.hosts[host].job, Inspect: &link.Inspect{Deadlocked: true}})
 		}
 	}
-	if r.Job.Launch.AbortOnDeadlock {
+	if r.Job.Launch.AbortOnDeadlock || r.Trial {
 		r.endAfter(delay, ended(link.StatusTimeout, "deadlock: %s", text), syscall.SIGTERM)
 	} else {
 		r.act(Say{"deadlock: " + text + "\n  " + advice})

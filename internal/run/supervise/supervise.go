@@ -40,6 +40,7 @@ type Config struct {
 	Limit Limit
 	Batch bool // a scheduler may send a signal to several of muster's processes, and to ranks
 	Last  bool // no other run uses the agents
+	Trial bool // it is one of muster tune's, which a deadlock ends without being asked to
 
 	Terminal    bool // the output goes to one
 	Window      link.Window
@@ -133,7 +134,7 @@ func (r *Run) Over() bool { return r.over }
 
 // Wake returns when the run next wants Woken, or the zero time.
 func (r *Run) Wake() (next time.Time) {
-	times := []time.Time{r.Limit.End, r.deadline, r.hang.next, r.check.due}
+	times := []time.Time{r.Limit.End, r.deadline, r.hang.next, r.hang.expected, r.check.due}
 	for _, p := range r.pending {
 		times = append(times, p.due)
 	}
@@ -162,6 +163,9 @@ func (r *Run) onWoken() {
 	}
 	if r.due(&r.hang.next) {
 		r.onInspectionDue()
+	}
+	if r.due(&r.hang.expected) {
+		r.warnIfUnwatched()
 	}
 	if r.due(&r.check.due) {
 		r.sayFindings()
@@ -236,6 +240,7 @@ func (r *Run) onJobReport(j *job, host int, report link.Report) {
 		r.onExit(j, host, *report.Exit)
 	case report.Waiting:
 		j.waiting = true
+		r.expectWatch()
 		r.checkAbsent(j)
 	case report.Late != nil:
 		r.onLate(j, host, report.Late)
