@@ -133,12 +133,9 @@ func findAwaited(ranks []*rank, margin time.Duration) (v verdict, found bool) {
 	v.awaited = where(v.awaited, func(r *rank) bool { return excess(r) >= excess(worst)/2 })
 	v.loss = worst.outside() - sum(ranks, (*rank).outside)/time.Duration(len(ranks))
 
-	others, subject := "the other ranks wait", "It"
+	others, subject := "the other ranks wait", fmt.Sprint("Rank ", worst.number)
 	if len(ranks) == 2 {
 		others = fmt.Sprintf("rank %d waits", usual.number)
-	}
-	if len(v.awaited) > 1 {
-		subject = fmt.Sprint("Rank ", worst.number)
 	}
 	why := fmt.Sprintf("%s spends %s outside MPI, against %s for a typical rank.", subject, seconds(worst.outside()), seconds(usual.outside()))
 	if v.finding == starvedRanks {
