@@ -193,6 +193,15 @@ func TestCheckNamesHandlesAsTheProgramKnowsThem(t *testing.T) {
 	s.run("mpirun -n 1 " + program).says(`MPI_Bcast\(datatype = a type from MPI_Type_contiguous\): `)
 }
 
+func TestAJobThatAnErrorEndsIsNotSaidToAbort(t *testing.T) {
+	t.Parallel()
+	s := librarySandbox(t)
+	for name, ranks := range map[string]string{"collective/barrier_and_bcast.c": "-n 2 ", "handle/uncommitted_type.c": "-n 1 "} {
+		s.run(checking + ranks + readWrong(t, name).build(s)).
+			says(`muster: check: 1 error; after an error, rank \d on \S+ ended the job with code \d+\n\z`)
+	}
+}
+
 func TestTheLauncherAndTheRanksReadTheSwitchesAlike(t *testing.T) {
 	t.Parallel()
 	s := librarySandbox(t)

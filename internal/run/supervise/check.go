@@ -25,6 +25,7 @@ type checking struct {
 	due    time.Time
 	away   map[int]finding.Finding // by link.Finding.Errand
 	sent   int
+	erring map[int]bool // the ranks that have reported an error
 	trial  stall.Trial
 }
 
@@ -33,6 +34,9 @@ func (r *Run) onFinding(host int, f link.Finding) {
 	if delete(c.away, f.Errand); f.Deadlock {
 		r.end(ended(link.StatusTimeout, "deadlock: %s", c.trial.Verdict()), syscall.SIGTERM)
 		return
+	}
+	if !f.Warning {
+		c.erring[f.Sides[0].Rank] = true
 	}
 	f.Seen = append(f.Seen, host)
 	if other, ok := r.nextToLocate(f); ok {

@@ -85,6 +85,17 @@ func TestAFindingOutlivesAHostThatHoldsUpTheEnd(t *testing.T) {
 	b.endsWith(124, "check: 1 error")
 }
 
+func TestOnlyARankWithAnErrorIsSaidToEndTheJobAfterOne(t *testing.T) {
+	for rank, want := range []string{"after an error, rank 0 on a ended the job with code 7: why", "rank 1 on b aborted the job with code 7: why"} {
+		b := twoHosts(t, "-x MUSTER_CHECK=1")
+		b.report(0, link.Report{Finding: found(0, 1, site.Site{Function: "main"})})
+		b.report(rank, link.Report{Job: 1, Abort: &link.Abort{Rank: rank, Code: 7, Message: "why"}})
+		b.exit(0, link.Exit{Asked: true})
+		b.exit(1, link.Exit{Rank: 1, Asked: true})
+		b.endsWith(7, "check: 1 error; "+want)
+	}
+}
+
 func TestAWarningLeavesTheStatusAlone(t *testing.T) {
 	b, f := twoHosts(t, "-x MUSTER_CHECK=1"), found(0, 1, site.Site{Function: "main"})
 	f.Warning = true

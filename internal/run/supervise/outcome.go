@@ -76,12 +76,17 @@ func OnHost(a *alloc.Allocation, host int, f *link.Failure) error {
 	return fmt.Errorf("on %s: %w", a.Hosts[host].Name, f)
 }
 
-func aborted(a *link.Abort, who string) Outcome {
+// aborted is the outcome of a rank's request to end the job. The check and the fatal error handler ask just as
+// MPI_Abort does, so a rank that has reported an error is not said to have aborted.
+func aborted(a *link.Abort, who string, afterError bool) Outcome {
 	status := a.Code & 0xff
 	if status == 0 && a.Code != 0 {
 		status = 1 // 256 must not read as success
 	}
 	o := ended(status, "%s aborted the job with code %d", who, a.Code)
+	if afterError {
+		o.Message = fmt.Sprintf("after an error, %s ended the job with code %d", who, a.Code)
+	}
 	if text := strings.Join(strings.Fields(a.Message), " "); text != "" { // a cause is one line
 		o.Message += ": " + words.Printable(text)
 	}

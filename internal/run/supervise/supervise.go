@@ -92,7 +92,8 @@ type hostState struct {
 
 // Begin returns a run and its first actions. An error means that nothing is to be done.
 func Begin(now time.Time, c Config) (*Run, []Action, error) {
-	r := &Run{Config: c, now: now, hosts: map[int]*hostState{}, lost: map[int]bool{}}
+	r := &Run{Config: c, now: now, hosts: map[int]*hostState{}, lost: map[int]bool{},
+		check: checking{erring: map[int]bool{}}}
 	if err := r.begin(); err != nil {
 		return nil, nil, err
 	}
@@ -245,7 +246,8 @@ func (r *Run) onJobReport(j *job, host int, report link.Report) {
 	case report.Late != nil:
 		r.onLate(j, host, report.Late)
 	case report.Abort != nil:
-		r.end(aborted(report.Abort, r.rankName(j, report.Abort.Rank, host)), syscall.SIGTERM)
+		rank := report.Abort.Rank
+		r.end(aborted(report.Abort, r.rankName(j, rank, host), r.check.erring[rank]), syscall.SIGTERM)
 	case report.Failure != nil && j.number > 1 && j.unprepared > 0:
 		for _, p := range j.parts {
 			p.left = 0
