@@ -174,6 +174,16 @@ func TestLinkOverwritesNothing(t *testing.T) {
 	s := newSandbox(t)
 	s.run("muster link new/bin >/dev/null && muster link new/bin >/dev/null && new/bin/mpiexec -n 1 echo ran").succeeds().prints("ran")
 	s.run("mkdir old; echo theirs >old/mpiexec; muster link old; echo $?; cat old/*").prints("2", "theirs").saysOnly("there already")
+	s.run("mkdir stale; ln -s gone stale/mpirun; muster link stale").exits(2).saysOnly("stale/mpirun is a link that leads nowhere; delete it")
+}
+
+func TestLinkWarnsUnderGoRun(t *testing.T) {
+	s := librarySandbox(t)
+	// Go runs a binary from its temporary folder when it has just built it, and otherwise from its cache.
+	for _, dir := range []string{"first", "second"} {
+		s.run(`here=$PWD; cd "$ROOT" && CGO_ENABLED=0 go run ./cmd/muster link "$here/` + dir + `"`).exits(0).
+			saysOnly("warning: .*`go run`.*will break.*`make install`")
+	}
 }
 
 func TestCompletionAndManPages(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -54,6 +55,8 @@ func makeLinks(dir string, names []string) error {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err != nil {
 			missing = append(missing, path)
+		} else if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+			return fmt.Errorf("%s is a link that leads nowhere; delete it, and run this again", path)
 		} else if !sameFile(path, self) {
 			return fmt.Errorf("%s is there already, and is not this muster; choose another folder, and put that earlier on PATH", path)
 		}
@@ -74,5 +77,14 @@ func makeLinks(dir string, names []string) error {
 	}) {
 		fmt.Println("To use them, put that folder first on PATH.")
 	}
+	if isFromGoRun(self) {
+		fmt.Fprintln(os.Stderr, "muster: warning: Go will delete the binary that `go run` has built, so these links will break; "+
+			"delete them, install muster with `make install` or `go install`, and link that one")
+	}
 	return nil
+}
+
+// isFromGoRun goes by how Go names a binary in its temporary folder and in its cache, since either may be anywhere.
+func isFromGoRun(path string) bool {
+	return regexp.MustCompile(`/(go-build\d+/b\d+/exe|[0-9a-f]{64}-d)/[^/]+$`).MatchString(path)
 }
