@@ -54,6 +54,8 @@ echo "$OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE $MUSTER_LOCAL_RANK/$MPI_LOCALN
 func TestExitStatus(t *testing.T) {
 	s := newSandbox(t)
 	s.write("crlf", "#!/bin/sh\r\n")
+	s.write("bare.sh", "true\n")
+	s.run(`echo 'print(1)' >bare.py; echo '#!/bin/sh' >marked.py; cat /bin/true >binary; mkfifo pipe`).succeeds()
 	for script, c := range map[string]struct {
 		status  int
 		message string
@@ -64,6 +66,11 @@ func TestExitStatus(t *testing.T) {
 		`MPIEXEC_TIMEOUT=1 mpirun -n 1 sh -c 'trap "exit 0" TERM; sleep 999 & wait'`: {124, "time limit of 1s"},
 		`mpirun -n 1 touch started : -n 1 ./absent`:                                  {127, "cannot find the program ./absent"},
 		`mpirun -n 2 /etc/passwd`:                               {126, "not executable"},
+		`mpirun -n 2 bare.py`:                                   {126, "not executable, and has no #! line; .*name its interpreter, as in `python3 bare.py`"},
+		`mpirun -n 2 ./bare.sh`:                                 {126, "exec format error; it has no #! line; .*name its interpreter, as in `sh ./bare.sh`"},
+		`mpirun -n 2 marked.py`:                                 {126, `not executable; try chmod \+x`},
+		`mpirun -n 2 ./binary`:                                  {126, `not executable; try chmod \+x`},
+		`mpirun -n 2 ./pipe`:                                    {126, "not executable"},
 		`mpirun -n 2 ./crlf`:                                    {127, "carriage return"},
 		`mpirun -n 1 -wdir absent touch started`:                {2, "--wdir .*absent: no such file"},
 		`mpirun -n 1 echo lost >/dev/full`:                      {125, "output was lost"},

@@ -14,8 +14,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-mpi/muster/internal/plan/words"
 	"github.com/muster-mpi/muster/internal/run/link"
 )
+
+const elfMagic = "\x7fELF"
 
 // program is a link.Program, found on this host.
 type program struct {
@@ -90,10 +93,12 @@ func Find(spec link.Program, dir, path string) (string, error) {
 		case err != nil:
 		case info.IsDir():
 			denied = cmp.Or(denied, errors.New("it is a directory"))
-		case unix.Access(candidate, unix.X_OK) != nil:
-			denied = cmp.Or(denied, errors.New("it is not executable; try chmod +x"))
-		default:
+		case unix.Access(candidate, unix.X_OK) == nil:
 			return candidate, nil
+		case info.Mode().IsRegular() && needsInterpreter(candidate):
+			denied = cmp.Or(denied, errors.New("it is not executable, and has no #! line; "+interpreterAdvice(name)))
+		default:
+			denied = cmp.Or(denied, errors.New("it is not executable; try chmod +x"))
 		}
 	}
 	switch {
@@ -108,6 +113,26 @@ func Find(spec link.Program, dir, path string) (string, error) {
 	}
 	return "", &link.Failure{Status: link.StatusNotFound,
 		Message: fmt.Sprintf("cannot find the program %s on PATH or in %s", name, dir)}
+}
+
+// needsInterpreter reports whether the kernel would refuse a file whatever its mode.
+func needsInterpreter(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head := make([]byte, len(elfMagic))
+	_, _ = f.Read(head) // what a short file lacks matches neither
+	return string(head) != elfMagic && !bytes.HasPrefix(head, []byte("#!"))
+}
+
+func interpreterAdvice(name string) string {
+	advice := "if it is a script, name its interpreter"
+	if interpreter, ok := map[string]string{".py": "python3", ".sh": "sh"}[filepath.Ext(name)]; ok {
+		return fmt.Sprintf("%s, as in `%s`", advice, words.Shell(interpreter, name))
+	}
+	return advice + " before it"
 }
 
 // namedFiles returns those of the caller's descriptors that a program's arguments or variables
@@ -138,6 +163,6 @@ func linksOpenMPI(path string) bool {
 	// The names of libraries follow the dynamic symbols, near the start of the file.
 	head := make([]byte, 256<<10)
 	n, _ := f.Read(head)
-	return bytes.HasPrefix(head, []byte("\x7fELF")) &&
+	return bytes.HasPrefix(head, []byte(elfMagic)) &&
 		(bytes.Contains(head[:n], []byte("\x00libmpi.so.4")) || bytes.Contains(head[:n], []byte("\x00libmpi_mpifh.so")))
 }

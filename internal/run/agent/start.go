@@ -243,8 +243,10 @@ func cannotRun(p *program, err error) error {
 		status, hint = link.StatusInternal, "; "+tooFewFiles
 	case errors.Is(err, syscall.ENOENT):
 		status, hint = link.StatusNotFound, "; its interpreter is missing, or its first line ends in a carriage return"
+	case errors.Is(err, syscall.ENOEXEC) && needsInterpreter(p.path):
+		hint = "; it has no #! line; " + interpreterAdvice(p.args[0])
 	case errors.Is(err, syscall.ENOEXEC):
-		hint = "; it is built for another machine, or is a script without a #! line"
+		hint = "; it is built for another machine, or its #! line names no program that runs here"
 	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM):
 		status, hint = link.StatusInternal, "; check `ulimit -u` and the free memory"
 	}
