@@ -3,8 +3,6 @@ package comm
 import (
 	"slices"
 	"strings"
-
-	"github.com/muster-mpi/muster/internal/wireup/finding"
 )
 
 // The launcher passes on what it found in parameter files under its own prefix, which ranks below the user's.
@@ -72,9 +70,8 @@ func (c Config) singleCopy() bool {
 // yieldWhenIdle returns the user's word on whether waiting ranks give up the CPU, if any.
 func (c Config) yieldWhenIdle() (yield, set bool) { return c.truth("mpi_yield_when_idle") }
 
-// truth reads a switch. A value that the launcher would refuse is on, and so is none.
+// truth reads a switch. Any value but a word for off is on, and so is none.
 func (c Config) truth(names ...string) (on, set bool) {
-	value := c.setting(names...)
-	on, err := finding.Truth(names[0], value)
-	return on || err != nil || value == "", value != ""
+	value := strings.ToLower(c.setting(names...))
+	return !slices.Contains([]string{"0", "f", "false", "n", "no", "off", "disabled"}, value), value != ""
 }

@@ -16,7 +16,7 @@ import (
 // Switch is the variable that turns the check on.
 const Switch = "MUSTER_CHECK"
 
-// Truth reads Switch, or another of the library's switches, as the launcher does.
+// Truth reads Switch, or another of the check's switches, as the launcher does.
 func Truth(name, value string) (bool, error) {
 	switch strings.ToLower(value) {
 	case "true", "t", "yes", "y", "on", "enabled":
