@@ -8,6 +8,7 @@
 //
 // A peer that first wants to send claims the next slot, grows the file by that
 // slot's ring, writes its own name and address there, and sets the slot's bit in announced.
+// The owner accepts slots in order, so a peer that cannot map its ring still announces the slot, without a name.
 // Memory therefore grows with the peers in use, and nothing depends on the size of a job.
 // Only a few rings are polled: the writers of the others set their bit in pending.
 // Every page is allocated before it is mapped, so a shortage
