@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -82,11 +83,13 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 
 func TestAbortOnDeadlockSaysWhereItHasNoEffect(t *testing.T) {
 	eachPeer(t, func(s *sandbox, p peer) {
-		idle := p.compile(s, "idle")
-		for _, ranks := range []string{"-n 1 ", "-n 2 "} {
-			s.run(aborting + "--timeout 4 " + ranks + idle).exits(124).
-				says(`\Amuster: warning: --abort-on-deadlock .*only on muster's library; add --libmpi muster\nmuster: the job was ended`)
-		}
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")
+		r := s.start("exec " + aborting + "-n 2 " + p.compile(s, "idle") + " 2>err")
+		s.eventually("the warning", func() bool { return s.run("grep -q warning err").status == 0 })
+		r.signal(syscall.SIGTERM)
+		r.wait()
+		s.run("cat err >&2").
+			says(`\Amuster: warning: --abort-on-deadlock .*only on muster's library; add --libmpi muster\nmuster: the job was ended`)
 	})
 }
 

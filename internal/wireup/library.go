@@ -22,6 +22,13 @@ const (
 	OverPMIx Library = "an MPI that speaks PMIx, as Open MPI does"
 )
 
+// LibraryOf returns the library of a local rank that has joined.
+func (s *Store) LibraryOf(rank int) Library {
+	s.lock()
+	defer s.unlock()
+	return s.peers[rank].library
+}
+
 // CheckLibrary ends a job that has asked for muster's library, if a rank that is joining has another. So it does a
 // spawned job on another library than its parent's: that may take itself for a first job, and leave the parent waiting.
 // A rank has the library of its protocol, unless it has signed its greeting.

@@ -22,7 +22,12 @@ func (j *job) advance(rank int, p progress) {
 
 // The methods of wireup.Events follow.
 
-func (j *job) Joined(rank int) { j.advance(rank, progress{joined: true}) }
+func (j *job) Joined(rank int) {
+	j.advance(rank, progress{joined: true})
+	if j.store.LibraryOf(rank) != wireup.Muster && !j.unsigned.Swap(true) {
+		j.report(link.Report{Unsigned: true})
+	}
+}
 
 func (j *job) Finalized(rank int) {
 	j.advance(rank, progress{joined: true, finalized: true})

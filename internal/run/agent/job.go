@@ -28,6 +28,7 @@ type job struct {
 	progress map[int]progress
 	spawns   []func(job string, err error) // by id
 	waiting  atomic.Bool
+	unsigned atomic.Bool // the launcher knows of a rank that has not signed its greeting
 	exits    atomic.Int64
 }
 

@@ -31,7 +31,7 @@ import (
 //	                          <-     Prepared, or Failure
 //	Start                     ->
 //	                          <-     Started
-//	Wireup, Signal, Task      <->    Wireup, Waiting, Late, Abort, Exit, Failure
+//	Wireup, Signal, Task      <->    Wireup, Unsigned, Waiting, Late, Abort, Exit, Failure
 //	Inspect                   <->    Watched, States
 //	Finish                    ->
 //	                          <-     end of the output stream, Done
@@ -82,6 +82,7 @@ type Report struct {
 	Failure     *Failure     `cbor:",omitempty"`
 	Warning     string       `cbor:",omitempty"`
 	Watched     bool         `cbor:",omitempty"` // a rank on our library can be inspected
+	Unsigned    bool         `cbor:",omitempty"` // a rank has joined without our library's signature
 	Finding     *Finding     `cbor:",omitempty"`
 	Done        bool         `cbor:",omitempty"`
 

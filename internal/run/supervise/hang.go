@@ -35,10 +35,10 @@ func (r *Run) watchHost(host int) {
 	}
 }
 
-// expectWatch follows a rank's first fence. By then one on our library has offered to be asked, though the news of that
-// may come a little later. Its greeting would tell sooner, but Go programs built with older releases do not sign theirs.
+// expectWatch gives a rank without our library's signature a moment in which to offer answers all the same, as Go
+// programs built with older releases do.
 func (r *Run) expectWatch() {
-	if l := r.Job.Launch; l.AbortOnDeadlock && !l.Check && r.Library == nil && r.hang.expected.IsZero() {
+	if r.Job.Launch.AbortOnDeadlock && r.hang.expected.IsZero() {
 		r.hang.expected = r.now.Add(inspectEvery)
 	}
 }

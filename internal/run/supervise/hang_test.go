@@ -13,13 +13,12 @@ func TestOnlyAnAbortOnDeadlockThatCannotWorkIsWarnedOf(t *testing.T) {
 		trial, watched, want bool
 	}{
 		"another library":  {options: "--abort-on-deadlock", want: true},
-		"our library":      {options: "--abort-on-deadlock", watched: true},
+		"an older release": {options: "--abort-on-deadlock", watched: true},
 		"without the flag": {},
-		"implied by check": {options: "-x MUSTER_CHECK=1"},
 		"implied by tune":  {trial: true},
 	} {
 		b := start(t, c.options+" -H a,b app", func(config *Config) { config.Trial = c.trial })
-		b.report(0, link.Report{Waiting: true})
+		b.report(0, link.Report{Unsigned: true})
 		if c.watched {
 			b.report(0, link.Report{Watched: true})
 		}

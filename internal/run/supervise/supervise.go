@@ -217,6 +217,8 @@ func (r *Run) onReport(host int, report link.Report) {
 		r.act(Warn{report.Warning})
 	case report.Finding != nil:
 		r.onFinding(host, *report.Finding)
+	case report.Unsigned:
+		r.expectWatch()
 	case report.Watched:
 		r.watchHost(host)
 	case report.Interrupted != nil:
@@ -241,7 +243,6 @@ func (r *Run) onJobReport(j *job, host int, report link.Report) {
 		r.onExit(j, host, *report.Exit)
 	case report.Waiting:
 		j.waiting = true
-		r.expectWatch()
 		r.checkAbsent(j)
 	case report.Late != nil:
 		r.onLate(j, host, report.Late)
