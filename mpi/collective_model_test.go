@@ -228,6 +228,22 @@ func TestCollectivesAgainstModel(t *testing.T) {
 	t.Run("17", func(t *testing.T) { mpitest.Run(t, 17, againstModel(2, 1, 130, 1100, 8200)) })
 }
 
+// Two ranks reduce in pieces of 32 or 64 KiB, or by direct copies, and try both ways in their first calls.
+func TestReductionsOfTwoRanksAtTheEndsOfPieces(t *testing.T) {
+	run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		x := &trial{TB: t, c: c, rank: c.Rank(), size: 2}
+		for _, x.n = range []int{3, 511, 512, 513, 4096, 4097, 8191, 8193, 8194, 8199, 20_001} {
+			for mode := range 8 {
+				x.inPlace, x.root, x.salt = mode&1 != 0, mode>>1&1, x.salt+1
+				if x.op, x.fold = mpi.NewOp(compose, false), compose; mode&4 != 0 {
+					x.op, x.fold = mpi.NewOp(addAffine, true), addAffine
+				}
+				x.reductions()
+			}
+		}
+	})
+}
+
 func TestFloatSumsHaveTheSameBits(t *testing.T) {
 	run(t, 7, func(t testing.TB, c *mpi.Comm) {
 		r := rand.New(rand.NewPCG(1, uint64(c.Rank())))

@@ -9,8 +9,13 @@ import (
 	"github.com/muster-mpi/muster/internal/wireup/stall"
 )
 
-// longStep is the length from which a copy or a reduction would hold the lock for too long.
-const longStep = 256 << 10
+const (
+	// longStep is the length from which a copy or a reduction would hold the lock for too long.
+	longStep = 256 << 10
+	// A copy beside messages goes in slices, for about as long as a round trip takes.
+	copySlice  = 32 << 10
+	mostSliced = 1 << 20
+)
 
 // Run carries out the steps so far, and waits for them. More may then be recorded. Only the caller
 // advances the schedule, so an op of the program's runs, and panics, on the goroutine that passed it.
@@ -81,6 +86,8 @@ func (e *Engine) advance(s *Schedule, program bool) {
 			e.startSend(s, step)
 		case step.Kind == StepRecv:
 			e.startRecv(s, step)
+		case step.Kind == StepCopy && s.inFlight > 0 && step.size > copySlice:
+			e.copyMeanwhile(s, step)
 		case step.Kind == StepCopy && step.size < longStep:
 			copyShort(step.Dst(), step.Src())
 		case step.Kind == StepCombine && step.size < longStep && !s.userOp:
@@ -99,6 +106,22 @@ func (e *Engine) advance(s *Schedule, program bool) {
 		s.parked = true
 	} else {
 		e.finish(s)
+	}
+}
+
+// copyMeanwhile polls between the slices of a copy, so that peers have their answers, and work, while it goes on.
+func (e *Engine) copyMeanwhile(s *Schedule, step *Step) {
+	rest := *step
+	for ; rest.size > copySlice && s.inFlight > 0 && step.size-rest.size < mostSliced; rest.skip(copySlice) {
+		datatype.Copy(rest.Dst(), rest.Src()[:copySlice])
+		if e.poll() && e.ready.first != nil {
+			e.wake()
+		}
+	}
+	if rest.size < longStep {
+		datatype.Copy(rest.Dst(), rest.Src())
+	} else {
+		e.runUnlocked(s, &rest)
 	}
 }
 

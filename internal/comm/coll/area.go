@@ -30,7 +30,7 @@ type entry struct {
 	_         [linePair - 64]byte
 }
 
-// areaSlot is a rank's part of the area, and the only part that it writes.
+// areaSlot is where a rank posts its steps.
 type areaSlot struct {
 	entries  [2]entry
 	sleepers atomic.Int32
@@ -40,7 +40,8 @@ type areaSlot struct {
 // area is the shared memory in which the ranks of a host run collectives, step by step. In
 // a step each posts its signature and a payload, and waits until all have; it may then
 // read any payload, until it begins the next step. Two entries for each rank are therefore
-// enough: whoever posts step n+2 has seen all post n+1, so all are done with n.
+// enough: whoever posts step n+2 has seen all post n+1, so all are done with n. Only relay
+// writes to another rank's payload.
 //
 // Every rank learns of a disagreement in the same step, so the area stays usable.
 // Its runner's lock guards it.

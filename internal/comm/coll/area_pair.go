@@ -8,7 +8,7 @@ import (
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
-// This file has long collectives between two ranks.
+// This file has collectives between two ranks.
 
 // swap fills dst with this rank's own part and the other's outgoing one. Each posts its
 // outgoing part piece by piece, and moves a piece of its own while it waits.
@@ -57,8 +57,77 @@ func (b *area) reduceQuicker(s *comm.Schedule, dst, src []byte, op *datatype.Red
 		if way == contest.Direct {
 			return b.reduceExposed(s, dst, src, op, root)
 		}
-		return b.reduce(dst, src, op.Unit, op.Kernel)
+		return b.reduceStaged(dst, src, op, root)
 	})
+}
+
+// foldPair fills dst with src and the other rank's payload, combined. It avoids this rank's own payload, whose cache
+// lines the other is taking.
+func (b *area) foldPair(dst, src []byte, k datatype.Kernel) {
+	theirs := b.payload(1-b.ranks.rank, len(src))
+	if b.ranks.rank == 0 {
+		move(dst, src)
+		k(dst, theirs)
+		return
+	}
+	if same(dst, src) {
+		src = b.temporary(len(src))
+		datatype.Copy(src, dst)
+	}
+	datatype.Copy(dst, theirs)
+	k(dst, src)
+}
+
+// reduceStaged is reduce, which two ranks do with fewer copies.
+func (b *area) reduceStaged(dst, src []byte, op *datatype.Reduction, root int) error {
+	switch {
+	case len(b.slots) != 2 || len(src) < relayLimit:
+	case root != everyone:
+		return b.reduceOneWay(dst, src, op, root)
+	case op.Commutative():
+		return b.relay(dst, src, op)
+	}
+	return b.reduce(dst, src, op.Unit, op.Kernel)
+}
+
+// reduceOneWay has the other rank post one piece while root combines the one before.
+func (b *area) reduceOneWay(dst, src []byte, op *datatype.Reduction, root int) error {
+	for at, most := 0, b.room/op.Unit*op.Unit; at < len(src); at += most {
+		piece := src[at:min(at+most, len(src))]
+		if mine := b.begin(len(piece)); b.ranks.rank != root {
+			datatype.Copy(mine, piece)
+		}
+		if err := b.meet(); err != nil {
+			return err
+		}
+		if b.ranks.rank == root {
+			b.foldPair(dst[at:][:len(piece)], piece, op.Kernel)
+		}
+	}
+	return nil
+}
+
+// relay is an allreduce in which each rank posts half of a piece, and the other adds its own operand right there. So
+// each cache line crosses between the cores once each way, and each rank does half of the arithmetic.
+func (b *area) relay(dst, src []byte, op *datatype.Reduction) error {
+	me := b.ranks.rank
+	for at, most := 0, b.room/op.Unit*op.Unit*2; at < len(src); at += most {
+		halves := evenly(min(most, len(src)-at), op.Unit, 2)
+		away, here := halves.part(src[at:], 1-me), halves.part(src[at:], me)
+		if err := b.post(away); err != nil {
+			return err
+		}
+		mine, theirs := b.payload(me, len(away)), b.payload(1-me, len(here))
+		if len(here) > 0 {
+			op.Kernel(theirs, here)
+			datatype.Copy(halves.part(dst[at:], me), theirs)
+		}
+		if err := b.post(nil); err != nil {
+			return err
+		}
+		datatype.Copy(halves.part(dst[at:], 1-me), mine)
+	}
+	return nil
 }
 
 // pairContests are those of each collective.

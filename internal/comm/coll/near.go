@@ -68,7 +68,7 @@ func (x *execution) bcastNear(buf []byte, root int) {
 func (x *execution) reduceNear(dst, src []byte, root int) {
 	op := &x.Reduction
 	switch use := x.choose(areaReduceRules, len(src), op.Unit, when(op.Commutative(), commutative)); {
-	case use == inArea && x.enter() && x.did(x.area.reduce(dst, src, op.Unit, op.Kernel)):
+	case use == inArea && x.enter() && x.did(x.area.reduceStaged(dst, src, op, root)):
 		return
 	case use == timed && x.enter() && x.did(x.area.reduceQuicker(x.schedule(), dst, src, op, root)):
 		return

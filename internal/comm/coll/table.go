@@ -85,6 +85,8 @@ const (
 	streamLimit = 1 << 10
 	// pairLimit is the same for two ranks.
 	pairLimit = 32 << 10
+	// relayLimit is the length from which two ranks save more by sharing a reduction than a second step costs.
+	relayLimit = 4 << 10
 	// mostSlices is how many steps in the area cost less than a message to and from each rank.
 	mostSlices = 8
 	// foldLimit is how many bytes of its peers a rank reads before it would rather share the work.

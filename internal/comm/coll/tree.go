@@ -155,13 +155,19 @@ func gatherv(t *team, dst, src []byte, parts *layout, root int) {
 		t.send(src, root)
 		return
 	}
-	t.Copy(parts.part(dst, root), src)
+	meanwhile := len(src) > pairLimit // a long copy goes on beside the messages, and a short one is done before they come
+	if !meanwhile {
+		t.Copy(parts.part(dst, root), src)
+	}
 	for step := 1; step < t.size; step++ {
 		_, from := t.around(step)
 		t.expect(parts.part(dst, from), from)
 		if step%stepsAtOnce == 0 {
 			t.Wait()
 		}
+	}
+	if meanwhile {
+		t.Copy(parts.part(dst, root), src)
 	}
 	t.Wait()
 }
