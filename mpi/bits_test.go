@@ -61,12 +61,12 @@ func TestBitsDependOnlyOnTheHosts(t *testing.T) {
 	}
 	for _, n := range sizes {
 		for hostsName, hosts := range map[string]layout{"one host": oneHost, "blocks": inBlocks, "alternate": twoHosts} {
-			if n > 16 && hostsName != "one host" { // where the shared area is a tree
+			if n > 16 && hostsName != "one host" { // where the shared area can be a tree
 				continue
 			}
 			var first sync.Map // of each result, by name
 			for name, setting := range map[string]layout{
-				"single copy": oneHost, "no single copy": pipelined(func(int) bool { return true }), "TCP": forcedTCP,
+				"single copy": onOwnCore(0), "no single copy": pipelined(func(int) bool { return true }), "TCP": forcedTCP,
 			} {
 				place := func(rank int, env map[string]string) string { return setting(rank, env) + hosts(rank, env) }
 				over(t, n, func(t testing.TB, world *mpi.Comm) {

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/muster-mpi/muster/mpi"
-	"github.com/muster-mpi/muster/mpi/mpitest"
 )
 
 // trial compares collectives with a serial model. All ranks draw the same random numbers.
@@ -224,8 +223,12 @@ func TestCollectivesAgainstModel(t *testing.T) {
 	if !testing.Short() {
 		everywhere(64, againstModel(1, 64))
 	}
-	// The fewest ranks for which shared memory is a tree, and lengths around its limits.
-	t.Run("17", func(t *testing.T) { mpitest.Run(t, 17, againstModel(2, 1, 130, 1100, 8200)) })
+	// The fewest ranks for which shared memory can be a tree, and lengths around its limits.
+	t.Run("17", func(t *testing.T) {
+		f := againstModel(2, 1, 130, 1100, 8200)
+		t.Run("tree", func(t *testing.T) { over(t, 17, f, onOwnCore(0)) })
+		t.Run("flat", func(t *testing.T) { over(t, 17, f, onOwnCore(5)) })
+	})
 }
 
 // Two ranks reduce in pieces of 32 or 64 KiB, or by direct copies, and try both ways in their first calls.

@@ -51,10 +51,11 @@ func each[T any](f func(a, b T) T) func(dst, src []T) {
 
 func TestBarrier(t *testing.T) {
 	var entered atomic.Int64
-	mpitest.Run(t, 64, func(t testing.TB, c *mpi.Comm) {
+	const ranks = 65 // which form a tree even when they share CPUs
+	mpitest.Run(t, ranks, func(t testing.TB, c *mpi.Comm) {
 		for round := int64(1); round <= 5; round++ {
 			entered.Add(1)
-			if check(t, c.Barrier()); entered.Load() < 64*round {
+			if check(t, c.Barrier()); entered.Load() < ranks*round {
 				t.Fatal("left a barrier before all had entered")
 			}
 		}

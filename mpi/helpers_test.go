@@ -63,6 +63,17 @@ func pipelined(which func(rank int) bool) layout {
 	}
 }
 
+// onOwnCore has one rank believe that the ranks do not outnumber the CPUs. If it is the first of its host, then more
+// than 16 ranks form a tree in shared memory.
+func onOwnCore(which int) layout {
+	return func(rank int, env map[string]string) string {
+		if rank == which {
+			env["OMPI_MCA_mpi_yield_when_idle"] = "0"
+		}
+		return ""
+	}
+}
+
 // over runs f on n ranks of this process that talk as separate processes would.
 func over(t *testing.T, n int, f rankFunc, place layout) {
 	job := inproc.NewJob(n)

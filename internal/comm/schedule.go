@@ -35,7 +35,9 @@ func (s *Step) Dst() []byte { return unsafe.Slice((*byte)(s.dst), s.size) }
 // Src returns the memory that the step only reads.
 func (s *Step) Src() []byte { return unsafe.Slice((*byte)(s.src), s.size) }
 
-func (s *Step) skip(n int) { s.dst, s.src, s.size = unsafe.Add(s.dst, n), unsafe.Add(s.src, n), s.size-n }
+func (s *Step) skip(n int) {
+	s.dst, s.src, s.size = unsafe.Add(s.dst, n), unsafe.Add(s.src, n), s.size-n
+}
 
 // Schedule is one rank's part in a collective, as a list of steps. An algorithm records it,
 // and the engine's progress carries it out: to the end for a blocking call, whenever it can for a

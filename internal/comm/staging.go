@@ -21,7 +21,7 @@ const (
 // contestFor returns nil unless a message from p has a choice of ways. Packets need a long ring, and a sender that runs.
 func (e *Engine) contestFor(p *endpoint, o *op) *contest.Contest {
 	n := o.buf.Size
-	if p.copier == nil || o.buf.Layout != nil || n < splitLimit || n > contest.Longest || e.oversubscribed ||
+	if p.copier == nil || o.buf.Layout != nil || n < splitLimit || e.oversubscribed ||
 		e.routes.shared == nil || e.routes.shared.Senders() > shm.LongRings {
 		return nil
 	}

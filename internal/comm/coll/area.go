@@ -13,7 +13,9 @@ import (
 
 const (
 	flatLimit = 16 // the most ranks that all look at each other
-	fanIn     = 8  // how many a rank gathers at each level of a tree, beyond that
+	// crowdLimit is the same for ranks that outnumber the CPUs, where each level of a tree costs every one of them a turn.
+	crowdLimit = 64
+	fanIn      = 8 // how many a rank gathers at each level of a tree, beyond that
 
 	flatRoom = 32 << 10 // bytes that a rank can post at once
 	treeRoom = 8 << 10
@@ -70,22 +72,30 @@ type area struct {
 	pinner runtime.Pinner
 }
 
-func roomFor(ranks int) int {
-	if ranks <= flatLimit {
+// shape is what the ranks of an area must agree on.
+type shape struct {
+	ranks   int
+	crowded bool // they outnumber the CPUs
+}
+
+func (s shape) flat() bool { return s.ranks <= flatLimit || s.crowded && s.ranks <= crowdLimit }
+
+func (s shape) room() int {
+	if s.flat() {
 		return flatRoom
 	}
 	return treeRoom
 }
 
-func areaSize(ranks int) int { return ranks * (int(unsafe.Sizeof(areaSlot{})) + 2*roomFor(ranks)) }
+func (s shape) size() int { return s.ranks * (int(unsafe.Sizeof(areaSlot{})) + 2*s.room()) }
 
-func newArea(c *comm.Context, region transport.Region, t team, s comm.Signature) *area {
+func newArea(c *comm.Context, region transport.Region, t team, form shape, s comm.Signature) *area {
 	t.Schedule = nil
 	slots := t.size * int(unsafe.Sizeof(areaSlot{}))
 	b := &area{
 		context: c, region: region, ranks: t, signature: s,
 		slots: datatype.SliceOf[areaSlot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
-		room: roomFor(t.size), traits: when(t.size <= flatLimit, flat),
+		room: form.room(), traits: when(form.flat(), flat),
 	}
 	b.ready = b.arrived
 	return b

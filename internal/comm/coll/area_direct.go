@@ -16,7 +16,7 @@ const directPiece = 256 << 10
 
 // findCopiers tries whether each rank can read and write the memory of all others.
 func (b *area) findCopiers() error {
-	if b.traits&flat == 0 {
+	if len(b.slots) > flatLimit {
 		return nil
 	}
 	probe, got := make([]byte, len(b.slots)), make([]byte, 1)

@@ -84,7 +84,7 @@ func aligned(n int) int { return (n + 15) &^ 15 }
 
 // workspace returns room for a temporary of n bytes, and for the partial sums of a fold as long.
 func (b *area) workspace(n int) []byte {
-	if need := aligned(n) * bits.Len(flatLimit); len(b.spare) < need {
+	if need := aligned(n) * (1 + bits.Len(uint(len(b.slots)-1))); len(b.spare) < need {
 		b.spare = datatype.Aligned(need)
 	}
 	return b.spare

@@ -28,10 +28,10 @@ func TestARetirementSparesARankThatLags(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer e.Close(nil)
-	region, peers := heap{bytes: datatype.Aligned(areaSize(ranks))}, make([]int32, ranks) // one engine wakes them all
+	region, peers := heap{bytes: datatype.Aligned(shape{ranks: ranks}.size())}, make([]int32, ranks) // one engine wakes them all
 	waiting, resume := make(chan struct{}), make(chan struct{})
 	run := func(rank int) {
-		b := newArea(e.World(), region, team{ranks: &peers, rank: rank, size: ranks}, comm.Signature{})
+		b := newArea(e.World(), region, team{ranks: &peers, rank: rank, size: ranks}, shape{ranks: ranks}, comm.Signature{})
 		if rank == slow {
 			lag := sync.OnceFunc(func() {
 				close(waiting)

@@ -138,9 +138,10 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	defer t.Free()
 	// An allreduce does a broadcast's job here, so that every rank hears of a mismatched call.
 	var offer [1]struct {
-		handle transport.Handle
-		failed bool
-		inGo   bool
+		handle  transport.Handle
+		failed  bool
+		inGo    bool
+		crowded bool
 	}
 	share := func() error {
 		allreduce(&t, datatype.BytesOf(offer[:]), datatype.BytesOf(offer[:]), &or)
@@ -149,7 +150,8 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	// Without a region the ranks go on by messages, so why there is none does not matter.
 	var region transport.Region
 	if t.rank == 0 && room {
-		if region, _ = e.NewRegion(areaSize(t.size)); region != nil {
+		offer[0].crowded = e.Oversubscribed()
+		if region, _ = e.NewRegion(shape{t.size, offer[0].crowded}.size()); region != nil {
 			offer[0].handle = region.Handle()
 		}
 	}
@@ -171,6 +173,6 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 		return nil, err
 	}
 	region.Withdraw()
-	b := newArea(r.context, region, t, s)
+	b := newArea(r.context, region, t, shape{t.size, offer[0].crowded}, s)
 	return b, b.findCopiers()
 }

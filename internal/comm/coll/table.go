@@ -129,7 +129,7 @@ var (
 	}
 	areaReduceRules = rules{
 		{use: inArea, maxBytes: directLimit, with: fits},
-		{use: timed, minRanks: 2, maxRanks: 2, minPart: 2 * directLimit, maxBytes: contest.Longest, with: fits | copiers | commutative},
+		{use: timed, minRanks: 2, maxRanks: 2, minPart: 2 * directLimit, with: fits | copiers | commutative},
 		{use: directCopies, minPart: 2 * directLimit, with: fits | copiers | commutative},
 		{use: inArea, with: fits | flat},
 		{use: inArea, maxBytes: 64 << 10, with: fits}, // beyond that a tree leaves too much to its top
@@ -139,7 +139,7 @@ var (
 	areaScatterRules = rules{{use: inArea, with: flat | fits}, {use: byMessages}} // and ReduceScatter
 
 	areaGatherRules = rules{ // and Allgather and Alltoall
-		{use: timed, minRanks: 2, maxRanks: 2, minPart: contest.Shortest, maxPart: contest.Longest, with: mutual | copiers},
+		{use: timed, minRanks: 2, maxRanks: 2, minPart: contest.Shortest, with: mutual | copiers},
 		{use: directCopies, minPart: directLimit, with: copiers},
 		{use: swapped, minRanks: 2, maxRanks: 2, minPart: 1 << 10, with: mutual},
 		{use: inArea, with: flat | fits},

@@ -17,17 +17,14 @@ const (
 	Staged            // in two, through shared memory
 )
 
-// The lengths that have a contest. Shorter data is always staged, and longer data does not fit a cache.
-const (
-	Shortest = 16 << 10
-	Longest  = 4 << 20
-)
+// Shortest is the least length that has a contest. Shorter data is always staged.
+const Shortest = 16 << 10
 
-// ByLength has a contest for each power of two.
-type ByLength [9]Contest
+// ByLength has a contest for each power of two. The last is for all data that fits no cache.
+type ByLength [12]Contest
 
-// For returns the contest for a length from Shortest to Longest.
-func (all *ByLength) For(n int) *Contest { return &all[bits.Len(uint(n/Shortest))-1] }
+// For returns the contest for a length from Shortest on.
+func (all *ByLength) For(n int) *Contest { return &all[min(bits.Len(uint(n/Shortest)), len(all))-1] }
 
 const (
 	trialCalls = 2   // the first of them warms the caches

@@ -30,7 +30,7 @@ func TestAContestFollowsTheQuickerWay(t *testing.T) {
 
 func TestEachLengthHasAContest(t *testing.T) {
 	var all ByLength
-	if all.For(Shortest) != &all[0] || all.For(2*Shortest-1) != &all[0] || all.For(Longest) != &all[len(all)-1] {
+	if all.For(Shortest) != &all[0] || all.For(2*Shortest-1) != &all[0] || all.For(1<<40) != &all[len(all)-1] {
 		t.Error("the lengths do not cover the contests")
 	}
 }

@@ -93,7 +93,7 @@ bool quick_Barrier(MPI_Comm comm) {
 }
 
 /* fold combines the numbers at an offset in n ranks' payloads, bracketed as by the core's fold and half. */
-// NOLINTNEXTLINE(misc-no-recursion): it goes four deep
+// NOLINTNEXTLINE(misc-no-recursion): it goes six deep
 static bool fold(const struct muster_area *area, unsigned first, unsigned n, int64_t offset, uint8_t op,
                  const struct muster_fact *type, union number *result) {
     if (n == 1) {
