@@ -54,6 +54,9 @@ func windowsSuite(o options, contenders []contender) (rows []row, err error) {
 		{"TCP put and flush, 8 B", "put", "Win_allocate", 8, 3000, true},
 		{"TCP put and flush, 32 KiB", "put", "Win_allocate", 32 * kib, 2000, true},
 		{"TCP get-accumulate and flush, 1 MiB", "get-accumulate", "Win_allocate", mib, 50, true},
+		{"TCP window's life, with one put", "create", "Alloc_mem", 8, 300, true},
+		{"TCP write at the shared file pointer, 64 B", "append", "Alloc_mem", 64, 2000, true},
+		{"TCP file write and read, 64 B, collective", "file-together", "Alloc_mem", 64, 2000, true},
 	} {
 		if !o.only.MatchString(l.name) {
 			continue

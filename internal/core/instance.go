@@ -14,6 +14,7 @@ import (
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/coll"
 	"github.com/muster-mpi/muster/internal/comm/inproc"
+	"github.com/muster-mpi/muster/internal/comm/rma"
 	"github.com/muster-mpi/muster/internal/datatype"
 	"github.com/muster-mpi/muster/internal/errclass"
 	"github.com/muster-mpi/muster/internal/wireup"
@@ -44,6 +45,7 @@ type Instance struct {
 	services sync.Map     // those that this process has published: service to port
 
 	areas  coll.Areas
+	spares rma.Spares
 	copies sync.Pool // of *[]byte
 }
 

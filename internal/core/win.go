@@ -34,7 +34,7 @@ func (c *Comm) NewWin(p rma.Part) (*Win, error) {
 		own.SetName(*name)
 	}
 	p.Err = cmp.Or(p.Err, checkShape(p.Size, p.Unit), c.readable(datatype.Raw(p.Memory)))
-	window, err := rma.Open(own.context, own.runner, p)
+	window, err := rma.Open(own.context, own.runner, &c.Instance.spares, p)
 	if err != nil {
 		return nil, cmp.Or(err, own.Close())
 	}

@@ -42,7 +42,7 @@ func (w *Window) push(t *target) error {
 	}
 	err := w.context.Send(datatype.Raw(t.batch), t.rank, tagRequests, false)
 	if t.loan != nil {
-		w.pool.Put(t.loan)
+		w.spares.scratch.put(t.loan)
 		t.batch, t.loan = t.short, nil
 	}
 	t.batch = t.batch[:0]
@@ -57,7 +57,7 @@ func (w *Window) makeRoom(t *target, n int) error {
 		}
 	}
 	if len(t.batch)+n > transport.MinEager && t.loan == nil {
-		t.loan, t.short = w.scratch(t.limit), t.batch
+		t.loan, t.short = w.spares.scratch.get(t.limit), t.batch
 		t.batch = append((*t.loan)[:0], t.short...)
 	}
 	t.batch = slices.Grow(t.batch, n)

@@ -63,8 +63,8 @@ func (w *Window) copySite(t *target, c transport.Copier, s site, flat []byte, wr
 func (w *Window) copyInSteps(t *target, c transport.Copier, s site, b datatype.Buffer, write bool) (err error) {
 	var packed *[]byte
 	if b.Layout != nil {
-		packed = w.scratch(min(pieceSize, s.size))
-		defer w.pool.Put(packed)
+		packed = w.spares.scratch.get(min(pieceSize, s.size))
+		defer w.spares.scratch.put(packed)
 	}
 	for done := 0; done < s.size && err == nil; done += pieceSize {
 		switch part := s.slice(done, min(pieceSize, s.size-done)); {
@@ -105,8 +105,8 @@ func (w *Window) updateCopied(t *target, c transport.Copier, u *update) (bool, e
 	if u.Op == datatype.Replace && u.old == nil {
 		return w.copySite(t, c, u.site, u.src, true) == nil, nil
 	}
-	b := w.scratch(u.size)
-	defer w.pool.Put(b)
+	b := w.spares.scratch.get(u.size)
+	defer w.spares.scratch.put(b)
 	if w.copySite(t, c, u.site, *b, false) != nil {
 		return false, nil
 	}

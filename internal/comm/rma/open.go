@@ -73,11 +73,11 @@ type offer struct {
 
 // Open makes a window, with the context and runner of a communicator that it has to itself.
 // All ranks call it, and if one fails, all do.
-func Open(context *comm.Context, runner *coll.Runner, p Part) (*Window, error) {
+func Open(context *comm.Context, runner *coll.Runner, spares *Spares, p Part) (*Window, error) {
 	w := &Window{
 		engine: context.Engine(), context: context, runner: runner, targets: make([]target, context.Size()),
 		flavor: p.Flavor, borrowed: p.Flavor == Borrowed || p.Flavor == Dynamic, born: time.Now(), heap: p.Heap,
-		patience: patience,
+		patience: patience, spares: spares,
 	}
 	w.own = &w.targets[context.Rank()]
 	w.oneHost = w.checkSharing() == nil

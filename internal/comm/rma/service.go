@@ -1,8 +1,6 @@
 package rma
 
 import (
-	"sync"
-
 	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/comm/transport"
 	"github.com/muster-mpi/muster/internal/datatype"
@@ -15,13 +13,12 @@ type service struct {
 	context *comm.Context
 	server  *comm.Server
 
-	inbox   *[]byte // holds message, unless that is long
-	message []byte
-	rest    []byte // the requests of that which have yet to be handled
-	origin  int    // of that message
-	moving  kind   // of the requests whose data is on its way, if the server is busy
-	posted  bool   // the first of rest has had the receive of its operand started
-	latched bool   // a goroutine has taken the latch for it
+	inbox   *[]byte // holds the latest message
+	rest    []byte  // the requests of that which have yet to be handled
+	origin  int     // of that message
+	moving  kind    // of the requests whose data is on its way, if the server is busy
+	posted  bool    // the first of rest has had the receive of its operand started
+	latched bool    // a goroutine has taken the latch for it
 
 	queue        []claim // in the order of their tickets
 	operand, old []byte
@@ -35,29 +32,24 @@ type claim struct {
 	origin int
 }
 
-// inboxes are for the requests from one host. A new one would be two thirds of what making a window allocates.
-var inboxes = sync.Pool{New: func() any { return new(datatype.Aligned(transport.MinEager)) }}
-
 // serve starts the service.
 func (w *Window) serve() *service {
 	s := &service{w: w, context: w.context.ForService()}
+	longest := transport.MaxEager
 	if w.oneHost {
-		s.inbox = inboxes.Get().(*[]byte)
-		s.message = *s.inbox
-	} else {
-		s.message = datatype.Aligned(transport.MaxEager)
+		longest = transport.MinEager
 	}
+	s.inbox = w.spares.inboxes.get(longest)
 	s.layouts, s.refused = map[int]*[numSlots]*datatype.Type{}, map[int]bool{}
-	s.server = s.context.NewServer(datatype.Raw(s.message), tagRequests, s.work)
+	s.server = s.context.NewServer(datatype.Raw(*s.inbox), tagRequests, s.work)
 	s.server.Start()
 	return s
 }
 
 // stop needs every request to have been handled.
 func (s *service) stop() {
-	if s.server.Stop(); s.inbox != nil {
-		inboxes.Put(s.inbox)
-	}
+	s.server.Stop()
+	s.w.spares.inboxes.put(s.inbox)
 }
 
 // awaitLatch fails only with the engine.
@@ -71,7 +63,7 @@ func (s *service) awaitLatch() {
 // work handles the requests of a message, as far as it can without waiting.
 func (s *service) work(status comm.Status) (finished bool) {
 	if len(s.rest) == 0 {
-		s.rest, s.origin = s.message[:status.Size], status.Source
+		s.rest, s.origin = (*s.inbox)[:status.Size], status.Source
 	}
 	s.w.orderMemory()
 	for len(s.rest) > 0 {

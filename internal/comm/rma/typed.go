@@ -137,8 +137,8 @@ func (w *Window) CompareAndSwap(result, src, expected []byte, p Place) error {
 	if t == nil {
 		return err
 	}
-	b := w.scratch(2 * s.size)
-	defer w.pool.Put(b)
+	b := w.spares.scratch.get(2 * s.size)
+	defer w.spares.scratch.put(b)
 	copy((*b)[copy(*b, src):], expected)
 	return w.updatePiece(t, &update{Operation{Swap, p.Type.Element()}, s, *b, result, true})
 }

@@ -108,12 +108,12 @@ func (w *Window) combine(t *target, s site, done int, o Operation, src, result *
 	}
 	var packed, fetched *[]byte
 	if src != nil && (src.Layout != nil || result != nil && src.Overlaps(*result)) { // programs fetch into the operand
-		packed = w.scratch(step)
-		defer w.pool.Put(packed)
+		packed = w.spares.scratch.get(step)
+		defer w.spares.scratch.put(packed)
 	}
 	if result != nil && result.Layout != nil {
-		fetched = w.scratch(step)
-		defer w.pool.Put(fetched)
+		fetched = w.spares.scratch.get(step)
+		defer w.spares.scratch.put(fetched)
 	}
 	for ; done < s.size && err == nil; done += step {
 		n := min(step, s.size-done)
@@ -217,10 +217,10 @@ func (w *Window) updateScattered(t *target, u *update, atomically bool) {
 		memory.Pack(u.old, u.skip)
 		memory.Unpack(u.src, u.skip)
 	default:
-		b := w.scratch(u.size)
+		b := w.spares.scratch.get(u.size)
 		memory.Pack(*b, u.skip)
 		u.apply(*b)
 		memory.Unpack(*b, u.skip)
-		w.pool.Put(b)
+		w.spares.scratch.put(b)
 	}
 }

@@ -40,7 +40,7 @@ type Window struct {
 	fences  atomic.Uint32 // how many have begun
 	order   atomic.Uint32 // see orderMemory
 	spare   atomic.Pointer[condition]
-	pool    sync.Pool        // of *[]byte
+	spares  *Spares
 	lists   sync.Pool        // of *[]transport.Piece
 	joint   transport.Region // holds all parts of a contiguous window
 	heap    *heap.Heap       // may be nil
@@ -126,16 +126,6 @@ func (w *Window) usable() error {
 	return w.engine.Err()
 }
 
-// scratch returns n bytes, aligned for any element, to be put back in w.pool.
-func (w *Window) scratch(n int) *[]byte {
-	b, _ := w.pool.Get().(*[]byte)
-	if b == nil {
-		b = new([]byte)
-	}
-	*b = resize(*b, n)
-	return b
-}
-
 // pointer returns the address of an offset in a mapped part. In a dynamic window the offset is the address.
 //
 //go:nocheckptr
@@ -146,11 +136,4 @@ func (t *target) pointer(at int) unsafe.Pointer {
 // buffer returns a site of a mapped part. Its packed form includes what the site skips.
 func (t *target) buffer(s site) datatype.Buffer {
 	return datatype.Buffer{Base: t.pointer(s.at), Size: s.skip + s.size, Layout: s.layout, Element: plainBytes}
-}
-
-func resize(b []byte, n int) []byte {
-	if cap(b) < n {
-		b = datatype.Aligned(n)
-	}
-	return b[:n]
 }

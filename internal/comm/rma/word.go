@@ -166,7 +166,7 @@ func (w *Window) updateWord(x word, o Operation, operand []byte) (old uint64) {
 			}
 		}
 	}
-	b := w.scratch(2 * size)
+	b := w.spares.scratch.get(2 * size)
 	dst, src := (*b)[:size], (*b)[size:]
 	x.encode(src, v)
 	for {
@@ -174,7 +174,7 @@ func (w *Window) updateWord(x word, o Operation, operand []byte) (old uint64) {
 		x.encode(dst, old)
 		o.kernel()(dst, src)
 		if x.compareAndSwap(old, x.decode(dst)) {
-			w.pool.Put(b)
+			w.spares.scratch.put(b)
 			return old
 		}
 	}
