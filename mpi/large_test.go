@@ -3,7 +3,9 @@
 package mpi_test
 
 import (
+	"errors"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/muster-mpi/muster/mpi"
