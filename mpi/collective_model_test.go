@@ -215,7 +215,7 @@ func TestCollectivesAgainstModel(t *testing.T) {
 	}
 	for n := 1; n <= 9; n++ {
 		everywhere(n, func(t testing.TB, c *mpi.Comm) {
-			if againstModel(2, 0, 3, 20, 1500)(t, c); n == 2 || n == 5 && !testing.Short() {
+			if againstModel(2, 0, 3, 20, 300, 1500)(t, c); n == 2 || n == 5 && !testing.Short() {
 				againstModel(2, 33_000)(t, c)
 			}
 		})

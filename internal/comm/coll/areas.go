@@ -149,8 +149,7 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	}
 	// Without a region the ranks go on by messages, so why there is none does not matter.
 	var region transport.Region
-	if t.rank == 0 && room {
-		offer[0].crowded = e.Oversubscribed()
+	if offer[0].crowded = t.rank == 0 && e.Oversubscribed(); t.rank == 0 && room {
 		if region, _ = e.NewRegion(shape{t.size, offer[0].crowded}.size()); region != nil {
 			offer[0].handle = region.Handle()
 		}
@@ -158,7 +157,7 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	offer[0].failed = !room || t.rank == 0 && region == nil
 	offer[0].inGo = !e.LooseOrder()
 	err := share()
-	r.allInC = err == nil && !offer[0].inGo
+	r.allInC, r.crowded = err == nil && !offer[0].inGo, err == nil && offer[0].crowded
 	if err == nil && !offer[0].failed {
 		if t.rank != 0 {
 			region, _ = e.OpenRegion(offer[0].handle)

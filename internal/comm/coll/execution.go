@@ -65,7 +65,8 @@ func (x *execution) streams() bool {
 	}
 	switch x.Does {
 	case comm.Bcast, comm.Reduce, comm.Gather, comm.Scatter:
-		return x.rooted() && streamRules.choose(x.size, int(x.Length), 0) == streamed
+		traits := when(x.runner.crowded, crowded) | when(x.Does == comm.Bcast, spreads)
+		return x.rooted() && streamRules.choose(x.size, int(x.Length), traits) == streamed
 	case comm.Gatherv, comm.Scatterv, comm.Allgatherv, comm.Alltoallv: // for which the area has no way
 		return true
 	case comm.Allgather, comm.Alltoall:

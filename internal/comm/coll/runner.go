@@ -35,6 +35,7 @@ type Runner struct {
 	area     *area         // only blocking calls use it, since its steps have one order
 	first    bool          // it is the world's, and has yet to try for a shared area
 	allInC   bool          // this host's ranks have fronts, which can repeat messages but not most steps in an area
+	crowded  bool          // they outnumber the CPUs
 	running  bool          // it stays set if an op panics
 	value    [2]complex128 // room for a short value, aligned for any
 }

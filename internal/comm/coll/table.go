@@ -37,6 +37,8 @@ const (
 	sliceable         // it fits in a few
 	foldable          // one rank can read what all the others post, in little time
 	mutual            // every rank both gives and takes
+	crowded           // the ranks outnumber the CPUs
+	spreads           // one rank gives, and all others take the same
 	settled           // the communicator is past its first collectives
 )
 
@@ -83,6 +85,8 @@ const (
 	directLimit = 16 << 10
 	// streamLimit is the most that a rank of many passes along a tree of messages although there is a shared area.
 	streamLimit = 1 << 10
+	// crowdStreamLimit is the same for a broadcast, where a step in the area costs every rank a turn on a CPU.
+	crowdStreamLimit = 8 << 10
 	// pairLimit is the same for two ranks.
 	pairLimit = 32 << 10
 	// relayLimit is the length from which two ranks save more by sharing a reduction than a second step costs.
@@ -116,6 +120,7 @@ var (
 	streamRules = rules{ // for Bcast, Reduce, Gather and Scatter, by the length of one rank's data
 		{use: streamed, maxBytes: streamLimit},
 		{use: streamed, maxRanks: 2, maxBytes: pairLimit},
+		{use: streamed, maxBytes: crowdStreamLimit, with: crowded | spreads},
 		{use: inArea},
 	}
 	// Two ranks in C exchange a message in less time than they take to enter Go.
