@@ -42,7 +42,7 @@ func compile(o options, contenders []contender, name string, text []byte) ([][]s
 			continue
 		}
 		all[i] = []string{filepath.Join(o.work, name+strconv.Itoa(i))}
-		command := slices.Concat(c.compiler, []string{"-O2", "-o", all[i][0], source})
+		command := slices.Concat(c.compiler, []string{"-O2", "-pthread", "-o", all[i][0], source})
 		if _, err := execute(command, nil, io.Discard); err != nil {
 			return nil, err
 		}
@@ -186,8 +186,12 @@ func librarySuite(o options, contenders []contender) (rows []row, err error) {
 		}
 		rows = append(rows, r)
 	}
+	threads, err := threadRows(o, contenders)
+	if err != nil {
+		return nil, err
+	}
 	start, err := startRows(o, contenders)
-	return append(rows, start...), err
+	return slices.Concat(rows, threads, start), err
 }
 
 // sizesSuite times a message of every size from 0 B to 64 MiB, and draws the chart.

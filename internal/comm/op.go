@@ -164,7 +164,7 @@ func (e *Engine) waitFor(ctx context.Context, o *op) bool { return e.pollBriefly
 // near, and then nobody needs to be told of the wait. So it keeps the lock, and runs no schedule.
 func (e *Engine) pollBriefly(o *op) bool {
 	if e.mayPoll() {
-		for i := 0; o.state != done && i < pollBatch && e.ready.first == nil; i++ {
+		for i := 0; o.state != done && i < pollBatch && e.ready.first == nil && !e.woke; i++ {
 			e.poll()
 		}
 	}

@@ -129,7 +129,8 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 			}
 			if progress {
 				idle = 0
-			} else if e.oversubscribed {
+			}
+			if e.woke || !progress && e.oversubscribed { // the one that has been woken needs the lock, and perhaps this CPU
 				break
 			}
 		}
