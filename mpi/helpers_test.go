@@ -75,7 +75,7 @@ func onOwnCore(which int) layout {
 }
 
 // over runs f on n ranks of this process that talk as separate processes would.
-func over(t *testing.T, n int, f rankFunc, place layout) {
+func over(t *testing.T, n int, f rankFunc, place layout, options ...mpi.Option) {
 	job := inproc.NewJob(n)
 	var ranks sync.WaitGroup
 	for rank := range n {
@@ -90,9 +90,9 @@ func over(t *testing.T, n int, f rankFunc, place layout) {
 					job.Abort()
 				}
 			}()
-			world, err := mpi.Init(withEnv(env), comm.OptionFunc(func(c *comm.Config) {
+			world, err := mpi.Init(append([]mpi.Option{withEnv(env), comm.OptionFunc(func(c *comm.Config) {
 				c.Client, c.Aborted, c.Host = job.Client(rank), job.Aborted(), host
-			}))
+			})}, options...)...)
 			check(t, err)
 			f(t, world)
 			check(t, mpi.Finalize(world))

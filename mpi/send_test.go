@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/mpi"
 	"github.com/muster-mpi/muster/mpi/mpitest"
 )
@@ -109,6 +110,41 @@ func TestFastSenderIsHeldBack(t *testing.T) {
 		check(t, c.Barrier())
 		check(t, mpi.WaitAll(append(sends, last)))
 	})
+}
+
+// A C program's threads stand by while one polls. Each answer here needs another thread to take over, to be woken, or
+// after a pause to have fallen asleep.
+func TestThreadsTakeTurnsAtPolling(t *testing.T) {
+	const threads, rounds = 3, 600
+	inTurn := func(t testing.TB, c *mpi.Comm) {
+		var answering sync.WaitGroup
+		for tag := 0; tag < threads && c.Rank() == 1; tag++ {
+			answering.Go(func() {
+				for x := []int{0}; x[0] >= 0; {
+					if tag == 0 {
+						_, err := c.Probe(0, tag)
+						check(t, err)
+					}
+					recv(t, c, x, 0, tag)
+					check(t, mpi.Send(c, []int{2 * x[0]}, 0, tag))
+				}
+			})
+		}
+		answering.Wait()
+		for i := rounds; i >= -threads && c.Rank() == 0; i-- {
+			if i%50 == 0 {
+				time.Sleep(time.Duration(i) * time.Microsecond)
+			}
+			x, tag := []int{i}, (i+threads)%threads
+			check(t, mpi.Send(c, x, 1, tag))
+			if recv(t, c, x, 1, tag); x[0] != 2*i {
+				t.Fatalf("the answer to %d is %d", i, x[0])
+			}
+		}
+	}
+	asInC := comm.OptionFunc(func(c *comm.Config) { c.OwnThreads = true })
+	over(t, 2, inTurn, onOwnCore(1), asInC)
+	over(t, 2, inTurn, func(rank int, env map[string]string) string { return onOwnCore(1)(rank, env) + forcedTCP(rank, env) }, asInC)
 }
 
 func TestGoroutines(t *testing.T) {

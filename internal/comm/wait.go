@@ -23,6 +23,7 @@ const (
 type waiter struct {
 	signalled bool
 	asleep    bool
+	standing  bool // see standBy
 	program   bool // it is a call of the program's, not of a goroutine that serves peers
 	wake      chan struct{}
 	parks     bool // it sleeps in Config.Parker, on roused
@@ -57,6 +58,10 @@ func (e *Engine) freeWaiter(w *waiter) {
 // signal has a waiter look again at what it waits for.
 func (e *Engine) signal(w *waiter) {
 	w.signalled = true
+	if w.standing {
+		w.roused.Store(1)
+		e.woke = true
+	}
 	if !w.asleep {
 		return
 	}
@@ -101,11 +106,15 @@ func (e *Engine) mayPoll() bool {
 
 // wait returns when w has been signalled or ctx has ended. It lets go of the lock meanwhile.
 func (e *Engine) wait(ctx context.Context, w *waiter) {
-	e.active = true
+	if e.active = true; e.pollers > 0 && w.program && e.config.OwnThreads && !e.oversubscribed {
+		e.standBy(w)
+	}
 	if e.pollers <= 0 {
 		e.pollers++
 		e.spin(ctx, w)
-		e.pollers--
+		if e.pollers--; len(e.standing) > 0 {
+			e.standing[0].roused.Store(1)
+		}
 		if !w.signalled || e.asleep+e.selected > 0 {
 			e.arm(w.program)
 		}
@@ -116,6 +125,23 @@ func (e *Engine) wait(ctx context.Context, w *waiter) {
 		e.sleep(ctx, w)
 	}
 	w.signalled = false
+}
+
+// standBy waits for a while beside another thread that polls, until w is signalled or that has stopped. To sleep would
+// take ten times as long, since the other must then arm the transports whenever it leaves.
+func (e *Engine) standBy(w *waiter) {
+	e.runSchedules(true)
+	w.standing, e.standing = true, append(e.standing, w)
+	for since := time.Now(); e.pollers > 0 && !w.signalled && time.Since(since) < spinTime; {
+		w.roused.Store(0)
+		e.mu.Unlock()
+		for w.roused.Load() == 0 && time.Since(since) < spinTime {
+			yieldCPU()
+		}
+		e.mu.Lock()
+	}
+	i := slices.Index(e.standing, w)
+	w.standing, e.standing = false, slices.Delete(e.standing, i, i+1)
 }
 
 // spin polls until w is signalled, or nothing has happened for a while.
