@@ -12,8 +12,9 @@ import (
 const (
 	// longStep is the length from which a copy or a reduction would hold the lock for too long.
 	longStep = 256 << 10
-	// A copy beside messages goes in slices, for about as long as a round trip takes.
-	copySlice  = 32 << 10
+	// CopySlice is how much a schedule copies between two polls, while it has messages under way.
+	CopySlice = 32 << 10
+	// mostSliced takes about as long as a round trip. The rest goes at once, without the lock.
 	mostSliced = 1 << 20
 )
 
@@ -86,7 +87,7 @@ func (e *Engine) advance(s *Schedule, program bool) {
 			e.startSend(s, step)
 		case step.Kind == StepRecv:
 			e.startRecv(s, step)
-		case step.Kind == StepCopy && s.inFlight > 0 && step.size > copySlice:
+		case step.Kind == StepCopy && s.inFlight > 0 && step.size > CopySlice:
 			e.copyMeanwhile(s, step)
 		case step.Kind == StepCopy && step.size < longStep:
 			copyShort(step.Dst(), step.Src())
@@ -112,8 +113,8 @@ func (e *Engine) advance(s *Schedule, program bool) {
 // copyMeanwhile polls between the slices of a copy, so that peers have their answers, and work, while it goes on.
 func (e *Engine) copyMeanwhile(s *Schedule, step *Step) {
 	rest := *step
-	for ; rest.size > copySlice && s.inFlight > 0 && step.size-rest.size < mostSliced; rest.skip(copySlice) {
-		datatype.Copy(rest.Dst(), rest.Src()[:copySlice])
+	for ; rest.size > CopySlice && s.inFlight > 0 && step.size-rest.size < mostSliced; rest.skip(CopySlice) {
+		datatype.Copy(rest.Dst(), rest.Src()[:CopySlice])
 		if e.poll() && e.ready.first != nil {
 			e.wake()
 		}

@@ -120,7 +120,8 @@ func (s *Schedule) Recv(dst []byte, from int) { s.add(StepRecv, dst, nil, len(ds
 // Wait holds up the later steps until all sends and receives so far are complete.
 func (s *Schedule) Wait() { s.waits = true }
 
-// Copy is like the built-in, but leaves memory that is in place unwritten: the program may be reading it.
+// Copy is like the built-in, but leaves memory that is in place unwritten: the program may be reading it. While
+// messages are under way, the two must not overlap otherwise.
 func (s *Schedule) Copy(dst, src []byte) int {
 	n := min(len(dst), len(src))
 	if n > 0 && &dst[0] != &src[0] {

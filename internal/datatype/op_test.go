@@ -3,6 +3,7 @@ package datatype
 import (
 	"bytes"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -138,6 +139,29 @@ func TestForeignOp(t *testing.T) {
 	dst, src := []int64{1, 2}, []int64{3, 4}
 	if r.Kernel(BytesOf(dst), BytesOf(src)); !slices.Equal(dst, []int64{13, 24}) || !slices.Equal(src, []int64{3, 4}) {
 		t.Errorf("got %v, and src became %v", dst, src)
+	}
+}
+
+func TestLongDoublesAreTheSameInHardwareAndSoftware(t *testing.T) {
+	var software [numOps]Kernel
+	extended.realKernels(&software)
+	random := rand.New(rand.NewPCG(3, 4))
+	numbers := func() []byte {
+		b := make([]byte, 3000*extended.size)
+		for at := 0; at < len(b); at += extended.size {
+			x := new(big.Float).SetInt64(int64(random.Uint64() >> random.IntN(64)))
+			extended.encode(b[at:], x.SetMantExp(x, []int{0, 0, 0, -16440, -8220, 8160, 16320}[random.IntN(7)]-random.IntN(70)))
+			b[at+12] = 0xff // in the padding
+		}
+		return b
+	}
+	for _, op := range []Op{Sum, Prod} {
+		got, src := numbers(), numbers()
+		want := bytes.Clone(got)
+		op.Kernel(Float80)(got, src)
+		if software[op](want, src); !bytes.Equal(got, want) {
+			t.Errorf("the results of %v differ", op)
+		}
 	}
 }
 

@@ -135,6 +135,8 @@ func wideKernels(table *[numBasics][numOps]Kernel) {
 	bfloat16.realKernels(&table[BFloat16])
 	binary16.kernels(table, Float16, Complex32)
 	extended.kernels(table, Float80, Complex160)
+	inHardware(&table[Float80])
+	table[Complex160][Sum] = table[Float80][Sum]
 	binary128.kernels(table, Float128, Complex256)
 	bitwise[uint8](&table[Int128])
 	for op, f := range map[Op]func(z, x, y *big.Int) *big.Int{Sum: (*big.Int).Add, Prod: (*big.Int).Mul} {

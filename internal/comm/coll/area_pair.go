@@ -47,7 +47,7 @@ func (b *area) swapOrPull(dst, src []byte, offset int) (copied bool, err error) 
 	return copied, err
 }
 
-// reduceQuicker is reduceDirect or reduce, whichever has been quicker.
+// reduceQuicker is reduceDirect or reduceStaged, whichever has been quicker.
 func (b *area) reduceQuicker(s *comm.Schedule, dst, src []byte, op *datatype.Reduction, root int) error {
 	all := &b.contests.reduce
 	if root == everyone {

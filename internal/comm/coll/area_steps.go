@@ -55,12 +55,13 @@ func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 	if err := b.meet(); err != nil {
 		return err
 	}
-	if slots == 2 && len(dst) > 0 && n <= shortPayload { // as below, less the calls
-		datatype.Copy(dst, b.payload(0, n))
-		k(dst, b.payload(1, n))
-		return nil
-	} else if slots == 2 && len(dst) > 0 {
-		b.foldPair(dst, src, k)
+	if slots == 2 && len(dst) > 0 {
+		if n > shortPayload {
+			b.foldPair(dst, src, k)
+		} else { // as below, less the calls
+			datatype.Copy(dst, b.payload(0, n))
+			k(dst, b.payload(1, n))
+		}
 		return nil
 	}
 	if n*(slots-1) <= foldLimit {

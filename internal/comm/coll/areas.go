@@ -149,13 +149,14 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 	}
 	// Without a region the ranks go on by messages, so why there is none does not matter.
 	var region transport.Region
-	if offer[0].crowded = t.rank == 0 && e.Oversubscribed(); t.rank == 0 && room {
-		if region, _ = e.NewRegion(shape{t.size, offer[0].crowded}.size()); region != nil {
+	form := shape{t.size, t.rank == 0 && e.Oversubscribed()} // ranks may differ in that, so the first decides
+	if t.rank == 0 && room {
+		if region, _ = e.NewRegion(form.size()); region != nil {
 			offer[0].handle = region.Handle()
 		}
 	}
 	offer[0].failed = !room || t.rank == 0 && region == nil
-	offer[0].inGo = !e.LooseOrder()
+	offer[0].inGo, offer[0].crowded = !e.LooseOrder(), form.crowded
 	err := share()
 	r.allInC, r.crowded = err == nil && !offer[0].inGo, err == nil && offer[0].crowded
 	if err == nil && !offer[0].failed {
@@ -172,6 +173,7 @@ func (r *Runner) openArea(s comm.Signature, room bool) (*area, error) {
 		return nil, err
 	}
 	region.Withdraw()
-	b := newArea(r.context, region, t, shape{t.size, offer[0].crowded}, s)
+	form.crowded = r.crowded
+	b := newArea(r.context, region, t, form, s)
 	return b, b.findCopiers()
 }

@@ -3,6 +3,7 @@ package coll
 import (
 	"slices"
 
+	"github.com/muster-mpi/muster/internal/comm"
 	"github.com/muster-mpi/muster/internal/datatype"
 )
 
@@ -155,7 +156,7 @@ func gatherv(t *team, dst, src []byte, parts *layout, root int) {
 		t.send(src, root)
 		return
 	}
-	meanwhile := len(src) > pairLimit // a long copy goes on beside the messages, and a short one is done before they come
+	meanwhile := len(src) > comm.CopySlice // a long copy goes on beside the messages, and a short one is done before they come
 	if !meanwhile {
 		t.Copy(parts.part(dst, root), src)
 	}
