@@ -180,6 +180,27 @@ func TestProgressOutsideCalls(t *testing.T) {
 	})
 }
 
+// The shortest travel with their requests to send.
+func TestSynchronousSendsOfAnyLength(t *testing.T) {
+	run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		for _, n := range []int{0, 2, 1 << 10, 1<<10 + 1} {
+			for _, room := range []int{n + 1, n / 2} {
+				got := make([]byte, room)
+				send := mpi.Issend(c, noise(c.Rank(), n), 1-c.Rank(), 0)
+				if s := must(c.Probe(1-c.Rank(), 0)); s.Count != n {
+					t.Errorf("a probe finds %d of %d bytes", s.Count, n)
+				}
+				if _, err := mpi.Recv(c, got, 1-c.Rank(), 0); room < n {
+					wantError(t, err, mpi.ErrTruncated)
+				} else if err != nil || !bytes.Equal(got[:n], noise(1-c.Rank(), n)) {
+					t.Errorf("%d bytes are wrong: %v", n, err)
+				}
+				must(send.Wait())
+			}
+		}
+	})
+}
+
 func TestSsendWaitsForItsReceive(t *testing.T) {
 	run(t, 2, func(t testing.TB, c *mpi.Comm) {
 		if c.Rank() == 0 {

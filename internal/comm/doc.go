@@ -30,6 +30,8 @@
 // answer is out. A truncated or mistyped message goes the same way with fewer bytes, so
 // the error is the receiver's alone and leaves nothing behind.
 //
+// A short synchronous message is enclosed in its RTS, and the FIN alone answers that.
+//
 // Over a fabric, the RTS of a long send without gaps also holds a key. A receive without gaps starts to read
 // the whole, and sends the FIN when a later poll finds that complete. Any other answers with a CTS.
 //

@@ -80,10 +80,18 @@ func (o *op) origin() (origin stall.Origin) {
 	return origin
 }
 
+// noteIn returns the note in the payload of an RTS.
+func noteIn(rts []byte) []byte {
+	if decodeControl(rts).flags&enclosed != 0 {
+		return nil
+	}
+	return rts[controlSize:]
+}
+
 // origin is the same for a message that waits for its receive.
 func (m *message) origin() (origin stall.Origin) {
 	if overseer := m.from.engine.polling.Overseer; overseer != nil && m.header.Kind == kindRTS {
-		origin = overseer.OriginOf(m.payload[controlSize:])
+		origin = overseer.OriginOf(noteIn(m.payload))
 	}
 	return origin
 }

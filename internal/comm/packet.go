@@ -12,7 +12,7 @@ import (
 const (
 	kindEager     uint32 = iota // -; the message
 	kindCredit                  // -; control{size}
-	kindRTS                     // the send; control{size, addr}
+	kindRTS                     // the send; control{size, addr, flags}, and then any note or enclosed message
 	kindCTS                     // the send; control{offset, size, addr, ref of the receive, flags}
 	kindWrote                   // the receive; control{size}
 	kindData                    // the receive; the next bytes that a CTS asked for
@@ -42,6 +42,7 @@ const (
 	canceled                   // the sender has asked for that
 	revoked                    // its context has been
 	keyed                      // the address is for the fabric
+	enclosed                   // the message follows
 )
 
 const controlSize = 32

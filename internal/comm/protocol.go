@@ -11,8 +11,12 @@ import (
 	"github.com/muster-mpi/muster/internal/errclass"
 )
 
-// splitLimit is the least length for which sharing a copy repays two more packets.
-const splitLimit = 32 << 10
+const (
+	// splitLimit is the least length for which sharing a copy repays two more packets.
+	splitLimit = 32 << 10
+	// mostEnclosed is the most that a synchronous send puts in its RTS, which spends no credit.
+	mostEnclosed = 1 << 10
+)
 
 // send starts a send, behind a signature if it is a collective's. It returns nil if that is already complete.
 func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.Buffer, synchronous bool) *op {
@@ -23,7 +27,9 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 		return e.finished(Status{}, e.err)
 	}
 	e.header = transport.Header{Kind: kindEager, Key: key, Element: b.Element}
-	if !eager {
+	if synchronous && len(signature) == 0 && b.Size <= mostEnclosed {
+		return e.sendEnclosed(p, b)
+	} else if !eager {
 		return e.sendRTS(p, signature, nil, b, synchronous)
 	}
 	asItIs := len(signature) == 0 && b.Layout == nil
@@ -64,6 +70,19 @@ func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer,
 	}
 	payload := append(rts.append(append(e.assembly[:0], signature...)), note...)
 	if !e.emit(p, payload) {
+		e.postpone(p, e.holding(payload, nil))
+	}
+	return o
+}
+
+// sendEnclosed sends an RTS that holds the message, and so needs no answer but the FIN.
+func (e *Engine) sendEnclosed(p *endpoint, b datatype.Buffer) *op {
+	o := e.newOp(transferring)
+	o.buf, o.strict, o.pending = b, true, 1
+	e.header.Kind, e.header.Ref = kindRTS, o.ref
+	e.assembly = slices.Grow(e.assembly[:0], controlSize+b.Size)
+	payload := control{size: b.Size, flags: enclosed}.append(e.assembly)[:controlSize+b.Size]
+	if b.Pack(payload[controlSize:], 0); !e.emit(p, payload) {
 		e.postpone(p, e.holding(payload, nil))
 	}
 	return o
@@ -250,16 +269,22 @@ func (e *Engine) accept(o *op, a *arrival) {
 	default:
 		b.Size = s.Size
 	}
-	if a.header.Kind == kindRTS {
-		if h := o.hooks; h != nil && h.observer != nil {
-			o.err = h.observer.Matched(body[controlSize:], o.status, !h.posted, o.err)
-		}
-		e.fetch(a.from, o, a.header.Ref, decodeControl(body))
+	if a.header.Kind != kindRTS {
+		o.buf.Unpack(body[:o.buf.Size], 0)
+		e.complete(o)
+		e.repay(a.from, len(a.payload))
 		return
 	}
-	o.buf.Unpack(body[:o.buf.Size], 0)
+	if h := o.hooks; h != nil && h.observer != nil {
+		o.err = h.observer.Matched(noteIn(body), o.status, !h.posted, o.err)
+	}
+	if rts := decodeControl(body); rts.flags&enclosed == 0 {
+		e.fetch(a.from, o, a.header.Ref, rts)
+		return
+	}
+	o.buf.Unpack(body[controlSize:][:o.buf.Size], 0)
+	e.sendControl(a.from, kindFIN, a.header.Ref, control{})
 	e.complete(o)
-	e.repay(a.from, len(a.payload))
 }
 
 // fetch fills o's buffer from a send of p's, whose RTS says where its bytes are, if they can be reached.

@@ -36,6 +36,11 @@ func (c *cursor) item(t *Type, origin, skip int) {
 			skip -= t.blocks[i].start
 		}
 		for ; i < len(t.blocks) && c.left > 0; i, skip = i+1, 0 {
+			if t.runs && skip == 0 && c.way != listing {
+				if i += c.wholeRuns(t.blocks[i:], origin); i == len(t.blocks) || c.left == 0 {
+					break
+				}
+			}
 			b := &t.blocks[i]
 			c.repeat(b.typ, b.count, b.typ.extent(), origin+b.displacement, skip)
 		}
@@ -62,6 +67,32 @@ func (c *cursor) repeat(t *Type, count, stride, origin, skip int) {
 	for ; i < count && c.left > 0; i++ {
 		c.item(t, origin+i*stride, 0)
 	}
+}
+
+// wholeRuns copies blocks that are one run each, for as long as all of the next is wanted, and returns how many.
+// Most are so short that the calls for a block would take longer than its copy.
+func (c *cursor) wholeRuns(blocks []block, origin int) (count int) {
+	flat, done := c.flat[:c.left], 0
+	for count < len(blocks) {
+		at, n := blocks[count].first(), 0
+		for ; count < len(blocks) && blocks[count].first() == at+n && blocks[count].size() <= len(flat)-done-n; count++ {
+			n += blocks[count].size() // the fields of a struct often adjoin
+		}
+		if n == 0 {
+			break
+		}
+		dst, src := flat[done:][:n], unsafe.Slice((*byte)(unsafe.Add(c.base, origin+at)), n)
+		if c.way == unpacking {
+			dst, src = src, dst
+		}
+		if done += n; n == 8 {
+			*(*[8]byte)(dst) = [8]byte(src)
+		} else {
+			Copy(dst, src)
+		}
+	}
+	c.flat, c.left = c.flat[done:], c.left-done
+	return count
 }
 
 // run visits n bytes at a displacement.

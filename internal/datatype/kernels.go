@@ -21,6 +21,8 @@ var kernels = func() (table [numBasics][numOps]Kernel) {
 	integers[uint16](&table, Uint16, add16)
 	integers[uint32](&table, Uint32, add32)
 	integers[uint64](&table, Uint64, add64)
+	byteExtremes[int8](&table[Int8])
+	byteExtremes[uint8](&table[Uint8])
 	reals[float32](&table, Float32, addFloat32, mulFloat32)
 	reals[float64](&table, Float64, addFloat64, mulFloat64)
 	arithmetic[complex64](&table[Complex64], addFloat32, noLoop)
@@ -98,6 +100,20 @@ func reals[T ordered](table *[numBasics][numOps]Kernel, b Basic, add, mul loop) 
 	located[T, T](&table[b.Paired(WithSame)], size)
 }
 
+// byteExtremes compares in a wider type, since on bytes the compiler branches, and takes ten times as long.
+func byteExtremes[T int8 | uint8](ops *[numOps]Kernel) {
+	ops[Min] = func(dst, src []byte) {
+		for i, s := range src[:len(dst)] {
+			dst[i] = byte(min(int32(T(dst[i])), int32(T(s))))
+		}
+	}
+	ops[Max] = func(dst, src []byte) {
+		for i, s := range src[:len(dst)] {
+			dst[i] = byte(max(int32(T(dst[i])), int32(T(s))))
+		}
+	}
+}
+
 func bitwise[T integer](ops *[numOps]Kernel) {
 	ops[BitAnd] = func(dst, src []byte) {
 		d, s := operands[T](andBits, dst, src)
@@ -147,7 +163,7 @@ func located[V, I ordered](ops *[numOps]Kernel, indexAt uintptr) {
 					wins = isNaN(theirs)
 				}
 				if wins {
-					copy(dst[:size], src)
+					*(*V)(d), *(*I)(unsafe.Add(d, indexAt)) = theirs, *(*I)(unsafe.Add(s, indexAt))
 				}
 			}
 		}

@@ -3,6 +3,7 @@ package datatype
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/muster-mpi/muster/internal/errclass"
@@ -25,6 +26,7 @@ type Type struct {
 	count, stride int
 
 	blocks []block
+	runs   bool // each block is one run of bytes
 }
 
 type span struct{ lo, hi int }
@@ -38,6 +40,11 @@ type block struct {
 	displacement int
 	start        int // in the packed form
 }
+
+// first returns the displacement of the block's first byte.
+func (b *block) first() int { return b.displacement + b.typ.data.lo }
+
+func (b *block) size() int { return b.count * b.typ.size }
 
 // Size returns the bytes of one item when it is packed.
 func (t *Type) Size() int { return t.size }
@@ -148,7 +155,7 @@ func (m *maker) add(a, b int) int {
 }
 
 func (m *maker) mul(a, b int) int {
-	if product := a * b; a == 0 || product/a == b && (a != -1 || b != math.MinInt) {
+	if product := a * b; uint(a|b) < 1<<(bits.UintSize/2-1) || a == 0 || product/a == b && (a != -1 || b != math.MinInt) {
 		return product
 	}
 	return m.overflow()
@@ -187,7 +194,7 @@ func (m *maker) measurable(t *Type) *Type {
 
 // list returns the blocks in their order. It keeps the slice.
 func (m *maker) list(blocks []block) *Type {
-	t := &Type{align: 1, dense: true, blocks: blocks[:0]}
+	t := &Type{align: 1, dense: true, runs: true, blocks: blocks[:0]}
 	var bounded bool
 	for _, b := range blocks {
 		if b.count < 0 {
@@ -213,7 +220,8 @@ func (m *maker) list(blocks []block) *Type {
 		} else if t.basic != b.typ.basic {
 			t.basic = Mixed
 		}
-		t.dense = t.dense && b.typ.adjoins(b.count) && data.lo == t.data.hi
+		t.runs = t.runs && b.typ.adjoins(b.count)
+		t.dense = t.dense && t.runs && data.lo == t.data.hi
 		t.data, t.align = t.data.union(data), max(t.align, b.typ.align)
 		b.start, t.size = t.size, m.add(t.size, m.mul(b.count, b.typ.size))
 		t.elements, t.blocks = t.elements+b.count*b.typ.elements, append(t.blocks, b)

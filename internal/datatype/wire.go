@@ -82,13 +82,13 @@ func DecodeLayout(b []byte) *Type {
 		case repeatNode:
 			t.inner, t.count, t.stride = nodes[next()], next(), next()
 		case listNode:
-			t.blocks = make([]block, next())
+			t.blocks, t.runs = make([]block, next()), true
 			displacement, start := 0, 0
 			for i := range t.blocks {
 				typ, count := nodes[next()], next()
 				displacement += next()
 				t.blocks[i] = block{typ: typ, count: count, displacement: displacement, start: start}
-				start += count * typ.size
+				start, t.runs = start+count*typ.size, t.runs && typ.adjoins(count)
 			}
 		}
 		t.size, t.data, t.bounds = next(), span{next(), next()}, span{next(), next()}

@@ -271,21 +271,65 @@ static inline bool wait_for(int count, MPI_Request *requests, MPI_Status *status
     return lanes && unlock_lanes(lanes, wait_all(lanes, count, requests, statuses, looks) == EAGER);
 }
 
+static inline bool mark_successes(int count, MPI_Status *statuses) {
+    for (int i = 0; statuses != MPI_STATUSES_IGNORE && i < count; i++)
+        statuses[i].MPI_ERROR = MPI_SUCCESS;
+    return true;
+}
+
 bool quick_Waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses) {
-    bool done = wait_for(count, array_of_requests, array_of_statuses);
-    for (int i = 0; done && array_of_statuses != MPI_STATUSES_IGNORE && i < count; i++)
-        array_of_statuses[i].MPI_ERROR = MPI_SUCCESS;
-    return done;
+    return wait_for(count, array_of_requests, array_of_statuses) && mark_successes(count, array_of_statuses);
 }
 
 bool quick_Wait(MPI_Request *request, MPI_Status *status) { return wait_for(1, request, status); }
 
-bool quick_Test(MPI_Request *request, int *flag, MPI_Status *status) {
+/* all_ours reports whether some requests are the fast path's or null, and not all null. */
+static inline bool all_ours(const struct muster_lanes *lanes, int count, const MPI_Request *requests) {
+    bool any = false;
+    for (int i = 0; i < count; i++) {
+        if (requests[i] != MPI_REQUEST_NULL && slot_of(lanes, requests[i]) == MUSTER_NO_SLOT)
+            return false;
+        any |= requests[i] != MPI_REQUEST_NULL;
+    }
+    return any;
+}
+
+static inline bool wait_any(struct muster_lanes *lanes, int count, MPI_Request *requests, int *index,
+                            MPI_Status *status) {
+    int looks = lanes->oversubscribed ? 0 : LOOKS, turns = 0;
+    do {
+        for (int i = 0; i < count; i++) {
+            if (requests[i] == MPI_REQUEST_NULL)
+                continue;
+            enum arrival found = wait_all(lanes, 1, requests + i, status, 1);
+            if (found == EAGER)
+                *index = i;
+            if (found != NOTHING)
+                return found == EAGER;
+        }
+    } while ((looks -= 1 + count / 8) > 0 || muster_yield(lanes, &turns));
+    return false;
+}
+
+bool quick_Waitany(int count, MPI_Request array_of_requests[], int *indx, MPI_Status *status) {
+    struct muster_lanes *lanes = real(array_of_requests) && indx && usable(status) ? lock_lanes() : NULL;
+    return lanes && unlock_lanes(lanes, all_ours(lanes, count, array_of_requests) &&
+                                            wait_any(lanes, count, array_of_requests, indx, status));
+}
+
+static inline bool test_all(int count, MPI_Request *requests, int *flag, MPI_Status *statuses) {
     static unsigned in_vain;
-    struct muster_lanes *lanes = request && flag && usable(status) ? lock_lanes() : NULL;
+    struct muster_lanes *lanes = real(requests) && flag && usable(statuses) ? lock_lanes() : NULL;
     if (!lanes)
         return false;
-    enum arrival found = wait_all(lanes, 1, request, status, 1);
+    enum arrival found = all_ours(lanes, count, requests) ? wait_all(lanes, count, requests, statuses, 1) : FOR_GO;
     *flag = found == EAGER;
     return unlock_lanes(lanes, *flag || (found == NOTHING && !lanes->oversubscribed && ++in_vain % TESTS_IN_VAIN));
+}
+
+bool quick_Test(MPI_Request *request, int *flag, MPI_Status *status) { return test_all(1, request, flag, status); }
+
+bool quick_Testall(int count, MPI_Request array_of_requests[], int *flag, MPI_Status *array_of_statuses) {
+    return test_all(count, array_of_requests, flag, array_of_statuses) &&
+           (!*flag || mark_successes(count, array_of_statuses));
 }

@@ -29,6 +29,10 @@ static void complete(int how, int n, MPI_Request *r, MPI_Status *statuses) {
         MPI_Waitany(n, r, &index, &status);
         statuses[index] = status;
     }
+    for (int done = 0; how == 4 && !done;)
+        MPI_Testall(n, r, &done, statuses);
+    for (int i = 0; i < n; i++)
+        CHECK(r[i] == MPI_REQUEST_NULL);
 }
 
 static void batch(struct stream *s, unsigned *all, unsigned *own, int round) {
@@ -48,7 +52,7 @@ static void batch(struct stream *s, unsigned *all, unsigned *own, int round) {
     for (int i = 0; i < n && blocking; i++)
         MPI_Recv(s->in[i], LONGEST, MPI_INT, from, MPI_ANY_TAG, s->comm, &statuses[i]);
     if (!blocking)
-        complete((int)random_below(own, 4), n, receives, statuses);
+        complete((int)random_below(own, 5), n, receives, statuses);
     for (int i = 0; i < n; i++) {
         int count;
         MPI_Get_count(&statuses[i], MPI_INT, &count);
@@ -56,7 +60,7 @@ static void batch(struct stream *s, unsigned *all, unsigned *own, int round) {
         for (int j = 0; j < count; j++)
             CHECK(s->in[i][j] == round + i + j + from);
     }
-    complete((int)random_below(own, 4), n, sends, statuses);
+    complete((int)random_below(own, 5), n, sends, statuses);
 }
 
 static void *run(void *stream) {
