@@ -128,7 +128,7 @@ static double halo(void) {
     return us;
 }
 
-/* Go has no persistent requests, and so no twin of this. */
+/* The next five have no twin in Go. */
 static double halo_persistent(void) {
     unsigned char *src = fill(room(size), rank), *dst = room(2 * size);
     int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks;
@@ -142,6 +142,44 @@ static double halo_persistent(void) {
     verify(holds(dst, up) && holds(dst + size, down));
     for (int i = 0; i < 4; i++)
         MPI_Request_free(&r[i]);
+    return us;
+}
+
+static double halo_waitany(void) {
+    unsigned char *src = fill(room(size), rank), *dst = room(2 * size);
+    int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks, index;
+    MPI_Request r[2];
+    double us;
+    TIME(us, MPI_Irecv(dst, size, MPI_BYTE, up, 0, WORLD, &r[0]);
+         MPI_Irecv(dst + size, size, MPI_BYTE, down, 1, WORLD, &r[1]); MPI_Send(src, size, MPI_BYTE, up, 1, WORLD);
+         MPI_Send(src, size, MPI_BYTE, down, 0, WORLD); MPI_Waitany(2, r, &index, MPI_STATUS_IGNORE);
+         MPI_Waitany(2, r, &index, MPI_STATUS_IGNORE));
+    verify(holds(dst, up) && holds(dst + size, down));
+    return us;
+}
+
+static double synchronous(void) {
+    unsigned char *src = fill(room(size), rank), *dst = room(size);
+    double us;
+    TIME(us, if (round % 2 == rank) MPI_Ssend(src, size, MPI_BYTE, 1 - rank, 0, WORLD);
+         else MPI_Recv(dst, size, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE));
+    verify(holds(dst, 1 - rank));
+    return us;
+}
+
+static double iprobe(void) {
+    int found = 0;
+    double us;
+    TIME(us, MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE));
+    verify(!found);
+    return us;
+}
+
+static double scan(void) {
+    unsigned char *src = fill(room(size), 0), *dst = room(size);
+    double us;
+    TIME(us, MPI_Scan(src, dst, size, MPI_UNSIGNED_CHAR, MPI_BOR, WORLD));
+    verify(holds(dst, 0));
     return us;
 }
 
@@ -290,6 +328,10 @@ static const struct {
     {"gather", gather},
     {"alltoallv", alltoallv},
     {"halo-persistent", halo_persistent},
+    {"halo-waitany", halo_waitany},
+    {"synchronous", synchronous},
+    {"iprobe", iprobe},
+    {"scan", scan},
 };
 
 static size_t flag(int argc, char **argv, const char *name) {
