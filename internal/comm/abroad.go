@@ -70,8 +70,13 @@ func (e *Engine) hangUpOnIdle(peers []*endpoint) {
 		}
 	}
 	for _, p := range peers {
-		if p.ties == 0 && !busy[p] && len(p.backlog) == 0 {
+		if p.ties > 0 || busy[p] || len(p.backlog) > 0 {
+			continue
+		}
+		if connected, _ := e.routes.abroad.Connected(p.name); connected {
 			e.routes.abroad.HangUp(p.name)
+		} else { // they have never talked, or it has hung up before this end made its tie
+			p.hungUp = true
 		}
 	}
 }

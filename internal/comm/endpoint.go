@@ -43,7 +43,7 @@ type endpoint struct {
 	// The rest is for a process of another job.
 	contact Contact // empty until it has been introduced
 	ties    int     // the contexts that connect it with this process
-	hungUp  bool    // a connection has ended in good order since the last tie was made
+	hungUp  bool    // since the last tie was made, a connection has ended in good order, or none was left to end
 	left    bool    // it has said goodbye
 }
 

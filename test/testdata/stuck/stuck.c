@@ -124,8 +124,9 @@ static void spawn(char *program, char *scene) {
     MPI_Comm other;
     MPI_Comm_get_parent(&other);
     const int is_parent = other == MPI_COMM_NULL;
+    const int children = strcmp(scene, "spawn-ended") == 0 ? 3 : 1; /* of which the parent hears only the first */
     if (is_parent)
-        MPI_Comm_spawn(program, (char *[]){scene, NULL}, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
+        MPI_Comm_spawn(program, (char *[]){scene, NULL}, children, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &other,
                        MPI_ERRCODES_IGNORE);
     if (strcmp(scene, "spawn") == 0) {
         receive(0, 5, other);
@@ -136,7 +137,8 @@ static void spawn(char *program, char *scene) {
             ring(NULL);
     } else {
         sleep(strcmp(scene, "spawn-slow") == 0 ? longer_than_detection : 0);
-        MPI_Send(&word, 1, MPI_INT, 0, 5, other);
+        if (rank == 0)
+            MPI_Send(&word, 1, MPI_INT, 0, 5, other);
         MPI_Comm_disconnect(&other);
     }
 }
