@@ -38,6 +38,7 @@ linters:
             - github.com/muster-mpi/muster/internal$ # the C library's sources, as text
             - github.com/muster-mpi/muster/internal/run
             - github.com/muster-mpi/muster/internal/plan
+            - github.com/muster-mpi/muster/internal/pulse
             - github.com/muster-mpi/muster/internal/site
             - github.com/muster-mpi/muster/internal/wireup
           deny:
@@ -86,6 +87,7 @@ linters:
             - github.com/muster-mpi/muster/internal/datatype
             - github.com/muster-mpi/muster/internal/errclass
             - github.com/muster-mpi/muster/internal/libmpi
+            - github.com/muster-mpi/muster/internal/pulse
             - github.com/muster-mpi/muster/internal/site
             - github.com/muster-mpi/muster/internal/wireup
   exclusions:

@@ -5,7 +5,7 @@ import "embed"
 
 // LibrarySources holds the packages that the library and its build import.
 //
-//go:embed check comm core datatype errclass libmpi site wireup
+//go:embed check comm core datatype errclass libmpi pulse site wireup
 var LibrarySources embed.FS
 
 // LibraryGoMod and LibraryGoSum are the part of the module's files that those need. Go embeds nothing from above.

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -162,7 +163,12 @@ func (s *sandbox) start(script string, wrapper ...string) *running {
 	r := &running{sandbox: s, cmd: exec.CommandContext(ctx, args[0], args[1:]...)}
 	r.cmd.Dir, r.cmd.Env, r.cmd.Stderr, r.cmd.WaitDelay = s.dir, s.env, &r.stderr, 10*time.Second
 	r.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	r.cmd.Cancel = func() error { return syscall.Kill(-r.cmd.Process.Pid, syscall.SIGKILL) }
+	r.cmd.Cancel = func() error {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			showStacks(script)
+		}
+		return syscall.Kill(-r.cmd.Process.Pid, syscall.SIGKILL)
+	}
 	stdout, err := r.cmd.StdoutPipe()
 	if err == nil {
 		r.stdin, err = r.cmd.StdinPipe()
@@ -175,6 +181,12 @@ func (s *sandbox) start(script string, wrapper ...string) *running {
 	}
 	r.stdout = bufio.NewReader(stdout)
 	return r
+}
+
+// showStacks prints those of all jobs when a script has run out of time, since a rare hang may never come again.
+func showStacks(script string) {
+	stacks, _ := exec.Command("timeout", "20", filepath.Join(binDir, "muster"), "ps", "--stacks").CombinedOutput()
+	fmt.Printf("out of time: %s\n%s\n", script, stacks)
 }
 
 // lines waits for so many lines of output.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/muster-mpi/muster/internal/pulse"
 	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/link"
 	"github.com/muster-mpi/muster/internal/run/proc"
@@ -70,6 +71,7 @@ func serveAgent(args []string) error {
 	if *input {
 		stdin = os.NewFile(3, "input")
 	}
+	pulse.Start()
 	if err := agent.Serve(conn, home, stdin, guard); !errors.Is(err, agent.ErrNoLauncher) {
 		return internal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/muster-mpi/muster/internal/comm"
+	"github.com/muster-mpi/muster/internal/pulse"
 )
 
 // This file fits Go's scheduler and the engine to threads that are the program's.
@@ -36,6 +37,8 @@ func (l *Library) Attach(threads int) {
 	}
 	if l.attached {
 		l.anyThread.Store(true)
+	} else {
+		pulse.Start()
 	}
 	l.attached = true
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/muster-mpi/muster/internal/plan/alloc"
 	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/plan/render"
+	"github.com/muster-mpi/muster/internal/pulse"
 	"github.com/muster-mpi/muster/internal/run/agent"
 	"github.com/muster-mpi/muster/internal/run/hosts"
 	"github.com/muster-mpi/muster/internal/run/joblog"
@@ -59,6 +60,7 @@ type Launcher struct {
 
 // New prepares a command's launch, and starts nothing yet. ensemble and log may be nil.
 func New(job *plan.Job, ensemble *Ensemble, streams Streams, log *joblog.Log, here agent.Surveyor) (*Launcher, error) {
+	pulse.Start()
 	l := &Launcher{job: job, ensemble: ensemble, streams: streams, log: log, running: map[*run]bool{}}
 	l.limit = limitFromNow(job.Launch.Timeout)
 	l.images = images{stderr: streams.Stderr, loaded: map[imageSource]*image{}}
