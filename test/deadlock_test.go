@@ -97,7 +97,8 @@ func TestACRankThatMayStillSendIsNotAccused(t *testing.T) {
 	s := withStuck(t)
 	s.run(buildStuck).succeeds()
 	var jobs []*running
-	for _, args := range []string{"-n 2 ./stuck thread-late", "-n 2 ./stuck thread-told", "-n 1 --oversubscribe ./stuck spawn-slow"} {
+	for _, args := range []string{"-n 2 ./stuck thread-late", "-n 2 ./stuck thread-told", "-n 1 --oversubscribe ./stuck spawn-slow",
+		"-n 2 ./stuck again-server", "-n 2 ./stuck again-client"} {
 		jobs = append(jobs, s.start(aborting+args))
 	}
 	for _, job := range jobs {

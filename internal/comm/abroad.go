@@ -61,14 +61,20 @@ func (c *Context) untie() {
 	c.tied = nil
 }
 
-// hangUpOnIdle hangs up on those of some peers that have no tie and nothing pending.
-func (e *Engine) hangUpOnIdle(peers []*endpoint) {
+// busyPeers returns those with which a send or receive is pending.
+func (e *Engine) busyPeers() map[*endpoint]bool {
 	busy := map[*endpoint]bool{}
 	for _, o := range e.ops {
 		if p := e.peerOf(o); p != nil {
 			busy[p] = true
 		}
 	}
+	return busy
+}
+
+// hangUpOnIdle hangs up on those of some peers that have no tie and nothing pending.
+func (e *Engine) hangUpOnIdle(peers []*endpoint) {
+	busy := e.busyPeers()
 	for _, p := range peers {
 		if p.ties > 0 || busy[p] || len(p.backlog) > 0 {
 			continue

@@ -50,6 +50,7 @@ func (e *Engine) State() stall.State {
 // countPackets tells those within the job from those of each other job, which may have ended or be another launcher's.
 func (e *Engine) countPackets(s *stall.State) {
 	s.Sent, s.Received = e.sent, e.received
+	busy := e.busyPeers() // a wait in the lobby needs neither a tie nor a connection
 	for _, p := range e.endpoints {
 		if p == nil {
 			continue
@@ -63,7 +64,7 @@ func (e *Engine) countPackets(s *stall.State) {
 		}
 		t := &s.Abroad[i]
 		t.Sent, t.Received = t.Sent+p.sent, t.Received+p.received
-		t.Connected = t.Connected || !p.left && (p.ties > 0 || !p.hungUp)
+		t.Connected = t.Connected || !p.left && (p.ties > 0 || !p.hungUp || busy[p])
 	}
 }
 

@@ -143,6 +143,28 @@ static void spawn(char *program, char *scene) {
     }
 }
 
+/* meet_again has two launchers' jobs part, and then meet by their group. The client is late for that. */
+static void meet_again(int serves) {
+    char port[MPI_MAX_PORT_NAME] = "";
+    if (rank == 0 && serves) {
+        MPI_Open_port(MPI_INFO_NULL, port);
+        if (symlink(port, "port") != 0)
+            MPI_Abort(MPI_COMM_WORLD, 1);
+    }
+    while (rank == 0 && !serves && readlink("port", port, sizeof port - 1) < 0)
+        usleep(10000);
+    MPI_Comm both;
+    MPI_Group sides[2], all;
+    (serves ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &both);
+    MPI_Comm_group(both, &sides[serves]);
+    MPI_Comm_remote_group(both, &sides[!serves]);
+    MPI_Group_union(sides[0], sides[1], &all);
+    MPI_Comm_disconnect(&both);
+    sleep(serves ? 0 : longer_than_detection);
+    MPI_Comm_create_from_group(all, "again", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &both);
+    MPI_Comm_disconnect(&both);
+}
+
 int main(int argc, char **argv) {
     const char *scene = argv[1];
     int level;
@@ -172,6 +194,8 @@ int main(int argc, char **argv) {
         ring(NULL);
     else if (strstr(scene, "spawn"))
         spawn(argv[0], argv[1]);
+    else if (strstr(scene, "again"))
+        meet_again(strcmp(scene, "again-server") == 0);
     MPI_Finalize(); /* finalize */
     return 0;
 }
