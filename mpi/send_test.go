@@ -112,6 +112,32 @@ func TestFastSenderIsHeldBack(t *testing.T) {
 	})
 }
 
+// The sender changes its buffer under its pending sends, to show which of them had left it already.
+func TestShortSynchronousSendsAreHeldBackToo(t *testing.T) {
+	const n, size, credit = 40_000, 1 << 10, 32 << 20
+	mpitest.Run(t, 2, func(t testing.TB, c *mpi.Comm) {
+		for pass := range 3 { // the credit must come back
+			buf, kept := make([]byte, size), 0
+			var sends []mpi.Request
+			for i := 0; i < n && c.Rank() == 0; i++ {
+				sends = append(sends, mpi.Issend(c, buf, 1, 0))
+			}
+			check(t, c.Barrier())
+			buf[0] = 1
+			check(t, c.Barrier())
+			check(t, mpi.WaitAll(sends))
+			for i := 0; i < n && c.Rank() == 1; i++ {
+				if recv(t, c, buf, 0, 0); buf[0] == 0 {
+					kept += size
+				}
+			}
+			if c.Rank() == 1 && (kept > credit || kept < credit/4) {
+				t.Errorf("in pass %d the receiver kept %d bytes", pass, kept)
+			}
+		}
+	})
+}
+
 // A C program's threads stand by while one polls. Each answer here needs another thread to take over, to be woken, or
 // after a pause to have fallen asleep.
 func TestThreadsTakeTurnsAtPolling(t *testing.T) {

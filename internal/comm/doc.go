@@ -12,8 +12,8 @@
 //	                        <-     credit(n), now and then, for those received
 //
 // Each eager packet spends credit, which bounds what a receiver must keep. A message
-// that is long, synchronous or beyond the credit goes by rendezvous: it stays with its
-// sender until a receive matches the request to send (RTS). Where the two can copy to and
+// that is long, synchronous or beyond the credit goes by rendezvous: its send lasts
+// until a receive matches the request to send (RTS). Where the two can copy to and
 // from each other's memory, they share the work:
 //
 //	RTS(key, size, addr)    ->     waits for a receive
@@ -30,7 +30,8 @@
 // answer is out. A truncated or mistyped message goes the same way with fewer bytes, so
 // the error is the receiver's alone and leaves nothing behind.
 //
-// A short synchronous message is enclosed in its RTS, and the FIN alone answers that.
+// A short synchronous message is enclosed in its RTS if there is credit for it. The FIN alone answers
+// that, and stands for the credit too.
 //
 // Over a fabric, the RTS of a long send without gaps also holds a key. A receive without gaps starts to read
 // the whole, and sends the FIN when a later poll finds that complete. Any other answers with a CTS.
@@ -44,8 +45,8 @@
 //     the heap, where it does not move, and keeps it until the peer is done. After a
 //     failure nobody can say when that is, so it is kept for good.
 //   - Callers drive progress, and all that block do so in Engine.wait. One of them
-//     polls for a while and the others sleep. While any sleeps and none polls, the
-//     transports are armed or the background goroutine is about to arm them.
+//     polls for a while, and the others stand by or sleep. While any sleeps and none polls,
+//     the transports are armed or the background goroutine is about to arm them.
 //   - A delivery never runs a schedule; it only marks it ready. Engine.progress runs it afterwards,
 //     and lets go of the lock for a step that is long or is the program's own code.
 //   - The loss of a peer is final: every operation, pending or later, returns it.

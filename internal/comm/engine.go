@@ -64,12 +64,12 @@ type Engine struct {
 	answered    sync.Cond // a sleeper has noted where it was called
 	freeWaiters []*waiter
 	watchers    []*waiter // signalled by any unexpected message or nudge
-	standing    []*waiter // the program's threads that are ready to take over from the poller
+	standby     []*waiter // the program's threads that are ready to take over from the poller
 	asleep      int       // the program's calls that sleep
 	selected    int       // requests whose channel the program may be waiting on
 	pollers     int       // waiters that are driving progress
 	inVain      uint      // counts the tests that have failed
-	woke        bool      // a sleeper has been made runnable
+	woke        bool      // a waiter has been roused, and needs the lock
 	polling     polling
 	expected    expectation
 	active      bool // the program has waited or received since the last tick

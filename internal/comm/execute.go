@@ -115,9 +115,7 @@ func (e *Engine) copyMeanwhile(s *Schedule, step *Step) {
 	rest := *step
 	for ; rest.size > CopySlice && s.inFlight > 0 && step.size-rest.size < mostSliced; rest.skip(CopySlice) {
 		datatype.Copy(rest.Dst(), rest.Src()[:CopySlice])
-		if e.poll() && e.ready.first != nil {
-			e.wake()
-		}
+		e.pollAside()
 	}
 	if rest.size < longStep {
 		datatype.Copy(rest.Dst(), rest.Src())

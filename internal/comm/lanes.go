@@ -132,7 +132,7 @@ func (l *lender) lend() {
 	e, lanes := l.engine, l.lanes
 	// C makes no progress for others, so it waits until nothing needs any.
 	lanes.MaySend = e.err == nil && len(e.backlogged) == 0 && e.ready.first == nil && e.forCaller.first == nil
-	lanes.MayReceive = lanes.MaySend && e.posted.First() == nil && e.asleep+e.pollers+len(e.standing) <= 0
+	lanes.MayReceive = lanes.MaySend && e.posted.First() == nil && e.asleep+e.pollers+len(e.standby) <= 0
 	if e.oversubscribed {
 		lanes.SlowYield = e.crowd.limitForC()
 	}

@@ -34,6 +34,7 @@ type op struct {
 	kind       stall.Kind
 	exposed    bool // a peer has been given buf's address
 	long       bool // it counts in Engine.longSends
+	encloses   bool // its RTS holds the message
 	strict     bool // a send must meet a receive; a receive's message must carry signature
 	signature  [signatureSize]byte
 	generation uint64 // counts uses, to tell a stale Request

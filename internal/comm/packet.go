@@ -82,9 +82,14 @@ type outgoing struct {
 func (e *Engine) sendControl(p *endpoint, kind, ref uint32, c control) {
 	if e.connect(p) {
 		e.header = transport.Header{Kind: kind, Ref: ref}
-		if payload := c.append(e.assembly[:0]); !e.emit(p, payload) {
-			e.postpone(p, e.holding(payload, nil))
-		}
+		e.transmit(p, c.append(e.assembly[:0]))
+	}
+}
+
+// transmit sends e.header and a payload, or adds a copy of them to p's backlog.
+func (e *Engine) transmit(p *endpoint, payload []byte) {
+	if !e.emit(p, payload) {
+		e.postpone(p, e.holding(payload, nil))
 	}
 }
 

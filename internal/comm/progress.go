@@ -19,6 +19,15 @@ func (e *Engine) poll() bool {
 	return progress
 }
 
+// pollAside is poll for a caller that is in the middle of other work, and leaves the schedules to the background goroutine.
+func (e *Engine) pollAside() bool {
+	found := e.poll()
+	if found && e.ready.first != nil {
+		e.wake()
+	}
+	return found
+}
+
 // progress polls, and then runs the schedules that can go on. It may let go of the lock.
 // program says whether this is a call of the program's.
 func (e *Engine) progress(program bool) bool {

@@ -14,7 +14,7 @@ import (
 const (
 	// splitLimit is the least length for which sharing a copy repays two more packets.
 	splitLimit = 32 << 10
-	// mostEnclosed is the most that a synchronous send puts in its RTS, which spends no credit.
+	// mostEnclosed is the most that a synchronous send puts in its RTS.
 	mostEnclosed = 1 << 10
 )
 
@@ -23,11 +23,12 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 	n := len(signature) + b.Size
 	eager := e.connect(p) && !synchronous && (n <= p.limits.Eager || n <= p.limits.Offer && b.Layout == nil) &&
 		e.spend(p, eagerCost(n))
+	encloses := synchronous && len(signature) == 0 && n <= mostEnclosed && e.spend(p, eagerCost(controlSize+n))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
 	e.header = transport.Header{Kind: kindEager, Key: key, Element: b.Element}
-	if synchronous && len(signature) == 0 && b.Size <= mostEnclosed {
+	if encloses {
 		return e.sendEnclosed(p, b)
 	} else if !eager {
 		return e.sendRTS(p, signature, nil, b, synchronous)
@@ -58,9 +59,7 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 }
 
 func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer, synchronous bool) *op {
-	o := e.newOp(transferring)
-	o.buf, o.strict, o.pending = b, synchronous, 1 // the FIN
-	e.header.Kind, e.header.Ref = kindRTS, o.ref
+	o := e.newRendezvous(b, synchronous)
 	if o.long = b.Size >= splitLimit; o.long {
 		e.longSends++
 	}
@@ -68,33 +67,32 @@ func (e *Engine) sendRTS(p *endpoint, signature, note []byte, b datatype.Buffer,
 	if p.rdma != nil {
 		e.offer(p, o, &rts)
 	}
-	payload := append(rts.append(append(e.assembly[:0], signature...)), note...)
-	if !e.emit(p, payload) {
-		e.postpone(p, e.holding(payload, nil))
-	}
+	e.transmit(p, append(rts.append(append(e.assembly[:0], signature...)), note...))
 	return o
 }
 
-// sendEnclosed sends an RTS that holds the message, and so needs no answer but the FIN.
+// sendEnclosed sends an RTS that holds the message, and so needs no answer but the FIN. That also returns its credit.
 func (e *Engine) sendEnclosed(p *endpoint, b datatype.Buffer) *op {
+	o, n := e.newRendezvous(b, true), controlSize+b.Size
+	o.encloses, e.assembly = true, slices.Grow(e.assembly[:0], n)
+	payload := control{size: b.Size, flags: enclosed}.append(e.assembly)[:n]
+	b.Pack(payload[controlSize:], 0)
+	e.transmit(p, payload)
+	return o
+}
+
+// newRendezvous returns a send that waits for its FIN, and turns e.header into that of its RTS.
+func (e *Engine) newRendezvous(b datatype.Buffer, synchronous bool) *op {
 	o := e.newOp(transferring)
-	o.buf, o.strict, o.pending = b, true, 1
+	o.buf, o.strict, o.encloses, o.pending = b, synchronous, false, 1
 	e.header.Kind, e.header.Ref = kindRTS, o.ref
-	e.assembly = slices.Grow(e.assembly[:0], controlSize+b.Size)
-	payload := control{size: b.Size, flags: enclosed}.append(e.assembly)[:controlSize+b.Size]
-	if b.Pack(payload[controlSize:], 0); !e.emit(p, payload) {
-		e.postpone(p, e.holding(payload, nil))
-	}
 	return o
 }
 
 // spend takes credit for an eager packet, if there is enough.
 func (e *Engine) spend(p *endpoint, cost int) bool {
 	// A rank that only sends has not seen what came back.
-	for i := 0; p.credit < cost && i < pollBatch && e.poll(); i++ {
-		if e.ready.first != nil {
-			e.wake()
-		}
+	for i := 0; p.credit < cost && i < pollBatch && e.pollAside(); i++ {
 	}
 	if p.credit < cost || !e.connect(p) {
 		return false
@@ -188,7 +186,9 @@ func (e *Engine) handle(p *endpoint, h *transport.Header, payload []byte) {
 		e.filled(o, len(payload))
 	case kindFIN:
 		o := e.ops[h.Ref]
-		o.conceal()
+		if o.conceal(); o.encloses {
+			p.credit += eagerCost(controlSize + o.buf.Size)
+		}
 		if flags := decodeControl(payload).flags; flags&canceled != 0 {
 			o.err = errCanceled
 		} else if flags&revoked != 0 {

@@ -23,7 +23,7 @@ const (
 type waiter struct {
 	signalled bool
 	asleep    bool
-	standing  bool // see standBy
+	standby   bool // see standBy
 	program   bool // it is a call of the program's, not of a goroutine that serves peers
 	wake      chan struct{}
 	parks     bool // it sleeps in Config.Parker, on roused
@@ -58,7 +58,7 @@ func (e *Engine) freeWaiter(w *waiter) {
 // signal has a waiter look again at what it waits for.
 func (e *Engine) signal(w *waiter) {
 	w.signalled = true
-	if w.standing {
+	if w.standby {
 		w.roused.Store(1)
 		e.woke = true
 	}
@@ -112,8 +112,8 @@ func (e *Engine) wait(ctx context.Context, w *waiter) {
 	if e.pollers <= 0 {
 		e.pollers++
 		e.spin(ctx, w)
-		if e.pollers--; len(e.standing) > 0 {
-			e.standing[0].roused.Store(1)
+		if e.pollers--; len(e.standby) > 0 {
+			e.standby[0].roused.Store(1)
 		}
 		if !w.signalled || e.asleep+e.selected > 0 {
 			e.arm(w.program)
@@ -131,7 +131,7 @@ func (e *Engine) wait(ctx context.Context, w *waiter) {
 // take ten times as long, since the other must then arm the transports whenever it leaves.
 func (e *Engine) standBy(w *waiter) {
 	e.runSchedules(true)
-	w.standing, e.standing = true, append(e.standing, w)
+	w.standby, e.standby = true, append(e.standby, w)
 	for since := time.Now(); e.pollers > 0 && !w.signalled && time.Since(since) < spinTime; {
 		w.roused.Store(0)
 		e.mu.Unlock()
@@ -140,8 +140,8 @@ func (e *Engine) standBy(w *waiter) {
 		}
 		e.mu.Lock()
 	}
-	i := slices.Index(e.standing, w)
-	w.standing, e.standing = false, slices.Delete(e.standing, i, i+1)
+	i := slices.Index(e.standby, w)
+	w.standby, e.standby = false, slices.Delete(e.standby, i, i+1)
 }
 
 // spin polls until w is signalled, or nothing has happened for a while.

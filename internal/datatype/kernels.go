@@ -21,7 +21,7 @@ var kernels = func() (table [numBasics][numOps]Kernel) {
 	integers[uint16](&table, Uint16, add16)
 	integers[uint32](&table, Uint32, add32)
 	integers[uint64](&table, Uint64, add64)
-	byteExtremes[int8](&table[Int8])
+	byteExtremes[int8](&table[Int8]) // before Char gets its copy
 	byteExtremes[uint8](&table[Uint8])
 	reals[float32](&table, Float32, addFloat32, mulFloat32)
 	reals[float64](&table, Float64, addFloat64, mulFloat64)
