@@ -131,6 +131,9 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		return datatype.Buffer{}
 	}
 	k.dependsOn(p.types.at, len(counts)*p.types.table.width)
+	if b, ok := k.sideBySide(p, counts, displacements); ok {
+		return b
+	}
 	types := make([]*datatype.Type, len(counts))
 	for i, count := range counts {
 		types[i] = datatype.Scalar(datatype.Byte) // for a part that is empty
@@ -152,6 +155,33 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		counts[i] *= t.Size()
 	}
 	return b
+}
+
+// sideBySide is wholeTyped for parts without gaps in or between them, which are not worth making a type for.
+func (k *collectiveCall) sideBySide(p *parts, counts, displacements []int) (whole datatype.Buffer, ok bool) {
+	if !p.at.real() || p.types.table.l.check != nil {
+		return whole, false
+	}
+	whole = datatype.Raw(nil)
+	for i, count := range counts {
+		if count == 0 {
+			continue
+		}
+		b, err := p.types.get(i).items(p.at+Address(displacements[i]), count)
+		if whole.Size == 0 {
+			whole.Base = b.Base
+		}
+		if err != nil || b.Layout != nil || uintptr(b.Base) != uintptr(whole.Base)+uintptr(whole.Size) {
+			return whole, false
+		}
+		whole.Size += b.Size
+	}
+	for i, count := range counts {
+		if t := p.types.get(i); count > 0 {
+			counts[i], k.unique = count*t.Size(), k.unique || !t.permanent
+		}
+	}
+	return whole, true
 }
 
 // own returns a rank's part of a buffer that whole has accepted.

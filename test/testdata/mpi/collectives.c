@@ -52,6 +52,31 @@ static void typed(void) {
     }
 }
 
+/* Parts of several types, of which some are empty. They lie side by side, or with a gap, or in the opposite order. */
+static void mixed(int gap, int backwards) {
+    short out[3 * MOST + 1], in[3 * MOST + 1], want[3 * MOST + 1];
+    int counts[MOST], offsets[MOST], at = 1;
+    MPI_Datatype types[MOST], pair;
+    MPI_Type_contiguous(2, MPI_SHORT, &pair);
+    MPI_Type_commit(&pair);
+    memset(want, -1, sizeof want);
+    memset(in, -1, sizeof in);
+    for (int n = 0; n < ranks; n++) {
+        const int i = backwards ? ranks - 1 - n : n, shorts = (rank + i + 1) % 3;
+        counts[i] = shorts > 0;
+        types[i] = shorts == 2 ? pair : MPI_SHORT;
+        offsets[i] = shorts ? at * (int)sizeof(short) : 0;
+        for (int j = 0; j < shorts; j++, at++) {
+            out[at] = (short)(100 * rank + 2 * i + j);
+            want[at] = (short)(100 * i + 2 * rank + j);
+        }
+        at += gap;
+    }
+    MPI_Alltoallw(out, counts, offsets, types, in, counts, offsets, types, MPI_COMM_WORLD);
+    CHECK(memcmp(in, want, sizeof in) == 0);
+    MPI_Type_free(&pair);
+}
+
 static void reductions(void) {
     long double tiny = 0x1p-60L, sum = rank == 0 ? 1 + tiny : tiny;
     MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_LONG_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
@@ -166,6 +191,9 @@ int main(void) {
     }
     displaced();
     typed();
+    mixed(0, 0);
+    mixed(1, 0);
+    mixed(0, 1);
     reductions();
     graph();
     mismatch();
