@@ -312,7 +312,7 @@ func (e *Engine) fetch(p *endpoint, o *op, send uint32, rts control) {
 	}
 	own := n // how much of the front this rank reads itself
 	// In an exchange every rank has its own copy to make, and no time for half of another's.
-	if n >= splitLimit && e.longSends == 0 {
+	if n >= splitLimit && e.longSends == 0 && !e.oversubscribed {
 		own = n / 2 &^ 63
 		o.cursor = own
 		e.sendControl(p, kindCTS, send, control{offset: own, size: n - own, addr: o.expose(p), ref: o.ref})

@@ -163,6 +163,7 @@ func (e *Engine) spin(ctx context.Context, w *waiter) {
 		switch {
 		case ctx.Err() != nil, e.oversubscribed && idle > 0 && !e.crowd.mayYield(idle):
 			return
+		case e.oversubscribed: // a wait is long when many take turns, so it is the turns that count
 		case idle <= 1:
 			since = time.Now()
 		case time.Since(since) > spinTime:

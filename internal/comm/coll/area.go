@@ -95,7 +95,7 @@ func newArea(c *comm.Context, region transport.Region, t team, form shape, s com
 	b := &area{
 		context: c, region: region, ranks: t, signature: s,
 		slots: datatype.SliceOf[areaSlot](region.Bytes()[:slots]), long: region.Bytes()[slots:],
-		room: form.room(), traits: when(form.flat(), flat),
+		room: form.room(), traits: when(form.flat(), flat) | when(form.crowded, crowded),
 	}
 	b.ready = b.arrived
 	return b

@@ -78,9 +78,11 @@ func (b *area) foldPair(dst, src []byte, k datatype.Kernel) {
 	k(dst, src)
 }
 
-// reduceStaged is reduce, which two ranks do with fewer copies.
+// reduceStaged is reduce, which two ranks do with fewer copies, and a crowd with fewer steps.
 func (b *area) reduceStaged(dst, src []byte, op *datatype.Reduction, root int) error {
 	switch {
+	case len(b.slots) > 2 && root != everyone && b.traits&(flat|crowded) == flat|crowded:
+		return b.reduceAtRoot(dst, src, op, root)
 	case len(b.slots) != 2 || len(src) < relayLimit:
 	case root != everyone:
 		return b.reduceOneWay(dst, src, op, root)

@@ -81,6 +81,22 @@ func (b *area) reducePiece(dst, src []byte, unit int, k datatype.Kernel) error {
 	return nil
 }
 
+// reduceAtRoot has root do all the work. To share it takes a second step, which costs more where ranks take turns on a CPU.
+func (b *area) reduceAtRoot(dst, src []byte, op *datatype.Reduction, root int) error {
+	for at, most := 0, b.room/op.Unit*op.Unit; ; at += most {
+		n := min(most, len(src)-at)
+		if err := b.post(src[at:][:n]); err != nil {
+			return err
+		}
+		if b.ranks.rank == root {
+			b.foldPayloads(dst[at:][:n], n, 0, 0, len(b.slots), op.Kernel)
+		}
+		if at+n == len(src) {
+			return nil
+		}
+	}
+}
+
 func aligned(n int) int { return (n + 15) &^ 15 }
 
 // workspace returns room for a temporary of n bytes, and for the partial sums of a fold as long.
