@@ -37,7 +37,7 @@ static void verify(int right) {
 }
 
 /* room returns zeroed, page-aligned memory that lasts until the next size. */
-static void *rooms[4];
+static void *rooms[5];
 static int used;
 static void *room(size_t n) {
     if (posix_memalign(&rooms[used], 4096, n + 1))
@@ -128,7 +128,7 @@ static double halo(void) {
     return us;
 }
 
-/* The next five have no twin in Go. */
+/* The next six have no twin in Go. */
 static double halo_persistent(void) {
     unsigned char *src = fill(room(size), rank), *dst = room(2 * size);
     int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks;
@@ -183,6 +183,17 @@ static double scan(void) {
     return us;
 }
 
+static double reduce_scatter(void) {
+    size_t count = size / 8;
+    double *src = room(size * ranks), *dst = room(size), us;
+    for (size_t i = 0; i < count * ranks; i++)
+        src[i] = i % 1000;
+    TIME(us, MPI_Reduce_scatter_block(src, dst, count, MPI_DOUBLE, MPI_SUM, WORLD));
+    for (size_t i = 0; i < count; i++)
+        verify(dst[i] == ranks * ((rank * count + i) % 1000));
+    return us;
+}
+
 static double barrier(void) {
     double us;
     TIME(us, MPI_Barrier(WORLD));
@@ -227,19 +238,27 @@ static double allreduce(void) { return reduction(TO_ALL); }
 static double iallreduce(void) { return reduction(NONBLOCKING); }
 static double ireduce(void) { return reduction(NONBLOCKING_TO_ROOT); }
 
-enum exchange { GATHER, ALLGATHER, ALLTOALL, ALLTOALLV };
+/* IALLGATHER and ALLTOALLW have no twin in Go. */
+enum exchange { GATHER, ALLGATHER, IALLGATHER, ALLTOALL, ALLTOALLV, ALLTOALLW };
 
 static double exchange(enum exchange how) {
     const int parts = how >= ALLTOALL ? ranks : 1;
     unsigned char *src = room(size * parts), *dst = room(size * ranks);
     int *counts = room(ranks * sizeof *counts), *places = room(ranks * sizeof *places);
+    MPI_Datatype *types = room(ranks * sizeof(MPI_Datatype));
+    MPI_Request r;
     double us;
     for (int i = 0; i < parts; i++) {
         fill(src + i * size, rank);
         counts[i] = size;
         places[i] = i * size;
+        types[i] = MPI_BYTE;
     }
-    if (how == ALLTOALLV)
+    if (how == ALLTOALLW)
+        TIME(us, MPI_Alltoallw(src, counts, places, types, dst, counts, places, types, WORLD));
+    else if (how == IALLGATHER)
+        TIME(us, MPI_Iallgather(src, size, MPI_BYTE, dst, size, MPI_BYTE, WORLD, &r); MPI_Wait(&r, MPI_STATUS_IGNORE));
+    else if (how == ALLTOALLV)
         TIME(us, MPI_Alltoallv(src, counts, places, MPI_BYTE, dst, counts, places, MPI_BYTE, WORLD));
     else if (how == ALLTOALL)
         TIME(us, MPI_Alltoall(src, size, MPI_BYTE, dst, size, MPI_BYTE, WORLD));
@@ -256,6 +275,8 @@ static double gather(void) { return exchange(GATHER); }
 static double allgather(void) { return exchange(ALLGATHER); }
 static double alltoall(void) { return exchange(ALLTOALL); }
 static double alltoallv(void) { return exchange(ALLTOALLV); }
+static double alltoallw(void) { return exchange(ALLTOALLW); }
+static double iallgather(void) { return exchange(IALLGATHER); }
 
 enum access { PUT, GET, ACCUMULATE };
 
@@ -332,6 +353,9 @@ static const struct {
     {"synchronous", synchronous},
     {"iprobe", iprobe},
     {"scan", scan},
+    {"reduce-scatter", reduce_scatter},
+    {"alltoallw", alltoallw},
+    {"iallgather", iallgather},
 };
 
 static size_t flag(int argc, char **argv, const char *name) {
