@@ -83,6 +83,10 @@ func mistakenCalls() map[string]func(g *mpi.Cart) error {
 			x := []int{1}
 			return want(mpi.Allreduce(g.Comm, x, x, mpi.Sum), x, g.Size())
 		},
+		"Scan": func(g *mpi.Cart) error {
+			x := []int{1}
+			return want(mpi.Scan(g.Comm, x, x, mpi.Sum), x, g.Rank()+1)
+		},
 		"Iallreduce": func(g *mpi.Cart) error { return finish(mpi.Iallreduce(g.Comm, ints(1), ints(1), mpi.Sum)) },
 		"NeighborAllgather": func(g *mpi.Cart) error {
 			x := ints(2)

@@ -117,7 +117,7 @@ func TestTextbookBounds(t *testing.T) {
 		{"Gather", p, lg, p - 1, func(m *team) { gather(m, rooted(m, p), buf(1), &parts, root) }},
 		{"Scatter", p, lg, p - 1, func(m *team) { scatter(m, buf(1), rooted(m, p), &parts, root) }},
 		{"Allgather", p, lg, p - 1, func(m *team) { allgather(m, buf(p), &parts) }},
-		{"ReduceScatter", some, lgSome, some - 1, func(m *team) { reduceScatter(m, buf(1), buf(some), &someParts) }},
+		{"ReduceScatter", some, lgSome, some - 1, func(m *team) { reduceScatter(m, buf(1), buf(some), &someParts, sum) }},
 		{"Alltoall", some, lgSome, some / 2 * lgSome, func(m *team) { alltoall(m, buf(some), buf(some)) }},
 		{"long Bcast", few, 2 * lgFew, 2 * long, func(m *team) { bcast(m, buf(long), root) }},
 		{"long Reduce", few, 2 * lgFew, 2 * long, func(m *team) { reduce(m, rooted(m, long), buf(long), sum, root) }},
@@ -186,7 +186,7 @@ func TestAllAlgorithmsBracketAlike(t *testing.T) {
 					return datatype.BytesOf(results[len(results)-1])
 				}
 				allreduce(m, result(8*n), src, op)
-				reduceScatter(m, result(parts.size(m.rank, m.rank+1)), src, &parts)
+				reduceScatter(m, result(parts.size(m.rank, m.rank+1)), src, &parts, op)
 				var dst []byte
 				if m.rank == size/2 {
 					dst = result(8 * n)
@@ -195,6 +195,46 @@ func TestAllAlgorithmsBracketAlike(t *testing.T) {
 			})
 			if got := slices.Compact(slices.Concat(results...)); len(got) != 1 || got[0] != want(0, size) {
 				t.Errorf("%d elements on %d ranks gave %x", n, size, got[:min(len(got), 3)])
+			}
+		}
+	}
+}
+
+// Here an operand is a range of ranks, and the op joins two only if the second follows the first.
+func TestReduceScatterKeepsOrderAndSparesCopies(t *testing.T) {
+	type span struct{ lo, hi int32 }
+	join := func(dst, src []byte) {
+		for i, s := range datatype.SliceOf[span](src) {
+			if d := &datatype.SliceOf[span](dst)[i]; d.hi == s.lo {
+				d.hi = s.hi
+			} else {
+				*d = span{-1, -2}
+			}
+		}
+	}
+	const n = longPart / 8
+	for size := 1; size <= 13; size++ {
+		parts := equalParts(8*n, size)
+		for name, dstIn := range map[string]func(src []byte, rank int) []byte{
+			"apart":           func([]byte, int) []byte { return make([]byte, 8*n) },
+			"at the start":    func(src []byte, _ int) []byte { return parts.part(src, 0) },
+			"at its own part": parts.part,
+		} {
+			var results [][]byte
+			simulate(t, size, join, func(m *team) {
+				src := datatype.BytesOf(slices.Repeat([]span{{int32(m.rank), int32(m.rank + 1)}}, n*size))
+				results = append(results, dstIn(src, m.rank))
+				reduceScatter(m, results[m.rank], src, &parts, &datatype.Reduction{Op: datatype.User, Unit: 8})
+			})
+			if got := slices.Compact(datatype.SliceOf[span](slices.Concat(results...))); !slices.Equal(got, []span{{0, int32(size)}}) {
+				t.Errorf("%d ranks with the result %s got %v", size, name, got)
+			}
+		}
+		for _, m := range simulate(t, size, sum.Kernel, func(m *team) {
+			reduceScatter(m, make([]byte, 8*n), make([]byte, 8*n*size), &parts, sum)
+		}) {
+			if size > 1 && slices.ContainsFunc(m.Steps, func(s comm.Step) bool { return s.Kind == comm.StepCopy }) {
+				t.Errorf("rank %d of %d copies, although its op commutes", m.rank, size)
 			}
 		}
 	}

@@ -52,10 +52,15 @@ func (x *execution) checkRoot(t *team) {
 	}
 }
 
-// rooted reports whether the call is one of the program's in which some ranks only send.
-func (x *execution) rooted() bool {
-	return x.Kind&^comm.Nonblocking == x.Does && x.Sides == nil &&
-		(x.Does == comm.Bcast || x.Does == comm.Reduce || comm.Gather <= x.Does && x.Does <= comm.Scatterv)
+// oneWay reports whether some ranks only send, in a collective within a group.
+func (x *execution) oneWay() bool {
+	return x.Does == comm.Bcast || x.Does == comm.Reduce || comm.Gather <= x.Does && x.Does <= comm.Scatterv ||
+		(x.Does == comm.Scan || x.Does == comm.Exscan) && x.size == 2
+}
+
+// mayRunAhead reports whether the call is one of the program's in which some ranks only send.
+func (x *execution) mayRunAhead() bool {
+	return x.Kind&^comm.Nonblocking == x.Does && x.Sides == nil && x.oneWay()
 }
 
 // streams reports whether a blocking call on one host goes by messages alone, even if there is a shared area.
@@ -64,9 +69,9 @@ func (x *execution) streams() bool {
 		return false
 	}
 	switch x.Does {
-	case comm.Bcast, comm.Reduce, comm.Gather, comm.Scatter:
+	case comm.Bcast, comm.Reduce, comm.Gather, comm.Scatter, comm.Scan, comm.Exscan:
 		traits := when(x.runner.crowded, crowded) | when(x.Does == comm.Bcast, spreads)
-		return x.rooted() && streamRules.choose(x.size, int(x.Length), traits) == streamed
+		return x.mayRunAhead() && streamRules.choose(x.size, int(x.Length), traits) == streamed
 	case comm.Gatherv, comm.Scatterv, comm.Allgatherv, comm.Alltoallv: // for which the area has no way
 		return true
 	case comm.Allgather, comm.Alltoall:
@@ -150,7 +155,7 @@ func (x *execution) amongNeighbors(dst, src []byte) {
 
 func (x *execution) byMessages(dst, src []byte) {
 	all, root := x.all(), int(x.Root)
-	if comm.Gather <= x.Does && x.Does <= comm.Scatterv && (x.area == nil || !x.oneHost()) {
+	if x.oneWay() && (x.area == nil || !x.oneHost()) {
 		x.checkRoot(&all)
 	}
 	// In the forms with equal parts, the buffer that is not divided has one of them.
@@ -159,7 +164,7 @@ func (x *execution) byMessages(dst, src []byte) {
 	case comm.Scan, comm.Exscan:
 		scan(&all, dst, src, x.Does == comm.Scan)
 	case comm.ReduceScatter, comm.ReduceScatterv:
-		reduceScatter(&all, dst, src, &out)
+		reduceScatter(&all, dst, src, &out, &x.Reduction)
 	case comm.Gather:
 		gather(&all, dst, src, &in, root)
 	case comm.Gatherv:

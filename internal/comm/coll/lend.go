@@ -44,11 +44,11 @@ func (r *Runner) Record(c *Call, nonblocking bool) (from comm.Recording) {
 		x.settled, from.Started = r.started >= checkedCalls, &r.started
 		c.Kind |= comm.Nonblocking
 	}
-	if !x.oneHost() || x.Sides != nil || nonblocking && x.rooted() && !x.settled || !nonblocking && !x.streams() {
+	if !x.oneHost() || x.Sides != nil || nonblocking && x.mayRunAhead() && !x.settled || !nonblocking && !x.streams() {
 		return from
 	}
 	x.steps = r.context.NewLastingSchedule(&c.Signature, &c.Reduction)
-	if !nonblocking || x.rooted() {
+	if !nonblocking || x.mayRunAhead() {
 		x.steps.Stream()
 	}
 	x.record()

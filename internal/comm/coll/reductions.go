@@ -1,11 +1,6 @@
 package coll
 
-import (
-	"math/bits"
-	"slices"
-
-	"github.com/muster-mpi/muster/internal/datatype"
-)
+import "github.com/muster-mpi/muster/internal/datatype"
 
 // allreduce leaves in every rank's dst the same bits: the ranks' src, combined.
 // The two are the same slice or do not overlap.
@@ -19,7 +14,7 @@ func allreduce(t *team, dst, src []byte, op *datatype.Reduction) {
 		return
 	case use == reduceScatterGather:
 		parts := evenly(len(dst), op.Unit, t.size)
-		reduceScatter(t, parts.part(dst, t.rank), src, &parts)
+		reduceScatter(t, parts.part(dst, t.rank), src, &parts, op)
 		allgather(t, dst, &parts)
 		return
 	case c.paired && t.rank%2 == 1:
@@ -93,115 +88,43 @@ func rabenseifner(t *team, c cube, dst, src []byte, unit, bit int) {
 	t.exchange(give, partner, keep, partner)
 }
 
-// reduceScatter leaves in each rank's dst its part of the ranks' src, combined. dst may lie in src.
-func reduceScatter(t *team, dst, src []byte, parts *layout) {
-	if reduceScatterRules.choose(t.size, len(src), 0) == pairwise {
-		reducePairwise(t, dst, src, parts)
-		return
-	}
-	c := newCube(t.rank, t.size)
-	if c.paired && t.rank%2 == 1 {
-		t.send(src, t.rank-1)
-		t.recv(dst, t.rank-1)
-		return
-	}
-	sum, theirs := t.Scratch(len(src)), t.Scratch(len(src))
-	if c.paired {
-		t.recv(sum, t.rank+1)
-		t.Copy(theirs, src)
-		t.Combine(theirs, sum)
-		src = theirs
-	}
-	// This is recursive halving. Near partners must come first, to bracket as all others do, so the
-	// places' parts are laid out in the order of their bits reversed: each half is then in one piece.
-	offsets := t.offsets(c.size)
-	for i := range c.size {
-		place := int(bits.Reverse(uint(i)) >> (bits.UintSize + 1 - bits.Len(uint(c.size))))
-		offsets[i+1] = offsets[i] + t.Copy(sum[offsets[i]:], parts.span(src, c.rankAt(place), c.rankAt(place+1)))
-	}
-	turned, lo, hi := atOffsets(offsets), 0, c.size
-	for bit := 1; bit < c.size; bit *= 2 {
-		middle, upper := (lo+hi)/2, c.place&bit != 0
-		give := turned.span(sum, middle, hi)
-		if upper {
-			give, lo = turned.span(sum, lo, middle), middle
-		} else {
-			hi = middle
-		}
-		t.exchange(turned.span(theirs, lo, hi), c.across(bit), give, c.across(bit))
-		if upper {
-			sum, theirs = theirs, sum
-		}
-		t.Combine(turned.span(sum, lo, hi), turned.span(theirs, lo, hi))
-	}
-	result := turned.part(sum, lo)
-	t.Copy(dst, result)
-	if c.paired {
-		t.send(result[len(dst):], t.rank+1)
-	}
-}
-
-// partial is the operands of some ranks, combined.
-type partial struct {
-	lo, hi int
-	sum    []byte
-}
-
-// reducePairwise sends each part straight to its rank. An operand waits until the one that it
-// is bracketed with is complete; they arrive in two falling runs, so only a few wait at once.
-func reducePairwise(t *team, dst, src []byte, parts *layout) {
-	waiting, free := make([]partial, 0, 16), make([][]byte, 0, 16)
-	for step := range t.size {
-		from, to := t.around(step)
-		if len(free) == 0 {
-			free = append(free, t.Scratch(len(dst)))
-		}
-		p := partial{from, from + 1, free[len(free)-1]}
-		if free = free[:len(free)-1]; step == 0 {
-			t.Copy(p.sum, parts.part(src, to))
-		} else {
-			t.exchange(p.sum, from, parts.part(src, to), to)
-		}
-		// In a tree with this operand at the root, the children are the ranges that it is bracketed with.
-		for _, sibling := range (branch{from, 0, t.size}).smallestFirst(make([]branch, 0, usualDepth)) {
-			i := slices.IndexFunc(waiting, func(w partial) bool { return w.lo == sibling.lo && w.hi == sibling.hi })
-			if i < 0 {
-				break
-			}
-			q := waiting[i]
-			if waiting = slices.Delete(waiting, i, i+1); q.lo < p.lo {
-				p, q = q, p
-			}
-			t.Combine(p.sum, q.sum)
-			p.hi, free = q.hi, append(free, q.sum)
-		}
-		waiting = append(waiting, p)
-	}
-	t.Copy(dst, waiting[0].sum)
-}
-
-// scan leaves in dst the src of the lower ranks, combined, and if inclusive this
-// rank's too. Otherwise rank 0's dst is untouched. It is recursive doubling.
+// scan leaves in dst the src of the lower ranks, combined, and if inclusive this rank's too. Otherwise rank 0's dst is
+// untouched. It is recursive doubling, less the messages that only ranks beyond the last would need.
 func scan(t *team, dst, src []byte, inclusive bool) {
-	block, theirs := t.clone(src), t.Scratch(len(src)) // block sums the ranks that differ in the bits so far
-	spare, started := t.Scratch(len(src)), inclusive
+	block, started := src, inclusive // block sums the ranks that differ in the bits so far
+	if t.size > 2 {
+		block = t.clone(src)
+	}
 	if inclusive {
 		t.Copy(dst, src)
 	}
+	theirs, spare := t.Scratch(len(src)), t.Scratch(len(src))
 	for bit := 1; bit < t.size; bit *= 2 {
-		partner := t.rank ^ bit
+		partner, last := t.rank^bit, t.rank|(2*bit-1) >= t.size-1 // no rank wants the last block's sum
 		if partner >= t.size {
 			continue
 		}
-		t.exchange(theirs, partner, block, partner)
-		if partner < t.rank {
-			t.Copy(spare, theirs)
-			if started {
-				t.Combine(spare, dst)
-			}
-			t.Copy(dst, spare)
-			block, theirs, started = theirs, block, true
+		if partner > t.rank || !last {
+			t.post(block, partner)
 		}
-		t.Combine(block, theirs)
+		if partner < t.rank || !last {
+			t.expect(theirs, partner)
+		}
+		t.Wait()
+		if partner < t.rank {
+			lower := theirs
+			if !last {
+				lower = spare[:t.Copy(spare, theirs)]
+				block, theirs = theirs, block
+			}
+			if started {
+				t.Combine(lower, dst)
+			}
+			t.Copy(dst, lower)
+			started = true
+		}
+		if !last {
+			t.Combine(block, theirs)
+		}
 	}
 }

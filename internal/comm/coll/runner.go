@@ -249,7 +249,7 @@ func (r *Runner) Prepare(c *Call, persistent bool) (*comm.Schedule, error) {
 		return nil, err
 	}
 	switch s := x.schedule(); {
-	case !x.rooted():
+	case !x.mayRunAhead():
 	case persistent: // every run is the same call, so one check does for all
 		all := x.all()
 		agree(&all)

@@ -108,7 +108,7 @@ var (
 		{use: recursiveHalving, minBytes: halvingLimit, with: commutative | divisible},
 		{use: recursiveDoubling},
 	}
-	reduceScatterRules = rules{{use: pairwise, minPart: longPart}, {use: recursiveHalving}}
+	reduceScatterRules = rules{{use: pairwise, maxRanks: 3}, {use: pairwise, minPart: longPart}, {use: recursiveHalving}}
 
 	rootedRules    = rules{{use: linear, maxRanks: 3}, {use: linear, minPart: longPart}, {use: binomialTree}} // Gather and Scatter
 	allgatherRules = rules{{use: ring, maxRanks: 3}, {use: ring, minPart: longPart}, {use: bruck}}
@@ -117,7 +117,7 @@ var (
 
 // With a shared area.
 var (
-	streamRules = rules{ // for Bcast, Reduce, Gather and Scatter, by the length of one rank's data
+	streamRules = rules{ // for a call in which some ranks only send, by the length of one rank's data
 		{use: streamed, maxBytes: streamLimit},
 		{use: streamed, maxRanks: 2, maxBytes: pairLimit},
 		{use: streamed, maxBytes: crowdStreamLimit, with: crowded | spreads},

@@ -90,7 +90,7 @@ func reduce(t *team, dst, src []byte, op *datatype.Reduction, root int) {
 	if reduceRules.choose(t.size, len(src), 0) == reduceScatterGather {
 		parts := evenly(len(src), op.Unit, t.size)
 		mine := t.Scratch(parts.size(t.rank, t.rank+1))
-		reduceScatter(t, mine, src, &parts)
+		reduceScatter(t, mine, src, &parts, op)
 		gather(t, dst, mine, &parts, root)
 		return
 	}

@@ -25,6 +25,8 @@ enum kind {
     BCAST,
     REDUCE,
     ALLREDUCE,
+    SCAN,
+    EXSCAN,
     MAXIMUM,
     GATHER,
     GATHERV,
@@ -32,6 +34,7 @@ enum kind {
     SCATTERV,
     ALLGATHERV,
     ALLTOALLV,
+    REDUCE_SCATTER,
     NEIGHBORS,
     KINDS
 };
@@ -68,6 +71,12 @@ static int make(const struct call *c, enum form form, MPI_Request *r) {
     case ALLREDUCE:
     case MAXIMUM:
         return CALL(Allreduce, Iallreduce, src, c->dst, n, MPI_INT, c->kind == MAXIMUM ? MPI_MAX : MPI_SUM, c->comm);
+    case SCAN:
+        return CALL(Scan, Iscan, src, c->dst, n, MPI_INT, MPI_SUM, c->comm);
+    case EXSCAN:
+        return CALL(Exscan, Iexscan, c->src, c->dst, n, MPI_INT, MPI_SUM, c->comm);
+    case REDUCE_SCATTER:
+        return CALL(Reduce_scatter_block, Ireduce_scatter_block, c->src, c->dst, n, MPI_INT, MPI_SUM, c->comm);
     case GATHER:
         return CALL(Gather, Igather, c->src, n, MPI_INT, c->dst, n, MPI_INT, c->root, c->comm);
     case GATHERV:
@@ -108,8 +117,9 @@ static void fill(const struct call *c, int round) {
         c->dst[i] = GUARD;
     }
     const size_t item = sizeof *c->dst;
-    if (c->kind == BCAST ? rank == c->root
-                         : c->in_place && c->kind <= MAXIMUM && (c->kind != REDUCE || rank == c->root))
+    if (c->kind == BCAST
+            ? rank == c->root
+            : c->in_place && c->kind <= MAXIMUM && c->kind != EXSCAN && (c->kind != REDUCE || rank == c->root))
         memcpy(c->dst, c->src, (size_t)c->n * item);
     else if (c->in_place && c->kind == ALLGATHERV)
         memcpy(c->dst + c->places[rank], c->src, (size_t)c->counts[rank] * item);
@@ -117,19 +127,31 @@ static void fill(const struct call *c, int round) {
         memcpy(c->dst + c->places[0], c->src + c->places[0], (size_t)(ranks * c->counts[0]) * item);
 }
 
-static int expected(const struct call *c, int round, int i) {
-    int part = 0, sum = 0;
-    for (int r = 0; r < ranks; r++) {
-        part = i >= c->places[r] ? r : part;
+/* total adds up a value of the first n ranks. */
+static int total(int n, int round, int i) {
+    int sum = 0;
+    for (int r = 0; r < n; r++)
         sum += value(r, round, i);
-    }
+    return sum;
+}
+
+static int expected(const struct call *c, int round, int i) {
+    int part = 0;
+    for (int r = 0; r < ranks; r++)
+        part = i >= c->places[r] ? r : part;
     const int within = i - c->places[part], covered = within >= 0 && within < c->counts[part];
     switch (c->kind) {
     case BCAST:
         return i < c->n ? value(c->root, round, i) : GUARD;
     case REDUCE:
     case ALLREDUCE:
-        return i < c->n && (c->kind == ALLREDUCE || rank == c->root) ? sum : GUARD;
+        return i < c->n && (c->kind == ALLREDUCE || rank == c->root) ? total(ranks, round, i) : GUARD;
+    case SCAN:
+        return i < c->n ? total(rank + 1, round, i) : GUARD;
+    case EXSCAN:
+        return i < c->n && rank > 0 ? total(rank, round, i) : GUARD;
+    case REDUCE_SCATTER:
+        return i < c->n ? total(ranks, round, rank * c->n + i) : GUARD;
     case MAXIMUM:
         return i < c->n ? value(ranks - 1, round, i) : GUARD;
     case GATHER:
