@@ -128,7 +128,7 @@ static double halo(void) {
     return us;
 }
 
-/* The next six have no twin in Go. */
+/* The next seven have no twin in Go. */
 static double halo_persistent(void) {
     unsigned char *src = fill(room(size), rank), *dst = room(2 * size);
     int up = (rank + ranks - 1) % ranks, down = (rank + 1) % ranks;
@@ -180,6 +180,14 @@ static double scan(void) {
     double us;
     TIME(us, MPI_Scan(src, dst, size, MPI_UNSIGNED_CHAR, MPI_BOR, WORLD));
     verify(holds(dst, 0));
+    return us;
+}
+
+static double prefix_sum(void) {
+    double *src = room(size), *dst = room(size), us;
+    src[0] = 1;
+    TIME(us, MPI_Scan(src, dst, size / 8, MPI_DOUBLE, MPI_SUM, WORLD));
+    verify(dst[0] == rank + 1);
     return us;
 }
 
@@ -353,6 +361,7 @@ static const struct {
     {"synchronous", synchronous},
     {"iprobe", iprobe},
     {"scan", scan},
+    {"prefix-sum", prefix_sum},
     {"reduce-scatter", reduce_scatter},
     {"alltoallw", alltoallw},
     {"iallgather", iallgather},
