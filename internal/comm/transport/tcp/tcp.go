@@ -48,7 +48,7 @@ type stream struct {
 	dialed     bool
 	fd, number int
 	remote     string // empty until there is a socket
-	writable   bool   // it has a socket, which has not refused bytes since it last had room
+	writable   bool   // it has a socket, and no frame waits for room or for its next turn
 	sent       int    // of a frame that was refused halfway
 	burst      int    // frames since the last Poll
 	held       bool   // the kernel may hold frames back
@@ -304,7 +304,7 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		head, payload = append(head, payload...), nil
 	}
 	total := len(head) + len(payload)
-	if l.sent < len(head) {
+	if payload = payload[:min(len(payload), l.endOfTurn())]; l.sent < len(head) {
 		head = head[l.sent:]
 	} else {
 		head, payload = payload[l.sent-len(head):], nil
