@@ -271,3 +271,12 @@ func TestLibfabricIsNeverNeeded(t *testing.T) {
 		}
 	}
 }
+
+func TestANamedFabricSaysWhereItHasNoEffect(t *testing.T) {
+	eachPeer(t, func(s *sandbox, p peer) {
+		s.env = append(s.env, "OMPI_MCA_btl_tcp_if_include=lo")
+		program := p.compile(s, "whose")
+		s.run("mpirun --fabric verbs -n 2 " + program).exits(0).says(`\Amuster: warning: --fabric has no effect.*--libmpi muster\n\z`)
+		s.run("mpirun --fabric auto -n 2 " + program).succeeds()
+	})
+}

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/muster-mpi/muster/internal/plan/cmdline"
 	"github.com/muster-mpi/muster/internal/run/link"
+	"github.com/muster-mpi/muster/internal/wireup/fabrics"
 )
 
 // addressOwners counts the hosts that have each address.
@@ -102,4 +104,16 @@ func (r *Run) isSet(setting string) bool {
 	_, given := r.Job.Settings.Lookup(setting)
 	_, exported := r.Job.Exported("OMPI_MCA_"+setting, r.Job.Context)
 	return given || exported
+}
+
+// warnOfUnusedFabric follows the joining of a rank that does not have our library.
+func (r *Run) warnOfUnusedFabric() {
+	namesProvider := func(p cmdline.Program) bool {
+		choice, _ := r.Job.ExportedTo(&p, cmdline.FabricVariable, r.Job.Context)
+		return fabrics.NeedOf(choice, false) == fabrics.Required
+	}
+	if !r.unsigned && slices.ContainsFunc(r.Job.Programs, namesProvider) {
+		r.act(Warn{"--fabric has no effect on this job, since only muster's library reads it; add --libmpi muster"})
+	}
+	r.unsigned = true
 }

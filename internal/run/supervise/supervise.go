@@ -69,14 +69,15 @@ type Run struct {
 	alive int // ranks, on all hosts
 	done  int // hosts
 
-	jobs   []*job
-	tasks  *tasks // nil unless ranks are staged or restarted
-	hub    *wireup.Hub
-	spawns []*heldSpawn
-	late   bool // the user has been told that a spawned job is slow to reach MPI_Init
-	hang   hangWatch
-	check  checking
-	usages []usage.Rank
+	jobs     []*job
+	tasks    *tasks // nil unless ranks are staged or restarted
+	hub      *wireup.Hub
+	spawns   []*heldSpawn
+	late     bool // the user has been told that a spawned job is slow to reach MPI_Init
+	unsigned bool // some rank has joined with another library
+	hang     hangWatch
+	check    checking
+	usages   []usage.Rank
 	signals
 
 	ending
@@ -219,6 +220,7 @@ func (r *Run) onReport(host int, report link.Report) {
 		r.onFinding(host, *report.Finding)
 	case report.Unsigned:
 		r.expectWatch()
+		r.warnOfUnusedFabric()
 	case report.Watched:
 		r.watchHost(host)
 	case report.Interrupted != nil:
