@@ -43,9 +43,10 @@ func (r *Route) Stand(s *Standing) bool {
 	return true
 }
 
-// StandCollective is Stand for a collective that has run once, if C can do all its steps.
+// StandCollective is Stand for a collective that has run once, if C can do all its steps. It cannot for an
+// intercommunicator, whose collectives have another context than its route.
 func (r *Route) StandCollective(s *Standing, from Recording) bool {
-	if !from.Schedule.suitsC(from.Op) || !r.Stand(s) {
+	if from.Schedule.context != r.context || !from.Schedule.suitsC(from.Op) || !r.Stand(s) {
 		return false
 	}
 	e := r.context.engine

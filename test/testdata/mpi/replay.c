@@ -310,6 +310,30 @@ static void extremes(void) {
     MPI_Comm_free(&comm);
 }
 
+/* An intercommunicator's collectives do not go the way of its messages. One side is the first rank alone. */
+static void between_groups(void) {
+    MPI_Comm side, inter;
+    MPI_Comm_split(MPI_COMM_WORLD, rank > 0, 0, &side);
+    MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0, 0, &inter);
+    for (enum form form = BLOCKING; (int)form < FORMS; form++) {
+        MPI_Request request = MPI_REQUEST_NULL, *r = &request;
+        int mine, theirs;
+        for (int round = 0; round < 3 * ROUNDS; round++) {
+            mine = value(rank, round, 0);
+            if (round == 0 || form != PERSISTENT)
+                CHECK(CALL(Allreduce, Iallreduce, &mine, &theirs, 1, MPI_INT, MPI_SUM, inter) == MPI_SUCCESS);
+            if (form == PERSISTENT)
+                MPI_Start(r);
+            await(r);
+            CHECK(theirs == (rank ? value(0, round, 0) : total(ranks, round, 0) - mine));
+        }
+        if (form == PERSISTENT)
+            MPI_Request_free(r);
+    }
+    MPI_Comm_free(&inter);
+    MPI_Comm_free(&side);
+}
+
 /* A halo by persistent requests, which outlive their communicator, and by MPI_Sendrecv. */
 static void halos(void) {
     const int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
@@ -368,6 +392,8 @@ int main(void) {
     changes();
     widths();
     extremes();
+    if (ranks > 1)
+        between_groups();
     halos();
     return end();
 }
