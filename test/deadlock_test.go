@@ -65,6 +65,7 @@ func TestDeadlocksOfCRanks(t *testing.T) {
 		"-n 2 --mca mpi_yield_when_idle 0 ./stuck tag":        tag,
 		"-n 3 ./stuck collective":                             collective,
 		"-n 3 --mca mpi_yield_when_idle 0 ./stuck collective": collective,
+		"-n 2 ./stuck scan":                                   `rank 1 +MPI_Scan on MPI_COMM_WORLD +<scan>`,
 		"-n 2 ./stuck fence":                                  `rank 1 +MPI_Win_fence .*<fence>`,
 		"-n 2 ./stuck requests":                               `rank 0 +MPI_Waitall from rank 1, tag 3 on MPI_COMM_WORLD +<waitall>\n.*rank 1 +MPI_Finalize .*<finalize>`,
 		"-n 1 --oversubscribe ./stuck spawn-ended":            `rank 0 +MPI_Recv from rank 0, tag 7 on MPI_COMM_WORLD +<receive>\n +cycle: 0 -> 0`,

@@ -109,8 +109,9 @@ func (o *op) describe(site stall.Wait, step *op) stall.Wait {
 		key.Source = step.entry.Key.Source
 	}
 	if s := o.schedule; s != nil {
-		if !s.blocking {
-			site.Collective = decodeSignature(s.signature[:], s.element, s.tag).Kind.String()
+		// A blocking call that C has begun runs like a nonblocking one.
+		if kind := decodeSignature(s.signature[:], s.element, s.tag).Kind; !s.blocking && kind&Nonblocking != 0 {
+			site.Collective = kind.String()
 		}
 		if s.err != nil {
 			site.Failure = s.err.Error()

@@ -53,6 +53,13 @@ static void missed_collective(void) {
     MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* allreduce */
 }
 
+static void missed_scan(void) {
+    int sum;
+    for (int i = 0; i < 200 + rank; i++) /* C begins the last of these, and leaves it to Go */
+        MPI_Scan(&word, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* scan */
+    ring(NULL);
+}
+
 static void missed_fence(void) {
     MPI_Win win;
     MPI_Win_create(&word, sizeof word, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
@@ -179,6 +186,7 @@ int main(int argc, char **argv) {
         {"tag", wrong_tag, NULL},
         {"requests", requests, NULL},
         {"collective", missed_collective, NULL},
+        {"scan", missed_scan, NULL},
         {"fence", missed_fence, NULL},
         {"thread-told", told_by_a_process, NULL},
         {"thread-late", NULL, send_late},
