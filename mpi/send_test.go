@@ -14,7 +14,7 @@ import (
 )
 
 // sizes straddle each limit of the engine and its transports.
-var sizes = []int{0, 1, 32, 33, 8 << 10, 8<<10 + 1, 32<<10 - 1, 32 << 10, 32<<10 + 64, 32<<10 + 65, 100_001, 2<<20 + 3}
+var sizes = []int{0, 1, 32, 33, 8 << 10, 8<<10 + 1, 32<<10 - 1, 32 << 10, 32<<10 + 64, 32<<10 + 65, 100_001, 512 << 10, 512<<10 + 1, 2<<20 + 3}
 
 func ring(t testing.TB, c *mpi.Comm) {
 	next, prev := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size()
@@ -114,7 +114,7 @@ func TestFastSenderIsHeldBack(t *testing.T) {
 
 // The sender changes its buffer under its pending sends, to show which of them had left it already.
 func TestShortSynchronousSendsAreHeldBackToo(t *testing.T) {
-	const n, size, credit = 40_000, 1 << 10, 32 << 20
+	const n, size, credit = 40_000, 1 << 10, 16 << 20
 	mpitest.Run(t, 2, func(t testing.TB, c *mpi.Comm) {
 		for pass := range 3 { // the credit must come back
 			buf, kept := make([]byte, size), 0
@@ -122,9 +122,11 @@ func TestShortSynchronousSendsAreHeldBackToo(t *testing.T) {
 			for i := 0; i < n && c.Rank() == 0; i++ {
 				sends = append(sends, mpi.Issend(c, buf, 1, 0))
 			}
+			check(t, mpi.Send(c, []int{1}, 1-c.Rank(), 1)) // which deadlocks unless they have left it credit
 			check(t, c.Barrier())
 			buf[0] = 1
 			check(t, c.Barrier())
+			recv(t, c, []int{0}, 1-c.Rank(), 1)
 			check(t, mpi.WaitAll(sends))
 			for i := 0; i < n && c.Rank() == 1; i++ {
 				if recv(t, c, buf, 0, 0); buf[0] == 0 {

@@ -30,7 +30,7 @@
 // answer is out. A truncated or mistyped message goes the same way with fewer bytes, so
 // the error is the receiver's alone and leaves nothing behind.
 //
-// A short synchronous message is enclosed in its RTS if there is credit for it. The FIN alone answers
+// A short synchronous message is enclosed in its RTS while half the credit is left. The FIN alone answers
 // that, and stands for the credit too.
 //
 // Over a fabric, the RTS of a long send without gaps also holds a key. A receive without gaps starts to read

@@ -23,7 +23,9 @@ func (e *Engine) send(p *endpoint, key match.Key, signature []byte, b datatype.B
 	n := len(signature) + b.Size
 	eager := e.connect(p) && !synchronous && (n <= p.limits.Eager || n <= p.limits.Offer && b.Layout == nil) &&
 		e.spend(p, eagerCost(n))
-	encloses := synchronous && len(signature) == 0 && n <= mostEnclosed && e.spend(p, eagerCost(controlSize+n))
+	// Half of the credit is kept for standard sends, since programs count on those being buffered.
+	encloses := synchronous && len(signature) == 0 && n <= mostEnclosed && p.credit > p.creditLimit/2 &&
+		e.spend(p, eagerCost(controlSize+n))
 	if e.err != nil {
 		return e.finished(Status{}, e.err)
 	}
