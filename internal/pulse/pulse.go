@@ -7,9 +7,9 @@ package pulse
 
 import "time"
 
-// period bounds such a hang. Each beat wakes two threads for some microseconds.
+// period bounds such a hang. Each beat wakes a few threads, which takes about 0.2 ms of CPU time.
 const period = time.Second
 
-// Start keeps a timer pending for the rest of the process's life. It is not for a Go program's ranks, where a timer means
-// that the program may yet go on.
+// Start keeps a timer pending for the rest of the process's life, but for the moment of each beat. It is not for a Go
+// program's ranks, where a timer means that the program may yet go on.
 func Start() { time.AfterFunc(period, Start) }

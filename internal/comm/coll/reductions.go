@@ -92,13 +92,16 @@ func rabenseifner(t *team, c cube, dst, src []byte, unit, bit int) {
 // untouched. It is recursive doubling, less the messages that only ranks beyond the last would need.
 func scan(t *team, dst, src []byte, inclusive bool) {
 	block, started := src, inclusive // block sums the ranks that differ in the bits so far
+	var theirs, spare []byte
 	if t.size > 2 {
-		block = t.clone(src)
+		block, spare = t.clone(src), t.Scratch(len(src))
+	}
+	if t.size > 2 || t.rank > 0 {
+		theirs = t.Scratch(len(src))
 	}
 	if inclusive {
 		t.Copy(dst, src)
 	}
-	theirs, spare := t.Scratch(len(src)), t.Scratch(len(src))
 	for bit := 1; bit < t.size; bit *= 2 {
 		partner, last := t.rank^bit, t.rank|(2*bit-1) >= t.size-1 // no rank wants the last block's sum
 		if partner >= t.size {

@@ -131,7 +131,7 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 		return datatype.Buffer{}
 	}
 	k.dependsOn(p.types.at, len(counts)*p.types.table.width)
-	if b, ok := k.sideBySide(p, counts, displacements); ok {
+	if b, ok := k.wholeDense(p, counts, displacements); ok {
 		return b
 	}
 	types := make([]*datatype.Type, len(counts))
@@ -157,8 +157,8 @@ func (k *collectiveCall) wholeTyped(p *parts, counts, displacements []int) datat
 	return b
 }
 
-// sideBySide is wholeTyped for parts without gaps in or between them, which are not worth making a type for.
-func (k *collectiveCall) sideBySide(p *parts, counts, displacements []int) (whole datatype.Buffer, ok bool) {
+// wholeDense is wholeTyped for parts without gaps in or between them, which are not worth making a type for.
+func (k *collectiveCall) wholeDense(p *parts, counts, displacements []int) (whole datatype.Buffer, ok bool) {
 	if !p.at.real() || p.types.table.l.check != nil {
 		return whole, false
 	}

@@ -304,7 +304,8 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		head, payload = append(head, payload...), nil
 	}
 	total := len(head) + len(payload)
-	if payload = payload[:min(len(payload), l.endOfTurn())]; l.sent < len(head) {
+	payload = payload[:min(len(payload), l.endOfTurn())]
+	if l.sent < len(head) {
 		head = head[l.sent:]
 	} else {
 		head, payload = payload[l.sent-len(head):], nil
