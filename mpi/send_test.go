@@ -122,11 +122,11 @@ func TestShortSynchronousSendsAreHeldBackToo(t *testing.T) {
 			for i := 0; i < n && c.Rank() == 0; i++ {
 				sends = append(sends, mpi.Issend(c, buf, 1, 0))
 			}
-			check(t, mpi.Send(c, []int{1}, 1-c.Rank(), 1)) // which deadlocks unless they have left it credit
+			check(t, mpi.Send(c, make([]byte, 2*size), 1-c.Rank(), 1)) // which deadlocks unless they have left it credit
 			check(t, c.Barrier())
 			buf[0] = 1
 			check(t, c.Barrier())
-			recv(t, c, []int{0}, 1-c.Rank(), 1)
+			recv(t, c, make([]byte, 2*size), 1-c.Rank(), 1)
 			check(t, mpi.WaitAll(sends))
 			for i := 0; i < n && c.Rank() == 1; i++ {
 				if recv(t, c, buf, 0, 0); buf[0] == 0 {
