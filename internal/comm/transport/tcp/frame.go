@@ -37,12 +37,13 @@ func getHeader(b []byte, h *transport.Header) (size uint32) {
 
 // decoder turns a stream, cut anywhere, into packets.
 type decoder struct {
-	to     transport.Peer
-	header transport.Header
-	place  []byte // if not nil, the receiver's own memory for the payload under way
-	filled int    // bytes in place, or else in buffer
-	buffer []byte
-	hurry  bool // a frame of a burst has come, and has yet to be acknowledged
+	to      transport.Peer
+	header  transport.Header
+	place   []byte // if not nil, the receiver's own memory for the payload under way
+	filled  int    // bytes in place, or else in buffer
+	buffer  []byte
+	hadLong bool // see endOfTurn
+	hurry   bool // a frame of a burst has come, and has yet to be acknowledged
 }
 
 func newDecoder(to transport.Peer) decoder { return decoder{to: to, buffer: make([]byte, bufferSize)} }
@@ -94,7 +95,7 @@ func (d *decoder) advance(n int) error {
 		}
 		n := copy(place, body)
 		if n < len(place) {
-			d.place, d.filled = place, n
+			d.place, d.filled, d.hadLong = place, n, true
 			return nil
 		}
 		d.to.Deliver(&d.header, place)

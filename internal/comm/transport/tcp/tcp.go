@@ -304,7 +304,7 @@ func (l *link) Send(h *transport.Header, payload []byte) bool {
 		head, payload = append(head, payload...), nil
 	}
 	total := len(head) + len(payload)
-	payload = payload[:min(len(payload), l.endOfTurn())]
+	payload = payload[:min(len(payload), l.endOfTurn(len(payload)))]
 	if l.sent < len(head) {
 		head = head[l.sent:]
 	} else {

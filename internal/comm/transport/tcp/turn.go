@@ -7,13 +7,15 @@ const (
 	laterTurn = 60 << 10  // which fits one of the kernel's segments
 )
 
-// endOfTurn returns how much of a payload may have gone after the next write.
-func (l *link) endOfTurn() int {
+// endOfTurn returns how much of a payload may have gone after the next write. The other end's frame may be on its way
+// when this one starts, but hardly if it has sent no long one since the last of this end's.
+func (l *link) endOfTurn(size int) int {
 	switch {
-	case l.sent == 0:
+	case l.sent == 0 && size > firstTurn && l.in.hadLong:
+		l.in.hadLong = false
 		return firstTurn
-	case l.in.place != nil:
+	case l.sent > 0 && l.in.place != nil:
 		return l.sent + laterTurn
 	}
-	return maxPayload
+	return size
 }
