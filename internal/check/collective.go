@@ -299,7 +299,7 @@ func (a *agreement) expect(from, tag int, ours collectiveHead) {
 func (a *agreement) compare(ours, theirs collectiveHead, theirCall func() *Call) (hopeless bool) {
 	blame := func(m Mistake, does func(collectiveHead, *Call) string) bool {
 		other := theirCall()
-		a.k.report(finding.Finding{Warning: m.Warning, Problem: m.Problem, Fix: m.Fix, Sides: []finding.Side{
+		a.k.report(finding.Finding{Warning: m.Warning, Problem: m.Problem, Fix: m.Fix, Causes: failureAfter(m), Sides: []finding.Side{
 			a.k.Side(a.call, "%s", does(ours, a.call)), sideOn(int(theirs.rank), other, "%s", does(theirs, other)),
 		}})
 		return true
@@ -339,6 +339,17 @@ func (a *agreement) compare(ours, theirs collectiveHead, theirCall func() *Call)
 		blame(falseAssertion, func(h collectiveHead, _ *Call) string { return fmt.Sprint("asserts ", h.assertions) })
 	}
 	return false
+}
+
+// failureAfter returns the Problem with which a collective that does not block may fail, before a mistake has ended the job.
+func failureAfter(m Mistake) string {
+	switch m {
+	case collectivesDiffer, rootsDiffer, opsDiffer, countsDiffer:
+		return collectivesDiffer.Problem
+	case typesDiffer:
+		return invalidType.Problem
+	}
+	return ""
 }
 
 var standardOpNames = map[datatype.Op]string{

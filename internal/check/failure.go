@@ -21,7 +21,7 @@ func (k *Checker) Failed(err error, describe func() string, more ...finding.Side
 	m, ok := misuse(errclass.Of(err))
 	if ok {
 		sides := append([]finding.Side{k.Side(k.Here(), "%s", describe())}, more...)
-		k.report(finding.Finding{Problem: m.Problem, Sides: sides, Fix: m.Fix, Symptom: m == collectivesDiffer})
+		k.report(finding.Finding{Problem: m.Problem, Sides: sides, Fix: m.Fix, Symptom: m == collectivesDiffer || m == invalidType})
 	}
 	return ok
 }
@@ -48,7 +48,7 @@ func misuse(class errclass.Class) (Mistake, bool) {
 	case errclass.Tag:
 		return invalid("a tag", "pass one from 0 to the upper bound; only a receive can take any tag.")
 	case errclass.Type:
-		return invalid("a datatype", "pass one that fits the data and the call, is committed, and has not been freed yet.")
+		return invalidType, true
 	case errclass.Op:
 		return invalid("an op", "pass one that is defined for this call and datatype, and has not been freed yet.")
 	case errclass.Comm, errclass.CommFreed:

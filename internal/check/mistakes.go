@@ -65,6 +65,9 @@ var (
 		Fix: "leave the buffer alone, and keep it allocated, until the operation has been completed."}
 )
 
+var invalidType = Mistake{Problem: "a datatype is invalid",
+	Fix: "pass one that fits the data and the call, is committed, and has not been freed yet."}
+
 // Collectives.
 var (
 	collectivesDiffer = Mistake{Problem: "the ranks of a collective do not agree",

@@ -46,8 +46,9 @@ type Finding struct {
 	Problem string // the same words wherever this kind of mistake is made
 	Sides   []Side // the first is on the rank that has found it
 	Fix     string
-	// Symptom says that this is how another finding of the same Problem looks from afar.
-	Symptom bool `json:",omitempty"`
+	// Symptom says that this may be how another finding looks from afar: one of the same Problem, or one that Causes it.
+	Symptom bool   `json:",omitempty"`
+	Causes  string `json:",omitempty"`
 	// Deadlock says that this only settles a stall.Trial, whose verdict is printed in its place.
 	Deadlock bool `json:",omitempty"`
 }

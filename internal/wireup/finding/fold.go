@@ -16,7 +16,7 @@ const (
 // Folder makes one finding of those that have the same Key. The zero value is empty.
 type Folder struct {
 	byKey    map[string]*folded
-	problems map[string]bool // those of the findings that are no symptoms
+	problems map[string]bool // those of the findings that are no symptoms, and those that they cause
 	waiting  []*folded
 
 	errors, warnings int // that have been taken
@@ -34,6 +34,7 @@ func (d *Folder) Add(f Finding) {
 		d.byKey, d.problems = map[string]*folded{}, map[string]bool{}
 	}
 	d.problems[f.Problem] = d.problems[f.Problem] || !f.Symptom
+	d.problems[f.Causes] = true
 	key, rank := f.Key(), f.Sides[0].Rank
 	switch known := d.byKey[key]; {
 	case known == nil:
